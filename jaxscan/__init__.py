@@ -1,0 +1,3 @@
+"""Static analysis for JAX codebases."""
+
+__version__ = "0.1.0"
