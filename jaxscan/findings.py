@@ -1,0 +1,142 @@
+"""What a run produces, as plain data."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+Severity = Literal["error", "warning"]
+Safety = Literal["safe", "unsafe"]
+RuntimeStatus = Literal["passed", "failed", "inconclusive", "not-built", "import-error"]
+
+
+class Location(NamedTuple):
+    """Lines and columns count from 1; in a notebook, lines count within the cell."""
+
+    path: str  # absolute
+    cell: int | None
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    offset: int
+    excerpt: str  # the first few lines of source that it covers
+
+    def code(self) -> str:
+        """The first line of the code that it covers, without whitespace."""
+        line = self.excerpt.partition("\n")[0]
+        end = self.end_column - 1 if self.end_line == self.line else None
+        return "".join(line[self.column - 1 : end].split())
+
+
+class Note(NamedTuple):
+    """A second place that a finding points at: the other half of its cause."""
+
+    location: Location
+    label: str
+
+
+class Edit(NamedTuple):
+    """Replace `text[start:end]` of a document. Line ends are written `\\n`."""
+
+    start: int
+    end: int
+    text: str
+
+
+class Fix(NamedTuple):
+    """Edits to the finding's own file."""
+
+    title: str
+    safety: Safety
+    edits: tuple[Edit, ...]
+    # Findings, by location, whose fixes must be applied together with this one or before it.
+    needs: tuple[Location, ...] = ()
+    # Imported names whose import should go if the edits leave them unused.
+    releases: tuple[str, ...] = ()
+    # Something the user must do as well, said once a run.
+    notice: str = ""
+
+
+class Finding(NamedTuple):
+    rule: str
+    family: str
+    severity: Severity
+    location: Location
+    symbol: str
+    message: str
+    help: str
+    fix: Fix | None = None
+    notes: tuple[Note, ...] = ()
+    # The fix's edits by line and column, for formats that show them.
+    replacements: tuple[tuple[Location, str], ...] = ()
+    confirmed: bool = False  # seen in real JAX too
+    reproducer: str = ""  # Python that shows the fault without jaxscan
+
+    def order(self) -> tuple[str, int, str, str, list[tuple[str, int]]]:
+        notes = [(note.location.path, note.location.offset) for note in self.notes]
+        return self.location.path, self.location.offset, self.rule, self.message, notes
+
+
+class Problem(NamedTuple):
+    """A file that could not be analysed or fixed."""
+
+    path: str
+    reason: str
+    location: Location | None = None
+    internal: bool = False  # jaxscan's fault, not the file's
+
+
+class RuntimeRow(NamedTuple):
+    """How far the runtime checks got with one class."""
+
+    path: str
+    symbol: str
+    status: RuntimeStatus
+    reason: str
+
+
+class MethodRow(NamedTuple):
+    """A method in the census."""
+
+    location: Location
+    symbol: str
+    annotation: str | None
+    returns: tuple[str, ...]  # the form of each exit
+    verdict: str
+    reason: str
+    receiver_annotation: str | None
+    is_literal: bool  # it has a `return self` or a `return cls(...)`
+    constructor: str | None  # its name, if it is one of the `constructors` setting
+    source: str
+
+
+class PytreeRow(NamedTuple):
+    """A pytree class in the census. A list is None where the analysis cannot tell."""
+
+    location: Location
+    symbol: str
+    mechanism: str
+    children: tuple[str, ...] | None
+    aux: tuple[str, ...] | None
+    dropped: tuple[str, ...] | None
+
+
+@dataclass
+class Report:
+    findings: list[Finding] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    runtime: list[RuntimeRow] = field(default_factory=list)
+    methods: list[MethodRow] = field(default_factory=list)
+    pytrees: list[PytreeRow] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    notices: list[str] = field(default_factory=list)
+    sources: dict[str, bytes] = field(default_factory=dict)  # the files reported on, as analysed
+
+    def extend(self, other: "Report") -> None:
+        self.findings += other.findings
+        self.problems += other.problems
+        self.runtime += other.runtime
+        self.methods += other.methods
+        self.pytrees += other.pytrees
+        self.counts.update(other.counts)
+        self.notices += [notice for notice in other.notices if notice not in self.notices]

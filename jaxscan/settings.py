@@ -1,0 +1,32 @@
+"""The settings in force for a file, with their defaults. A key is a field's name with dashes."""
+
+from typing import NamedTuple
+
+OUTPUT_FORMATS = ("full", "concise", "json", "github", "gitlab", "sarif", "markdown")
+FAIL_LEVELS = ("warning", "error")
+
+
+class Settings(NamedTuple):
+    # No keys: where the settings come from, and where their patterns start.
+    file: str | None = None
+    folder: str = ""
+
+    select: tuple[str, ...] | None = None
+    extend_select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    per_file_ignores: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    exclude: tuple[str, ...] = ()
+    force_exclude: bool = False
+    output_format: str = "full"
+    output_file: str | None = None
+    jobs: int | None = None
+    no_cache: bool = False
+    exit_zero: bool = False
+    fail_on: str = "warning"
+    baseline: str | None = None
+    unsafe_fixes: bool = False
+    self_import: str | None = None
+    constructors: tuple[str, ...] = ("tree_unflatten", "fromdense")
+    jax_version: str | None = None
+    factories: tuple[tuple[str, str], ...] = ()
+    runtime_timeout: float = 30.0

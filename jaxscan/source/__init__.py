@@ -1,0 +1,1 @@
+"""Finding, reading and writing files, and choosing the code that libcst sees."""
