@@ -1,0 +1,1 @@
+"""The plain syntax tree that analyses read, and the libcst visitor that builds it."""

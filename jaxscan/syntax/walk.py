@@ -1,0 +1,96 @@
+"""Traversal and small queries over syntax nodes. Walks are iterative, so depth costs no stack."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import fields
+
+from jaxscan.syntax import nodes as n
+
+_SCALARS = ("int", "str", "bool", "Literal", "ParamKind", "tuple[str")
+
+
+_CHILD_FIELDS = {
+    kind: [field.name for field in fields(kind) if not str(field.type).startswith(_SCALARS)]
+    for kind in n.KINDS
+}
+
+
+def children(node: n.Node) -> list[n.Node]:
+    found: list[n.Node] = []
+    for name in _CHILD_FIELDS[type(node)]:
+        value = getattr(node, name)
+        if type(value) is tuple:
+            found += filter(None, value)
+        elif value is not None:
+            found.append(value)
+    return found
+
+
+def _evaluated_at_definition(node: n.Node) -> list[n.Node]:
+    """The children of a `def`, `class` or lambda that run in the scope around it."""
+    if isinstance(node, n.Lambda):
+        return [*node.params]
+    if isinstance(node, n.ClassDef):
+        return [*node.decorators, *node.bases, *node.keywords]
+    if isinstance(node, n.FunctionDef):
+        return [*node.decorators, *node.params, *filter(None, [node.returns])]
+    return children(node)
+
+
+def walk(roots: Iterable[n.Node], *, nested: bool = False) -> Iterator[n.Node]:
+    """Every node under `roots`, parents first. Inner scopes are entered only if `nested`."""
+    stack = list(roots)[::-1]
+    while stack:
+        node = stack.pop()
+        yield node
+        kind = type(node)
+        if kind is n.Name or kind is n.Constant:
+            continue
+        opens_scope = kind is n.FunctionDef or kind is n.ClassDef or kind is n.Lambda
+        inside = _evaluated_at_definition(node) if opens_scope and not nested else children(node)
+        stack += reversed(inside)
+
+
+def blocks(statement: n.Stmt) -> list[tuple[n.Stmt, ...]]:
+    """The suites of a compound statement that run in the same scope."""
+    match statement:
+        case n.If() | n.For() | n.While():
+            return [statement.body, statement.orelse]
+        case n.Try():
+            handlers = [handler.body for handler in statement.handlers]
+            return [statement.body, *handlers, statement.orelse, statement.finalbody]
+        case n.With():
+            return [statement.body]
+        case n.Match():
+            return [case.body for case in statement.cases]
+    return []
+
+
+def statements(body: Iterable[n.Stmt]) -> Iterator[n.Stmt]:
+    """Every statement of one scope in source order, without visiting expressions."""
+    stack = list(body)[::-1]
+    while stack:
+        statement = stack.pop()
+        yield statement
+        for block in reversed(blocks(statement)):
+            stack += reversed(block)
+
+
+def target_names(target: n.Expr) -> Iterator[n.Name]:
+    """The names that assigning to `target` binds."""
+    match target:
+        case n.Name():
+            yield target
+        case n.Tuple(elts=parts) | n.List(elts=parts):
+            for part in parts:
+                yield from target_names(part)
+        case n.Starred(value=inner):
+            yield from target_names(inner)
+
+
+def dotted(expr: n.Expr) -> str | None:
+    """`a.b.c` as written, or None for any other kind of expression."""
+    parts = []
+    while isinstance(expr, n.Attribute):
+        parts.append(expr.attr)
+        expr = expr.value
+    return ".".join([expr.id, *reversed(parts)]) if isinstance(expr, n.Name) else None
