@@ -1,0 +1,67 @@
+"""The project index: every module of one project, and the analyses shared between rules."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
+
+from jaxscan.analysis.facts import Facts
+from jaxscan.analysis.hierarchy import Hierarchy
+from jaxscan.analysis.imports import ImportPaths
+from jaxscan.analysis.resolver import Resolver
+from jaxscan.analysis.scopes import Module, Words
+from jaxscan.source.layout import Root
+from jaxscan.source.metadata import Metadata
+from jaxscan.syntax import codec
+from jaxscan.syntax import nodes as n
+
+_T = TypeVar("_T")
+# Encoded functions, by their file's path and their offset.
+ParsedFunctions = dict[str, dict[int, bytes]]
+
+
+class Project:
+    def __init__(
+        self,
+        root: Root,
+        metadata: Metadata,
+        files: Mapping[str, tuple[bytes, Facts]],
+        parsed: ParsedFunctions | None = None,
+        *,
+        use_filters: bool = True,
+    ) -> None:
+        """With `parsed`, deferred functions come from there, or go to `newly_parsed`."""
+        self.root = root
+        self.metadata = metadata
+        self.use_filters = use_filters
+        self.modules = {path: Module(self, path, *files[path]) for path in sorted(files)}
+        self.imports = ImportPaths(root.folder, self.modules)
+        self.resolver = Resolver(self)
+        self.hierarchy = Hierarchy(self)
+        self.newly_parsed: ParsedFunctions = {}
+        self._parsed = parsed
+        self._analyses: dict[Callable[..., Any], Any] = {}
+
+    def analysis(self, build: "Callable[[Project], _T]") -> _T:
+        """The one instance of a shared analysis, built on first use."""
+        if build not in self._analyses:
+            self._analyses[build] = build(self)
+        result: _T = self._analyses[build]
+        return result
+
+    def modules_mentioning(self, words: Words) -> Iterator[Module]:
+        return (module for module in self.modules.values() if module.mentions(words))
+
+    def twin(self, module: Module) -> Module | None:
+        """A module's stub, or a stub's module."""
+        return self.modules.get(module.path[:-1] if module.is_stub else module.path + "i")
+
+    def parse_deferred(self, module: Module, stub: n.DeferredDef) -> n.FunctionDef:
+        if self._parsed and (stored := self._parsed.get(module.path, {}).get(stub.start)):
+            (node,) = codec.decode(stored)
+            assert isinstance(node, n.FunctionDef)
+            return node
+        from jaxscan.syntax.parse import parse_deferred  # libcst is slow to import
+
+        node = parse_deferred(module.text, stub)
+        if self._parsed is not None:
+            self.newly_parsed.setdefault(module.path, {})[stub.start] = codec.encode((node,))
+        return node
