@@ -1,0 +1,160 @@
+"""Where isort would put a new import."""
+
+import re
+import sys
+from collections.abc import Sequence
+from itertools import groupby, pairwise
+
+from jaxscan.analysis.scopes import Module
+from jaxscan.findings import Edit
+from jaxscan.syntax import nodes as n
+
+AnyImport = n.Import | n.ImportFrom
+_FUTURE, _STANDARD, _THIRD_PARTY, _FIRST_PARTY, _RELATIVE = range(5)
+# Comments that only work at the top of a file.
+_PINNED = re.compile(
+    r"#!|#.*coding[:=]|#\s*(?:type: *ignore|(?:mypy|pyright|ruff|flake8|jaxscan):)"
+)
+_LICENCE = re.compile(r"copyright|licen[cs]e|SPDX|@title", re.IGNORECASE)
+
+
+def _source(statement: AnyImport) -> str:
+    if isinstance(statement, n.Import):
+        return statement.names[0].name
+    return "." * statement.level + statement.module
+
+
+def _section(module: Module, source: str) -> int:
+    top = source.partition(".")[0]
+    if not top:
+        return _RELATIVE
+    if top in sys.stdlib_module_names:
+        return _FUTURE if top == "__future__" else _STANDARD
+    return _THIRD_PARTY if module.project.resolver.module(module, top).external else _FIRST_PARTY
+
+
+def _member_order(name: str) -> tuple[int, str]:
+    return (0 if name.isupper() and len(name) > 1 else 1 if name[0].isupper() else 2), name.lower()
+
+
+def _is_docstring(statement: n.Stmt) -> bool:
+    return isinstance(statement, n.ExprStmt) and isinstance(statement.value, n.Constant)
+
+
+def insert_import(module: Module, use: int, source: str, name: str | None) -> Edit | None:
+    """`from source import name`, or `import source`, at the top level and before offset `use`."""
+    first, last = module.document.region(use)
+    body = [at for at in module.body if first <= at.start <= last]
+    runs = groupby((at for at in body if at.end <= use), lambda at: isinstance(at, AnyImport))
+    blocks = [[at for at in run if isinstance(at, AnyImport)] for imports, run in runs if imports]
+    line = f"from {source} import {name}" if name else f"import {source}"
+    top = source.partition(".")[0]
+    # Code before the first import of a package may be setting that package up.
+    related = [run for run in blocks if any(_source(at).split(".")[0] == top for at in run)]
+    if blocks:
+        block = (related or blocks)[0]
+        edit = (name and _merged(module, block, source, name)) or _in_block(
+            module, body, block, source, name, line
+        )
+    elif _is_docstring(body[0]):
+        edit = _after(module, body, body[0], "\n" + line, gap=True)
+    else:
+        edit = _at_top(module, first, body[0], line)
+    return edit if edit.start <= use else None
+
+
+def _merged(module: Module, block: list[AnyImport], source: str, name: str) -> Edit | None:
+    """Add `name` to the one statement that imports from `source`."""
+    same = [at for at in block if isinstance(at, n.ImportFrom) and _source(at) == source]
+    same = [at for at in same if not any(alias.asname or alias.name == "*" for alias in at.names)]
+    sources = [_source(at) for at in block if isinstance(at, n.ImportFrom)]
+    is_one_a_line = len(set(sources)) < len(sources) and all(len(at.names) == 1 for at in block)
+    if not same or is_one_a_line:
+        return None
+    text, document, names = module.text, module.document, same[0].names
+    later = next((at for at in names if _member_order(at.name) > _member_order(name)), None)
+    anchor = later or names[-1]
+    line_start, line_end = document.line_start(anchor.start), document.line_end(anchor.end)
+    indent = text[line_start : anchor.start]
+    if indent.isspace() and re.fullmatch(r"\s*,\s*(#.*)?", text[anchor.end : line_end]):
+        at = _above_comments(module, line_start) if later else line_end + 1
+        return Edit(at, at, f"{indent}{name},\n")
+    if later:
+        return Edit(later.start, later.start, f"{name}, ")
+    return Edit(anchor.end, anchor.end, f", {name}")
+
+
+def _in_block(
+    module: Module,
+    body: list[n.Stmt],
+    block: list[AnyImport],
+    source: str,
+    name: str | None,
+    line: str,
+) -> Edit:
+    section = _section(module, source)
+    sections = {at: _section(module, _source(at)) for at in block}
+    peers = [at for at in block if sections[at] == section]
+    if not peers:
+        earlier = [at for at in block if sections[at] < section]
+        if not earlier:
+            return _before(module, body, block[0], line + "\n")
+        return _after(module, body, earlier[-1], "\n" + line, gap=earlier[-1] is not block[-1])
+    # isort puts `import x` before `from x import y`, unless it is set to mix them.
+    is_mixed = any(type(a) is n.ImportFrom and type(b) is n.Import for a, b in pairwise(peers))
+
+    def order(is_from: bool, source: str, member: str) -> tuple[bool, str, bool, str]:
+        return is_from and not is_mixed, source.lower(), is_from, member.lower()
+
+    own = order(name is not None, source, name or "")
+    earlier = [
+        at for at in peers if order(type(at) is n.ImportFrom, _source(at), at.names[0].name) < own
+    ]
+    if earlier:
+        return _after(module, body, earlier[-1], line, gap=False)
+    return _before(module, body, peers[0], line)
+
+
+def _after(module: Module, body: Sequence[n.Stmt], anchor: n.Stmt, lines: str, gap: bool) -> Edit:
+    """With `gap`, a blank line separates the new lines from any that follow at once."""
+    document = module.document
+    end = document.line_end(anchor.end)
+    for statement in body:  # past statements joined by `;`
+        if anchor.start < statement.start < end:
+            end = document.line_end(statement.end)
+    is_crowded = gap and module.text[end + 1 : document.line_end(end + 1)].strip()
+    return Edit(end, end, "\n" + lines + ("\n" if is_crowded else ""))
+
+
+def _before(module: Module, body: Sequence[n.Stmt], anchor: n.Stmt, lines: str) -> Edit:
+    start = module.document.line_start(anchor.start)
+    if start != anchor.start:
+        return _after(module, body, anchor, lines, gap=False)
+    # Comments above a file's first statement are its header.
+    at = start if anchor is body[0] else _above_comments(module, start)
+    return Edit(at, at, lines + "\n")
+
+
+def _above_comments(module: Module, line_start: int) -> int:
+    """The start of the comment lines that belong to the line at `line_start`."""
+    while line_start > module.document.region(line_start)[0]:
+        previous = module.document.line_start(line_start - 1)
+        line = module.text[previous:line_start].strip()
+        if not line.startswith("#") or _PINNED.match(line) or line.endswith(("'''", '"""')):
+            break
+        line_start = previous
+    return line_start
+
+
+def _at_top(module: Module, top: int, first: n.Stmt, line: str) -> Edit:
+    is_definition = isinstance(first, n.Definition)
+    decorators = first.decorators if isinstance(first, n.Definition) else ()
+    start = module.text.rfind("@", 0, decorators[0].start) if decorators else first.start
+    start = module.document.line_start(start)
+    at = _above_comments(module, start)
+    if at == top and _LICENCE.search(module.text, at, start):
+        at = start
+    gap = "\n\n" if is_definition else "\n"
+    if module.text.endswith("\n\n\n", top, at):  # keep one blank line under the header
+        return Edit(at - 1, at - 1, f"{line}\n{gap[1:]}")
+    return Edit(at, at, f"{line}\n{gap}")

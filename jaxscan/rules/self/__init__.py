@@ -1,0 +1,1 @@
+"""Rules about `Self`: where it is missing, misspelled or wrong."""
