@@ -1,0 +1,145 @@
+"""The commands and their options. Each imports its work late, so that `--help` is instant."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from jaxscan import __version__
+from jaxscan.settings import FAIL_LEVELS, OUTPUT_FORMATS
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+
+def _split(context: click.Context, param: click.Parameter, values: tuple[str, ...]) -> Any:
+    words = (word.strip() for value in values for word in value.split(","))
+    return tuple(filter(None, words)) if values else None
+
+
+def _list(name: str, metavar: str, help: str) -> Callable[[_Command], _Command]:
+    return click.option(name, metavar=metavar, multiple=True, callback=_split, help=help)
+
+
+def _flag(name: str, help: str) -> Callable[[_Command], _Command]:
+    return click.option(name, is_flag=True, default=None, help=help)
+
+
+def _shared_options(command: _Command) -> _Command:
+    options: list[Callable[[_Command], _Command]] = [
+        click.argument("paths", nargs=-1, metavar="[PATH]..."),
+        _list("--select", "RULES", "Run only these rules or families, separated by commas."),
+        _list("--extend-select", "RULES", "Run these as well."),
+        _list("--ignore", "RULES", "Do not run these."),
+        _list("--exclude", "PATTERNS", "Skip paths that match, in .gitignore syntax."),
+        _flag("--force-exclude", "Apply exclusions to paths given by name too."),
+        click.option("--output-format", type=click.Choice(OUTPUT_FORMATS), help="[default: full]"),
+        click.option("--output-file", metavar="FILE", help="Write here, not to standard output."),
+        click.option("--config", metavar="FILE", help="Take the settings from this TOML file."),
+        click.option("--jax-version", metavar="VERSION", help="The JAX to check names against."),
+        click.option(
+            "--self-import",
+            type=click.Choice(["typing", "typing_extensions"]),
+            help="Where fixes import Self from.  [default: by requires-python]",
+        ),
+        click.option("--stdin-filename", metavar="FILE", help="The file that PATH `-` stands for."),
+        click.option("--jobs", "-j", type=click.IntRange(1), metavar="N", help="Worker processes."),
+        _flag("--no-cache", "Neither read nor write the cache."),
+        _flag("--exit-zero", "Exit 0 even with findings."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _finding_options(command: _Command) -> _Command:
+    options: list[Callable[[_Command], _Command]] = [
+        click.option(
+            "--fail-on",
+            type=click.Choice(FAIL_LEVELS),
+            help="The lowest severity that exits 1.  [default: warning]",
+        ),
+        click.option("--baseline", metavar="FILE", help="Hide the findings listed in this file."),
+        _flag("--statistics", "Count the findings by rule instead of listing them."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, "--version", "-V", message="jaxscan %(version)s")
+def cli() -> None:
+    """Static analysis for JAX codebases: Self, pytrees, tracing and removed names."""
+
+
+@cli.command()
+@_shared_options
+@_finding_options
+@_flag("--update-baseline", "Write the present findings to the baseline file.")
+@_flag("--runtime", "Also import the code, and check its pytrees in real JAX.")
+@click.option("--python", metavar="PATH", help="The interpreter for --runtime.")
+def report(**options: Any) -> int:
+    """Print findings and a summary. Changes nothing."""
+    from jaxscan.cli.report import run_report
+
+    return run_report(options)
+
+
+@cli.command()
+@_shared_options
+@_finding_options
+@_flag("--diff", "Print the fixes as a patch and change nothing.")
+@_flag("--unsafe-fixes", "Also apply fixes that are unproven or change behaviour.")
+@_flag("--exit-non-zero-on-fix", "Exit 1 if a file was changed.")
+def fix(**options: Any) -> int:
+    """Apply safe fixes, then print what is left."""
+    from jaxscan.cli.fix import run_fix
+
+    return run_fix(options)
+
+
+@cli.command()
+@_shared_options
+@click.option("--verbose", "-v", is_flag=True, help="Print each method's source.")
+def census(**options: Any) -> int:
+    """List self-returning methods, constructors and pytree classes."""
+    from jaxscan.cli.census import run_census
+
+    return run_census(options)
+
+
+@cli.command()
+@click.argument("rule", required=False)
+def explain(rule: str | None) -> int:
+    """Print a rule's page, or the list of rules."""
+    from jaxscan.cli.explain import run_explain
+
+    return run_explain(rule)
+
+
+def _run() -> int:
+    try:
+        status: int = cli.main(prog_name="jaxscan", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        return 2
+    except (click.Abort, KeyboardInterrupt):
+        click.echo("Interrupted.", err=True)
+        return 130
+    except Exception as error:
+        from jaxscan.cli.streams import tell
+        from jaxscan.engine.workers import describe_crash
+        from jaxscan.source.errors import UsageError
+
+        tell(str(error) if isinstance(error, UsageError) else describe_crash(error), "error")
+        return 2
+    return status
+
+
+def main() -> None:
+    status = _run()
+    if status == 130:
+        os._exit(status)  # an analysis thread may still be running
+    sys.exit(status)

@@ -1,0 +1,115 @@
+"""What `report`, `fix` and `census` share: from options to a plan, and from a report to an exit."""
+
+import importlib
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from jaxscan.cli.streams import emit, tell, wants_colour, with_progress
+from jaxscan.config import Configuration, check_option
+from jaxscan.engine.planning import plan
+from jaxscan.engine.snapshot import Session
+from jaxscan.findings import Report
+from jaxscan.output.common import Style, problem_place
+from jaxscan.settings import Settings
+from jaxscan.source.errors import UsageError
+from jaxscan.source.limits import MAX_NOTEBOOK_BYTES
+
+_MAX_DEFAULT_JOBS = 8  # each worker decodes the shared modules for itself, so more gain little
+
+
+def _pages() -> dict[str, str]:
+    from jaxscan.rules.catalog import all_rules
+
+    return {name: rule.page() for name, rule in all_rules().items()}
+
+
+def _default_jobs() -> int:
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    return min(cores or 1, _MAX_DEFAULT_JOBS)
+
+
+class Invocation:
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self.options = options
+        self.stdin_path: str | None = None
+        paths = self._paths(options["paths"], options["stdin_filename"])
+        overrides = {
+            name: value
+            for name, value in options.items()
+            if value is not None and name in Settings._fields and name != "exclude"
+        }
+        if "jax_version" in overrides:
+            check_option("jax-version", overrides["jax_version"])
+        base = os.path.commonpath(
+            [at if os.path.isdir(at) else os.path.dirname(at) for at in paths]
+        )
+        configuration = Configuration(base, options["config"], overrides)
+        self.settings = settings = configuration.main
+        self.plan = plan(paths, configuration, options["exclude"] or ())
+        if not self.plan.batches:
+            from jaxscan.rules.catalog import selected_rules
+
+            selected_rules(settings)  # a misspelled rule is an error even with nothing to check
+        self.session = Session(
+            jobs=settings.jobs or _default_jobs(),
+            use_cache=not settings.no_cache,
+            progress=with_progress,
+        )
+        if self.stdin_path:
+            self.stdin = sys.stdin.buffer.read(MAX_NOTEBOOK_BYTES + 1)
+            self.session.overlay[self.stdin_path] = self.stdin
+        colour = settings.output_file is None and wants_colour(sys.stdout)
+        self.style = Style(colour, _pages)
+
+    def _paths(self, given: tuple[str, ...], stdin_filename: str | None) -> list[str]:
+        if "-" in given or stdin_filename:
+            if set(given) - {"-"}:
+                raise UsageError("standard input cannot be combined with other paths")
+            self.stdin_path = os.path.abspath(stdin_filename or "-")
+            if os.path.isdir(self.stdin_path):
+                raise UsageError(
+                    f"--stdin-filename must name a file, and {stdin_filename} is a folder"
+                )
+            return [self.stdin_path]
+        for path in given:
+            if not os.path.lexists(path):
+                raise UsageError(f"no such file or folder: {path}")
+        return [os.path.abspath(path) for path in given or (".",)]
+
+    def rendered(self, report: Report) -> str:
+        name = self.settings.output_format
+        function = "render"
+        if self.options.get("statistics"):
+            name, function = "statistics", "render_json" if name == "json" else "render"
+        text: str = getattr(importlib.import_module(f"jaxscan.output.{name}"), function)(
+            report, self.style
+        )
+        return text
+
+    def require_format(self, what: str, *formats: str) -> None:
+        """Other formats are an error on the command line, and give way if they come from a file."""
+        if self.options["output_format"] not in (None, *formats):
+            raise UsageError(f"{what} supports only these output formats: {', '.join(formats)}")
+        if self.settings.output_format not in formats:
+            self.settings = self.settings._replace(output_format=formats[0])
+
+    def publish(self, content: str | bytes, report: Report) -> None:
+        emit(content, self.settings.output_file)
+        self.tell_problems(report)
+
+    @staticmethod
+    def tell_problems(report: Report) -> None:
+        for notice in report.notices:
+            tell(notice, "note")
+        for problem in report.problems:
+            tell(f"{problem_place(problem)}: {problem.reason}", "error")
+
+    def exit_status(self, report: Report, *, failed: bool = False) -> int:
+        if any(problem.internal for problem in report.problems):
+            tell("This is a bug in jaxscan. JAXSCAN_DEBUG=1 prints the details for a report.")
+            return 2
+        failing = {"error", self.settings.fail_on}
+        failed = failed or any(finding.severity in failing for finding in report.findings)
+        return int((failed or bool(report.problems)) and not self.settings.exit_zero)

@@ -1,0 +1,1 @@
+"""Wires a run together: from paths to projects, through the rules, to a report or to fixes."""

@@ -1,0 +1,87 @@
+"""The baseline file: findings that a team knows about, kept without line numbers."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from jaxscan.findings import Finding, Report
+from jaxscan.source.errors import UsageError
+from jaxscan.source.writing import replace_file
+
+VERSION = 1
+
+
+class Entry(NamedTuple):
+    """Leaves out the message too, so that rewording one breaks no baseline."""
+
+    path: str  # from the baseline's folder
+    rule: str
+    symbol: str
+    code: str
+
+
+class Baseline:
+    def __init__(self, path: str, *, may_be_missing: bool = False) -> None:
+        self.path = os.path.abspath(path)
+        self.known: Counter[Entry] = Counter()
+        try:
+            self._read(Path(path).read_bytes())
+        except FileNotFoundError as error:
+            if not may_be_missing:
+                advice = "Write it with `jaxscan report --update-baseline`."
+                raise UsageError(f"the baseline {path} does not exist. {advice}") from error
+        except OSError as error:
+            raise UsageError(f"the baseline {path} cannot be read: {error.strerror}") from error
+        except (ValueError, RecursionError) as error:
+            raise UsageError(f"the baseline {path} is not valid JSON: {error}") from error
+        except (KeyError, TypeError) as error:
+            layout = "`version`, and `findings` with `path`, `rule`, `symbol`, `code` and `count`"
+            raise UsageError(f"{path} is not a jaxscan baseline, which has {layout}") from error
+
+    def _read(self, data: bytes) -> None:
+        stored = json.loads(data if data.strip() else f'{{"version": {VERSION}, "findings": []}}')
+        if stored["version"] != VERSION:
+            raise UsageError(
+                f"the baseline {self.path} has format version {stored['version']!r}, and this "
+                f"jaxscan reads version {VERSION}. Upgrade jaxscan."
+            )
+        for item in stored["findings"]:
+            entry = Entry(*(item[field] for field in Entry._fields))
+            if not all(isinstance(field, str) for field in entry):
+                raise TypeError(entry)
+            self.known[entry] += int(item["count"])
+
+    def _entry(self, finding: Finding) -> Entry:
+        path = Path(os.path.relpath(finding.location.path, os.path.dirname(self.path))).as_posix()
+        return Entry(path, finding.rule, finding.symbol, finding.location.code())
+
+    def hide_known(self, report: Report) -> None:
+        left = self.known.copy()
+        new = []
+        for finding in report.findings:
+            entry = self._entry(finding)
+            left[entry] -= 1
+            if left[entry] < 0:
+                new.append(finding)
+        report.counts["baselined"] = len(report.findings) - len(new)
+        report.findings = new
+
+    def update(self, findings: Iterable[Finding], was_checked: Callable[[str, str], bool]) -> None:
+        """Entries stay if their file exists and `was_checked(path, rule)` is false."""
+        entries = Counter(map(self._entry, findings))
+        for entry, count in self.known.items():
+            path = os.path.normpath(os.path.join(os.path.dirname(self.path), entry.path))
+            if os.path.exists(path) and not was_checked(path, entry.rule):
+                entries[entry] = max(count, entries[entry])
+        # One entry a line keeps diffs and merges readable.
+        lines = [json.dumps({**at._asdict(), "count": entries[at]}) for at in sorted(entries)]
+        listed = "[\n    " + ",\n    ".join(lines) + "\n  ]" if lines else "[]"
+        text = f'{{\n  "version": {VERSION},\n  "findings": {listed}\n}}\n'
+        try:
+            replace_file(self.path, text.encode())
+        except OSError as error:
+            raise UsageError(f"{self.path} cannot be written: {error.strerror}") from error
+        self.known = entries

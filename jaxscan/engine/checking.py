@@ -1,0 +1,98 @@
+"""From a plan to a report: cached or fresh findings, then the runtime checks, then suppression."""
+
+import json
+from collections import Counter
+from typing import Any, NamedTuple
+
+from jaxscan.engine import cache
+from jaxscan.engine.planning import Plan
+from jaxscan.engine.snapshot import Session, Snapshot
+from jaxscan.engine.suppression import suppress
+from jaxscan.findings import Edit, Finding, Fix, Location, Note, Problem, Report
+
+
+class RuntimeRequest(NamedTuple):
+    python: str | None  # the interpreter that the user named
+
+
+def check(plan: Plan, session: Session, runtime: RuntimeRequest | None = None) -> Report:
+    report = Report(problems=list(plan.problems))
+    for batch in plan.batches:
+        snapshot = Snapshot(batch, session)
+        part = _static_report(snapshot)
+        if runtime is not None:
+            _add_runtime(part, snapshot, runtime)
+        suppress(part, snapshot, ran_runtime=runtime is not None)
+        report.extend(part)
+        report.sources.update((path, snapshot.contents.get(path, b"")) for path in batch.targets)
+    report.findings.sort(key=Finding.order)
+    report.problems.sort(key=lambda problem: problem.path)
+    return report
+
+
+def census(plan: Plan, session: Session) -> Report:
+    from jaxscan.engine.analysing import take_census
+
+    report = Report(problems=list(plan.problems))
+    for batch in plan.batches:
+        report.extend(take_census(Snapshot(batch, session)))
+    report.methods.sort(key=lambda row: (row.location.path, row.location.offset))
+    report.pytrees.sort(key=lambda row: (row.location.path, row.location.offset))
+    return report
+
+
+def _static_report(snapshot: Snapshot) -> Report:
+    use_cache = snapshot.session.use_cache
+    name, key = f"report {snapshot.batch.root} {snapshot.batch.settings.file}", snapshot.key()
+    if use_cache and (stored := cache.load(name)) and stored[0] == key:
+        return _decoded(json.loads(stored[1]))
+    from jaxscan.engine.analysing import run_rules
+
+    report = run_rules(snapshot)
+    # The key changes if a worker failed, which may not happen again.
+    if use_cache and snapshot.key() == key:
+        plain = report.findings, report.problems, report.counts, report.notices
+        cache.store(name, (key, json.dumps(plain)))
+    return report
+
+
+def _decoded(plain: Any) -> Report:
+    findings, problems, counts, notices = plain
+    return Report(
+        findings=[_finding(Finding(*fields)) for fields in findings],
+        problems=[Problem(path, why, at and Location(*at), bug) for path, why, at, bug in problems],
+        counts=Counter(counts),
+        notices=notices,
+    )
+
+
+def _finding(plain: Any) -> Finding:
+    fix = None
+    if plain.fix:
+        title, safety, edits, needs, releases, notice = plain.fix
+        edits, needs = tuple(Edit(*at) for at in edits), tuple(Location(*at) for at in needs)
+        fix = Fix(title, safety, edits, needs, tuple(releases), notice)
+    finding: Finding = plain._replace(
+        location=Location(*plain.location),
+        fix=fix,
+        notes=tuple(Note(Location(*at), label) for at, label in plain.notes),
+        replacements=tuple((Location(*at), text) for at, text in plain.replacements),
+    )
+    return finding
+
+
+def _add_runtime(report: Report, snapshot: Snapshot, request: RuntimeRequest) -> None:
+    from jaxscan.engine.analysing import Analysis
+    from jaxscan.runtime.check import check_runtime
+
+    analysis = Analysis(snapshot)
+    rules = {name: rule for name, rule in analysis.rules.items() if rule.family() == "runtime"}
+    report.findings, report.runtime = check_runtime(
+        analysis.project,
+        analysis.targets,
+        analysis.settings,
+        rules,
+        report.findings,
+        python=request.python,
+        jobs=snapshot.session.jobs,
+    )

@@ -1,0 +1,105 @@
+"""One project's files as a run sees them, with their facts from the cache or from libcst."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeVar
+
+from jaxscan.engine import cache
+from jaxscan.engine.planning import Batch
+from jaxscan.engine.workers import Failure, run_all
+from jaxscan.source.errors import SourceError
+from jaxscan.source.metadata import read_metadata
+from jaxscan.source.reading import read_bytes
+
+_Result = TypeVar("_Result")
+Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]  # results, their number, a title
+# For each content: its facts as a plain tuple, and the functions parsed so far.
+StoredFacts = dict[bytes, tuple[tuple[Any, ...], dict[int, bytes]]]
+# Below this much source, starting workers takes longer than the work.
+_BYTES_PER_WORKER = 100_000
+
+
+@dataclass
+class Session:
+    """What all batches of one run share."""
+
+    jobs: int = 1
+    use_cache: bool = False
+    use_filters: bool = True  # off only to show that the cheap passes decide nothing
+    progress: Progress = lambda results, total, title: results
+    overlay: dict[str, bytes] = field(default_factory=dict)  # standard input, and unwritten fixes
+    facts: dict[str, StoredFacts] = field(default_factory=dict)
+
+
+class Snapshot:
+    def __init__(self, batch: Batch, session: Session) -> None:
+        self.batch, self.session = batch, session
+        self.metadata = read_metadata(batch.root)
+        self.contents: dict[str, bytes] = {}
+        self.failures: dict[str, Failure] = {}
+        for path in batch.files:
+            try:
+                data = session.overlay.get(path)
+                self.contents[path] = read_bytes(path) if data is None else data
+            except SourceError as error:
+                self.failures[path] = Failure(error.reason, internal=False)
+        # The suffix decides how the bytes are read.
+        self.digests = {
+            path: cache.digest(data) + os.fsencode(path[-3:])
+            for path, data in self.contents.items()
+        }
+        self._name = f"facts {batch.root}"
+        self._is_dirty = False
+
+    def key(self) -> bytes:
+        """Covers all that the batch's findings depend on."""
+        return cache.digest(
+            ascii((self.batch, self.metadata, self.digests, self.failures)).encode()
+        )
+
+    def over(
+        self, job: Callable[[str], _Result], paths: Sequence[str], title: str
+    ) -> Iterator[tuple[str, _Result]]:
+        """Run `job` on each file, largest first. A file on which it fails goes to `failures`."""
+        sizes = {path: len(self.contents[path]) for path in paths}
+        jobs = min(self.session.jobs, len(sizes), 1 + sum(sizes.values()) // _BYTES_PER_WORKER)
+        results = run_all(job, sorted(sizes, key=sizes.__getitem__, reverse=True), jobs)
+        for path, result in self.session.progress(results, len(sizes), title):
+            if isinstance(result, Failure):
+                self.failures[path] = result
+            else:
+                yield path, result
+
+    def stored_facts(self) -> StoredFacts:
+        """The facts of every file, extracting those that are not known yet."""
+        from jaxscan.analysis.facts import extract_facts
+
+        known = self.session.facts.get(self._name)
+        known = known or (self.session.use_cache and cache.load(self._name)) or {}
+        stored = {digest: known[digest] for digest in self.digests.values() if digest in known}
+        missing = [path for path, digest in self.digests.items() if digest not in stored]
+        if missing:
+            import jaxscan.syntax.parse  # noqa: F401  # once here, and not in each worker
+
+            job = partial(_on_contents, extract_facts, self.contents, self.session.use_filters)
+            for path, facts in self.over(job, missing, "Reading"):
+                stored[self.digests[path]] = tuple(facts), {}
+            self._is_dirty = True
+        self.session.facts[self._name] = stored
+        return stored
+
+    def remember(self, path: str, functions: dict[int, bytes]) -> None:
+        self.session.facts[self._name][self.digests[path]][1].update(functions)
+        self._is_dirty = True
+
+    def save(self) -> None:
+        if self._is_dirty and self.session.use_cache:
+            cache.store(self._name, self.session.facts[self._name])
+
+
+def _on_contents(
+    extract: Callable[..., _Result], contents: dict[str, bytes], defer: bool, path: str
+) -> _Result:
+    return extract(path, contents[path], defer=defer)

@@ -1,0 +1,60 @@
+"""Takes out the findings that comments and `per-file-ignores` suppress."""
+
+from collections import defaultdict
+
+from jaxscan.engine.snapshot import Snapshot
+from jaxscan.findings import Finding, Report
+from jaxscan.settings import Settings
+from jaxscan.source.comments import MARKER, find_suppressions
+from jaxscan.source.document import Document
+from jaxscan.source.patterns import matches
+from jaxscan.source.reading import open_document
+
+
+def suppress(report: Report, snapshot: Snapshot, *, ran_runtime: bool) -> None:
+    settings = snapshot.batch.settings
+    by_file = defaultdict(list)
+    for finding in report.findings:
+        by_file[finding.location.path].append(finding)
+    unanalysed = {problem.path for problem in report.problems}
+    report.findings = []
+    for path in snapshot.batch.targets:
+        findings = by_file[path]
+        if path not in unanalysed and MARKER.encode() in snapshot.contents[path]:
+            document = open_document(path, snapshot.contents[path])
+            findings = _after_comments(document, findings, settings, ran_runtime)
+        for pattern, names in settings.per_file_ignores if findings else ():
+            if matches((pattern,), settings.folder, path):
+                findings = [at for at in findings if not _is_named(at, names)]
+        report.findings += findings
+
+
+def _is_named(finding: Finding, names: tuple[str, ...] | None) -> bool:
+    if names is None:
+        return finding.family != "suppression"
+    return finding.rule in names or finding.family in names
+
+
+def _after_comments(
+    document: Document, findings: list[Finding], settings: Settings, ran_runtime: bool
+) -> list[Finding]:
+    from jaxscan.rules.catalog import expand, selected_rules
+    from jaxscan.rules.suppression.unused_suppression import UnusedSuppression
+
+    selected = selected_rules(settings)
+    ran = selected if ran_runtime else selected - expand(["runtime"])
+    comments = find_suppressions(document.text)
+    audit = UnusedSuppression(settings, selected).audit
+    unused: list[Finding] = []
+    for comment in comments if UnusedSuppression.name in selected else ():
+        covered = (at for at in findings if at.location.offset in comment.covers)
+        hidden = {at.rule for at in covered if _is_named(at, comment.names)}
+        unused += audit(document, comment, hidden, ran)
+    return [
+        finding
+        for finding in findings + unused
+        if not any(
+            finding.location.offset in comment.covers and _is_named(finding, comment.names)
+            for comment in comments
+        )
+    ]

@@ -1,0 +1,129 @@
+"""Runs one job over many items, in worker processes where that pays, and survives their death."""
+
+import gc
+import os
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+# Enough for code at the limits of `source.limits`. Untouched stack takes no memory.
+_STACK_BYTES = 256 << 20
+_RECURSION_LIMIT = 100_000
+# Syntax trees are many small objects without cycles, which the collector would scan in vain.
+_COLLECT_AFTER = 1_000_000
+
+_job: Callable[[Any], Any]
+
+
+class Failure(NamedTuple):
+    reason: str
+    internal: bool
+
+
+def deep(call: Callable[[], _Result]) -> _Result:
+    """Call on a stack that holds deeply nested code, while this thread stays interruptible."""
+    results: list[_Result] = []
+    errors: list[BaseException] = []
+
+    def run() -> None:
+        try:
+            results.append(call())
+        except BaseException as error:
+            errors.append(error)
+
+    sys.setrecursionlimit(_RECURSION_LIMIT)
+    gc.set_threshold(_COLLECT_AFTER)
+    usual_size = threading.stack_size(_STACK_BYTES)
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    threading.stack_size(usual_size)
+    thread.join()
+    if errors:
+        raise errors[0]
+    return results[0]
+
+
+def describe_crash(error: BaseException) -> str:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    if os.environ.get("JAXSCAN_DEBUG"):
+        traceback.print_exception(error, limit=-30)
+    place = f"{os.path.basename(frame.filename)}:{frame.lineno}"
+    return f"internal error at {place}: {type(error).__name__}: {error}"
+
+
+def _guarded(job: Callable[[_Item], _Result], item: _Item) -> _Result | Failure:
+    try:
+        return deep(lambda: job(item))
+    except RecursionError:
+        return Failure("it nests too deeply to analyse", internal=False)
+    except MemoryError:
+        return Failure("analysing it ran out of memory", internal=False)
+    except Exception as error:
+        return Failure(describe_crash(error), internal=True)
+
+
+def _start_worker(job: Callable[[Any], Any]) -> None:
+    import multiprocessing
+
+    global _job
+    _job = job
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+
+    def die_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=die_with_parent, daemon=True).start()
+
+
+def _work(item: Any) -> Any:
+    return _guarded(_job, item)
+
+
+def _pooled(
+    job: Callable[[_Item], _Result], items: Sequence[_Item], jobs: int
+) -> Iterator[tuple[_Item, _Result | Failure]]:
+    """Results in order, until the items end or a worker dies."""
+    import multiprocessing
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
+    # Only a forked worker starts with libcst loaded and the facts in memory.
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    pool = ProcessPoolExecutor(jobs, context, _start_worker, (job,))
+    try:
+        yield from zip(items, pool.map(_work, items), strict=True)
+    except BrokenProcessPool:
+        return
+    finally:
+        for worker in multiprocessing.active_children():
+            worker.kill()
+        pool.shutdown(cancel_futures=True)
+
+
+def run_all(
+    job: Callable[[_Item], _Result], items: Sequence[_Item], jobs: int
+) -> Iterator[tuple[_Item, _Result | Failure]]:
+    """Each item in order, with its result. `job` must pickle."""
+    done = 0
+    try:
+        while jobs > 1 and done < len(items):
+            for result in _pooled(job, items[done:], min(jobs, len(items) - done)):
+                done += 1
+                yield result
+            if done < len(items):
+                # A worker died. Alone, the next item shows whether it was the cause.
+                died = Failure("the worker process died while analysing it", internal=False)
+                alone = list(_pooled(job, items[done : done + 1], 1)) or [(items[done], died)]
+                done += 1
+                yield alone[0]
+    except (OSError, NotImplementedError):
+        pass  # no process pool here, as in some sandboxes
+    for item in items[done:]:
+        yield item, _guarded(job, item)

@@ -1,0 +1,72 @@
+"""What the formats share: paths, fingerprints, and making the user's text safe to show."""
+
+import hashlib
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
+from typing import NamedTuple
+
+from jaxscan.findings import Finding, Location, Problem
+
+# Control characters, line separators, direction overrides, and bytes that were no text.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Style(NamedTuple):
+    colour: bool = False
+    pages: Callable[[], Mapping[str, str]] = dict  # each rule's page, loaded only if asked for
+
+
+@cache
+def _relative(path: str, folder: str) -> str:
+    try:
+        return os.path.relpath(path, folder).replace(os.sep, "/")
+    except ValueError:  # on another Windows drive
+        return path.replace(os.sep, "/")
+
+
+def shown_path(path: str) -> str:
+    return _relative(path, os.getcwd())
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with escapes for whatever could steer a terminal."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def place(location: Location) -> str:
+    cell = f"cell {location.cell}:" if location.cell else ""
+    return f"{shown_path(location.path)}:{cell}{location.line}:{location.column}"
+
+
+def problem_place(problem: Problem) -> str:
+    return place(problem.location) if problem.location else shown_path(problem.path)
+
+
+def file_span(location: Location) -> tuple[int, int, int, int]:
+    """Lines and columns for viewers of the raw file, which know nothing of notebook cells."""
+    if location.cell:
+        return 1, 1, 1, 1
+    return location.line, location.column, location.end_line, location.end_column
+
+
+def located_message(finding: Finding) -> str:
+    """The message, with what `file_span` leaves out."""
+    at = finding.location
+    return (f"Cell {at.cell}, line {at.line}: " if at.cell else "") + finding.message
+
+
+def plural(count: int, noun: str, nouns: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def fingerprinted(findings: Iterable[Finding]) -> Iterator[tuple[Finding, str]]:
+    """A fingerprint has no line number, so it lasts while code moves."""
+    seen: Counter[tuple[str, ...]] = Counter()
+    for finding in findings:
+        location = finding.location
+        key = shown_path(location.path), finding.rule, finding.symbol, location.code()
+        seen[key] += 1
+        yield finding, hashlib.sha256(ascii((*key, seen[key])).encode()).hexdigest()[:32]

@@ -1,0 +1,58 @@
+"""A job summary in GitHub's and GitLab's Markdown."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from jaxscan.findings import Report
+from jaxscan.output.common import Style, place, printable, problem_place, shown_path
+from jaxscan.output.summary import closing_lines, table_rows
+
+_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$@#!]|:(?=[\w+-]+:(?!\d)|//)")
+# A code span is kept only if nothing in it could end the cell or open a tag.
+_CODE_SPAN = re.compile(r"(`[^`|<\\]+`)")
+
+
+def _literal(text: str) -> str:
+    return _SPECIAL.sub(lambda match: f"&#{ord(match[0])};", printable(text))
+
+
+def _prose(text: str) -> str:
+    parts = (
+        _CODE_SPAN.split(text) if text.count("`") == 2 * len(_CODE_SPAN.findall(text)) else [text]
+    )
+    return "".join(printable(at) if index % 2 else _literal(at) for index, at in enumerate(parts))
+
+
+def _path(text: str) -> str:
+    return printable(f"`{text}`") if _CODE_SPAN.fullmatch(f"`{text}`") else _literal(text)
+
+
+def _table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    lines = ["| " + " | ".join(row) + " |" for row in (heading, ["---"] * len(heading), *rows)]
+    return [*lines, ""] if len(lines) > 2 else []
+
+
+def render(report: Report, style: Style) -> str:
+    findings = (
+        (
+            _path(place(at.location)),
+            at.severity + (", confirmed" if at.confirmed else ""),
+            f"`{at.rule}`",
+            _prose(at.message),
+            at.fix.safety if at.fix else "",
+        )
+        for at in report.findings
+    )
+    problems = ((_path(problem_place(at)), _prose(at.reason)) for at in report.problems)
+    unchecked = (
+        (_path(f"{shown_path(row.path)}: {row.symbol}"), row.status, _prose(row.reason))
+        for row in report.runtime
+        if row.status not in ("passed", "failed")
+    )
+    counts = ((_prose(label).replace("  ", "&emsp;"), str(n)) for label, n in table_rows(report))
+    lines = ["## jaxscan", "", " ".join(closing_lines(report)), ""]
+    lines += _table(["Location", "Severity", "Rule", "Message", "Fix"], findings)
+    lines += _table(["Not processed", "Reason"], problems)
+    lines += _table(["Not checked in real JAX", "Status", "Reason"], unchecked)
+    lines += _table(["Summary", "Count"], counts)
+    return "\n".join(lines)

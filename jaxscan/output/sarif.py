@@ -1,0 +1,94 @@
+"""SARIF 2.1.0, for code scanning."""
+
+import json
+import os
+from typing import Any
+from urllib.parse import quote
+
+from jaxscan import __version__
+from jaxscan.findings import Finding, Location, Report
+from jaxscan.output.common import Style, file_span, fingerprinted, located_message, shown_path
+
+_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
+
+
+def _artifact(path: str) -> dict[str, str]:
+    return {"uri": quote(os.fsencode(shown_path(path)))}
+
+
+def _region(location: Location) -> dict[str, int]:
+    names = "startLine", "startColumn", "endLine", "endColumn"
+    return dict(zip(names, file_span(location), strict=True))
+
+
+def _location(location: Location) -> dict[str, Any]:
+    physical = {"artifactLocation": _artifact(location.path), "region": _region(location)}
+    return {"physicalLocation": physical}
+
+
+def _message(text: str) -> dict[str, str]:
+    """`[text](target)` would become a link."""
+    return {"text": text.replace("](", "\\](")}
+
+
+def _result(finding: Finding, fingerprint: str, rule_index: int) -> dict[str, Any]:
+    result: dict[str, Any] = {
+        "ruleId": finding.rule,
+        "ruleIndex": rule_index,
+        "level": finding.severity,
+        "message": _message(f"{located_message(finding)}\nhelp: {finding.help}"),
+        "locations": [_location(finding.location)],
+        "relatedLocations": [
+            {"id": index, **_location(note.location), "message": _message(note.label)}
+            for index, note in enumerate(finding.notes)
+        ],
+        "partialFingerprints": {"jaxscan/v1": fingerprint},
+    }
+    # A notebook's edits are to a cell, which SARIF cannot address.
+    if finding.fix and not finding.location.cell:
+        replacements = [
+            {"deletedRegion": _region(location), "insertedContent": {"text": text}}
+            for location, text in finding.replacements
+        ]
+        change = {
+            "artifactLocation": _artifact(finding.location.path),
+            "replacements": replacements,
+        }
+        fix = {"description": _message(finding.fix.title), "artifactChanges": [change]}
+        result["fixes"] = [fix | {"properties": {"safety": finding.fix.safety}}]
+    return result
+
+
+def render(report: Report, style: Style) -> str:
+    pages = style.pages()
+    names = sorted({finding.rule for finding in report.findings})
+    rules = [
+        {
+            "id": name,
+            "shortDescription": {"text": pages[name].partition("\n")[0]},
+            "fullDescription": {"text": pages[name].partition("\n## ")[0].strip()},
+            "help": {"text": pages[name], "markdown": pages[name]},
+        }
+        for name in names
+    ]
+    notifications = [
+        {
+            "level": "error",
+            "message": _message(problem.reason),
+            "locations": [{"physicalLocation": {"artifactLocation": _artifact(problem.path)}}],
+        }
+        for problem in report.problems
+    ]
+    succeeded = not any(problem.internal for problem in report.problems)
+    run = {
+        "tool": {"driver": {"name": "jaxscan", "version": __version__, "rules": rules}},
+        "columnKind": "unicodeCodePoints",
+        "invocations": [
+            {"executionSuccessful": succeeded, "toolExecutionNotifications": notifications}
+        ],
+        "results": [
+            _result(finding, fingerprint, names.index(finding.rule))
+            for finding, fingerprint in fingerprinted(report.findings)
+        ],
+    }
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"

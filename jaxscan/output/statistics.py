@@ -1,0 +1,36 @@
+"""`--statistics`: the findings counted by rule."""
+
+import json
+from collections import Counter
+
+from jaxscan.findings import Report
+from jaxscan.output.common import Style
+from jaxscan.output.json import SCHEMA_VERSION
+from jaxscan.output.summary import closing_lines, totals
+from jaxscan.output.terminal import aligned, to_text
+
+
+def _counted(report: Report) -> list[tuple[str, int, int]]:
+    counts = Counter(finding.rule for finding in report.findings)
+    safe = Counter(at.rule for at in report.findings if at.fix and at.fix.safety == "safe")
+    return [
+        (rule, counts[rule], safe[rule])
+        for rule in sorted(counts, key=lambda at: (-counts[at], at))
+    ]
+
+
+def render(report: Report, style: Style) -> str:
+    rows = [
+        (f"{count:,}", rule, f"{safe:,} safely fixable" if safe else "")
+        for rule, count, safe in _counted(report)
+    ]
+    closing = [[(sentence, "")] for sentence in closing_lines(report)]
+    return to_text([*aligned(rows, ["bold", "", "green"]), *closing], colour=style.colour)
+
+
+def render_json(report: Report, style: Style) -> str:
+    rows = [
+        {"rule": at, "count": count, "safe_fixes": safe} for at, count, safe in _counted(report)
+    ]
+    document = {"schema_version": SCHEMA_VERSION, "statistics": rows, "summary": totals(report)}
+    return json.dumps(document, indent=2) + "\n"
