@@ -1,0 +1,1 @@
+"""Drives the probe, which checks pytree classes in real JAX."""

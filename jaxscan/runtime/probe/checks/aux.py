@@ -1,0 +1,132 @@
+"""Aux data must hold no arrays, and must compare equal exactly when it means the same."""
+
+import copy
+import inspect
+import sys
+from typing import Any
+
+import jax
+
+from .. import compare, objects, trees
+from ..subject import ROUND_TRIP, Problem, Subject, run
+
+_AUX = "aux = jax.tree.structure(obj).node_data()[1]"
+_COMPARISONS = (
+    ("obj", "", "gets a new treedef each time it is flattened", "error"),
+    ("back", f"{ROUND_TRIP}\n", "gets a new treedef in a round trip", "error"),
+    ("twin", "", "gives two equal instances different treedefs, so each recompiles", "warning"),
+)
+
+
+def holds_no_array(subject: Subject) -> Problem | None:
+    leaves = {id(leaf) for leaf in jax.tree.leaves(subject.obj)}
+    # A constant that all instances share is compared by identity, which works.
+    shared = {id(item.value) for item in trees.static_arrays(subject.fresh)}
+    for item in trees.static_arrays(subject.obj):
+        if id(item.value) in shared:
+            continue
+        severity = "error"
+        if id(item.value) in leaves:
+            harm = "where it keeps its old value when the leaf is replaced"
+        elif _breaks_equality(item):
+            harm = "so comparing the treedefs of two instances raises"
+        elif isinstance(item.value, jax.Array) and _is_in_plain_sight(item):
+            harm, severity = "where it gets no gradient and leaks a tracer if traced", "warning"
+        else:
+            continue
+        name = trees.attribute_holding(subject.obj, item.value) or f"aux{item.path}"
+        behind = "" if _is_in_plain_sight(item) else f" (as `aux{item.path}`)"
+        message = f"keeps the array `{name}` = {objects.show(item.value)} in aux data{behind}, {harm}"
+        code = f"{_AUX}\nassert not isinstance(aux{item.path}, (jax.Array, np.ndarray)), aux"
+        return Problem("hidden-array", message, code, severity, topic=name)
+    return None
+
+
+def _is_in_plain_sight(item: trees.Reached) -> bool:
+    return all(isinstance(holder, tuple | list | dict) for holder in item.holders)
+
+
+def _breaks_equality(item: trees.Reached) -> bool:
+    """Whether `==` meets the array itself: a wrapper with a careful `__eq__` is fine."""
+    custom = (h for h in item.holders if not isinstance(h, tuple | list | dict))
+    outermost = next(custom, item.value)
+    try:
+        duplicate = copy.deepcopy(outermost)
+    except objects.USER_ERRORS:
+        return False
+    return isinstance(run("bool(a == b)", a=outermost, b=duplicate).error, ValueError)
+
+
+def treedef_is_stable(subject: Subject) -> Problem | None:
+    for other, setup, failure, severity in _COMPARISONS:
+        if other == "twin" and (subject.twin is None or _is_singleton(subject.obj)):
+            continue
+        trial = subject.run(f"{setup}assert jax.tree.structure(obj) == jax.tree.structure({other})")
+        if trial.error is None:
+            continue
+        first, second = trees.aux_data(subject.obj), trees.aux_data(trial.names[other])
+        if other == "twin" and compare.difference(first, second):
+            continue  # The constructor is not deterministic, so the two are not equal.
+        topic, cause = explain(subject.obj, trial.names[other])
+        return Problem("treedef-differs", f"{failure}: {cause}", trial.code, severity, topic)
+    return None
+
+
+def _is_singleton(obj: Any) -> bool:
+    """A static marker of which one instance is meant to exist."""
+    if trees.aux_data(obj) is not obj:
+        return False
+    members = vars(sys.modules[type(obj).__module__]).values()
+    return not objects.attributes(obj) or any(type(member) is type(obj) for member in members)
+
+
+def explain(first: Any, second: Any) -> tuple[str, str]:
+    """Name the part of two instances that makes their treedefs differ, and say how it does."""
+    path, old, new = _unequal("aux", trees.aux_data(first), trees.aux_data(second))
+    if not _differ(old, new):
+        counts = [jax.tree.structure(value).num_leaves for value in (first, second)]
+        if counts[0] != counts[1]:
+            return "children", f"it had {counts[0]} leaves and has {counts[1]}"
+        shapes = [objects.show(jax.tree.structure(value).children()) for value in (first, second)]
+        return "children", f"its children were {shapes[0]} and are {shapes[1]}"
+    if old is first:
+        return "__eq__", "it is static and has no `__eq__` that compares by value"
+    is_shared_constant = old is None or isinstance(old, int | str)
+    name = (not is_shared_constant and trees.attribute_holding(first, old)) or path
+    if compare.difference(old, new) or type(old) is not type(new):
+        return name, str(compare.Difference(old, new, name))
+    return name, f"`{name}` is {objects.show(old)}, a new object that is compared by identity"
+
+
+def _unequal(path: str, old: Any, new: Any) -> tuple[str, Any, Any]:
+    """Descend through containers to the innermost parts that `==` tells apart."""
+    if type(old) is type(new) and type(old).__eq__ is not object.__eq__ and not callable(old):
+        others = objects.parts(new)
+        for step, part in objects.parts(old).items():
+            if step in others and len(others) == len(objects.parts(old)) and _differ(part, others[step]):
+                return _unequal(path + step, part, others[step])
+    return path, old, new
+
+
+def _differ(old: Any, new: Any) -> bool:
+    return run("assert old is new or old == new", old=old, new=new).error is not None
+
+
+def treedef_tells_settings_apart(subject: Subject) -> Problem | None:
+    aux = trees.aux_data(subject.obj)
+    if not any(inspect.isfunction(type(item.value).__eq__) for item in trees.reachable(aux)):
+        return None
+    for source, other in subject.neighbours():
+        found = compare.difference(aux, trees.aux_data(other))
+        if found is None or not objects.is_numeric(found.before):
+            continue
+        test = "assert jax.tree.structure(obj) != jax.tree.structure(other)"
+        if isinstance(run(test, obj=subject.obj, other=other).error, AssertionError):
+            name = found.path.rpartition(".")[2]
+            values = f"{objects.show(found.before)} and {objects.show(found.after)}"
+            message = (
+                f"has the same treedef for `{name}` {values}, "
+                "so `jit` reuses the code that it compiled for the other value"
+            )
+            return Problem("treedef-collides", message, f"other = {source}\n{test}", topic=name)
+    return None

@@ -1,0 +1,94 @@
+"""Cheap public properties must survive a round trip, and reading one must change nothing."""
+
+import contextlib
+import inspect
+import signal
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+
+from .. import compare, objects
+from ..subject import ROUND_TRIP, Problem, Subject
+from . import aux, round_trip
+
+_CHEAP_SECONDS = 2.0
+_MAX_SLOW = 2
+
+
+class _TooSlow(BaseException):
+    """Not an `Exception`, so that the property's own handlers let it through."""
+
+
+def survive(subject: Subject) -> Problem | None:
+    back = subject.run(ROUND_TRIP).names["back"]
+    slow = 0
+    for name in _public_properties(type(subject.obj)):
+        try:
+            with _time_limit():
+                problem = _check(subject, name, back)
+        except _TooSlow:
+            slow += 1
+            problem = None
+        if problem or slow == _MAX_SLOW:
+            return problem
+    return None
+
+
+def _check(subject: Subject, name: str, back: Any) -> Problem | None:
+    obj = subject.obj
+    count = jax.tree.structure(obj).num_leaves
+    untouched = subject.run(ROUND_TRIP).names["back"]
+    read = subject.run(f"value = obj.{name}")
+    if read.error:
+        return None
+    code = f"treedef = jax.tree.structure(obj)\nobj.{name}\nassert jax.tree.structure(obj) == treedef"
+    if jax.tree.structure(obj).num_leaves != count:
+        message = f"gets a new treedef when `{name}` is read: {aux.explain(untouched, obj)[1]}"
+        return Problem("treedef-differs", message, code, topic=name)
+    before = read.names["value"]
+    try:
+        found = compare.difference(before, getattr(back, name))
+    except objects.USER_ERRORS as error:
+        message = f"loses `{name}` in a round trip: it was {objects.show(before)} and now raises "
+        message += objects.describe_error(error)
+        return Problem("round-trip-changes", message, f"{ROUND_TRIP}\nback.{name}", topic=name)
+    witness = obj if subject.twin is None else subject.twin
+    if found is None or compare.difference(before, getattr(witness, name)):
+        return None
+    if compare.is_scratch(type(obj), name, found.after):
+        return None
+    found = found.under(f".{name}")
+    code = f"{ROUND_TRIP}\n{found.assertion('obj', 'back')}"
+    return round_trip.changed([found], "a round trip", code)
+
+
+def _public_properties(cls: type) -> list[str]:
+    members = {n: inspect.getattr_static(cls, n, None) for n in dir(cls) if not n.startswith("_")}
+    return [name for name, member in members.items() if "property" in _lineage(member)]
+
+
+def _lineage(member: object) -> str:
+    """Libraries write their own lazy descriptors, and name them after `property`."""
+    return " ".join(base.__name__.lower() for base in type(member).__mro__)
+
+
+@contextlib.contextmanager
+def _time_limit() -> Iterator[None]:
+    """Interrupt slow work, where a timer is to be had and nobody else is using it."""
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if not (in_main_thread and hasattr(signal, "setitimer")) or signal.getitimer(signal.ITIMER_REAL)[0]:
+        yield
+        return
+
+    def interrupt(*_: object) -> None:
+        raise _TooSlow
+
+    previous = signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, _CHEAP_SECONDS, _CHEAP_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)

@@ -1,0 +1,41 @@
+"""A class that is written like a pytree must be one."""
+
+import inspect
+import re
+import sys
+
+from .. import objects, trees
+from ..subject import Problem
+
+_CODE = "assert not jax.tree_util.all_leaves([obj]), 'JAX sees one opaque leaf'"
+_BASE_NAME = re.compile(r"^_?(Abstract|Base)|(Base|Mixin|ABC)$")
+_OTHER_TREE_LIBRARIES = re.compile(r"^\s*(import|from) (torch|optree)\b", re.MULTILINE)
+
+
+def promise(cls: type) -> str | None:
+    """Why a reader would take `cls` for a pytree, if they would."""
+    for base in cls.__mro__[1:]:
+        if base not in trees.CONTAINERS and trees.is_registered(base):
+            return f"its base `{base.__name__}` is registered"
+    flattens = hasattr(cls, "tree_flatten") or hasattr(cls, "tree_flatten_with_keys")
+    if flattens and hasattr(cls, "tree_unflatten"):
+        return "it has `tree_flatten` and `tree_unflatten`"
+    return None
+
+
+def is_excused(cls: type) -> bool:
+    """Whether `cls` serves as a base, or its flatten pair is meant for someone other than JAX."""
+    if _BASE_NAME.search(cls.__name__) or any(map(trees.is_registered, objects.subclasses(cls))):
+        return True
+    try:
+        source = inspect.getsource(sys.modules[cls.__module__])
+    except (OSError, TypeError, KeyError):
+        return False
+    called_by_hand = re.search(rf"\b{cls.__name__}\.tree_(un)?flatten\(", source)
+    return bool(called_by_hand or _OTHER_TREE_LIBRARIES.search(source))
+
+
+def not_a_pytree(cls: type) -> Problem:
+    reason = promise(cls)
+    message = "is one opaque leaf to JAX" + (f", although {reason}" if reason else "")
+    return Problem("not-a-pytree", message, _CODE)

@@ -1,0 +1,142 @@
+"""Finds the first place where two values differ in a way that a user could notice."""
+
+import enum
+import types
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from . import objects
+
+_MAX_DEPTH = 6
+_ATOMS = (str, bytes, enum.Enum, type, np.dtype, set, frozenset, range, slice)
+
+
+class _Missing:
+    def __repr__(self) -> str:
+        return "missing"
+
+
+MISSING = _Missing()
+
+
+@dataclass(frozen=True)
+class Difference:
+    before: Any
+    after: Any
+    path: str = ""
+    test: str = "{0} == {1}"
+    """Source text that is false for the two values."""
+
+    def under(self, step: str) -> "Difference":
+        return replace(self, path=step + self.path)
+
+    def assertion(self, before: str, after: str) -> str:
+        pair = (before + self.path, after + self.path)
+        return f"assert {self.test.format(*pair)}, ({', '.join(pair)})"
+
+    def __str__(self) -> str:
+        before, after = objects.show(self.before), objects.show(self.after)
+        if before == after:
+            before, after = (f"{objects.show(v)} ({_kind(v)})" for v in (self.before, self.after))
+        return f"`{self.path.removeprefix('.')}` was {before} and is {after}"
+
+
+def difference(before: Any, after: Any, depth: int = 0) -> Difference | None:
+    """Compare by content: a list equals its tuple, and a lambda one made by the same line."""
+    if before is after or depth > _MAX_DEPTH:
+        return None
+    if _is_numbers(before, after) or _is_numbers(after, before):
+        return _of_numbers(before, after)
+    if isinstance(before, _ATOMS) or isinstance(after, _ATOMS):
+        same = not objects.is_array(before) and not objects.is_array(after) and _equal(before, after)
+        return None if same else Difference(before, after, test="repr({0}) == repr({1})")
+    return _of_outlines(before, after) or _of_parts(before, after, depth)
+
+
+def _is_numbers(one: Any, other: Any) -> bool:
+    if not objects.is_numeric(one):
+        return False
+    if objects.is_array(one) and type(other) in (list, tuple):
+        return all(map(objects.is_numeric, other))
+    return objects.is_numeric(other)
+
+
+def _of_numbers(before: Any, after: Any) -> Difference | None:
+    try:
+        old, new = objects.to_numpy(before), objects.to_numpy(after)
+    except objects.USER_ERRORS:
+        return None
+    if old.shape != new.shape:
+        return Difference(before, after, test="np.shape({0}) == np.shape({1})")
+    if old.dtype.kind in "biu" and new.dtype.kind in "biu":
+        same = np.array_equal(old, new)
+    else:
+        # Arithmetic may be redone in single precision, but tiny settings must still differ.
+        old, new = old.astype(complex), new.astype(complex)
+        scale = np.abs(old[np.isfinite(old)]).max(initial=0.0)
+        same = np.allclose(old, new, rtol=1e-4, atol=1e-5 * scale, equal_nan=True)
+    return None if same else Difference(before, after, test="np.array_equal({0}, {1})")
+
+
+def _of_outlines(before: Any, after: Any) -> Difference | None:
+    if isinstance(before, list | tuple) and isinstance(after, list | tuple):
+        test = "len({0}) == len({1})" if len(before) != len(after) else None
+    elif isinstance(before, dict) and isinstance(after, dict):
+        test = "set({0}) == set({1})" if set(before) != set(after) else None
+    elif callable(before) and callable(after) and _is_wrapper(before, after):
+        test = None
+    elif type(before) is not type(after):
+        test = "type({0}) is type({1})"
+    elif isinstance(before, types.FunctionType):
+        test = "{0}.__code__ is {1}.__code__" if before.__code__ is not after.__code__ else None
+    else:
+        names = [getattr(value, "__name__", None) for value in (before, after) if callable(value)]
+        test = "{0}.__name__ == {1}.__name__" if names and names[0] != names[1] else None
+    return Difference(before, after, test=test) if test else None
+
+
+def _is_wrapper(before: Any, after: Any) -> bool:
+    """Whether `after` is `before` wrapped once more, as by `Partial` or `jit`."""
+    return any(getattr(after, name, None) is before for name in ("func", "__wrapped__"))
+
+
+def _of_parts(before: Any, after: Any, depth: int) -> Difference | None:
+    if callable(after) and _is_wrapper(before, after):
+        return None
+    new = objects.parts(after)
+    for step, part in objects.parts(before).items():
+        # An attribute on one side only may be a cache; the class that owns it is checked itself.
+        if step in new and not is_scratch(type(before), step[1:], new[step]):
+            found = difference(part, new[step], depth + 1)
+            if found:
+                return found.under(step)
+    return None
+
+
+def is_scratch(cls: type, name: str, after: Any) -> bool:
+    """Whether an attribute is a memo, or private and never read, so losing it is harmless."""
+    if "cache" in name.lower() or "memo" in name.lower().replace("memory", ""):
+        return True
+    if not name.startswith("_") or name in ("__self__", "__func__") or "__closure__" in name:
+        return False
+    builders = ("__init__", "__post_init__", "__new__", "__setstate__")
+    found = [
+        objects.uses(code, name)
+        for method, code in objects.method_code(cls)
+        if method not in builders and "unflatten" not in method
+    ]
+    is_blank = after is None or after is MISSING or (type(after) in (dict, list) and not after)
+    return not any("read" in use for use in found) or (is_blank and {"read", "write"} in found)
+
+
+def _equal(before: Any, after: Any) -> bool:
+    try:
+        return bool(before == after)
+    except objects.USER_ERRORS:
+        return False
+
+
+def _kind(value: Any) -> str:
+    return f"shape {np.shape(value)}" if objects.is_array(value) else type(value).__name__

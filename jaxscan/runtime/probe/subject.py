@@ -1,0 +1,76 @@
+"""What a check is given, and what it gives back."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from . import objects
+
+ROUND_TRIP = """\
+leaves, treedef = jax.tree.flatten(obj)
+back = jax.tree.unflatten(treedef, leaves)"""
+
+
+@dataclass(frozen=True)
+class Problem:
+    rule: str
+    message: str
+    """What is wrong, as a predicate whose subject is the class."""
+    code: str
+    """Statements that raise, given `obj` (and `twin`, if they name it)."""
+    severity: str = "error"
+    topic: str = ""
+    """The attribute or step concerned, by which a subclass's fault is matched with its base's."""
+    culprit: type | None = None
+    """The class at fault, when that is one which the subject holds."""
+
+
+class Inconclusive(Exception):
+    """A check could not tell a fault from a design; the message says why."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The outcome of running a piece of a reproducer."""
+
+    code: str
+    names: dict[str, Any]
+    error: BaseException | None
+
+    @property
+    def reason(self) -> str:
+        return objects.describe_error(self.error) if self.error else ""
+
+
+def run(code: str, **given: Any) -> Trial:
+    names = {"jax": jax, "jnp": jnp, "np": np, **given}
+    try:
+        exec(code, names)
+    except objects.USER_ERRORS as error:
+        return Trial(code, names, error)
+    return Trial(code, names, None)
+
+
+@dataclass(frozen=True)
+class Subject:
+    obj: Any
+    twin: Any = None
+    """A second instance, made from the same argument objects."""
+    fresh: Any = None
+    """A third, made from equal arguments that are new objects."""
+    neighbours: Callable[[], Iterable[tuple[str, Any]]] = tuple
+    """Instances that differ in one setting, each with its source text."""
+    guesses: list[Any] = field(default_factory=list)
+    """Argument objects that may be of the wrong kind, and so prove nothing as leaves."""
+    is_traced: bool = False
+    """The instance is known to be passed to a transformation."""
+
+    def run(self, code: str) -> Trial:
+        return run(code, obj=self.obj, twin=self.twin)
+
+
+Check = Callable[[Subject], Problem | None]

@@ -1,0 +1,163 @@
+"""Builds one class, examines the instances, and keeps only what no bad guess explains."""
+
+import contextlib
+import hashlib
+import inspect
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+
+from . import examine, objects, trees
+from .build.builder import Builder
+from .build.recipe import Recipe
+from .build.search import NotBuilt
+from .checks import registration
+from .subject import Check, Problem, Subject, run
+
+Reply = dict[str, Any]
+
+_FULLY_CHECKED = 2
+_MAX_RECIPES = 30
+_MAX_NEIGHBOURS = 12
+_EXACT_FORMS = ("str", "enum", "dtype")
+
+
+def judge(cls: type, factories: dict[str, str], expected: bool, is_traced: bool) -> Reply:
+    """`expected` says that the source registers `cls`; `is_traced`, that it is transformed."""
+    if objects.is_abstract(cls):
+        return {"status": "skipped"}
+    if not _is_registered(cls) and not (expected or is_traced):
+        if registration.promise(cls) is None or registration.is_excused(cls):
+            return {"status": "skipped"}
+    builder = Builder(cls, factories, examine.is_sound)
+    try:
+        recipes = builder.recipes()[:_MAX_RECIPES]
+    except NotBuilt as reason:
+        return {"status": "not-built", "reason": str(reason)}
+    first = builder.scope.evaluate(recipes[0].source)
+    if expected and trees.is_leaf(first):
+        reason = "importing its module did not register it; name a factory that does"
+        return {"status": "inconclusive", "reason": reason}
+    if isinstance(run("jax.tree.flatten(obj)", obj=first).error, NotImplementedError):
+        return {"status": "skipped"}
+    return _Judge(builder, is_traced).judge(recipes)
+
+
+def _is_registered(cls: type) -> bool:
+    if not trees.is_registered(cls) and inspect.isfunction(cls.__new__):
+        with contextlib.suppress(*objects.USER_ERRORS):
+            cls.__new__(cls)  # Some bases register a subclass when it is first instantiated.
+    return trees.is_registered(cls)
+
+
+class _Judge:
+    def __init__(self, builder: Builder, is_traced: bool) -> None:
+        self.builder = builder
+        self.scope = builder.scope
+        self.is_traced = is_traced
+        self.problems: dict[tuple[str, type | None], Reply] = {}
+        self.doubts: list[str] = []
+
+    def judge(self, recipes: list[Recipe]) -> Reply:
+        for position, recipe in enumerate(recipes):
+            if position < _FULLY_CHECKED:
+                self._examine(recipe, examine.ALL, may_reguess=True)
+            elif not any(problem["severity"] == "error" for problem in self.problems.values()):
+                self._examine(recipe, examine.QUICK, may_reguess=False)
+        problems = list(self.problems.values())
+        reply: Reply = {"status": "passed", "problems": problems, "order": self._order(recipes[0])}
+        reply["bases"] = [objects.dotted_name(base) for base in self.builder.cls.__mro__[1:]]
+        held = [problem["culprit"] for problem in problems if problem["culprit"]]
+        if len(held) < len(problems):
+            return {**reply, "status": "failed"}
+        if held:
+            self.doubts.insert(0, f"it holds a `{held[0]}`, which {problems[0]['message']}")
+        return {**reply, "status": "inconclusive", "reason": self.doubts[0]} if self.doubts else reply
+
+    def _examine(self, recipe: Recipe, checks: tuple[Check, ...], may_reguess: bool) -> None:
+        subject = self._subject(recipe)
+        if subject is None:
+            self.doubts.append(f"`{recipe.callee}` accepted the same arguments only once")
+            return
+        result = examine.examine(subject, checks)
+        for check, problem in result.problems:
+            if (problem.rule, problem.culprit) in self.problems:
+                continue
+            better = self._better_guess(recipe, check)
+            if better is None:
+                self._record(recipe, problem)
+            elif may_reguess:
+                self._examine(better, checks, may_reguess=False)
+                return
+            elif checks is examine.ALL:
+                self.doubts.append("the result depends on what its unannotated arguments are")
+        self.doubts += result.doubts
+
+    def _better_guess(self, recipe: Recipe, check: Check) -> Recipe | None:
+        for other in self.builder.second_guesses(recipe):
+            subject = self._subject(other)
+            if subject and examine.passes(subject, check):
+                return other
+        return None
+
+    def _record(self, recipe: Recipe, problem: Problem) -> None:
+        targets = ("obj", "twin") if "twin" in problem.code else ("obj",)
+        reproducer = self.scope.program(f"{recipe.script(*targets)}\n{problem.code}")
+        trial = run(reproducer)
+        if trial.error is None or "obj" not in trial.names:
+            self.doubts.append(f"it {problem.message}, but not when that was tried again")
+            return
+        self.problems[problem.rule, problem.culprit] = {
+            "rule": problem.rule,
+            "severity": problem.severity,
+            "message": problem.message,
+            "topic": problem.topic,
+            "culprit": problem.culprit and objects.dotted_name(problem.culprit),
+            "reproducer": reproducer,
+        }
+
+    def _subject(self, recipe: Recipe) -> Subject | None:
+        made = run(f"{recipe.script('obj', 'twin')}\nfresh = {recipe.source}", **self.scope.namespace())
+        if made.error:
+            return None
+        guesses = [
+            made.names.get(f"the_{argument.name}", argument.value.source.strip("'"))
+            for argument in recipe.arguments
+            if argument.blind or argument.value.form not in _EXACT_FORMS
+        ]
+        instances = (made.names[name] for name in ("obj", "twin", "fresh"))
+        return Subject(*instances, lambda: self._neighbours(recipe), guesses, self.is_traced)
+
+    def _neighbours(self, recipe: Recipe) -> Iterator[tuple[str, Any]]:
+        for source in itertools.islice(recipe.neighbours(), _MAX_NEIGHBOURS):
+            made = run(f"other = {source}", **self.scope.namespace())
+            if made.error is None:
+                yield source, made.names["other"]
+
+    def _order(self, recipe: Recipe) -> Reply | None:
+        """What another process needs to compare the order of the leaves with this one's."""
+        program = self.scope.program(f"{recipe.script('obj')}\nleaves = jax.tree.leaves(obj)")
+        order = leaf_order(program)
+        if len({digest for digest, _ in order}) < 2:
+            return None
+        owner = trees.flatten_owner(self.scope.evaluate(recipe.source))
+        return {"program": program, "leaves": order, "owner": objects.dotted_name(owner)}
+
+
+def leaf_order(program: str) -> list[tuple[str, str]]:
+    """A digest and a name for each child of the `obj` that `program` makes."""
+    try:
+        obj = run(program).names["obj"]
+        children = trees.split(obj)[0]
+        return [(_digest(c), trees.attribute_holding(obj, c) or objects.show(c)) for c in children]
+    except objects.USER_ERRORS:
+        return []
+
+
+def _digest(child: Any) -> str:
+    # Sorted, so that the order inside a child is that child's affair.
+    leaves = jax.tree.leaves(child)
+    texts = (objects.to_numpy(x).tobytes().hex() if objects.is_numeric(x) else "" for x in leaves)
+    return hashlib.sha256(" ".join(sorted(texts)).encode()).hexdigest()[:16]

@@ -1,0 +1,69 @@
+"""Answers the driver's requests, one at a time."""
+
+import contextlib
+import importlib
+import json
+import os
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from typing import TextIO
+
+import jax
+
+from . import objects, verdict
+from .verdict import Reply
+
+
+def serve(requests: TextIO, replies: TextIO) -> None:
+    handlers: dict[str, Callable[..., Reply]] = {"import": _import, "judge": _judge, "order": _order}
+    print(json.dumps({"jax": jax.__version__}), file=replies)
+    for line in requests:
+        request = json.loads(line)
+        warnings.simplefilter("ignore")
+        started = time.process_time()
+        try:
+            reply = handlers[request.pop("do")](**request)
+        except BaseException as error:
+            reply = {"error": objects.describe_error(error)}
+        print(json.dumps({**reply, "seconds": time.process_time() - started}), file=replies)
+
+
+def _import(module: str, path: str | None) -> Reply:
+    settings = dict(jax.config.values)
+    found = getattr(importlib.import_module(module), "__file__", None)
+    if path and not (found and os.path.samefile(found, path)):
+        return {"error": f"the name `{module}` imports {found or 'a built-in module'} instead"}
+    changed = any(jax.config.values[name] != value for name, value in settings.items())
+    return {"configures_jax": changed}
+
+
+def _judge(
+    module: str, qualname: str, factories: dict[str, str], expected: bool, is_traced: bool
+) -> Reply:
+    try:
+        cls = objects.lookup(sys.modules[module], qualname)
+    except AttributeError:
+        return {"status": "inconclusive", "reason": "importing its module does not define it"}
+    if not isinstance(cls, type):
+        reason = f"after import its name is bound to {objects.show(cls)}, which is not a class"
+        return {"status": "inconclusive", "reason": reason}
+    with _in_scratch_folder():
+        return verdict.judge(cls, factories, expected, is_traced)
+
+
+def _order(program: str) -> Reply:
+    with _in_scratch_folder():
+        return {"leaves": verdict.leaf_order(program)}
+
+
+@contextlib.contextmanager
+def _in_scratch_folder() -> Iterator[None]:
+    """A constructor that takes a guessed string for a file name must not litter the project."""
+    previous = os.getcwd()
+    os.chdir(os.environ["JAXSCAN_SCRATCH"])
+    try:
+        yield
+    finally:
+        os.chdir(previous)
