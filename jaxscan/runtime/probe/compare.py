@@ -93,8 +93,12 @@ def _of_outlines(before: Any, after: Any) -> Difference | None:
         test = "{0}.__code__ is {1}.__code__" if before.__code__ is not after.__code__ else None
     else:
         names = [getattr(value, "__name__", None) for value in (before, after) if callable(value)]
-        test = "{0}.__name__ == {1}.__name__" if names and names[0] != names[1] else None
+        test = "{0}.__name__ == {1}.__name__" if _are_two(names) else None
     return Difference(before, after, test=test) if test else None
+
+
+def _are_two(names: list[str | None]) -> bool:
+    return None not in names and len(set(names)) == 2
 
 
 def _is_wrapper(before: Any, after: Any) -> bool:
@@ -121,12 +125,7 @@ def is_scratch(cls: type, name: str, after: Any) -> bool:
         return True
     if not name.startswith("_") or name in ("__self__", "__func__") or "__closure__" in name:
         return False
-    builders = ("__init__", "__post_init__", "__new__", "__setstate__")
-    found = [
-        objects.uses(code, name)
-        for method, code in objects.method_code(cls)
-        if method not in builders and "unflatten" not in method
-    ]
+    found = [use for _, use in objects.users(cls, name)]
     is_blank = after is None or after is MISSING or (type(after) in (dict, list) and not after)
     return not any("read" in use for use in found) or (is_blank and {"read", "write"} in found)
 

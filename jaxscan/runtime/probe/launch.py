@@ -42,7 +42,7 @@ def main() -> None:
         worker = importlib.import_module(_PACKAGE + ".worker")
     except Exception as error:
         missing = getattr(error, "name", None) in ("jax", "jaxlib")
-        print(json.dumps({"error": repr(error), "no_jax": missing}), file=replies)
+        print(json.dumps({"probe": {"error": repr(error), "no_jax": missing}}), file=replies)
         return
     sys.path[:0] = roots
     sys.dont_write_bytecode = True

@@ -18,6 +18,7 @@ USER_ERRORS = (Exception, SystemExit)
 
 _LONGEST_VALUE = 70
 _LONGEST_ERROR = 160
+_MAKES_INSTANCE = re.compile(r"^__(init|post_init|new|setstate)__$|unflatten")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
@@ -123,13 +124,19 @@ def _is_namespace(value: object) -> bool:
     return isinstance(value, types.SimpleNamespace)
 
 
+def is_property(cls: type, name: str) -> bool:
+    """Libraries write their own lazy descriptors, and name them after `property`."""
+    member = inspect.getattr_static(cls, name, None)
+    return any("property" in base.__name__.lower() for base in type(member).__mro__)
+
+
 def method_code(cls: type) -> Iterator[tuple[str, types.CodeType]]:
     """The code of every method and property of `cls`, inner functions included."""
     for base in cls.__mro__:
         for name, member in vars(base).items():
-            for holder in ("__func__", "fget", "func", "wrapped", "method"):
-                member = inspect.getattr_static(member, holder, None) and getattr(member, holder) or member
             with contextlib.suppress(*USER_ERRORS):
+                for holder in ("__func__", "fget", "func", "wrapped", "method"):
+                    member = getattr(member, holder, member)
                 yield from ((name, code) for code in _nested_code(inspect.unwrap(member).__code__))
 
 
@@ -140,7 +147,13 @@ def _nested_code(code: types.CodeType) -> Iterator[types.CodeType]:
             yield from _nested_code(constant)
 
 
-def uses(code: types.CodeType, name: str) -> set[str]:
+def users(cls: type, name: str) -> list[tuple[str, set[str]]]:
+    """The methods that use an attribute once the instance is made, each with how it does."""
+    later = (pair for pair in method_code(cls) if not _MAKES_INSTANCE.search(pair[0]))
+    return [(method, use) for method, code in later if (use := _uses(code, name))]
+
+
+def _uses(code: types.CodeType, name: str) -> set[str]:
     """Whether `code` may "read" and "write" an attribute called `name`."""
     found = {"read"} if name in code.co_consts else set()
     if found and {"setattr", "__setattr__", "__dict__"} & set(code.co_names):

@@ -10,6 +10,22 @@ import numpy as np
 
 from . import objects
 
+RULES = (
+    "dense-mismatch",
+    "hidden-array",
+    "keyed-flatten-differs",
+    "leaves-overridden",
+    "not-a-pytree",
+    "placeholder-rejected",
+    "round-trip-changes",
+    "round-trip-raises",
+    "transform-fails",
+    "treedef-collides",
+    "treedef-differs",
+    "untraceable-leaf",
+)
+"""The rules that one process can check."""
+
 ROUND_TRIP = """\
 leaves, treedef = jax.tree.flatten(obj)
 back = jax.tree.unflatten(treedef, leaves)"""

@@ -13,14 +13,16 @@ from . import examine, objects, trees
 from .build.builder import Builder
 from .build.recipe import Recipe
 from .build.search import NotBuilt
-from .checks import registration
+from .checks import dense, registration, round_trip
 from .subject import Check, Problem, Subject, run
 
 Reply = dict[str, Any]
 
-_FULLY_CHECKED = 2
+# The fullest and the plainest instance get every check; `fromdense` is the same for both.
+_FULL_CHECKS = (examine.ALL, tuple(c for c in examine.ALL if c is not dense.gives_input_back))
 _MAX_RECIPES = 30
 _MAX_NEIGHBOURS = 12
+_MAX_SECOND_GUESSES = 150
 _EXACT_FORMS = ("str", "enum", "dtype")
 
 
@@ -62,8 +64,8 @@ class _Judge:
 
     def judge(self, recipes: list[Recipe]) -> Reply:
         for position, recipe in enumerate(recipes):
-            if position < _FULLY_CHECKED:
-                self._examine(recipe, examine.ALL, may_reguess=True)
+            if position < len(_FULL_CHECKS):
+                self._examine(recipe, _FULL_CHECKS[position], may_reguess=True)
             elif not any(problem["severity"] == "error" for problem in self.problems.values()):
                 self._examine(recipe, examine.QUICK, may_reguess=False)
         problems = list(self.problems.values())
@@ -86,21 +88,32 @@ class _Judge:
             if (problem.rule, problem.culprit) in self.problems:
                 continue
             better = self._better_guess(recipe, check)
-            if better is None:
+            if better is None and not self._error_follows_guess(recipe, check, problem):
                 self._record(recipe, problem)
-            elif may_reguess:
+            elif better and may_reguess:
                 self._examine(better, checks, may_reguess=False)
                 return
-            elif checks is examine.ALL:
-                self.doubts.append("the result depends on what its unannotated arguments are")
+            elif len(checks) > len(examine.QUICK):
+                self.doubts.append(f"with arguments that may be wrong guesses, it {problem.message}")
         self.doubts += result.doubts
 
     def _better_guess(self, recipe: Recipe, check: Check) -> Recipe | None:
-        for other in self.builder.second_guesses(recipe):
+        others = self.builder.second_guesses(recipe)
+        if check is round_trip.completes:
+            others = itertools.chain(self.builder.other_shapes(recipe), others)
+        for other in itertools.islice(others, _MAX_SECOND_GUESSES):
             subject = self._subject(other)
             if subject and examine.passes(subject, check):
                 return other
         return None
+
+    def _error_follows_guess(self, recipe: Recipe, check: Check, problem: Problem) -> bool:
+        """Whether a step raises something else for other guesses, and so complains of those."""
+        if check is not round_trip.completes:
+            return False
+        subjects = filter(None, map(self._subject, self.builder.second_guesses(recipe)))
+        others = filter(None, map(check, subjects))
+        return any(o.code == problem.code and o.message != problem.message for o in others)
 
     def _record(self, recipe: Recipe, problem: Problem) -> None:
         targets = ("obj", "twin") if "twin" in problem.code else ("obj",)

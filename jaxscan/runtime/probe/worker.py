@@ -18,7 +18,7 @@ from .verdict import Reply
 
 def serve(requests: TextIO, replies: TextIO) -> None:
     handlers: dict[str, Callable[..., Reply]] = {"import": _import, "judge": _judge, "order": _order}
-    print(json.dumps({"jax": jax.__version__}), file=replies)
+    print(json.dumps({"probe": {}}), file=replies)
     for line in requests:
         request = json.loads(line)
         warnings.simplefilter("ignore")
@@ -27,7 +27,8 @@ def serve(requests: TextIO, replies: TextIO) -> None:
             reply = handlers[request.pop("do")](**request)
         except BaseException as error:
             reply = {"error": objects.describe_error(error)}
-        print(json.dumps({**reply, "seconds": time.process_time() - started}), file=replies)
+        reply["seconds"] = time.process_time() - started
+        print(json.dumps({"probe": reply}), file=replies)
 
 
 def _import(module: str, path: str | None) -> Reply:

@@ -1,7 +1,6 @@
 """Cheap public properties must survive a round trip, and reading one must change nothing."""
 
 import contextlib
-import inspect
 import signal
 import threading
 from collections.abc import Iterator
@@ -65,13 +64,7 @@ def _check(subject: Subject, name: str, back: Any) -> Problem | None:
 
 
 def _public_properties(cls: type) -> list[str]:
-    members = {n: inspect.getattr_static(cls, n, None) for n in dir(cls) if not n.startswith("_")}
-    return [name for name, member in members.items() if "property" in _lineage(member)]
-
-
-def _lineage(member: object) -> str:
-    """Libraries write their own lazy descriptors, and name them after `property`."""
-    return " ".join(base.__name__.lower() for base in type(member).__mro__)
+    return [name for name in dir(cls) if name[0] != "_" and objects.is_property(cls, name)]
 
 
 @contextlib.contextmanager

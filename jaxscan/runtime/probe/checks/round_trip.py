@@ -46,6 +46,8 @@ def keeps_attributes(subject: Subject) -> Problem | None:
         found = [_changed(subject, name, value, names[result]) for name, value in before.items()]
         changes = [change for change in found if change]
         if changes:
+            if subject.run(f"{code}\nassert jax.tree.structure({result}) == treedef").error:
+                when += ", and so does its treedef"
             return changed(changes, when, f"{code}\n{changes[0].assertion('obj', result)}")
     return None
 
@@ -67,10 +69,25 @@ def _changed(subject: Subject, name: str, before: Any, back: Any) -> compare.Dif
     found = compare.difference(before, after)
     if found is None or compare.is_scratch(type(back), name, after):
         return None
+    if name.startswith("_") and _is_masked(subject.obj, back, name):
+        return None
     # A serial number or a time stamp differs between any two instances.
     if subject.twin is not None and compare.difference(before, getattr(subject.twin, name, None)):
         return None
     return found.under(f".{name}")
+
+
+def _is_masked(obj: Any, back: Any, name: str) -> bool:
+    """Whether a private attribute is read only by properties, and they all hide its change."""
+    readers = [method for method, _ in objects.users(type(obj), name) if "flatten" not in method]
+    try:
+        return all(
+            objects.is_property(type(obj), reader)
+            and not compare.difference(getattr(obj, reader), getattr(back, reader))
+            for reader in readers
+        )
+    except objects.USER_ERRORS:
+        return False
 
 
 def keeps_leaves(subject: Subject) -> Problem | None:

@@ -81,6 +81,8 @@ def passes_jit(subject: Subject) -> Problem | None:
     trial = subject.run(f"{setup}{_JIT}\nbefore, after = jax.tree.leaves(obj), jax.tree.leaves(out)")
     if isinstance(trial.error, OverflowError):
         raise Inconclusive(f"an integer leaf is too large to trace: {trial.reason}")
+    if "checkify" in trial.reason:
+        raise Inconclusive("its unflatten calls `checkify.check`, so it traces only under `checkify`")
     if trial.error:
         return _failure("`jit`", trial.reason, setup + _JIT, "error")
     if len(trial.names["before"]) != len(trial.names["after"]):
@@ -96,7 +98,7 @@ def passes_jit(subject: Subject) -> Problem | None:
 
 
 def passes_the_others(subject: Subject) -> Problem | None:
-    if not jax.tree.leaves(subject.obj):
+    if not any(map(objects.is_numeric, jax.tree.leaves(subject.obj))):
         return None
     setup = _filter(subject)
     for name, code, severity in _OTHERS:

@@ -1,0 +1,100 @@
+"""Puts questions to a probe process, and replaces the process when the user's code ends it."""
+
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from jaxscan.runtime.process import ProbeProcess, ProcessLost, Reply
+
+IMPORT_ALLOWANCE = 3
+"""An import may take this many times the limit for a class."""
+
+
+@dataclass(frozen=True)
+class Environment:
+    """Where and how a project's modules are imported."""
+
+    python: Path
+    folder: Path
+    roots: tuple[Path, ...]
+    timeout: float
+
+
+class ImportFailed(Exception):
+    """A module did not import; the message says why."""
+
+
+class Cancelled(Exception):
+    """The run is over, so no new process may start."""
+
+
+class Session:
+    def __init__(self, environment: Environment, seed: int) -> None:
+        self._environment = environment
+        self._seed = seed
+        self._lock = threading.Lock()
+        self._cancelled = False
+        self._process: ProbeProcess | None = None
+        self._imported: set[str] = set()
+        self._failures: dict[str, str] = {}
+        self._configured_by: str | None = None
+
+    def load(self, module: str, path: Path) -> None:
+        """Import the packages above `module` one by one, so that a bad one is tried only once."""
+        parts = module.split(".")
+        # What one package sets, such as 64-bit mode, must not decide another's verdict.
+        if self._configured_by not in (None, parts[0]):
+            self.close()
+        for end in range(1, len(parts) + 1):
+            name = ".".join(parts[:end])
+            if name not in self._imported and name not in self._failures:
+                self._import(name, path if name == module else None)
+            if name in self._failures:
+                raise ImportFailed(self._failures[name])
+
+    def ask(self, allowance: float = 1, **request: Any) -> Reply:
+        try:
+            return self._running().ask(allowance * self._environment.timeout, **request)
+        except ProcessLost:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        with self._lock:
+            process, self._process = self._process, None
+        self._imported, self._configured_by = set(), None
+        if process:
+            process.close()
+
+    def cancel(self) -> None:
+        """Stop the session from another thread."""
+        with self._lock:
+            self._cancelled = True
+            if self._process:
+                self._process.kill()
+
+    def _import(self, name: str, path: Path | None) -> None:
+        try:
+            reply = self.ask(IMPORT_ALLOWANCE, do="import", module=name, path=path and str(path))
+        except ProcessLost as loss:
+            self._failures[name] = f"importing `{name}` {loss}"
+            return
+        if "error" in reply:
+            self._failures[name] = f"importing `{name}` failed: {reply['error']}"
+        else:
+            self._imported.add(name)
+        if reply.get("configures_jax"):
+            self._configured_by = name.partition(".")[0]
+
+    def _running(self) -> ProbeProcess:
+        with self._lock:
+            if self._cancelled:
+                raise Cancelled
+            if self._process:
+                return self._process
+            where = self._environment
+            process = ProbeProcess(where.python, where.roots, where.folder, self._seed)
+            self._process = process
+        process.wait_for_jax()
+        return process
