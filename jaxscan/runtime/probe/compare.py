@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from . import objects
+from . import objects, trees
 
 _MAX_DEPTH = 6
 _ATOMS = (str, bytes, enum.Enum, type, np.dtype, set, frozenset, range, slice)
@@ -47,20 +47,33 @@ def difference(before: Any, after: Any, depth: int = 0) -> Difference | None:
     """Compare by content: a list equals its tuple, and a lambda one made by the same line."""
     if before is after or depth > _MAX_DEPTH:
         return None
-    if _is_numbers(before, after) or _is_numbers(after, before):
+    if _are_numbers(before, after):
         return _of_numbers(before, after)
     if isinstance(before, _ATOMS) or isinstance(after, _ATOMS):
         same = not objects.is_array(before) and not objects.is_array(after) and _equal(before, after)
         return None if same else Difference(before, after, test="repr({0}) == repr({1})")
-    return _of_outlines(before, after) or _of_parts(before, after, depth)
+    found = _of_outlines(before, after)
+    if found or (depth and _flatten_alike(before, after, depth)):
+        return found
+    return _of_parts(before, after, depth)
 
 
-def _is_numbers(one: Any, other: Any) -> bool:
-    if not objects.is_numeric(one):
+def _flatten_alike(before: Any, after: Any, depth: int) -> bool:
+    """What an inner pytree loses by its own flatten is judged when its class is checked."""
+    if type(before) in trees.CONTAINERS or trees.is_leaf(before):
         return False
-    if objects.is_array(one) and type(other) in (list, tuple):
-        return all(map(objects.is_numeric, other))
-    return objects.is_numeric(other)
+    try:
+        old, new = ([trees.split(x)[0], trees.aux_data(x)] for x in (before, after))
+    except objects.USER_ERRORS:
+        return False
+    return old[1] is not before and difference(old, new, depth) is None
+
+
+def _are_numbers(before: Any, after: Any) -> bool:
+    """A list may come back as an array, but an array that comes back in pieces has changed."""
+    if objects.is_array(after) and type(before) in (list, tuple):
+        return all(map(objects.is_numeric, before))
+    return objects.is_numeric(before) and objects.is_numeric(after)
 
 
 def _of_numbers(before: Any, after: Any) -> Difference | None:

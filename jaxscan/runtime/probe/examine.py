@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from . import objects, trees
-from .checks import aux, dense, leaves, properties, registration, round_trip, transforms
+from .checks import aux, dense, leaves, methods, properties, registration, round_trip, transforms
 from .subject import Check, Inconclusive, Problem, Subject
 
 QUICK: tuple[Check, ...] = (
@@ -29,12 +29,25 @@ ALL: tuple[Check, ...] = (
     leaves.do_not_decide_structure,
     transforms.passes_the_others,
     dense.gives_input_back,
+    methods.later_state_survives,
+    methods.aux_is_not_mutated,
+    methods.integers_may_be_traced,
     properties.survive,  # Last, since reading a property may fill a cache.
 )
 
-_TRANSFORMS = (transforms.passes_jit, transforms.passes_the_others, dense.gives_input_back)
+_TRANSFORMS = (
+    transforms.passes_jit,
+    transforms.passes_the_others,
+    dense.gives_input_back,
+    methods.integers_may_be_traced,
+)
 _LEAF_HANDLING = (leaves.take_effect, leaves.accept_placeholders, leaves.do_not_decide_structure)
-_CHANGES = (round_trip.keeps_leaves, aux.treedef_is_stable, properties.survive)
+_CHANGES = (
+    round_trip.keeps_leaves,
+    aux.treedef_is_stable,
+    methods.later_state_survives,
+    properties.survive,
+)
 _ECHOES: dict[Check, Sequence[Check]] = {
     round_trip.completes: ALL,
     round_trip.keeps_type: ALL,

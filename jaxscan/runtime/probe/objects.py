@@ -137,23 +137,27 @@ def method_code(cls: type) -> Iterator[tuple[str, types.CodeType]]:
             with contextlib.suppress(*USER_ERRORS):
                 for holder in ("__func__", "fget", "func", "wrapped", "method"):
                     member = getattr(member, holder, member)
-                yield from ((name, code) for code in _nested_code(inspect.unwrap(member).__code__))
+                yield from ((name, code) for code in nested_code(inspect.unwrap(member).__code__))
 
 
-def _nested_code(code: types.CodeType) -> Iterator[types.CodeType]:
+def nested_code(code: types.CodeType) -> Iterator[types.CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            yield from _nested_code(constant)
+            yield from nested_code(constant)
 
 
 def users(cls: type, name: str) -> list[tuple[str, set[str]]]:
     """The methods that use an attribute once the instance is made, each with how it does."""
     later = (pair for pair in method_code(cls) if not _MAKES_INSTANCE.search(pair[0]))
-    return [(method, use) for method, code in later if (use := _uses(code, name))]
+    return [(method, use) for method, code in later if (use := uses(code, name))]
 
 
-def _uses(code: types.CodeType, name: str) -> set[str]:
+def globals_read(code: types.CodeType) -> set[str]:
+    return {step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
+
+
+def uses(code: types.CodeType, name: str) -> set[str]:
     """Whether `code` may "read" and "write" an attribute called `name`."""
     found = {"read"} if name in code.co_consts else set()
     if found and {"setattr", "__setattr__", "__dict__"} & set(code.co_names):

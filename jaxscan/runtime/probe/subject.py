@@ -81,7 +81,11 @@ class Subject:
     neighbours: Callable[[], Iterable[tuple[str, Any]]] = tuple
     """Instances that differ in one setting, each with its source text."""
     guesses: list[Any] = field(default_factory=list)
-    """Argument objects that may be of the wrong kind, and so prove nothing as leaves."""
+    """Argument objects that may be of the wrong kind, so that where they end up proves nothing."""
+    remake: Callable[[], Any] | None = None
+    """Makes an instance that a check may change."""
+    has_overrides: bool = False
+    """An optional argument was guessed, which the class might otherwise work out itself."""
     is_traced: bool = False
     """The instance is known to be passed to a transformation."""
 

@@ -23,7 +23,6 @@ _FULL_CHECKS = (examine.ALL, tuple(c for c in examine.ALL if c is not dense.give
 _MAX_RECIPES = 30
 _MAX_NEIGHBOURS = 12
 _MAX_SECOND_GUESSES = 150
-_EXACT_FORMS = ("str", "enum", "dtype")
 
 
 def judge(cls: type, factories: dict[str, str], expected: bool, is_traced: bool) -> Reply:
@@ -138,10 +137,18 @@ class _Judge:
         guesses = [
             made.names.get(f"the_{argument.name}", argument.value.source.strip("'"))
             for argument in recipe.arguments
-            if argument.blind or argument.value.form not in _EXACT_FORMS
+            if argument.blind or argument.value.form == "Callable"
         ]
-        instances = (made.names[name] for name in ("obj", "twin", "fresh"))
-        return Subject(*instances, lambda: self._neighbours(recipe), guesses, self.is_traced)
+        return Subject(
+            made.names["obj"],
+            made.names["twin"],
+            made.names["fresh"],
+            neighbours=lambda: self._neighbours(recipe),
+            guesses=guesses,
+            remake=lambda: self.scope.evaluate(recipe.source),
+            has_overrides=any(argument.overrides_none for argument in recipe.arguments),
+            is_traced=self.is_traced,
+        )
 
     def _neighbours(self, recipe: Recipe) -> Iterator[tuple[str, Any]]:
         for source in itertools.islice(recipe.neighbours(), _MAX_NEIGHBOURS):

@@ -22,8 +22,9 @@ def holds_no_array(subject: Subject) -> Problem | None:
     leaves = {id(leaf) for leaf in jax.tree.leaves(subject.obj)}
     # A constant that all instances share is compared by identity, which works.
     shared = {id(item.value) for item in trees.static_arrays(subject.fresh)}
+    guessed = {id(item.value) for item in trees.reachable(subject.guesses)} - leaves
     for item in trees.static_arrays(subject.obj):
-        if id(item.value) in shared:
+        if id(item.value) in shared | guessed:
             continue
         severity = "error"
         if id(item.value) in leaves:
@@ -67,6 +68,8 @@ def treedef_is_stable(subject: Subject) -> Problem | None:
         first, second = trees.aux_data(subject.obj), trees.aux_data(trial.names[other])
         if other == "twin" and compare.difference(first, second):
             continue  # The constructor is not deterministic, so the two are not equal.
+        if other == "twin" and type(_unequal("", first, second)[1]) is object:
+            continue  # A bare `object()` is there to tell instances apart.
         topic, cause = explain(subject.obj, trial.names[other])
         return Problem("treedef-differs", f"{failure}: {cause}", trial.code, severity, topic)
     return None

@@ -8,7 +8,7 @@ from typing import Any
 
 import jax
 
-from .. import compare, objects
+from .. import objects
 from ..subject import ROUND_TRIP, Problem, Subject
 from . import aux, round_trip
 
@@ -48,19 +48,13 @@ def _check(subject: Subject, name: str, back: Any) -> Problem | None:
         return Problem("treedef-differs", message, code, topic=name)
     before = read.names["value"]
     try:
-        found = compare.difference(before, getattr(back, name))
+        after = getattr(back, name)
     except objects.USER_ERRORS as error:
         message = f"loses `{name}` in a round trip: it was {objects.show(before)} and now raises "
         message += objects.describe_error(error)
         return Problem("round-trip-changes", message, f"{ROUND_TRIP}\nback.{name}", topic=name)
-    witness = obj if subject.twin is None else subject.twin
-    if found is None or compare.difference(before, getattr(witness, name)):
-        return None
-    if compare.is_scratch(type(obj), name, found.after):
-        return None
-    found = found.under(f".{name}")
-    code = f"{ROUND_TRIP}\n{found.assertion('obj', 'back')}"
-    return round_trip.changed([found], "a round trip", code)
+    found = round_trip.change_in(subject, name, before, after)
+    return round_trip.lost([found], "a round trip") if found else None
 
 
 def _public_properties(cls: type) -> list[str]:

@@ -37,7 +37,7 @@ obj = jax.tree.map(lambda x: x if is_array(x) else None, obj)
 
 def leaves_are_traceable(subject: Subject) -> Problem | None:
     children = [child for child in trees.split(subject.obj)[0] if trees.is_leaf(child)]
-    if not subject.is_traced and _may_hold_anything(subject.obj):
+    if not subject.is_traced and may_hold_anything(subject.obj):
         return None
     guessed = [item.value for guess in subject.guesses for item in trees.reachable(guess)]
     for leaf in children:
@@ -57,7 +57,7 @@ def _is_never_a_pytree(leaf: Any) -> bool:
     return is_function or isinstance(leaf, str | bytes | enum.Enum | np.dtype | set | frozenset)
 
 
-def _may_hold_anything(obj: Any) -> bool:
+def may_hold_anything(obj: Any) -> bool:
     """Named tuples double as plain records, and some frameworks filter the leaves they trace."""
     if isinstance(obj, tuple) or not any(map(objects.is_numeric, jax.tree.leaves(obj))):
         return True
