@@ -50,7 +50,9 @@ def difference(before: Any, after: Any, depth: int = 0) -> Difference | None:
     if _are_numbers(before, after):
         return _of_numbers(before, after)
     if isinstance(before, _ATOMS) or isinstance(after, _ATOMS):
-        same = not objects.is_array(before) and not objects.is_array(after) and _equal(before, after)
+        same = (
+            not objects.is_array(before) and not objects.is_array(after) and _equal(before, after)
+        )
         return None if same else Difference(before, after, test="repr({0}) == repr({1})")
     found = _of_outlines(before, after)
     if found or (depth and _flatten_alike(before, after, depth)):

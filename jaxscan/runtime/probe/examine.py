@@ -5,13 +5,23 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from . import objects, trees
-from .checks import aux, dense, leaves, methods, properties, registration, round_trip, transforms
+from .checks import (
+    attributes,
+    aux,
+    dense,
+    leaves,
+    methods,
+    properties,
+    registration,
+    round_trip,
+    transforms,
+)
 from .subject import Check, Inconclusive, Problem, Subject
 
 QUICK: tuple[Check, ...] = (
     round_trip.completes,
     round_trip.keeps_type,
-    round_trip.keeps_attributes,
+    attributes.survive,
     round_trip.keeps_leaves,
     aux.holds_no_array,
     aux.treedef_is_stable,
@@ -51,7 +61,7 @@ _CHANGES = (
 _ECHOES: dict[Check, Sequence[Check]] = {
     round_trip.completes: ALL,
     round_trip.keeps_type: ALL,
-    round_trip.keeps_attributes: (*_CHANGES, *_LEAF_HANDLING, *_TRANSFORMS),
+    attributes.survive: (*_CHANGES, *_LEAF_HANDLING, *_TRANSFORMS),
     round_trip.keeps_leaves: ALL,
     aux.holds_no_array: (aux.treedef_is_stable, leaves.take_effect, *_TRANSFORMS),
     aux.treedef_is_stable: _TRANSFORMS,

@@ -13,10 +13,11 @@ import numpy as np
 from . import objects, trees
 
 _LIBRARIES = (jax, jnp, jax.lax, jax.nn, np, math)
+_MUTATORS = {"__setattr__", "add", "append", "extend", "insert", "update"}
 _PLAIN_NAMES = {
     *("abs", "bool", "dict", "enumerate", "float", "getattr", "int", "len", "list", "max", "min"),
-    *("range", "sum", "tuple", "zip", "object", "__setattr__", "lax", "nn"),
-    *("add", "append", "extend", "insert", "update", "at", "set"),
+    *("range", "sum", "tuple", "zip", "object", "lax", "nn", "at", "set"),
+    *_MUTATORS,
 }
 _ARITHMETIC = {
     name
@@ -37,6 +38,12 @@ def calls(obj: Any) -> Iterator[tuple[str, types.FunctionType]]:
             yield f"obj.{name}({', '.join(arguments)})", method
 
 
+def writes(method: types.FunctionType) -> bool:
+    code = method.__code__
+    assigns = any("write" in objects.uses(code, name) for name in code.co_names)
+    return assigns or bool(_MUTATORS & set(code.co_names))
+
+
 def _argument(parameter: inspect.Parameter) -> str:
     annotation = getattr(parameter.annotation, "__name__", parameter.annotation)
     plain = {"int": "2", "float": "0.625", "bool": "True", "str": "'text'"}
@@ -47,7 +54,8 @@ def _is_harmless(method: types.FunctionType, obj: Any) -> bool:
     """Every name in the code is a numeric library, a function of one, or an attribute of data."""
     if method.__closure__:
         return False
-    state = objects.attributes(obj)
+    constants = {k: v for k, v in vars(type(obj)).items() if objects.is_numeric(v) or v is None}
+    state = {**constants, **objects.attributes(obj)}
     for code in objects.nested_code(method.__code__):
         for name in code.co_names:
             if name in method.__globals__ and name in objects.globals_read(code):

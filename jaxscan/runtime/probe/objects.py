@@ -19,6 +19,7 @@ USER_ERRORS = (Exception, SystemExit)
 _LONGEST_VALUE = 70
 _LONGEST_ERROR = 160
 _MAKES_INSTANCE = re.compile(r"^__(init|post_init|new|setstate)__$|unflatten")
+_READERS = {"getattr", "hasattr", "__dict__"}
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
@@ -161,7 +162,7 @@ def uses(code: types.CodeType, name: str) -> set[str]:
     """Whether `code` may "read" and "write" an attribute called `name`."""
     found = {"read"} if name in code.co_consts else set()
     if found and {"setattr", "__setattr__", "__dict__"} & set(code.co_names):
-        found.add("write")
+        found = {"read", "write"} if _READERS & set(code.co_names) else {"write"}
     if name in code.co_names:
         steps = (step.opname for step in dis.get_instructions(code) if step.argval == name)
         found |= {"write" if step == "STORE_ATTR" else "read" for step in steps}

@@ -75,7 +75,9 @@ class _Judge:
             return {**reply, "status": "failed"}
         if held:
             self.doubts.insert(0, f"it holds a `{held[0]}`, which {problems[0]['message']}")
-        return {**reply, "status": "inconclusive", "reason": self.doubts[0]} if self.doubts else reply
+        return (
+            {**reply, "status": "inconclusive", "reason": self.doubts[0]} if self.doubts else reply
+        )
 
     def _examine(self, recipe: Recipe, checks: tuple[Check, ...], may_reguess: bool) -> None:
         subject = self._subject(recipe)
@@ -93,7 +95,9 @@ class _Judge:
                 self._examine(better, checks, may_reguess=False)
                 return
             elif len(checks) > len(examine.QUICK):
-                self.doubts.append(f"with arguments that may be wrong guesses, it {problem.message}")
+                self.doubts.append(
+                    f"with arguments that may be wrong guesses, it {problem.message}"
+                )
         self.doubts += result.doubts
 
     def _better_guess(self, recipe: Recipe, check: Check) -> Recipe | None:
@@ -131,7 +135,9 @@ class _Judge:
         }
 
     def _subject(self, recipe: Recipe) -> Subject | None:
-        made = run(f"{recipe.script('obj', 'twin')}\nfresh = {recipe.source}", **self.scope.namespace())
+        made = run(
+            f"{recipe.script('obj', 'twin')}\nfresh = {recipe.source}", **self.scope.namespace()
+        )
         if made.error:
             return None
         guesses = [

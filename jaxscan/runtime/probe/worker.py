@@ -17,7 +17,11 @@ from .verdict import Reply
 
 
 def serve(requests: TextIO, replies: TextIO) -> None:
-    handlers: dict[str, Callable[..., Reply]] = {"import": _import, "judge": _judge, "order": _order}
+    handlers: dict[str, Callable[..., Reply]] = {
+        "import": _import,
+        "judge": _judge,
+        "order": _order,
+    }
     print(json.dumps({"probe": {}}), file=replies)
     for line in requests:
         request = json.loads(line)

@@ -37,7 +37,9 @@ def holds_no_array(subject: Subject) -> Problem | None:
             continue
         name = trees.attribute_holding(subject.obj, item.value) or f"aux{item.path}"
         behind = "" if _is_in_plain_sight(item) else f" (as `aux{item.path}`)"
-        message = f"keeps the array `{name}` = {objects.show(item.value)} in aux data{behind}, {harm}"
+        message = (
+            f"keeps the array `{name}` = {objects.show(item.value)} in aux data{behind}, {harm}"
+        )
         code = f"{_AUX}\nassert not isinstance(aux{item.path}, (jax.Array, np.ndarray)), aux"
         return Problem("hidden-array", message, code, severity, topic=name)
     return None
@@ -106,7 +108,11 @@ def _unequal(path: str, old: Any, new: Any) -> tuple[str, Any, Any]:
     if type(old) is type(new) and type(old).__eq__ is not object.__eq__ and not callable(old):
         others = objects.parts(new)
         for step, part in objects.parts(old).items():
-            if step in others and len(others) == len(objects.parts(old)) and _differ(part, others[step]):
+            if (
+                step in others
+                and len(others) == len(objects.parts(old))
+                and _differ(part, others[step])
+            ):
                 return _unequal(path + step, part, others[step])
     return path, old, new
 

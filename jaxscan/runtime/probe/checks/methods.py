@@ -9,7 +9,7 @@ import jax
 
 from .. import compare, harmless, objects, trees
 from ..subject import Problem, Subject, run
-from . import round_trip, transforms
+from . import attributes, transforms
 
 _INTEGERS_STATIC = """\
 leaves, treedef = jax.tree.flatten(obj)
@@ -19,9 +19,9 @@ jax.make_jaxpr(lambda *xs: method(treedef.unflatten(xs)), static_argnums=static)
 
 def later_state_survives(subject: Subject) -> Problem | None:
     for call, obj, written in _mutations(subject):
-        changes = round_trip.changed_attributes(Subject(obj), written)
+        changes = attributes.changed(Subject(obj), written)
         if changes:
-            problem = round_trip.lost(changes, f"a round trip after `{call[4:].partition('(')[0]}`")
+            problem = attributes.lost(changes, f"a round trip after `{call[4:].partition('(')[0]}`")
             return replace(problem, code=f"{call}\n{problem.code}")
     return None
 

@@ -10,7 +10,7 @@ import jax
 
 from .. import objects
 from ..subject import ROUND_TRIP, Problem, Subject
-from . import aux, round_trip
+from . import attributes, aux
 
 _CHEAP_SECONDS = 2.0
 _MAX_SLOW = 2
@@ -42,7 +42,9 @@ def _check(subject: Subject, name: str, back: Any) -> Problem | None:
     read = subject.run(f"value = obj.{name}")
     if read.error:
         return None
-    code = f"treedef = jax.tree.structure(obj)\nobj.{name}\nassert jax.tree.structure(obj) == treedef"
+    code = (
+        f"treedef = jax.tree.structure(obj)\nobj.{name}\nassert jax.tree.structure(obj) == treedef"
+    )
     if jax.tree.structure(obj).num_leaves != count:
         message = f"gets a new treedef when `{name}` is read: {aux.explain(untouched, obj)[1]}"
         return Problem("treedef-differs", message, code, topic=name)
@@ -53,8 +55,8 @@ def _check(subject: Subject, name: str, back: Any) -> Problem | None:
         message = f"loses `{name}` in a round trip: it was {objects.show(before)} and now raises "
         message += objects.describe_error(error)
         return Problem("round-trip-changes", message, f"{ROUND_TRIP}\nback.{name}", topic=name)
-    found = round_trip.change_in(subject, name, before, after)
-    return round_trip.lost([found], "a round trip") if found else None
+    found = attributes.change_in(subject, name, before, after)
+    return attributes.lost([found], "a round trip") if found else None
 
 
 def _public_properties(cls: type) -> list[str]:
@@ -65,7 +67,10 @@ def _public_properties(cls: type) -> list[str]:
 def _time_limit() -> Iterator[None]:
     """Interrupt slow work, where a timer is to be had and nobody else is using it."""
     in_main_thread = threading.current_thread() is threading.main_thread()
-    if not (in_main_thread and hasattr(signal, "setitimer")) or signal.getitimer(signal.ITIMER_REAL)[0]:
+    if (
+        not (in_main_thread and hasattr(signal, "setitimer"))
+        or signal.getitimer(signal.ITIMER_REAL)[0]
+    ):
         yield
         return
 

@@ -17,6 +17,10 @@ def promise(cls: type) -> str | None:
     for base in cls.__mro__[1:]:
         if base not in trees.CONTAINERS and trees.is_registered(base):
             return f"its base `{base.__name__}` is registered"
+    namesakes = (c for c in type.__subclasses__(cls.__mro__[1]) if c is not cls)
+    name = objects.dotted_name(cls)
+    if any(objects.dotted_name(c) == name and trees.is_registered(c) for c in namesakes):
+        return "the class that a decorator replaced with it is registered"
     flattens = hasattr(cls, "tree_flatten") or hasattr(cls, "tree_flatten_with_keys")
     if flattens and hasattr(cls, "tree_unflatten"):
         return "it has `tree_flatten` and `tree_unflatten`"

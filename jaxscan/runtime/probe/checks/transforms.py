@@ -78,15 +78,21 @@ def _filter(subject: Subject) -> str:
 
 def passes_jit(subject: Subject) -> Problem | None:
     setup = _filter(subject)
-    trial = subject.run(f"{setup}{_JIT}\nbefore, after = jax.tree.leaves(obj), jax.tree.leaves(out)")
+    trial = subject.run(
+        f"{setup}{_JIT}\nbefore, after = jax.tree.leaves(obj), jax.tree.leaves(out)"
+    )
     if isinstance(trial.error, OverflowError):
         raise Inconclusive(f"an integer leaf is too large to trace: {trial.reason}")
     if "checkify" in trial.reason:
-        raise Inconclusive("its unflatten calls `checkify.check`, so it traces only under `checkify`")
+        raise Inconclusive(
+            "its unflatten calls `checkify.check`, so it traces only under `checkify`"
+        )
     if trial.error:
         return _failure("`jit`", trial.reason, setup + _JIT, "error")
     if len(trial.names["before"]) != len(trial.names["after"]):
-        counts = f"{len(trial.names['before'])} leaves go in and {len(trial.names['after'])} come out"
+        counts = (
+            f"{len(trial.names['before'])} leaves go in and {len(trial.names['after'])} come out"
+        )
         return _failure("`jit`", counts, f"{trial.code}\nassert len(before) == len(after)", "error")
     if setup or subject.twin is None or subject.run(_SAME_TREEDEF).error:
         return None

@@ -1,0 +1,95 @@
+"""What an instance stores must survive a round trip, unless losing it does no harm."""
+
+from typing import Any
+
+import jax
+
+from .. import compare, harmless, objects
+from ..subject import ROUND_TRIP, Problem, Subject, run
+
+_SECOND = f"{ROUND_TRIP}\nback = jax.tree.unflatten(treedef, leaves)"
+_MAX_NAMED = 3
+
+
+def survive(subject: Subject) -> Problem | None:
+    before = objects.attributes(subject.obj)
+    if changes := changed(subject, before):
+        test = f"{ROUND_TRIP}\nassert jax.tree.structure(back) == treedef"
+        also = ", and so does its treedef" if subject.run(test).error else ""
+        return lost(changes, f"a round trip{also}")
+    if changes := changed(subject, before, _SECOND):
+        return lost(changes, "a second unflatten of the same treedef", _SECOND)
+    return None
+
+
+def changed(
+    subject: Subject, before: dict[str, Any], code: str = ROUND_TRIP
+) -> list[compare.Difference]:
+    back = subject.run(code).names["back"]
+    return list(filter(None, (_change(subject, name, old, back) for name, old in before.items())))
+
+
+def lost(changes: list[compare.Difference], when: str, code: str = ROUND_TRIP) -> Problem:
+    listed = "; ".join(map(str, changes[:_MAX_NAMED]))
+    more = f"; and {len(changes) - _MAX_NAMED} more" if len(changes) > _MAX_NAMED else ""
+    code = f"{code}\n{changes[0].assertion('obj', 'back')}"
+    topic = " ".join(sorted(change.path for change in changes))
+    return Problem("round-trip-changes", f"changes in {when}: {listed}{more}", code, topic=topic)
+
+
+def change_in(subject: Subject, name: str, before: Any, after: Any) -> compare.Difference | None:
+    """How an attribute or property changed, unless the round trip is not to blame."""
+    found = compare.difference(before, after, depth=1)
+    if found is None or compare.is_scratch(type(subject.obj), name, after):
+        return None
+    # A serial number, a time stamp or a random draw differs between any two instances.
+    witness = subject.obj if subject.twin is None else subject.twin
+    if compare.difference(before, getattr(witness, name, None)):
+        return None
+    if subject.has_overrides and _is_worked_out(subject, name, found.before, after):
+        return None
+    return found.under(f".{name}")
+
+
+def _is_worked_out(subject: Subject, name: str, before: Any, after: Any) -> bool:
+    """Whether the value follows from the leaves, so that a guessed one was merely wrong."""
+    if any(not compare.difference(leaf, before) for leaf in jax.tree.leaves(subject.obj)):
+        return False
+    trial = subject.run(f"value = jax.tree.map(lambda x: x * 2, obj).{name}")
+    return trial.error is None and compare.difference(after, trial.names["value"]) is not None
+
+
+def _change(subject: Subject, name: str, before: Any, back: Any) -> compare.Difference | None:
+    if not name.isidentifier() or name.startswith("__"):
+        return None
+    try:
+        after = getattr(back, name)
+    except objects.USER_ERRORS:
+        after = compare.MISSING
+    found = change_in(subject, name, before, after)
+    may_be_spare = name.startswith("_") or (after is None and objects.is_array(before))
+    return None if found and may_be_spare and _is_masked(subject, back, name) else found
+
+
+def _is_masked(subject: Subject, back: Any, name: str) -> bool:
+    """Whether everything that reads an attribute is seen to give the same result as before."""
+    obj = subject.obj
+    readers = [
+        m for m, use in objects.users(type(obj), name) if "read" in use and "flatten" not in m
+    ]
+    results = {m: f"obj.{m}" for m in readers if objects.is_property(type(obj), m)}
+    # A method may do without a precomputed array. One call cannot show that of a setting.
+    if objects.is_array(getattr(obj, name)):
+        results |= {m.__name__: call for call, m in harmless.calls(obj) if not harmless.writes(m)}
+    if not (readers or name.startswith("_")) or not set(readers) <= set(results):
+        return False
+    for reader in readers:
+        old, new = (run(f"result = {results[reader]}", obj=x) for x in (obj, back))
+        if old.error or new.error:
+            return False
+        if compare.difference(old.names["result"], new.names["result"], depth=1) and (
+            not objects.is_property(type(obj), reader)
+            or change_in(subject, reader, old.names["result"], new.names["result"])
+        ):
+            return False
+    return True
