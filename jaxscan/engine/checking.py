@@ -83,13 +83,14 @@ def _finding(plain: Any) -> Finding:
 
 def _add_runtime(report: Report, snapshot: Snapshot, request: RuntimeRequest) -> None:
     from jaxscan.engine.analysing import Analysis
+    from jaxscan.engine.workers import deep
     from jaxscan.runtime.check import check_runtime
+    from jaxscan.runtime.targets import select
 
     analysis = Analysis(snapshot)
     rules = {name: rule for name, rule in analysis.rules.items() if rule.family() == "runtime"}
     report.findings, report.runtime = check_runtime(
-        analysis.project,
-        analysis.targets,
+        deep(lambda: select(analysis.project, analysis.targets, report.findings)),
         analysis.settings,
         rules,
         report.findings,

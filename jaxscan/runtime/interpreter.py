@@ -5,9 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
-
-class ProbeError(Exception):
-    """The runtime checks cannot start; the message says why and what to do."""
+from jaxscan.source.errors import UsageError
 
 
 def choose_interpreter(requested: str | None, project_root: Path) -> Path:
@@ -15,7 +13,7 @@ def choose_interpreter(requested: str | None, project_root: Path) -> Path:
     if requested is not None:
         found = _in_environment(Path(requested)) or shutil.which(requested)
         if found is None:
-            raise ProbeError(f"--python {requested}: not an interpreter or a virtual environment")
+            raise UsageError(f"--python {requested}: not an interpreter or a virtual environment")
         # Not resolved: an environment's Python is a link, and works only under its own name.
         return Path(found).absolute()
     active = [os.environ.get("VIRTUAL_ENV")]

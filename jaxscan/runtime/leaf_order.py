@@ -33,5 +33,5 @@ def compare(order: Reply, others: Mapping[int, Sequence[Sequence[str]]]) -> Faul
                 f"and ({second}) with {seed}"
             )
             code = _REPRODUCER.format(program=order["program"], first=FIRST_SEED, other=seed)
-            return Fault("leaf-order-varies", "error", message, "", code, order["owner"])
+            return Fault("leaf-order-varies", "error", message, "", code, order["owner"], False)
     return None

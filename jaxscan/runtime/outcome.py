@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from jaxscan.findings import RuntimeStatus, Severity
+
 
 @dataclass(frozen=True)
 class Target:
@@ -11,10 +13,13 @@ class Target:
     module: str
     qualname: str
     path: Path
+    root: Path
+    """The folder that must be on `sys.path`."""
     is_registered: bool = False
     """The source registers it, so if it is a leaf after import, that happens later."""
     is_traced: bool = False
     """A static finding says that it reaches a transformation."""
+    is_local: bool = False
 
     @property
     def name(self) -> str:
@@ -24,19 +29,23 @@ class Target:
 @dataclass(frozen=True)
 class Fault:
     rule: str
-    severity: str
+    severity: Severity
     message: str
     topic: str
     reproducer: str
     culprit: str | None
     """The dotted name of the class at fault, if that may not be the one examined."""
+    is_held: bool
+    """The culprit is a class that the examined one holds, as opposed to one of its bases."""
 
 
 @dataclass(frozen=True)
 class Outcome:
     target: Target
-    status: str
+    status: RuntimeStatus
     reason: str
+    advice: str
+    """Which of the remedies in `coverage` applies."""
     faults: tuple[Fault, ...]
     bases: tuple[str, ...]
     seconds: float

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxscan.runtime.interpreter import ProbeError
+from jaxscan.source.errors import UsageError
 
 Reply = dict[str, Any]
 
@@ -27,6 +27,10 @@ _WATCHDOG = "import os, sys; sys.stdin.read(); os.killpg(int(sys.argv[1]), 9)"
 
 class ProcessLost(Exception):
     """The process crashed or ran out of time, and is gone."""
+
+
+class TimedOut(ProcessLost):
+    pass
 
 
 class ProbeProcess:
@@ -50,7 +54,7 @@ class ProbeProcess:
             )
         except OSError as error:
             self._cleanup.close()
-            raise ProbeError(f"cannot run {python}: {error.strerror}") from error
+            raise UsageError(f"cannot run {python}: {error.strerror}") from error
         if os.name == "posix":
             command = [sys.executable, "-I", "-S", "-c", _WATCHDOG, str(self._child.pid)]
             watchdog = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
@@ -63,14 +67,14 @@ class ProbeProcess:
         try:
             hello = self._receive(_START_SECONDS)
         except ProcessLost as loss:
-            raise ProbeError(f"{self._python} could not start the checks: it {loss}") from loss
+            raise UsageError(f"{self._python} could not start the checks: it {loss}") from loss
         if hello.get("no_jax"):
-            raise ProbeError(
+            raise UsageError(
                 f"--runtime needs JAX, and {self._python} has none. Install it with "
                 f"`{self._python} -m pip install jax`, or choose an environment with --python."
             )
         if "error" in hello:
-            raise ProbeError(f"{self._python} could not start the checks: {hello['error']}")
+            raise UsageError(f"{self._python} could not start the checks: {hello['error']}")
 
     def ask(self, seconds: float, **request: Any) -> Reply:
         assert self._child.stdin is not None
@@ -108,7 +112,7 @@ class ProbeProcess:
         try:
             line = self._lines.get(timeout=seconds)
         except queue.Empty:
-            raise ProcessLost(f"took more than {seconds:g} s") from None
+            raise TimedOut(f"took more than {seconds:g} s") from None
         if not line.endswith(b"\n"):
             raise ProcessLost(f"ended the interpreter ({self._last_words()})")
         reply: Reply = json.loads(line)["probe"]

@@ -7,7 +7,7 @@ from typing import Any
 
 from jaxscan.runtime import leaf_order
 from jaxscan.runtime.outcome import Fault, Outcome, Target
-from jaxscan.runtime.process import ProcessLost, Reply
+from jaxscan.runtime.process import ProcessLost, Reply, TimedOut
 from jaxscan.runtime.session import Environment, ImportFailed, Session
 
 _CLASSES_PER_WORKER = 20
@@ -74,8 +74,8 @@ def _run(tasks: Sequence[_Task], environment: Environment, jobs: int) -> None:
 
 
 def _judge(session: Session, target: Target, factories: Mapping[str, str]) -> Reply:
-    if "<locals>" in target.qualname:
-        return {"status": "not-built", "reason": "it is defined inside a function", "local": True}
+    if target.is_local:
+        return _unchecked("not-built", "it is defined inside a function", "assert")
     try:
         session.load(target.module, target.path)
         reply = session.ask(
@@ -87,12 +87,20 @@ def _judge(session: Session, target: Target, factories: Mapping[str, str]) -> Re
             is_traced=target.is_traced,
         )
     except ImportFailed as failure:
-        return {"status": "import-error", "reason": str(failure)}
+        return _unchecked("import-error", str(failure), "import")
     except ProcessLost as loss:
-        return {"status": "inconclusive", "reason": f"checking it {loss}"}
+        return _unchecked(
+            "inconclusive",
+            f"checking it {loss}",
+            "timeout" if isinstance(loss, TimedOut) else "factory",
+        )
     if "error" in reply:
-        return {"status": "inconclusive", "reason": f"checking it raised {reply['error']}"}
+        return _unchecked("inconclusive", f"checking it raised {reply['error']}", "factory")
     return reply
+
+
+def _unchecked(status: str, reason: str, advice: str) -> Reply:
+    return {"status": status, "reason": reason, "advice": advice}
 
 
 def _order(session: Session, target: Target, program: str) -> Any:
@@ -113,6 +121,7 @@ def _outcome(target: Target, reply: Reply, orders: Mapping[int, Any]) -> Outcome
         target,
         status,
         reply.get("reason", ""),
+        "" if status == "failed" else reply.get("advice", ""),
         tuple(faults),
         tuple(reply.get("bases", ())),
         reply.get("seconds", 0.0),

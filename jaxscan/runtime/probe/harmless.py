@@ -1,4 +1,4 @@
-"""Picks the methods that are safe to call unasked: those that only do arithmetic on their object."""
+"""Picks the methods that are safe to call unasked: those that only compute on their object."""
 
 import inspect
 import math

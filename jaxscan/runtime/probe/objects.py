@@ -35,16 +35,16 @@ def is_numeric(value: object) -> bool:
 
 
 def to_numpy(value: Any) -> Any:
-    if isinstance(value, jax.Array) and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key):
+    if isinstance(value, jax.Array) and jax.numpy.issubdtype(value.dtype, jax.dtypes.prng_key):
         value = jax.random.key_data(value)
     return np.asarray(value)
 
 
-def show(value: object) -> str:
+def show(value: Any) -> str:
     """A short one-line form of `value` that is the same in every run."""
     try:
-        if is_array(value) and np.size(value) > 6:  # type: ignore[arg-type]
-            text = f"an array of shape {np.shape(value)} starting {show(to_numpy(value).flat[0])}"  # type: ignore[arg-type]
+        if is_array(value) and np.size(value) > 6:
+            text = f"an array of shape {np.shape(value)} starting {show(to_numpy(value).flat[0])}"
         elif is_array(value) or isinstance(value, np.generic):
             text = np.array2string(to_numpy(value), precision=4, separator=", ")
         else:

@@ -45,6 +45,12 @@ def aux_data(node: object) -> Any:
     return split(node)[1].node_data()[1]
 
 
+def outline(node: object) -> Any:
+    """The treedefs of the children."""
+    treedef: Any = jax.tree.structure(node)
+    return treedef.children()
+
+
 @dataclass(frozen=True)
 class Reached:
     """An object that can be reached from aux data."""

@@ -29,18 +29,17 @@ def judge(cls: type, factories: dict[str, str], expected: bool, is_traced: bool)
     """`expected` says that the source registers `cls`; `is_traced`, that it is transformed."""
     if objects.is_abstract(cls):
         return {"status": "skipped"}
-    if not _is_registered(cls) and not (expected or is_traced):
-        if registration.promise(cls) is None or registration.is_excused(cls):
-            return {"status": "skipped"}
+    if not (_is_registered(cls) or expected or is_traced or registration.looks_registered(cls)):
+        return {"status": "skipped"}
     builder = Builder(cls, factories, examine.is_sound)
     try:
         recipes = builder.recipes()[:_MAX_RECIPES]
-    except NotBuilt as reason:
-        return {"status": "not-built", "reason": str(reason)}
+    except NotBuilt as failure:
+        return {"status": "not-built", "reason": str(failure), "advice": "factory"}
     first = builder.scope.evaluate(recipes[0].source)
     if expected and trees.is_leaf(first):
-        reason = "importing its module did not register it; name a factory that does"
-        return {"status": "inconclusive", "reason": reason}
+        reason = "importing its module does not register it"
+        return {"status": "inconclusive", "reason": reason, "advice": "factory"}
     if isinstance(run("jax.tree.flatten(obj)", obj=first).error, NotImplementedError):
         return {"status": "skipped"}
     return _Judge(builder, is_traced).judge(recipes)
@@ -74,9 +73,12 @@ class _Judge:
         if len(held) < len(problems):
             return {**reply, "status": "failed"}
         if held:
-            self.doubts.insert(0, f"it holds a `{held[0]}`, which {problems[0]['message']}")
+            reason = f"it holds a `{held[0]}`, which {problems[0]['message']}"
+            return {**reply, "status": "inconclusive", "reason": reason, "advice": "held"}
         return (
-            {**reply, "status": "inconclusive", "reason": self.doubts[0]} if self.doubts else reply
+            {**reply, "status": "inconclusive", "reason": self.doubts[0], "advice": "factory"}
+            if self.doubts
+            else reply
         )
 
     def _examine(self, recipe: Recipe, checks: tuple[Check, ...], may_reguess: bool) -> None:
@@ -131,6 +133,7 @@ class _Judge:
             "message": problem.message,
             "topic": problem.topic,
             "culprit": problem.culprit and objects.dotted_name(problem.culprit),
+            "is_held": problem.culprit is not None,
             "reproducer": reproducer,
         }
 

@@ -50,10 +50,13 @@ def _judge(
     try:
         cls = objects.lookup(sys.modules[module], qualname)
     except AttributeError:
-        return {"status": "inconclusive", "reason": "importing its module does not define it"}
+        cls = None
     if not isinstance(cls, type):
-        reason = f"after import its name is bound to {objects.show(cls)}, which is not a class"
-        return {"status": "inconclusive", "reason": reason}
+        reason = "after its module is imported, its name is not bound to a class"
+        unbuilt = {"status": "not-built", "reason": reason, "advice": "assert"}
+        return unbuilt if expected else {"status": "skipped"}
+    if cls.__module__ != module and cls.__name__ != qualname.rpartition(".")[2]:
+        return {"status": "skipped"}  # The class in the source is a fallback that was not needed.
     with _in_scratch_folder():
         return verdict.judge(cls, factories, expected, is_traced)
 

@@ -89,10 +89,10 @@ def explain(first: Any, second: Any) -> tuple[str, str]:
     """Name the part of two instances that makes their treedefs differ, and say how it does."""
     path, old, new = _unequal("aux", trees.aux_data(first), trees.aux_data(second))
     if not _differ(old, new):
-        counts = [jax.tree.structure(value).num_leaves for value in (first, second)]
+        counts = [len(jax.tree.leaves(value)) for value in (first, second)]
         if counts[0] != counts[1]:
             return "children", f"it had {counts[0]} leaves and has {counts[1]}"
-        shapes = [objects.show(jax.tree.structure(value).children()) for value in (first, second)]
+        shapes = [objects.show(trees.outline(value)) for value in (first, second)]
         return "children", f"its children were {shapes[0]} and are {shapes[1]}"
     if old is first:
         return "__eq__", "it is static and has no `__eq__` that compares by value"
@@ -105,7 +105,7 @@ def explain(first: Any, second: Any) -> tuple[str, str]:
 
 def _unequal(path: str, old: Any, new: Any) -> tuple[str, Any, Any]:
     """Descend through containers to the innermost parts that `==` tells apart."""
-    if type(old) is type(new) and type(old).__eq__ is not object.__eq__ and not callable(old):
+    if type(old) is type(new) and _compares_by_value(old) and not callable(old):
         others = objects.parts(new)
         for step, part in objects.parts(old).items():
             if (
@@ -115,6 +115,10 @@ def _unequal(path: str, old: Any, new: Any) -> tuple[str, Any, Any]:
             ):
                 return _unequal(path + step, part, others[step])
     return path, old, new
+
+
+def _compares_by_value(value: object) -> bool:
+    return any("__eq__" in vars(base) for base in type(value).__mro__[:-1])
 
 
 def _differ(old: Any, new: Any) -> bool:

@@ -49,7 +49,7 @@ def accept_placeholders(subject: Subject) -> Problem | None:
         trial = subject.run(_REPLACE.format(source))
         if trial.error:
             message = f"rejects {label} leaves, as sent by {senders}: {trial.reason}"
-            return Problem("placeholder-rejected", message, trial.code, "warning")
+            return Problem("placeholder-rejected", message, trial.code, "warning", trial.reason)
     return None
 
 

@@ -37,7 +37,7 @@ def survive(subject: Subject) -> Problem | None:
 
 def _check(subject: Subject, name: str, back: Any) -> Problem | None:
     obj = subject.obj
-    count = jax.tree.structure(obj).num_leaves
+    count = len(jax.tree.leaves(obj))
     untouched = subject.run(ROUND_TRIP).names["back"]
     read = subject.run(f"value = obj.{name}")
     if read.error:
@@ -45,7 +45,7 @@ def _check(subject: Subject, name: str, back: Any) -> Problem | None:
     code = (
         f"treedef = jax.tree.structure(obj)\nobj.{name}\nassert jax.tree.structure(obj) == treedef"
     )
-    if jax.tree.structure(obj).num_leaves != count:
+    if len(jax.tree.leaves(obj)) != count:
         message = f"gets a new treedef when `{name}` is read: {aux.explain(untouched, obj)[1]}"
         return Problem("treedef-differs", message, code, topic=name)
     before = read.names["value"]

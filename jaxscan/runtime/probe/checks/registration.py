@@ -17,9 +17,12 @@ def promise(cls: type) -> str | None:
     for base in cls.__mro__[1:]:
         if base not in trees.CONTAINERS and trees.is_registered(base):
             return f"its base `{base.__name__}` is registered"
-    namesakes = (c for c in type.__subclasses__(cls.__mro__[1]) if c is not cls)
+    namesakes: list[type] = type.__subclasses__(cls.__mro__[1])
     name = objects.dotted_name(cls)
-    if any(objects.dotted_name(c) == name and trees.is_registered(c) for c in namesakes):
+    if any(
+        c is not cls and objects.dotted_name(c) == name and trees.is_registered(c)
+        for c in namesakes
+    ):
         return "the class that a decorator replaced with it is registered"
     flattens = hasattr(cls, "tree_flatten") or hasattr(cls, "tree_flatten_with_keys")
     if flattens and hasattr(cls, "tree_unflatten"):
@@ -27,7 +30,11 @@ def promise(cls: type) -> str | None:
     return None
 
 
-def is_excused(cls: type) -> bool:
+def looks_registered(cls: type) -> bool:
+    return promise(cls) is not None and not _is_excused(cls)
+
+
+def _is_excused(cls: type) -> bool:
     """Whether `cls` serves as a base, or its flatten pair is meant for someone other than JAX."""
     if _BASE_NAME.search(cls.__name__) or any(map(trees.is_registered, objects.subclasses(cls))):
         return True

@@ -1,7 +1,5 @@
 """Flatten and unflatten must work, and give back what went in."""
 
-
-
 from .. import compare, objects, trees
 from ..subject import ROUND_TRIP, Problem, Subject
 

@@ -94,13 +94,17 @@ def passes_jit(subject: Subject) -> Problem | None:
             f"{len(trial.names['before'])} leaves go in and {len(trial.names['after'])} come out"
         )
         return _failure("`jit`", counts, f"{trial.code}\nassert len(before) == len(after)", "error")
-    if setup or subject.twin is None or subject.run(_SAME_TREEDEF).error:
+    return None if setup or subject.twin is None else _compiles_once(subject)
+
+
+def _compiles_once(subject: Subject) -> Problem | None:
+    leaves = [jax.tree.leaves(instance) for instance in (subject.obj, subject.twin)]
+    if subject.run(_SAME_TREEDEF).error or compare.difference(leaves[0], leaves[1]):
         return None
-    if isinstance(subject.run(_COMPILE_ONCE).error, AssertionError):
-        if not compare.difference(trial.names["before"], jax.tree.leaves(subject.twin)):
-            message = "is compiled twice for two equal instances, although their treedefs are equal"
-            return Problem("treedef-differs", message, _COMPILE_ONCE, "warning")
-    return None
+    if not isinstance(subject.run(_COMPILE_ONCE).error, AssertionError):
+        return None
+    message = "is compiled twice for two equal instances, although their treedefs are equal"
+    return Problem("treedef-differs", message, _COMPILE_ONCE, "warning")
 
 
 def passes_the_others(subject: Subject) -> Problem | None:
