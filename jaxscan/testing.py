@@ -3,10 +3,12 @@
 import warnings
 from collections.abc import Collection
 
-from jaxscan.runtime.probe.examine import examine
+from jaxscan.runtime.probe.examine import examine, examine_inside
 from jaxscan.runtime.probe.subject import RULES, Problem, Subject
 
 __all__ = ["PytreeWarning", "assert_pytree"]
+
+_FATAL = ("not-a-pytree", "round-trip-raises")
 
 
 class PytreeWarning(UserWarning):
@@ -35,7 +37,11 @@ def assert_pytree(
         raise ValueError(f"unknown rule {unknown[0]!r}; the rules are {', '.join(RULES)}")
 
     result = examine(Subject(obj, twin, fresh=twin))
-    problems = [problem for _, problem in result.problems if problem.rule not in ignored]
+    problems = [problem for _, problem in result.problems]
+    if not any(problem.rule in _FATAL for problem in problems):
+        problems += examine_inside(obj)
+    distinct = {(p.rule, p.culprit): p for p in reversed(problems) if p.rule not in ignored}
+    problems = list(reversed(distinct.values()))
     failures = [_describe(obj, p) for p in problems if p.severity == "error"]
     cautions = [_describe(obj, p) for p in problems if p.severity == "warning"]
     cautions += [f"`{type(obj).__name__}` was not fully checked: {why}" for why in result.doubts]
@@ -47,7 +53,9 @@ def assert_pytree(
 
 def _describe(obj: object, problem: Problem) -> str:
     name = f"`{type(obj).__name__}`"
+    given = ""
     if problem.culprit:
         name = f"`{problem.culprit.__name__}`, inside {name},"
+        given = f", with that `{problem.culprit.__name__}` as `obj`"
     steps = "".join(f"\n    {line}" for line in problem.code.splitlines())
-    return f"{name} {problem.message} [{problem.rule}]\n  To reproduce:{steps}"
+    return f"{name} {problem.message} [{problem.rule}]\n  To reproduce{given}:{steps}"

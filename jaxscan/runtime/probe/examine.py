@@ -102,6 +102,19 @@ def examine(subject: Subject, checks: Sequence[Check] = ALL) -> Examination:
     return result
 
 
+def examine_inside(obj: Any) -> Iterator[Problem]:
+    """The problems of the pytrees that `obj` holds, some of which its own checks cannot see."""
+    nodes, seen = trees.inner_nodes(obj), set()
+    for node in nodes:
+        # A model may hold thousands of like layers.
+        likeness = type(node), objects.show(trees.aux_data(node)), *objects.attributes(node)
+        nodes += trees.inner_nodes(node)
+        if likeness not in seen:
+            seen.add(likeness)
+            for _, problem in examine(Subject(node), (*QUICK, properties.survive)).problems:
+                yield replace(problem, culprit=problem.culprit or type(node))
+
+
 def passes(subject: Subject, check: Check) -> bool:
     try:
         return check(subject) is None
@@ -125,7 +138,8 @@ def _blame(subject: Subject, check: Check, problem: Problem) -> Problem:
     for child in _children(subject):
         for _, inner in examine(child, tuple(dict.fromkeys((*QUICK[:4], check)))).problems:
             if inner.severity == "error" or inner.rule == problem.rule:
-                return replace(inner, code=problem.code, culprit=inner.culprit or type(child.obj))
+                culprit = inner.culprit or type(child.obj)
+                return replace(inner, culprit=culprit, outer_code=problem.code)
     return problem
 
 

@@ -43,6 +43,8 @@ class Problem:
     """The attribute or step concerned, by which a subclass's fault is matched with its base's."""
     culprit: type | None = None
     """The class at fault, when that is one which the subject holds."""
+    outer_code: str = ""
+    """With a culprit, `code` takes that instance as `obj`, and this takes the subject."""
 
 
 class Inconclusive(Exception):

@@ -121,8 +121,9 @@ class _Judge:
         return any(o.code == problem.code and o.message != problem.message for o in others)
 
     def _record(self, recipe: Recipe, problem: Problem) -> None:
-        targets = ("obj", "twin") if "twin" in problem.code else ("obj",)
-        reproducer = self.scope.program(f"{recipe.script(*targets)}\n{problem.code}")
+        code = problem.outer_code or problem.code
+        targets = ("obj", "twin") if "twin" in code else ("obj",)
+        reproducer = self.scope.program(f"{recipe.script(*targets)}\n{code}")
         trial = run(reproducer)
         if trial.error is None or "obj" not in trial.names:
             self.doubts.append(f"it {problem.message}, but not when that was tried again")

@@ -42,13 +42,20 @@ def change_in(subject: Subject, name: str, before: Any, after: Any) -> compare.D
     found = compare.difference(before, after, depth=1)
     if found is None or compare.is_scratch(type(subject.obj), name, after):
         return None
-    # A serial number, a time stamp or a random draw differs between any two instances.
-    witness = subject.obj if subject.twin is None else subject.twin
-    if compare.difference(before, getattr(witness, name, None)):
+    if _is_unrepeatable(subject, name):
         return None
     if subject.has_overrides and _is_worked_out(subject, name, found.before, after):
         return None
     return found.under(f".{name}")
+
+
+def _is_unrepeatable(subject: Subject, name: str) -> bool:
+    """A serial number, a time stamp or a random draw differs between any two instances."""
+    trials = [subject.run(f"{ROUND_TRIP}\nvalue = back.{name}") for _ in range(2)]
+    first, second = (trial.names.get("value") for trial in trials)
+    if isinstance(first, float) and isinstance(second, float):
+        return abs(first - second) > 0  # Two time stamps agree within any tolerance.
+    return compare.difference(first, second) is not None
 
 
 def _is_worked_out(subject: Subject, name: str, before: Any, after: Any) -> bool:

@@ -1,0 +1,169 @@
+"""Modules that misbehave, and the processes that they leave."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+import venv
+
+import pytest
+
+from tests.harness import Workspace
+from tests.runtime.support import SOUND, probe, rows
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="uses process groups")
+
+SPAWN = """
+import os, subprocess, sys
+child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(300)"])
+with open("pids.tmp", "w") as file:
+    print(os.getpid(), child.pid, file=file)
+os.rename("pids.tmp", "pids.txt")
+"""
+PREAMBLES = {
+    "a_prints": "import os; print('{'); os.write(1, b'junk\\n')",
+    "b_reads": "import sys; assert sys.stdin.read() == ''",
+    "c_parses": "import argparse; argparse.ArgumentParser().parse_args()",
+    "d_exits": "import sys; sys.exit(4)",
+    "e_crashes": "import os; os.write(2, b'out of luck'); os._exit(9)",
+    "f_hangs": "import time; time.sleep(300)",
+    "g_lacks": "import no_such_package",
+    "h_x64": "import jax; jax.config.update('jax_enable_x64', True)",
+    "i_x32": "import jax; assert not jax.config.jax_enable_x64 and jax.default_backend() == 'cpu'",
+    "j_spawns": SPAWN,
+}
+FACTORIES = """
+[tool.jaxscan]
+runtime-timeout = 2
+
+[tool.jaxscan.factories]
+"picky.Point" = "makers:picky"
+"broken.Point" = "makers:missing"
+"""
+
+
+def with_constructor(statement):
+    return SOUND.replace("self.x = x", f"self.x = x; {statement}")
+
+
+def guarded(source):
+    return source.replace("x: float", "x: float, word: 'Secret'").replace(
+        "(*children)", "(*children, None)"
+    )
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    files = {f"{name}.py": f"{preamble}\n{SOUND}" for name, preamble in PREAMBLES.items()}
+    files |= {
+        "pyproject.toml": FACTORIES,
+        "slow.py": with_constructor("import time; time.sleep(300)"),
+        "litters.py": with_constructor("open('litter.txt', 'w').close()"),
+        "unguessable.py": guarded(SOUND),
+        "picky.py": guarded(SOUND),
+        "broken.py": SOUND,
+        "makers.py": "import picky as module\ndef picky(): return module.Point(1.0, None)",
+        "json.py": SOUND,
+        "local.py": "def make():" + SOUND.replace("\n", "\n    "),
+        "src/pkg/__init__.py": "",
+        "src/pkg/random.py": SOUND,
+        "loose/helper.py": "",
+        "loose/relative.py": f"from . import helper\n{SOUND}",
+    }
+    return Workspace(tmp_path_factory.mktemp("isolation")).write(files)
+
+
+@pytest.fixture(scope="module")
+def coverage(project):
+    report = probe(project, "--no-cache")
+    assert report["findings"] == []
+    return {name.partition(".py:")[0]: row for name, row in rows(report).items()}
+
+
+@pytest.mark.parametrize(
+    "module",
+    [
+        *("a_prints", "b_reads", "c_parses", "h_x64", "i_x32", "j_spawns", "litters", "picky"),
+        *("src/pkg/random", "loose/relative"),
+    ],
+)
+def test_harmless_habits_cost_nothing(coverage, module):
+    assert (coverage[module]["status"], coverage[module]["reason"]) == ("passed", "")
+
+
+@pytest.mark.parametrize(
+    ("module", "status", "reason"),
+    [
+        ("d_exits", "import-error", "SystemExit: 4"),
+        ("e_crashes", "import-error", "exit status 9; last output: out of luck"),
+        ("f_hangs", "import-error", "took more than 6 s"),
+        ("g_lacks", "import-error", "No module named 'no_such_package'"),
+        ("json", "import-error", "instead"),
+        ("slow", "inconclusive", "Raise `runtime-timeout`"),
+        ("unguessable", "not-built", '"unguessable.Point" = "module:function"'),
+        ("broken", "not-built", "factory makers:missing failed"),
+        ("local", "not-built", "assert_pytree"),
+    ],
+)
+def test_a_row_says_what_went_wrong(coverage, module, status, reason):
+    assert coverage[module]["status"] == status
+    assert reason in coverage[module]["reason"]
+
+
+def test_a_constructor_writes_outside_the_project(project, coverage):
+    assert not (project.folder / "litter.txt").exists()
+
+
+@posix_only
+def test_no_process_outlives_a_run(project, coverage):
+    assert_gone(project.read("pids.txt").split())
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_no_process_outlives_a_killed_run(workspace, name):
+    # The pattern backtracks for ever in C code, which never lets another thread run.
+    hang = "import re; re.match('(a*)*b', 'a' * 80)"
+    workspace.write(f"{SPAWN}\n{hang}\n{SOUND}")
+    command = [sys.executable, "-m", "jaxscan", "report", "--runtime", "--python", sys.executable]
+    with subprocess.Popen(command, cwd=workspace.folder, stderr=subprocess.DEVNULL) as run:
+        wait_until((workspace.folder / "pids.txt").exists)
+        run.send_signal(getattr(signal, name))
+    assert_gone(workspace.read("pids.txt").split())
+
+
+def test_checking_nothing_is_a_loud_failure(workspace):
+    workspace.write(f"import no_such_package\n{SOUND}")
+    done = workspace.run("report", "--runtime", "--python", sys.executable)
+    assert done.returncode == 1
+    assert "could check none" in done.stderr
+
+
+def test_without_jax_the_message_says_how_to_install_it(workspace, tmp_path_factory):
+    bare = tmp_path_factory.mktemp("bare")
+    venv.create(bare)
+    done = workspace.write(SOUND).run("report", "--runtime", "--python", str(bare))
+    assert done.returncode == 2
+    assert "pip install jax" in " ".join(done.stderr.split())
+
+
+def test_nothing_is_imported_without_the_flag(workspace):
+    workspace.write(f"open('imported', 'w').close()\n{SOUND}").run("report", "--select", "runtime")
+    assert not (workspace.folder / "imported").exists()
+
+
+def assert_gone(pids):
+    def are_gone():
+        command = ["ps", "-o", "stat=", "-p", ",".join(pids)]
+        states = subprocess.run(command, capture_output=True, text=True).stdout.split()
+        return all(state.startswith("Z") for state in states)
+
+    wait_until(are_gone)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
