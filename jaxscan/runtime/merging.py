@@ -55,7 +55,8 @@ def _placed(
         if blamed is None and not fault.is_held:
             blamed = selection.places[target.root, target.name]
         if blamed and blamed.is_reported:
-            bases = () if fault.culprit else outcome.bases
+            # `class P(namedtuple("P", ...))` has a base of its own name.
+            bases = () if fault.culprit else set(outcome.bases) - {target.name}
             yield (
                 blamed,
                 fault,

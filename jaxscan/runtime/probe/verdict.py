@@ -10,10 +10,10 @@ from typing import Any
 import jax
 
 from . import examine, objects, trees
-from .build.builder import Builder
-from .build.recipe import Recipe
-from .build.search import NotBuilt
 from .checks import dense, registration, round_trip
+from .guess.builder import Builder
+from .guess.recipe import Recipe
+from .guess.search import NotBuilt
 from .subject import Check, Problem, Subject, run
 
 Reply = dict[str, Any]
