@@ -1,0 +1,268 @@
+"""Whether a class is a pytree, and how. Ask through `project.analysis(Registry)`."""
+
+from functools import cache
+from typing import Literal, NamedTuple
+
+from jaxscan.analysis.hierarchy import Ancestor
+from jaxscan.analysis.project import Project
+from jaxscan.analysis.pytree import frameworks
+from jaxscan.analysis.pytree.explicit import ExplicitCalls
+from jaxscan.analysis.pytree.fields import (
+    Field,
+    Marker,
+    declared_fields,
+    literal,
+    strings,
+    tuple_fields,
+)
+from jaxscan.analysis.pytree.following import (
+    UNKNOWN,
+    Code,
+    Passed,
+    Site,
+    apply,
+    hook_sites,
+    is_inert,
+)
+from jaxscan.analysis.pytree.frameworks import Style
+from jaxscan.analysis.resolver import External
+from jaxscan.analysis.scopes import Class, Function, Variable
+from jaxscan.syntax import nodes as n
+
+Status = Literal["pytree", "leaf", "unknown"]
+MARKERS: dict[Style, Marker] = {
+    "dataclass": "static",
+    "equinox": "static",
+    "flax": "pytree_node",
+    "jdc": "jdc",
+}
+
+
+class Registration(NamedTuple):
+    cls: Class
+    style: Style
+    api: str  # the dotted name of the function or the base class
+    site: Site | None = None  # None for a framework's base class
+    hook: Function | None = None  # the `__init_subclass__` or the like that registers it
+
+    @property
+    def is_inherited(self) -> bool:
+        """Whether subclasses are pytrees too."""
+        return self.site is None or self.hook is not None
+
+    @property
+    def mechanism(self) -> str:
+        name = self.api.removeprefix("jax.tree_util.").removeprefix("typing.")
+        is_indirect = self.site and any(at is None for at in self.site.bound.values())
+        helper = self.hook or (self.site.scope if self.site and is_indirect else None)
+        return f"{name} in {helper.qualname}" if isinstance(helper, Function) else name
+
+    @property
+    def flatten(self) -> Function | None:
+        keyed = self._function("tree_flatten_with_keys", "flatten_with_keys")
+        return self._function("tree_flatten", "flatten_func") or keyed
+
+    @property
+    def unflatten(self) -> Function | None:
+        return self._function("tree_unflatten", "unflatten_func")
+
+    def _function(self, method: str, param: str) -> Function | None:
+        if self.style == "methods":
+            member = self.cls.find(method)
+            return member and member.function
+        if self.site is None or param not in self.site.arguments:
+            return None
+        scope, expr = self.site.arguments[param]
+        target = scope.resolve(expr).target
+        if isinstance(target, Variable) and target.binding.value:
+            scope, expr = target.scope, target.binding.value
+        match expr:
+            case n.Lambda():
+                return scope.child(expr)
+            case n.Attribute(value=n.Name(id=name)) if (
+                self.site.bound.get((scope, name), 0) is None
+            ):
+                member = self.cls.find(expr.attr)
+                return member and member.function
+        return target if isinstance(target, Function) else None
+
+
+class Layout(NamedTuple):
+    """The fields of a dataclass-like pytree."""
+
+    leaves: tuple[str, ...]
+    static: tuple[str, ...]
+    dropped: tuple[str, ...]
+
+
+class Registry:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.registrations = cache(self._registrations)
+        self.decorations = cache(self._decorations)
+        self.fields = cache(self._fields)
+        self._hooks = cache(self._inherited_hooks)
+
+    def status(self, cls: Class) -> Status:
+        if self.registration(cls):
+            return "pytree"
+        explicit = self._project.analysis(ExplicitCalls)
+        sites = [*self.decorations(cls), *explicit.sites(cls), *(at for _, at in self._hooks(cls))]
+        is_unsure = (
+            any(site.api != frameworks.DATACLASS for site in sites if site != self.discarded(cls))
+            or not all(map(_is_transparent, cls.mro))
+            or cls.inherits(frameworks.BASE_NAMES)
+            or explicit.may_register(cls)
+        )
+        return "unknown" if is_unsure else "leaf"
+
+    def registration(self, cls: Class) -> Registration | None:
+        """None unless it is surely a pytree."""
+        found = self.registrations(cls)
+        return found[0] if found else None
+
+    def _registrations(self, cls: Class) -> list[Registration]:
+        """Those in its own definition and its bases' hooks; failing that, those by a call."""
+        base = cls.inherits(frameworks.BASE_NAMES)
+        if base and frameworks.BASES[base] != "tuple":
+            return [] if _opts_out(cls) else [Registration(cls, frameworks.BASES[base], base)]
+        sites: list[tuple[Function | None, Site]] = [(None, at) for at in self.decorations(cls)]
+        found = self._sure(cls, [*sites, *self._hooks(cls)]) or self.called(cls)
+        return found or ([Registration(cls, "tuple", base)] if base else [])
+
+    def called(self, cls: Class) -> list[Registration]:
+        """Its registrations by a call."""
+        sites = self._project.analysis(ExplicitCalls).sites(cls)
+        return self._sure(cls, [(None, at) for at in sites])
+
+    def _sure(self, cls: Class, sites: list[tuple[Function | None, Site]]) -> list[Registration]:
+        found = []
+        for hook, site in sites:
+            if site.api in frameworks.REGISTRARS and site != self.discarded(cls):
+                made = Registration(
+                    cls, frameworks.REGISTRARS[site.api].style, site.api, site, hook
+                )
+                has_options = hook and any(at.name != "metaclass" for at in cls.node.keywords)
+                lacks_methods = made.style in ("methods", "functions") and not made.unflatten
+                if not ((has_options or lacks_methods) and site.is_conditional):
+                    found.append(made)
+        return found
+
+    def _decorations(self, cls: Class) -> list[Site]:
+        """What its decorators do to it, innermost first."""
+        return [site for at in reversed(cls.decorators) for site in apply(cls.parent, at, Passed())]
+
+    def discarded(self, cls: Class) -> Site | None:
+        """A registration under `@dataclass(slots=True)`, which makes a new class."""
+        registered = None
+        for site in self.decorations(cls):
+            if site.api in frameworks.REGISTRARS:
+                registered = site
+            elif registered and literal(site.arguments.get("slots")) is True:
+                return registered
+        return None
+
+    def _inherited_hooks(self, cls: Class) -> list[tuple[Function, Site]]:
+        """What the hooks of its bases and metaclass, and its constructors, do to it."""
+        found = dict(self._own_hooks(cls))
+        for base in cls.bases:
+            if isinstance(base, Class):
+                found |= {site.node: (hook, site) for hook, site in self._hooks(base)}
+                found |= _registering(_own(base, "__init_subclass__"))
+        return list(found.values())
+
+    def _own_hooks(self, cls: Class) -> dict[n.Expr, tuple[Function, Site]]:
+        found: dict[n.Expr, tuple[Function, Site]] = {}
+        for method in (_own(cls, "__new__"), _own(cls, "__init__")):
+            if method and method.mentions(["regist"]):
+                hooks = _registering(method)
+                found |= {node: at for node, at in hooks.items() if at[1].api != UNKNOWN}
+        for keyword in cls.node.keywords:
+            meta = cls.parent.resolve(keyword.value).target if keyword.name == "metaclass" else None
+            for ancestor in meta.mro if isinstance(meta, Class) else ():
+                if isinstance(ancestor, Class):
+                    found |= _registering(_own(ancestor, "__new__"), creates=True)
+                    found |= _registering(_own(ancestor, "__init__"))
+                    found |= _registering(_own(ancestor, "__call__"))
+        return found
+
+    def dataclass_options(self, cls: Class) -> dict[str, Code] | None:
+        """The options under which its own body becomes fields; None if it does not."""
+        base = cls.inherits(frameworks.BASE_NAMES)
+        if base and frameworks.BASES[base] in ("equinox", "flax"):
+            return {at.name or "*": Code(cls.parent, at.value) for at in cls.node.keywords}
+        for site in (*self.decorations(cls), *(at for _, at in self._hooks(cls))):
+            api = frameworks.REGISTRARS.get(site.api)
+            if api.makes_dataclass if api else site.api != UNKNOWN:
+                return dict(site.arguments)
+        return None
+
+    def _fields(self, cls: Class) -> list[Field] | None:
+        """Of a dataclass or named tuple, as far as the project declares them."""
+        if frameworks.BASES.get(cls.inherits(frameworks.BASE_NAMES) or "") == "tuple":
+            return tuple_fields(cls)
+        inherited = [self.fields(at) for at in reversed(cls.bases) if isinstance(at, Class)]
+        options = self.dataclass_options(cls)
+        if options is None and all(at is None for at in inherited):
+            return None
+        fields = {field.name: field for group in inherited for field in group or ()}
+        if options is not None:
+            kw_only = literal(options.get("kw_only")) is True
+            fields |= {field.name: field for field in declared_fields(cls, kw_only=kw_only)}
+        return list(fields.values())
+
+    def layout(self, cls: Class) -> Layout | None:
+        """None unless it is a dataclass-like pytree whose declarations can be read."""
+        registration, declared = self.registration(cls), self.fields(cls)
+        if registration is None or registration.style in ("methods", "functions", "static", "nnx"):
+            return None
+        fields = [at for at in declared or () if not at.is_init_var]
+        lists = registration.site.arguments if registration.site else {}
+        if registration.style == "dataclass" and {"data_fields", "meta_fields", "*"} & set(lists):
+            leaves, static = (
+                strings(lists[name]) if name in lists else None
+                for name in ("data_fields", "meta_fields")
+            )
+        elif declared is not None and all(at.is_known for at in fields):
+            kept = [at for at in fields if at.init or registration.style != "jdc"]
+            marker = MARKERS.get(registration.style)
+            static = [at.name for at in kept if marker in at.markers]
+            leaves = [at.name for at in kept if marker not in at.markers]
+        else:
+            return None
+        if leaves is None or static is None:
+            return None
+        dropped = (at.name for at in fields if at.name not in {*leaves, *static})
+        return Layout(tuple(leaves), tuple(static), tuple(dropped))
+
+
+def _own(cls: Class, name: str) -> Function | None:
+    return (
+        next((at for at in cls.methods if at.name == name), None) if name in cls.bindings else None
+    )
+
+
+def _registering(
+    hook: Function | None, *, creates: bool = False
+) -> dict[n.Expr, tuple[Function, Site]]:
+    return {at.node: (hook, at) for at in hook_sites(hook, creates=creates)} if hook else {}
+
+
+def _is_inert_base(ancestor: object) -> bool:
+    return isinstance(ancestor, External) and is_inert(ancestor.name)
+
+
+def _is_transparent(ancestor: Ancestor) -> bool:
+    """Whether all that it and its metaclass do to a subclass can be seen."""
+    if not isinstance(ancestor, Class):
+        return _is_inert_base(ancestor)
+    named = (at.value for at in ancestor.node.keywords if at.name == "metaclass")
+    metas = (ancestor.parent.resolve(at).target for at in named)
+    lineage = (at for meta in metas for at in (meta.mro if isinstance(meta, Class) else [meta]))
+    return all(isinstance(at, Class) or _is_inert_base(at) for at in lineage)
+
+
+def _opts_out(cls: Class) -> bool:
+    """As NNX allows with `class Model(nnx.Module, pytree=False)`."""
+    keywords = (at for base in cls.mro if isinstance(base, Class) for at in base.node.keywords)
+    return any(at.name == "pytree" for at in keywords)
