@@ -1,0 +1,195 @@
+"""The generated table of JAX's names: what each one was in every release.
+
+`table.json` maps a module to groups of members that share a history. A history is written as the
+releases at which the state changes: `"+0.1 ~0.4.26 -0.6.0"`. The member `.` is the module itself,
+`f(k=)` is a keyword of `f`, and `config.x` is a member of the object `config`.
+"""
+
+from __future__ import annotations
+
+import enum
+import functools
+import json
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.version import Version
+
+DATA = Path(__file__).with_name("table.json")
+ITSELF = "."
+
+
+class State(enum.Enum):
+    PRESENT = "+"
+    DEPRECATED = "~"
+    ABSENT = "-"
+    # The release's text does not tell, as behind a star import from jaxlib or `**kwargs`.
+    UNKNOWN = "?"
+    # A parameter that is still there, but cannot be passed by keyword.
+    POSITIONAL = "/"
+
+    @property
+    def works(self) -> bool:
+        return self in (State.PRESENT, State.DEPRECATED)
+
+
+@dataclass(frozen=True)
+class Change:
+    release: Version
+    state: State
+
+
+@dataclass(frozen=True)
+class History:
+    """A name's changes of state, oldest first. Before the first of them it is absent."""
+
+    changes: tuple[Change, ...] = ()
+
+    def _until(self, release: Version) -> tuple[Change, ...]:
+        return self.changes[: bisect_right(self.changes, release, key=lambda c: c.release)]
+
+    def at(self, release: Version) -> State:
+        past = self._until(release)
+        return past[-1].state if past else State.ABSENT
+
+    def trouble(self, release: Version) -> Change | None:
+        """The removal or deprecation in force at `release`. A name still to come has neither."""
+        past = self._until(release)
+        worked = [index for index, change in enumerate(past) if change.state.works]
+        if not worked or past[-1].state in (State.PRESENT, State.UNKNOWN):
+            return None
+        if past[-1].state is State.DEPRECATED:
+            return past[-1]
+        gone = next(c for c in past[worked[-1] + 1 :] if c.state is not State.UNKNOWN)
+        return Change(gone.release, past[-1].state)
+
+    @property
+    def first_release(self) -> Version:
+        return next(change.release for change in self.changes if change.state.works)
+
+    def next_loss(self, release: Version) -> Version | None:
+        """The first later release in which the name is gone."""
+        lost = (State.ABSENT, State.POSITIONAL)
+        later = self.changes[len(self._until(release)) :]
+        return next((change.release for change in later if change.state in lost), None)
+
+
+@dataclass(frozen=True)
+class Stale:
+    """The leading part of a dotted name that a release has removed or deprecated."""
+
+    name: str
+    change: Change
+    history: History
+
+    @property
+    def removed(self) -> bool:
+        return self.change.state is not State.DEPRECATED
+
+
+class Table:
+    def __init__(self, text: str) -> None:
+        data = json.loads(text)
+        self.releases = tuple(map(Version, data["releases"].split()))
+        self.yanked = frozenset(map(Version, data["yanked"].split()))
+        self._groups: dict[str, dict[str, str]] = data["modules"]
+        self._members: dict[str, dict[str, History]] = {}
+        self._keywords: dict[str, dict[str, dict[str, History]]] = {}
+
+    @property
+    def modules(self) -> list[str]:
+        return list(self._groups)
+
+    def members(self, module: str) -> dict[str, History]:
+        if module not in self._members:
+            groups = self._groups.get(module, {}).items()
+            self._members[module] = {
+                name: _history(history) for history, names in groups for name in names.split()
+            }
+        return self._members[module]
+
+    def module(self, name: str) -> History:
+        """The history of `import name`."""
+        return self.members(name).get(ITSELF, _NEVER)
+
+    def member(self, name: str) -> History:
+        """The history of what a module binds: `jax.jit`, `jax.jit(device=)`, `jax.config.read`."""
+        owner, _, member = name.rpartition(".")
+        if member in self.members(owner):
+            return self.members(owner)[member]
+        module, _, instance = owner.rpartition(".")
+        return self.members(module).get(f"{instance}.{member}", _NEVER)
+
+    def works(self, name: str, release: Version) -> bool:
+        """Whether the table shows that a public name, module or keyword can be used."""
+        return self.member(name).at(release).works or self.module(name).at(release).works
+
+    def stale(self, name: str, release: Version, imported: int = 1) -> Stale | None:
+        """The leading part of a dotted name that was removed first, else deprecated first.
+
+        An import statement needs the first `imported` parts to be modules. Any later part may be
+        an attribute instead, which is why `jax.config.update` outlived `import jax.config`.
+        """
+        found = reversed(list(self._stale_parts(name.split("."), release, imported)))
+        return min(found, key=lambda part: (not part.removed, part.change.release), default=None)
+
+    def _stale_parts(self, parts: list[str], release: Version, imported: int) -> Iterator[Stale]:
+        for length in range(2, len(parts) + 1):
+            owner, name = ".".join(parts[: length - 1]), ".".join(parts[:length])
+            in_object = length > imported + 1 and self._is_object(owner, release)
+            if length <= imported:
+                meanings = [self.module(name)]
+            elif in_object:
+                members = self.members(".".join(parts[: length - 2]))
+                meanings = [members.get(".".join(parts[length - 2 : length]), _NEVER)]
+            else:
+                meanings = [self.module(name), self.member(name)]
+            if stale := _stale(name, meanings, release):
+                yield stale
+            if in_object:
+                return
+
+    def _is_object(self, name: str, release: Version) -> bool:
+        """Whether the name is bound, but not to a module of that name that the table describes."""
+        bound = self.member(name).at(release) is not State.ABSENT
+        return bound and self.module(name).at(release) is State.ABSENT
+
+    def stale_keywords(self, function: str, release: Version) -> dict[str, Stale]:
+        module, _, name = function.rpartition(".")
+        if module not in self._keywords:
+            self._keywords[module] = defaultdict(dict)
+            for member, history in self.members(module).items():
+                if member.endswith("=)"):
+                    owner, _, keyword = member.removesuffix("=)").partition("(")
+                    self._keywords[module][owner][keyword] = history
+        return {
+            keyword: stale
+            for keyword, history in self._keywords[module][name].items()
+            if (stale := _stale(f"{function}({keyword}=)", [history], release))
+        }
+
+
+def _stale(name: str, meanings: Sequence[History], release: Version) -> Stale | None:
+    """A name that has been both a module and an attribute is only as stale as its best meaning."""
+    if any(meaning.at(release) in (State.PRESENT, State.UNKNOWN) for meaning in meanings):
+        return None
+    found = [
+        Stale(name, change, meaning) for meaning in meanings if (change := meaning.trouble(release))
+    ]
+    return max(found, key=lambda stale: (not stale.removed, stale.change.release), default=None)
+
+
+_NEVER = History()
+
+
+@functools.cache
+def _history(text: str) -> History:
+    return History(tuple(Change(Version(word[1:]), State(word[0])) for word in text.split()))
+
+
+@functools.cache
+def load() -> Table:
+    return Table(DATA.read_text(encoding="utf-8"))

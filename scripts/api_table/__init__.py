@@ -1,0 +1,1 @@
+"""Read the names in every JAX release from its archive, as text."""

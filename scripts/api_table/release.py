@@ -1,0 +1,114 @@
+"""The names of one release, with imports between its modules followed."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from jaxscan.analysis.api.table import ITSELF, State
+
+from .definitions import Definition
+from .modules import Instance, ModuleText, Reference, Value, read_module
+
+# The one object whose members are API. Other objects get theirs from base classes and jaxlib.
+_CONFIG = ("jax", "config")
+# Longer chains of re-exports than this are cycles, such as a package that imports its submodule.
+_LONGEST_CHAIN = 12
+
+
+@dataclass
+class Namespace:
+    """The states of a module's members, spelt as in the table."""
+
+    states: dict[str, State] = field(default_factory=dict)
+    opaque: bool = False
+    replaced: bool = False
+    # The functions that refuse unlisted keywords, and the objects that have no unlisted members.
+    closed: set[str] = field(default_factory=set)
+
+    def state(self, member: str) -> State:
+        if member in self.states:
+            return self.states[member]
+        owner = member.partition("(")[0].partition(".")[0]
+        if owner != member:
+            visible = owner in self.closed or self.state(owner) is State.ABSENT
+            return State.ABSENT if visible else State.UNKNOWN
+        return State.UNKNOWN if self.opaque else State.ABSENT
+
+
+def is_private(name: str) -> bool:
+    return any(part.startswith("_") for part in name.split("."))
+
+
+class Release:
+    def __init__(self, files: Mapping[PurePosixPath, str]) -> None:
+        self._texts: dict[str, ModuleText] = {}
+        for path, source in files.items():
+            package = ".".join(path.parent.parts)
+            name = package if path.stem == "__init__" else f"{package}.{path.stem}"
+            self._texts[name] = read_module(source, package)
+        for path in files:  # A folder without `__init__.py` can be imported too.
+            for folder in path.parents[:-1]:
+                self._texts.setdefault(".".join(folder.parts), ModuleText(".".join(folder.parts)))
+
+    def namespaces(self) -> dict[str, Namespace]:
+        return {module: self._namespace(module) for module in self._texts}
+
+    def _namespace(self, module: str) -> Namespace:
+        text = self._texts[module]
+        namespace = Namespace(opaque=self._is_opaque(module), replaced=text.replaced)
+        states = namespace.states
+        states |= dict.fromkeys(text.type_checking_only - text.retired, State.UNKNOWN)
+        bound = self._bound(module)
+        for name, value in (self._deprecated(module) | bound).items():
+            if name.startswith("__") or value == Reference(f"{module}.{name}"):
+                continue  # A submodule has a history of its own.
+            value = self._follow(value)
+            warns = name not in bound or (isinstance(value, Definition) and value.deprecated)
+            states[name] = State.DEPRECATED if warns else State.PRESENT
+            if isinstance(value, Definition) and not is_private(f"{module}.{name}"):
+                states |= {f"{name}({key}=)": state for key, state in value.keywords.items()}
+                if value.closed:
+                    namespace.closed.add(name)
+            elif isinstance(value, Instance) and (module, name) == _CONFIG:
+                # Options such as `jax_enable_x64` are attached at run time.
+                members = [at for at in value.members if not at.startswith(("_", "jax_"))]
+                states |= {f"{name}.{member}": State.PRESENT for member in members}
+                namespace.closed.add(name)
+        states[ITSELF] = State.DEPRECATED if text.warns_on_import else State.PRESENT
+        return namespace
+
+    def _is_opaque(self, module: str) -> bool:
+        text = self._texts.get(module)
+        return text is None or text.opaque or any(map(self._is_opaque, text.star_imports))
+
+    def _bound(self, module: str) -> dict[str, Value]:
+        text = self._texts[module]
+        if not text.star_imports:
+            return text.bound
+        return dict(item for star in text.star_imports for item in self._starred(star)) | text.bound
+
+    def _starred(self, module: str) -> Iterator[tuple[str, Value]]:
+        if text := self._texts.get(module):
+            public = [name for name in self._bound(module) if not name.startswith("_")]
+            for name in text.exports or public:
+                yield name, Reference(f"{module}.{name}")
+
+    def _deprecated(self, module: str) -> dict[str, Value]:
+        text = self._texts[module]
+        if "__getattr__" not in text.bound:
+            return {}
+        inherited = (self._deprecated(source) for source in text.inherits_deprecations)
+        entries = {name: value for table in inherited for name, value in table.items()}
+        return {
+            name: value
+            for name, value in (entries | text.deprecated).items()
+            if name not in text.retired
+        }
+
+    def _follow(self, value: Value) -> Value:
+        for _ in range(_LONGEST_CHAIN):
+            if not isinstance(value, Reference):
+                return value
+            module, _, name = value.name.rpartition(".")
+            value = self._bound(module).get(name) if module in self._texts else None
+        return None
