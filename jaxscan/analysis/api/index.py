@@ -1,0 +1,48 @@
+"""The `api` family's model of a project. The table is loaded once a name of JAX comes up."""
+
+from functools import cache
+
+from jaxscan.analysis.api import table
+from jaxscan.analysis.api.finder import Finder
+from jaxscan.analysis.api.names import imports_own_jax
+from jaxscan.analysis.api.target import Target, choose_target
+from jaxscan.analysis.api.uses import Use
+from jaxscan.analysis.facts import patches
+from jaxscan.analysis.project import Project
+from jaxscan.analysis.scopes import Module
+from jaxscan.syntax.walk import statements
+
+
+class ApiIndex:
+    """`asked` is the `jax-version` setting."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.target = cache(self._target)
+        self.uses = cache(self._uses)
+        self._is_patched = cache(self._find_patch)
+
+    def _target(self, asked: str | None) -> Target:
+        return choose_target(table.load(), asked, self._project.metadata)
+
+    def _uses(self, module: Module, asked: str | None) -> list[Use]:
+        """The uses that nothing guards, and whose import nothing guards."""
+        if imports_own_jax(module):
+            return []
+        return [
+            use
+            for use in Finder(module, lambda: self.target(asked)).uses()
+            if not (use.guarded or (use.source and use.source.guarded))
+            and not self._is_patched(use.stale.name)
+        ]
+
+    def _find_patch(self, name: str) -> bool:
+        """Whether a module puts the name back on import, as in `jax.tree_map = jax.tree.map`."""
+        owner_name, _, word = name.rpartition(".")
+        return any(
+            patched == word and module.resolve(owner).external == owner_name
+            for module in self._project.modules.values()
+            if word in module.facts.patched_names
+            for statement in statements(module.body)
+            for owner, patched in patches(statement)
+        )

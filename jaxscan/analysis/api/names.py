@@ -1,0 +1,54 @@
+"""The JAX name that a resolved expression stands for, where that is certain."""
+
+from jaxscan.analysis.bindings import END, Binding, reaching
+from jaxscan.analysis.project import Project
+from jaxscan.analysis.resolver import External, Namespace, Reference
+from jaxscan.analysis.scopes import Module, Scope
+from jaxscan.syntax import nodes as n
+
+
+def is_jax(name: str) -> bool:
+    return name.partition(".")[0] == "jax"
+
+
+def jax_name(reference: Reference) -> str | None:
+    """None where JAX is the project. A plain folder called `jax` does not hide the package."""
+    outside = isinstance(reference.target, External | Namespace) and reference.names
+    return reference.names[-1] if outside and is_jax(reference.names[-1]) else None
+
+
+def imports_own_jax(module: Module) -> bool:
+    return isinstance(module.project.resolver.module(module, "jax").target, Module)
+
+
+def is_jax_itself(project: Project) -> bool:
+    stem = project.imports.find_top(project.root.folder, "jax")
+    return stem is not None and project.imports.file(stem) is not None
+
+
+def links(chain: n.Expr) -> list[n.Expr]:
+    """`a`, `a.b` and `a.b.c` for `a.b.c`."""
+    found = [chain]
+    while isinstance(found[-1], n.Attribute):
+        found.append(found[-1].value)
+    return found[::-1]
+
+
+def has_several_meanings(scope: Scope, chain: n.Expr) -> bool:
+    """Whether a compatibility block, here or where it is re-exported, chooses what a name is."""
+    resolver = scope.project.resolver
+    head, *attributes = links(chain)
+    found = resolver.lookup(scope, head.id, head.start) if isinstance(head, n.Name) else None
+    if found and _differ(*found):
+        return True
+    passed = (name for link in (head, *attributes) for name in scope.resolve(link).names)
+    for owner, _, name in (name.rpartition(".") for name in passed if not is_jax(name)):
+        home = resolver.module(scope.module, owner).target if owner else None
+        if isinstance(home, Module) and _differ(home, reaching(home.bindings.get(name, []), END)):
+            return True
+    return False
+
+
+def _differ(home: Scope, bindings: list[Binding]) -> bool:
+    resolver = home.project.resolver
+    return len({resolver.binding(home, "", binding).external for binding in bindings} - {None}) > 1

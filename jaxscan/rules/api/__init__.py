@@ -1,0 +1,1 @@
+"""Rules about names that the target JAX has removed or deprecated."""

@@ -1,0 +1,51 @@
+"""The fix for a use of a stale name."""
+
+from jaxscan.analysis.api.names import is_jax
+from jaxscan.analysis.api.replacements import Kind
+from jaxscan.analysis.api.target import Target
+from jaxscan.analysis.api.uses import Use
+from jaxscan.findings import Edit
+from jaxscan.rules.api._import_fixes import can_redirect, dropped, redirected
+from jaxscan.rules.api._indexed import indexed
+from jaxscan.rules.api._safety import Remedy, doubt, offer
+from jaxscan.rules.api._spelling import head_of, loads_jax_eagerly, spell_at
+from jaxscan.syntax import nodes as n
+
+
+def remedy(use: Use, others: list[Use], target: Target) -> Remedy:
+    """An import that is bound to a name and cannot be redirected goes with its last use's fix."""
+    if (source := use.source or use).is_import and can_redirect(source, target):
+        return redirected(source, [source, *others], target)
+    if use.is_plain_import:
+        return dropped(use, [remedy(at, others, target) for at in use.dependents])
+    if use.replacement and use.replacement.kind is Kind.INDEXED:
+        return indexed(use, use.replacement.name.rpartition(".")[2], target)
+    if use.is_import or not (use.new_name and target.has(use.new_name)):
+        return Remedy()
+    if isinstance(use.node, n.Keyword):
+        return _renamed_keyword(use, use.node, use.new_name, target)
+    return _renamed(use, use.new_name, target)
+
+
+def _renamed(use: Use, new: str, target: Target) -> Remedy:
+    home, _, word = new.rpartition(".")
+    if isinstance(use.node, n.Attribute) and home == use.name.rpartition(".")[0]:
+        edit = Edit(use.node.end - len(use.node.attr), use.node.end, word)
+        return offer(f"Use `{new}`", [edit], doubt(use, target))
+    spelling = spell_at(use, new, target)
+    if spelling is None or "#" in use.scope.source(use.node):
+        return Remedy()
+    reason = doubt(use, target)
+    if spelling.edits and is_jax(new) and not loads_jax_eagerly(use.scope.module):
+        reason = reason or "it imports JAX at the top of a module that did not"
+    edits = [Edit(use.node.start, use.node.end, spelling.text), *spelling.edits]
+    return offer(f"Use `{new}`", edits, reason, releases=head_of(use.node))
+
+
+def _renamed_keyword(use: Use, keyword: n.Keyword, new: str, target: Target) -> Remedy:
+    assert isinstance(use.parent, n.Call) and keyword.name is not None
+    word = new.removesuffix("=)").rpartition("(")[2]
+    if any(other.name == word for other in use.parent.keywords):
+        return Remedy()
+    edit = Edit(keyword.start, keyword.start + len(keyword.name), word)
+    return offer(f"Use `{word}=`", [edit], doubt(use, target))

@@ -1,0 +1,84 @@
+"""The fixes for an import of a stale name."""
+
+from jaxscan.analysis.api.names import links
+from jaxscan.analysis.api.target import Target
+from jaxscan.analysis.api.uses import Use
+from jaxscan.findings import Edit
+from jaxscan.fixes.importer import import_name, remove_alias
+from jaxscan.fixes.redirect import redirect
+from jaxscan.rules.api._safety import Remedy, doubt, offer
+from jaxscan.syntax import nodes as n
+
+
+def can_redirect(use: Use, target: Target) -> bool:
+    """`from jax import api` cannot become an import of `jax` from anywhere."""
+    new = use.new_name or ""
+    return use.moves_with_dependents and "." in new and target.has(new)
+
+
+def redirected(use: Use, others: list[Use], target: Target) -> Remedy:
+    """Import the replacement instead. `others` are the rule's other findings in the module."""
+    new, reason = use.new_name or "", doubt(use, target)
+    edits: list[Edit] | None
+    if isinstance(use.node, n.ImportFrom):
+        moves = {alias: f"{new}.{alias.name}" for alias in use.node.names}
+        edits = redirect(use.scope.module, use.node, moves)
+    elif not isinstance(use.parent, n.ImportFrom):
+        edits = _module_edits(use, new)
+    elif edits := _respelt(use):
+        return offer(f"Use `{new}`", edits, reason, releases=(use.name.rpartition(".")[2],))
+    else:
+        # The names of one statement move together, so that they share their new statement.
+        moves = {
+            at.node: at.new_name
+            for at in others
+            if at.parent is use.parent and isinstance(at.node, n.Alias) and at.new_name
+            if can_redirect(at, target) and not _respelt(at)
+            if bool(doubt(at, target)) == bool(reason)
+        }
+        edits = redirect(use.scope.module, use.parent, moves)
+    return offer(f"Use `{new}`", edits, reason) if edits else Remedy()
+
+
+def _module_edits(use: Use, new: str) -> list[Edit]:
+    """For `import jax.x`, which its dependents spell out, and for `import jax.x as y`."""
+    edits = [Edit(use.node.start, use.node.start + len(use.name), new)]
+    for dependent in use.dependents if use.is_plain_import else ():
+        assert isinstance(dependent.node, n.Expr)
+        prefix = links(dependent.node)[use.name.count(".")]
+        edits.append(Edit(prefix.start, prefix.end, new))
+    return edits
+
+
+def _respelt(use: Use) -> list[Edit]:
+    """Write the new word at each use. Where that cannot be done, the import keeps the old one."""
+    home, _, word = (use.new_name or "").rpartition(".")
+    alias = use.node
+    assert isinstance(alias, n.Alias)
+    if alias.asname or alias.name == word or use.parent not in use.scope.module.body:
+        return []
+    edits: list[Edit] = []
+    for dependent in use.dependents:
+        node = dependent.node
+        spelling = import_name(dependent.scope, node.start, home, word)
+        if spelling is None or not isinstance(node, n.Name):
+            return []
+        edits += Edit(node.start, node.end, word), *spelling.edits
+    return sorted(set(edits))
+
+
+def dropped(use: Use, fixes: list[Remedy]) -> Remedy:
+    """Remove `import jax.x` along with the `fixes` of its dependents, but keep `jax` bound."""
+    assert isinstance(use.parent, n.Import) and isinstance(use.node, n.Alias)
+    if any(at.guarded for at in use.dependents) or not all(at.fix for at in fixes):
+        return Remedy()
+    earlier = [at.alias for at in use.scope.bindings.get("jax", ()) if at.context.block[0] == 0]
+    is_bound = any(at and at.name == "jax" and at.start < use.node.start for at in earlier)
+    edit = remove_alias(use.scope.module, use.parent, use.node) if is_bound else None
+    doubts = [at.doubt for at in fixes] or ["importing it may have had side effects"]
+    return offer(
+        "Remove the import",
+        [edit or Edit(use.node.start, use.node.end, "jax")],
+        next(filter(None, doubts), None),
+        needs=tuple(at.scope.locate(at.node) for at in use.dependents),
+    )

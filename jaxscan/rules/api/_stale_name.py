@@ -1,0 +1,60 @@
+"""What the two rules share: they differ only in how far gone the name is."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from jaxscan.analysis.api.index import ApiIndex
+from jaxscan.analysis.api.names import is_jax_itself
+from jaxscan.analysis.api.replacements import Kind
+from jaxscan.analysis.api.target import Target
+from jaxscan.analysis.api.uses import Use
+from jaxscan.analysis.project import Project
+from jaxscan.analysis.scopes import Module
+from jaxscan.findings import Finding, Note
+from jaxscan.rules.api._fixes import remedy
+from jaxscan.rules.api._import_fixes import can_redirect
+from jaxscan.rules.api._safety import doubt
+from jaxscan.rules.api._wording import advice, message
+from jaxscan.rules.base import Rule
+
+
+class StaleNameRule(Rule):
+    removed: ClassVar[bool]
+
+    def check(self, module: Module) -> Iterator[Finding]:
+        index, asked = module.project.analysis(ApiIndex), self.settings.jax_version
+        uses = [use for use in index.uses(module, asked) if use.stale.removed == self.removed]
+        for use in uses:
+            target = index.target(asked)
+            if use.source and not _needs_own_finding(use, use.source, target):
+                continue
+            offered = remedy(use, uses, target)
+            source = use.source
+            notes = [Note(source.scope.locate(source.node), "imported here")] if source else []
+            yield self.finding(
+                use.scope,
+                use.node,
+                message(use, target),
+                help=advice(use, offered, target),
+                fix=offered.fix,
+                notes=notes,
+            )
+
+    def notices(self, project: Project) -> Iterator[str]:
+        if is_jax_itself(project):
+            yield "This project is JAX itself, so its names were not checked against a release."
+        elif any(b"jax" in module.data for module in project.modules.values()):
+            target = project.analysis(ApiIndex).target(self.settings.jax_version)
+            yield f"Names were checked against JAX {target.release}, {target.reason}."
+
+
+def _needs_own_finding(use: Use, source: Use, target: Target) -> bool:
+    """Where a plain rename of the import repairs its uses, the import is the only finding."""
+    kind = source.replacement.kind if source.replacement else None
+    is_same = kind is Kind.SAME or (kind is Kind.SAME_TYPE and not use.call)
+    if is_same and source.moves_with_dependents:
+        return False
+    if can_redirect(source, target) and not doubt(source, target):
+        return False
+    # A deprecated name warns where it is imported, and its uses still work.
+    return use.stale.removed or use.name != source.name or kind is Kind.INDEXED

@@ -1,0 +1,71 @@
+"""The message and the help line for a use of a stale name."""
+
+from jaxscan.analysis.api.replacements import Kind
+from jaxscan.analysis.api.table import State
+from jaxscan.analysis.api.target import Target
+from jaxscan.analysis.api.uses import Use
+from jaxscan.rules.api._safety import Remedy
+
+
+def message(use: Use, target: Target) -> str:
+    return f"{_fate(use, target)}; {_alternative(use, target)}"
+
+
+def _fate(use: Use, target: Target) -> str:
+    stale = use.stale
+    subject = f"`{use.name}`"
+    if use.name != stale.name:
+        subject += f" is in `{stale.name}`, which"
+    if stale.change.state is State.POSITIONAL:
+        return f"{subject} was removed as a keyword in JAX {stale.change.release}"
+    if stale.removed:
+        return f"{subject} was removed in JAX {stale.change.release}"
+    loss = stale.history.next_loss(target.release)
+    ending = f" and removed in {loss}" if loss else ""
+    return f"{subject} was deprecated in JAX {stale.change.release}{ending}"
+
+
+def _alternative(use: Use, target: Target) -> str:
+    new = use.replacement
+    if new is None:
+        is_positional = use.stale.change.state is State.POSITIONAL
+        return "pass it by position" if is_positional else "there is no known replacement"
+    if new.kind is Kind.NONE:
+        return "there is no replacement"
+    if new.kind is Kind.INDEXED:
+        return f"use `x{new.name.removeprefix('jax.Array')}(y)`"
+    if target.has(new.name):
+        return f"use `{new.name}`"
+    later = [at for at in target.table.releases if at > target.release]
+    arrival = next((at for at in later if target.table.works(new.name, at)), None)
+    if arrival:
+        return f"its replacement `{new.name}` needs JAX {arrival}"
+    return f"its replacement `{new.name}` is gone too"
+
+
+def advice(use: Use, offered: Remedy, target: Target) -> str:
+    new = use.replacement
+    if new is None:
+        return _without_replacement(use)
+    if new.kind is Kind.NONE:
+        return new.note
+    verb = "Rewrite it with" if new.kind in (Kind.REWRITE, Kind.INDEXED) else "Use"
+    # A note says what differs, and after a safe fix nothing does.
+    note = "" if offered.fix and not offered.doubt else new.note
+    sentences = [f"{verb} `{new.name}`" + (f": {note}." if note else ".")]
+    if not target.has(new.name) and new.kind is not Kind.INDEXED:
+        sentences.append(f"JAX {target.release} does not have it.")
+    if offered.fix and offered.doubt:
+        sentences.append(f"The fix is unsafe because {offered.doubt}.")
+    return " ".join(sentences)
+
+
+def _without_replacement(use: Use) -> str:
+    stale = use.stale
+    if stale.change.state is State.POSITIONAL:
+        return "The parameter is positional-only now."
+    if not stale.removed:
+        return "Running it prints JAX's own advice in a warning."
+    is_private = any(part.startswith("_") for part in use.name.split("."))
+    source = "It was private, so move to public names" if is_private else "See JAX's changelog"
+    return f"{source}, or require `jax<{stale.change.release}`."

@@ -1,0 +1,60 @@
+from jaxscan.rules.api._stale_name import StaleNameRule
+
+
+class RemovedApi(StaleNameRule):
+    """A JAX name, module or keyword that the target release no longer has.
+
+    ## Why it hurts
+
+    The import, the attribute or the call raises, and Python shows one such error at a time. This
+    rule lists them all, each with the release that removed the name and what replaces it.
+
+    The target is `--jax-version`, or else the newest JAX that the project's requirements allow.
+    Pass a newer version to see what an upgrade would break.
+
+    ## Bad
+
+    ```python
+    import jax
+    import jax.numpy as jnp
+
+
+    def clip_all(grads):
+        return jax.tree_map(lambda g: jnp.clip(g, a_min=-1.0, a_max=1.0), grads)
+    ```
+
+    ## Good
+
+    ```python
+    import jax
+    import jax.numpy as jnp
+
+
+    def clip_all(grads):
+        return jax.tree_util.tree_map(lambda g: jnp.clip(g, min=-1.0, max=1.0), grads)
+    ```
+
+    ## Limits
+
+    - A name is reported only if an earlier release had it and the target visibly lacks it. Typos,
+      names that are newer than the target, and members of jaxlib are not reported.
+    - Methods and attributes of arrays and other objects are not covered, except `jax.config`'s.
+      Nor are names in strings, as in `getattr(jax, "tree_map")`, outside annotations.
+    - Uses under a `try` that could catch the error, a `hasattr` check or a version check are left
+      alone, and so are names that the project puts back, as in `jax.tree_map = jax.tree.map`.
+    - A project that is JAX itself is not checked.
+
+    ## Fix
+
+    Safe for a true rename whose replacement is in every JAX that the project's requirements allow:
+    without any, in the one that `--jax-version` names, or else in every release from 0.4.38 on. It
+    reuses the module's aliases, adds the import that it needs and drops one that it leaves unused.
+    `jax.Array` is a safe replacement for `DeviceArray` or `KeyArray` in annotations only.
+
+    Unsafe if a supported JAX lacks the replacement, if the replacement is only similar, and for the
+    rewrite of `jax.ops.index_update` and its kin to `.at[...]`. Other names get an explanation.
+    """
+
+    name = "removed-api"
+    severity = "error"
+    removed = True

@@ -1,0 +1,118 @@
+"""Compare the `removed-api` findings on old libraries with the JAX that is really installed.
+
+The truth comes from a reading of its own: every import and dotted name that starts from an import
+of JAX is looked up in a running JAX. Each FOLDER is copied, then also fixed and checked again.
+Exits 1 if a finding is wrong, under 95% of all lines are found, or `fix` leaves a safe fix.
+"""
+
+import ast
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+from api_table.installed import ask
+
+Line = tuple[str, int]
+
+
+class Mention(NamedTuple):
+    line: Line
+    name: str
+    imported: int  # how many leading parts must be modules
+    guarded: bool
+
+
+@click.command(help=__doc__)
+@click.option("--python", default=sys.executable, help="The interpreter whose JAX is the truth.")
+@click.argument("folders", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+def main(python: str, folders: tuple[Path, ...]) -> None:
+    total: Counter[str] = Counter()
+    for folder in folders:
+        with tempfile.TemporaryDirectory() as scratch:
+            total.update(_check(shutil.copytree(folder, Path(scratch, folder.name)), python))
+    click.echo(f"In all: {total['found']} of {total['lines']} lines found")
+    sys.exit(total["found"] < 0.95 * total["lines"] or total["faults"] > 0)
+
+
+def _check(folder: Path, python: str) -> dict[str, int]:
+    mentions = [at for path in sorted(folder.rglob("*.py")) for at in _mentions(folder, path)]
+    version, answers = ask(python, [(at.name, at.imported) for at in mentions])
+    gone = [at for at in mentions if answers[at.name, at.imported].state == "-"]
+    # The signature of a function may keep a keyword only to refuse it.
+    undecided = {at.line for at in mentions if answers[at.name, at.imported].state == "?"}
+    broken = {at.line for at in gone if not at.guarded}
+    found = {(at["path"], at["line"]) for at in _findings("report", folder, version)}
+    wrong = found - {at.line for at in gone} - undecided
+    for at in gone:
+        if at.line not in found:
+            click.echo(f"  {'guarded' if at.guarded else 'missed'} {at.line}: {at.name}")
+    for line in sorted(wrong):
+        click.echo(f"  wrong {line}")
+    left = [at for at in _findings("fix", folder, version) if at["fix"]]
+    safe_left = sum(at["fix"]["safety"] == "safe" for at in left)
+    click.echo(
+        f"{folder.name} on JAX {version}: {len(broken & found)} of {len(broken)} lines found, "
+        f"{len(wrong)} wrong, {safe_left} safe fixes left after `fix`"
+    )
+    return {"found": len(broken & found), "lines": len(broken), "faults": len(wrong) + safe_left}
+
+
+def _findings(command: str, folder: Path, version: str) -> Any:
+    options = ["--select", "removed-api", "--jax-version", version, "--output-format", "json"]
+    arguments = [sys.executable, "-P", "-m", "jaxscan", command, "--exit-zero", *options]
+    run = subprocess.run(arguments, cwd=folder, capture_output=True, text=True, check=True)
+    return json.loads(run.stdout)["findings"]
+
+
+def _mentions(folder: Path, path: Path) -> Iterator[Mention]:
+    tree = ast.parse(path.read_bytes())
+    guarded = {inner for node in ast.walk(tree) if _is_guard(node) for inner in ast.walk(node)}
+    file = path.relative_to(folder).as_posix()
+    names = [found for found in _names(tree) if found[1].startswith("jax.")]
+    # What is imported under a guard is guarded wherever it is used.
+    tried = {name for node, name, _ in names if isinstance(node, ast.alias) and node in guarded}
+    for node, name, imported in names:
+        yield Mention((file, node.lineno), name, imported, node in guarded or name in tried)
+
+
+def _is_guard(node: ast.AST) -> bool:
+    if isinstance(node, ast.If | ast.IfExp):
+        return any(word in ast.unparse(node.test) for word in ("hasattr(jax", "__version"))
+    return isinstance(node, ast.Try) and bool(node.handlers)
+
+
+def _names(tree: ast.Module) -> Iterator[tuple[ast.alias | ast.expr | ast.keyword, str, int]]:
+    """Every dotted name that is imported or reached through an import, bare uses included."""
+    meanings = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                top = alias.name.partition(".")[0]
+                meanings[alias.asname or top] = alias.name if alias.asname else top
+                yield alias, alias.name, alias.name.count(".") + 1
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            for alias in node.names:
+                meanings[alias.asname or alias.name] = f"{node.module}.{alias.name}"
+                yield alias, f"{node.module}.{alias.name}", node.module.count(".") + 1
+
+    def meaning(node: ast.AST) -> str:
+        if isinstance(node, ast.Attribute):
+            return (owner := meaning(node.value)) and f"{owner}.{node.attr}"
+        return meanings.get(node.id, "") if isinstance(node, ast.Name) else ""
+
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute | ast.Name) and isinstance(node.ctx, ast.Load):
+            yield node, meaning(node), 1
+        elif isinstance(node, ast.Call) and (function := meaning(node.func)):
+            yield from ((at, f"{function}({at.arg}=)", 1) for at in node.keywords if at.arg)
+
+
+if __name__ == "__main__":
+    main()

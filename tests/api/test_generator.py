@@ -1,0 +1,132 @@
+"""The table's generator, on small made-up releases, through the lookups that the rules use."""
+
+import json
+import textwrap
+from pathlib import PurePosixPath
+
+import pytest
+from packaging.version import Version
+
+from jaxscan.analysis.api.table import Table
+from scripts.api_table.histories import tabulate
+from scripts.api_table.release import Release
+
+GETATTR = "__getattr__ = deprecation_getattr(__name__, _deprecations)\n"
+
+
+def table_of(*releases):
+    """Release `n` is the nth argument: the text of `jax/__init__.py`, or a dict of files."""
+    read = []
+    for files in releases:
+        files = {"__init__": files} if isinstance(files, str) else {"__init__": "", **files}
+        texts = {
+            PurePosixPath(f"jax/{path}.py"): textwrap.dedent(text) for path, text in files.items()
+        }
+        read.append(Release(texts).namespaces())
+    versions = [str(number) for number in range(1, len(read) + 1)]
+    data = {"releases": " ".join(versions), "yanked": "", "modules": tabulate(versions, read)}
+    return Table(json.dumps(data))
+
+
+def fates(table, name, imported=1):
+    function, _, keyword = name.removesuffix("=)").partition("(")
+    found = [
+        table.stale_keywords(function, at).get(keyword)
+        if keyword
+        else table.stale(name, at, imported)
+        for at in table.releases
+    ]
+    return [stale and f"{stale.change.state.value}{stale.change.release}" for stale in found]
+
+
+def test_a_name_can_go_and_come_back():
+    table = table_of("", "f = 1", "", "", "f = 2", "")
+    assert fates(table, "jax.f") == [None, None, "-3", "-3", None, "-6"]
+    assert fates(table, "jax.never") == [None] * 6
+
+
+@pytest.mark.parametrize(
+    ("later", "fate"),
+    [
+        ("from jaxlib import f", None),
+        ("from jaxlib import g as f", None),
+        ("f, g = 1, 2", None),
+        ("try:\n    from jaxlib import f\nexcept ImportError:\n    pass", None),
+        ("def setup():\n    global f\n    f = 1", None),
+        ("from jaxlib import *", None),
+        ("def __getattr__(name): ...", None),
+        ("for name in names:\n    globals()[name] = 1", None),
+        ("if TYPE_CHECKING:\n    f = 1", None),
+        ("f = 1\nif old:\n    del f", None),
+        ("f = 1\ndel f", "-2"),
+        ("def g():\n    f = 1", "-2"),
+        ("async def g():\n    f = 1", "-2"),
+        (f"_deprecations = {{'f': ('Use g.', g)}}\n{GETATTR}", "~2"),
+        (
+            f"_deprecations = {{'f': ('Gone.', None)}}\nif TYPE_CHECKING:\n    f = g\n{GETATTR}",
+            "-2",
+        ),
+        ("def f():\n    warnings.warn('f is deprecated')", "~2"),
+        ("def f(x):\n    if x:\n        warnings.warn('x is deprecated')", None),
+        ("def f(x):\n    if x:\n        return 1\n    warnings.warn('x is deprecated')", None),
+    ],
+)
+def test_only_what_the_text_shows_to_be_gone_is_gone(later, fate):
+    assert fates(table_of("f = 1", later), "jax.f") == [None, fate]
+
+
+def test_star_imports_within_jax_are_followed():
+    star = "from jax.api import *"
+    table = table_of(
+        {"__init__": star, "api": "f = g = 1"},
+        {"__init__": star, "api": "__all__ = ['g']\nf = g = 1"},
+    )
+    assert fates(table, "jax.f") == [None, "-2"]
+    assert fates(table, "jax.g") == fates(table, "jax.api.f") == [None, None]
+
+
+def test_a_module_that_became_an_attribute_fails_only_to_import():
+    config = "class Config:\n    def {}(self): ...\nconfig = Config()"
+    table = table_of(
+        {"__init__": "from jax.config import config", "config": config.format("read")},
+        {"__init__": "from jax._config import config", "_config": config.format("update")},
+    )
+    assert fates(table, "jax.config.config", imported=2) == [None, "-2"]
+    assert fates(table, "jax.config.read") == [None, "-2"]
+    assert fates(table, "jax.config.update") == fates(table, "jax.config.option") == [None, None]
+
+
+def test_a_member_that_went_before_its_module_keeps_its_own_release():
+    warning = "warnings.warn('maps is deprecated')\n"
+    table = table_of({"maps": "f = g = 1"}, {"maps": f"{warning}g = 1"}, {})
+    assert fates(table, "jax.maps.f") == [None, "-2", "-2"]
+    assert fates(table, "jax.maps.g") == [None, "~2", "-3"]
+    assert table.stale("jax.maps.g", Version("2")).history.next_loss(Version("2")) == Version("3")
+
+
+@pytest.mark.parametrize(
+    ("later", "fate"),
+    [
+        ("def f(x, *, old=0): ...", None),
+        ("def f(x, **options): ...", None),
+        ("@renames_keywords\ndef f(x, new=0): ...", None),
+        ("f = wrap(g)", None),
+        ("def f(x, new=0): ...", "-2"),
+        ("@partial(jit, inline=True)\ndef f(x, new=0): ...", "-2"),
+        ("class f:\n    def __init__(self, new=0): ...", "-2"),
+        ("def f(x, old=0, /): ...", "/2"),
+        ("def f(x, new=0, old=DeprecatedArg()): ...", "~2"),
+        ("def f(x, *, old: DeprecatedArg = _UNSET): ...", "~2"),
+        (
+            "def f(old=DeprecatedArg()):\n  if not isinstance(old, DeprecatedArg):\n    raise E",
+            "-2",
+        ),
+    ],
+)
+def test_keywords_are_read_from_the_definition_behind_a_name(later, fate):
+    export = "from jax._src.api import f"
+    table = table_of(
+        {"__init__": export, "_src/api": "def f(x, old=0): ..."},
+        {"__init__": export, "_src/api": later},
+    )
+    assert fates(table, "jax.f(old=)") == [None, fate]
