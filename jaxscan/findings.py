@@ -106,7 +106,6 @@ class MethodRow(NamedTuple):
     reason: str
     receiver_annotation: str | None
     is_literal: bool  # it has a `return self` or a `return cls(...)`
-    constructor: str | None  # its name, if it is one of the `constructors` setting
     source: str
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import blocks, dotted, target_names, walk
+from jaxscan.syntax.walk import blocks, dotted, own_expressions, target_names, walk
 
 Span = tuple[int, int]
 BindingKind = Literal["import", "definition", "assignment", "parameter", "comprehension", "other"]
@@ -74,9 +74,8 @@ class Bindings(dict[str, list[Binding]]):
     def _suite(self, body: Sequence[n.Stmt], context: Context) -> None:
         for statement in body:
             self._statement(statement, context)
-            suites = blocks(statement)
-            self._expressions(statement, suites, context)
-            for suite in filter(None, suites):
+            self._expressions(statement, context)
+            for suite in filter(None, blocks(statement)):
                 self._suite(suite, _inside(statement, suite, context))
 
     def _statement(self, node: n.Stmt, context: Context) -> None:
@@ -113,17 +112,9 @@ class Bindings(dict[str, list[Binding]]):
             case n.Global() | n.Nonlocal():
                 self.outer_names.update(dict.fromkeys(node.names, node))
 
-    def _expressions(
-        self, node: n.Stmt, suites: list[tuple[n.Stmt, ...]], context: Context
-    ) -> None:
+    def _expressions(self, node: n.Stmt, context: Context) -> None:
         """Names bound by `:=` and comprehensions. The text spares most statements the walk."""
-        if isinstance(node, n.Definition):
-            roots: Sequence[n.Node] = node.decorators
-        elif suites:
-            roots = _header(node)
-        else:
-            roots = [node]
-        for root in roots:
+        for root in own_expressions(node):
             source = self._text[root.start : root.end]
             for inner in walk([root]) if "for" in source or ":=" in source else ():
                 if isinstance(inner, n.NamedExpr):
@@ -133,15 +124,6 @@ class Bindings(dict[str, list[Binding]]):
                     for clause in inner.clauses:
                         for name in target_names(clause.target):
                             self.add(name.id, Binding("comprehension", clause, 0, inside))
-
-
-def _header(node: n.Stmt) -> Sequence[n.Node]:
-    match node:
-        case n.If(test=expr) | n.While(test=expr) | n.For(iter=expr) | n.Match(subject=expr):
-            return [expr]
-        case n.With(items=items):
-            return items
-    return []
 
 
 def _inside(statement: n.Stmt, suite: tuple[n.Stmt, ...], context: Context) -> Context:

@@ -130,6 +130,11 @@ class Scope:
     def source(self, node: n.Node) -> str:
         return self.module.text[node.start : node.end]
 
+    def quote(self, node: n.Node, width: int = 60) -> str:
+        """The user's own code, on one line and in backticks, for a message."""
+        code = " ".join(self.source(node).split())
+        return f"`{code if len(code) <= width else code[: width - 3] + '...'}`"
+
     def locate(self, node: n.Node) -> Location:
         """A `def` or `class` is located by its name."""
         if isinstance(node, n.Definition):
@@ -265,6 +270,10 @@ class Function(Defined):
                 if name in bindings and name not in bindings.outer_names:
                     bindings.add(name, Binding("other", node, END, anywhere))
         return bindings
+
+    @property
+    def is_async(self) -> bool:
+        return self.module.text.startswith("async", self.header.start)
 
     @cached_property
     def is_generator(self) -> bool:

@@ -1,15 +1,16 @@
 """The one importer: makes a name usable at a place in the code, and drops unused imports."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from jaxscan.analysis.bindings import END, Binding, bound_name, type_checking_branch
+from jaxscan.analysis.bindings import bound_name
 from jaxscan.analysis.scopes import Function, Module, Scope
+from jaxscan.analysis.visibility import availability, is_bound, surely_binds
 from jaxscan.findings import Edit
 from jaxscan.fixes.placement import insert_import
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import blocks, statements, walk
+from jaxscan.syntax.walk import statements, walk
 
 
 class Spelling(NamedTuple):
@@ -17,58 +18,14 @@ class Spelling(NamedTuple):
     edits: tuple[Edit, ...] = ()
 
 
-def _surely_binds(body: Sequence[n.Stmt], binders: set[n.Node], offset: int) -> bool:
-    """Whether every path at run time that reaches `offset` has passed one of `binders`."""
-    for statement in body:
-        if statement.start > offset:
-            break
-        suites = [at for at in blocks(statement) if at is not type_checking_branch(statement)]
-        if statement.end > offset:
-            own = [at for at in blocks(statement) if at and at[0].start <= offset < at[-1].end]
-            return any(_surely_binds(suite, binders, offset) for suite in own)
-        if isinstance(statement, n.Try):
-            suites = [statement.body + statement.orelse, *(at.body for at in statement.handlers)]
-        elif not isinstance(statement, n.If | n.With):
-            suites = []
-        if statement in binders or isinstance(statement, n.Raise):
-            return True
-        if suites and all(_surely_binds(suite, binders, END) for suite in suites):
-            return True
-    return False
-
-
-def _is_bound(scope: Scope, offset: int, home: Scope, bindings: list[Binding]) -> bool:
-    binders = {binding.node for binding in bindings}
-    if isinstance(scope, Function) and home is not scope and home is scope.module:
-        # A function runs later, but perhaps while its module is still being imported.
-        offset = scope.start
-    return scope.module.is_stub or _surely_binds(home.body, binders, offset)
-
-
 def import_name(scope: Scope, offset: int, module: str, name: str) -> Spelling | None:
     """`name` as `from module import name` binds it, for run-time use at `offset`.
 
     None if `name` means something else there, or anywhere in the module.
     """
-    resolver = scope.project.resolver
-    wanted = {f"{module}.{name}", f"{module}.{name}".replace("typing_extensions.", "typing.")}
-
-    def is_wanted(home: Scope, binding: Binding) -> bool:
-        return not wanted.isdisjoint(resolver.binding(home, name, binding).names)
-
-    if found := resolver.lookup(scope, name, offset):
-        home, bindings = found
-        # Later bindings of a compatibility block stand in for the first.
-        if not is_wanted(home, bindings[0]):
-            return None
-        if _is_bound(scope, offset, home, bindings):
-            return Spelling(name)
-        if home is not scope.module:
-            return None
-    elif (starred := resolver.resolve_name(scope, name, offset)).target and not starred.external:
-        return None
-    if not all(is_wanted(scope.module, at) for at in scope.module.bindings.get(name, ())):
-        return None
+    state = availability(scope, offset, module, name)
+    if state != "free":
+        return Spelling(name) if state == "bound" else None
     edit = insert_import(scope.module, offset, module, name)
     return edit and Spelling(name, (edit,))
 
@@ -80,7 +37,7 @@ def _visible_imports(scope: Scope, offset: int) -> Iterator[tuple[str, tuple[str
     while home is not None:
         for name, bindings in home.bindings.items():
             found = resolver.lookup(scope, name, offset) if bindings[0].alias else None
-            if found and found[0] is home and _is_bound(scope, offset, *found):
+            if found and found[0] is home and is_bound(scope, offset, *found):
                 yield name, resolver.agreed(home, name, found[1]).names[:1]
         home = home.parent
 
@@ -92,7 +49,7 @@ def _imports_module(scope: Scope, offset: int, module: str) -> bool:
             prefix = f"{statement.module}." if isinstance(statement, n.ImportFrom) else ""
             if any(f"{prefix}{at.name}.".startswith(f"{module}.") for at in statement.names):
                 loaders.add(statement)
-    return _surely_binds(scope.module.body, loaders, offset)
+    return surely_binds(scope.module.body, loaders, offset)
 
 
 def spell(scope: Scope, offset: int, dotted: str, *, load: str | None = None) -> Spelling | None:

@@ -87,9 +87,3 @@ class Rule:
         replacements = tuple((document.locate(at.start, at.end), at.text) for at in edits)
         identity = self.name, self.family(), self.severity
         return Finding(*identity, location, symbol, message, help, fix, (), replacements)
-
-
-def quote(scope: Scope, node: n.Node, width: int = 60) -> str:
-    """The user's own code, on one line and in backticks, for a message."""
-    code = " ".join(scope.source(node).split())
-    return f"`{code if len(code) <= width else code[: width - 3] + '...'}`"

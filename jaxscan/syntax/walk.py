@@ -1,6 +1,6 @@
 """Traversal and small queries over syntax nodes. Walks are iterative, so depth costs no stack."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 
 from jaxscan.syntax import nodes as n
@@ -63,6 +63,22 @@ def blocks(statement: n.Stmt) -> list[tuple[n.Stmt, ...]]:
         case n.Match():
             return [case.body for case in statement.cases]
     return []
+
+
+def own_expressions(statement: n.Stmt) -> Sequence[n.Node]:
+    """The parts of a statement that it evaluates itself, apart from its suites."""
+    match statement:
+        case n.Definition():
+            return statement.decorators
+        case n.If(test=expr) | n.While(test=expr) | n.For(iter=expr):
+            return [expr]
+        case n.Match():
+            return [statement.subject, *(case.guard for case in statement.cases if case.guard)]
+        case n.With():
+            return statement.items
+        case n.Try():
+            return []
+    return [statement]
 
 
 def statements(body: Iterable[n.Stmt]) -> Iterator[n.Stmt]:
