@@ -6,6 +6,8 @@ from jaxscan.analysis.api.target import Target
 from jaxscan.analysis.api.uses import Use
 from jaxscan.rules.api._safety import Remedy
 
+_INTERNALS = ("jax.core.", "jax.interpreters.", "jax.lib.")
+
 
 def message(use: Use, target: Target) -> str:
     return f"{_fate(use, target)}; {_alternative(use, target)}"
@@ -66,6 +68,7 @@ def _without_replacement(use: Use) -> str:
         return "The parameter is positional-only now."
     if not stale.removed:
         return "Running it prints JAX's own advice in a warning."
-    is_private = any(part.startswith("_") for part in use.name.split("."))
-    source = "It was private, so move to public names" if is_private else "See JAX's changelog"
-    return f"{source}, or require `jax<{stale.change.release}`."
+    pin = f"require `jax<{stale.change.release}`"
+    if use.name.startswith(_INTERNALS) or "._" in use.name:
+        return f"JAX's internals change without successors: rewrite this on public names, or {pin}."
+    return f"See JAX's changelog for {stale.change.release}, or {pin}."
