@@ -36,6 +36,8 @@ def _needed(module: str, states: dict[str, list[State]], modules: set[str]) -> I
     changed = {owner for key, owner in keywords.items() if _outlived(states[key], states[owner])}
     for member in states:
         name = f"{module}.{member}"
+        if name not in modules and not any(state.works for state in states[member]):
+            continue
         if member in keywords:
             needed = keywords[member] in changed
         else:

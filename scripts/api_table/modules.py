@@ -12,6 +12,7 @@ from .definitions import Definition, describe_class, describe_function, warns_of
 # Functions can bind a module's names too. Searching the text is much faster than walking the tree.
 _GLOBAL = re.compile(r"^ +global (\w+(?:, *\w+)*) *(?:#.*)?$", re.MULTILINE)
 _COMPUTED_NAME = re.compile(r"globals\(\)(?:\[.*\] *=[^=]|\.update|\.setdefault)")
+_QUOTED = re.compile(r"""["'](\w+)["']""")
 _REPLACES_ITSELF = re.compile(r"sys\.modules\[.*\] *=[^=]")
 
 
@@ -27,6 +28,8 @@ class Instance:
     """An object of a class that the same module defines."""
 
     members: frozenset[str]
+    # Every word that the module quotes, since `setattr` may turn any of them into a member.
+    possible: frozenset[str] = frozenset()
 
 
 # None stands for a value about which the text says nothing more.
@@ -113,6 +116,7 @@ class ModuleText:
         for node in ast.walk(statement):
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
                 self.bound[node.id] = None
+                self.opaque |= node.id == "__getattr__"
 
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
         for alias in node.names:
@@ -172,7 +176,9 @@ def read_module(text: str, package: str) -> ModuleText:
         module.bound |= dict.fromkeys(names.replace(",", " ").split())
     for name, value in module.bound.items():
         if isinstance(value, Instance):
-            module.bound[name] = Instance(value.members | module.patched)
+            module.bound[name] = Instance(
+                value.members | module.patched, frozenset(_QUOTED.findall(text))
+            )
     module.replaced = bool(_REPLACES_ITSELF.search(text))
     module.opaque |= module.replaced or bool(_COMPUTED_NAME.search(text))
     return module

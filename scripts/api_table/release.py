@@ -70,6 +70,7 @@ class Release:
                 if value.closed:
                     namespace.closed.add(name)
             elif isinstance(value, Instance) and (module, name) == _CONFIG:
+                states |= {f"{name}.{word}": State.UNKNOWN for word in value.possible}
                 # Options such as `jax_enable_x64` are attached at run time.
                 members = [at for at in value.members if not at.startswith(("_", "jax_"))]
                 states |= {f"{name}.{member}": State.PRESENT for member in members}

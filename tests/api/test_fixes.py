@@ -91,6 +91,10 @@ SAFE = {
         "import jax\nimport jax.experimental.maps\njax.experimental.maps.Mesh(d, 'x')\n",
         "import jax\njax.sharding.Mesh(d, 'x')\n",
     ),
+    "local import of a lost module": (
+        "import jax\ndef f():\n    from jax.experimental import maps\n    return maps.Mesh\n",
+        "import jax\ndef f():\n    return jax.sharding.Mesh\n",
+    ),
     "two moves": (
         "import jax\njax.xla.ShapedArray\n",
         "import jax\njax.core.ShapedArray\n",

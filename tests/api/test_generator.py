@@ -55,6 +55,7 @@ def test_a_name_can_go_and_come_back():
         ("def setup():\n    global f\n    f = 1", None),
         ("from jaxlib import *", None),
         ("def __getattr__(name): ...", None),
+        ("__getattr__, __dir__ = attach(__name__)", None),
         ("for name in names:\n    globals()[name] = 1", None),
         ("if TYPE_CHECKING:\n    f = 1", None),
         ("f = 1\nif old:\n    del f", None),
@@ -94,6 +95,13 @@ def test_a_module_that_became_an_attribute_fails_only_to_import():
     assert fates(table, "jax.config.config", imported=2) == [None, "-2"]
     assert fates(table, "jax.config.read") == [None, "-2"]
     assert fates(table, "jax.config.update") == fates(table, "jax.config.option") == [None, None]
+
+
+def test_a_method_that_is_attached_by_name_is_not_gone():
+    config = "class Config:\n    def {}(self): ...\nconfig = Config()\n"
+    attached = "for name in ['read']:\n    setattr(Config, name, shim(name))"
+    table = table_of(config.format("read"), config.format("update") + attached)
+    assert fates(table, "jax.config.read") == [None, None]
 
 
 def test_a_member_that_went_before_its_module_keeps_its_own_release():

@@ -13,10 +13,9 @@ from jaxscan.syntax import nodes as n
 
 
 def remedy(use: Use, others: list[Use], target: Target) -> Remedy:
-    """An import that is bound to a name and cannot be redirected goes with its last use's fix."""
     if (source := use.source or use).is_import and can_redirect(source, target):
         return redirected(source, [source, *others], target)
-    if use.is_plain_import:
+    if isinstance(use.node, n.Alias):
         return dropped(use, [remedy(at, others, target) for at in use.dependents])
     if use.replacement and use.replacement.kind is Kind.INDEXED:
         return indexed(use, use.replacement.name.rpartition(".")[2], target)

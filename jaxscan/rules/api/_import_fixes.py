@@ -3,6 +3,7 @@
 from jaxscan.analysis.api.names import links
 from jaxscan.analysis.api.target import Target
 from jaxscan.analysis.api.uses import Use
+from jaxscan.analysis.scopes import Function
 from jaxscan.findings import Edit
 from jaxscan.fixes.importer import import_name, remove_alias
 from jaxscan.fixes.redirect import redirect
@@ -68,17 +69,41 @@ def _respelt(use: Use) -> list[Edit]:
 
 
 def dropped(use: Use, fixes: list[Remedy]) -> Remedy:
-    """Remove `import jax.x` along with the `fixes` of its dependents, but keep `jax` bound."""
-    assert isinstance(use.parent, n.Import) and isinstance(use.node, n.Alias)
+    """Remove an import along with the `fixes` of its dependents.
+
+    A name that is bound at the top level is left to `Fix.releases`, as other modules may use it.
+    """
     if any(at.guarded for at in use.dependents) or not all(at.fix for at in fixes):
         return Remedy()
-    earlier = [at.alias for at in use.scope.bindings.get("jax", ()) if at.context.block[0] == 0]
-    is_bound = any(at and at.name == "jax" and at.start < use.node.start for at in earlier)
-    edit = remove_alias(use.scope.module, use.parent, use.node) if is_bound else None
+    if use.is_plain_import:
+        edit: Edit | None = _plain_removal(use)
+    else:
+        edit = _local_removal(use) if fixes and use.stale.removed else None
     doubts = [at.doubt for at in fixes] or ["importing it may have had side effects"]
-    return offer(
-        "Remove the import",
-        [edit or Edit(use.node.start, use.node.end, "jax")],
-        next(filter(None, doubts), None),
-        needs=tuple(at.scope.locate(at.node) for at in use.dependents),
+    needs = tuple(at.scope.locate(at.node) for at in use.dependents)
+    reason = next(filter(None, doubts), None)
+    return offer("Remove the import", [edit], reason, needs=needs) if edit else Remedy()
+
+
+def _plain_removal(use: Use) -> Edit:
+    """`import jax.x` also binds `jax`, which must stay bound."""
+    assert isinstance(use.parent, n.Import) and isinstance(use.node, n.Alias)
+    is_bound = any(
+        at.alias and at.alias.name == "jax" and at.node in use.scope.body and at.at < use.node.start
+        for at in use.scope.bindings.get("jax", ())
     )
+    edit = remove_alias(use.scope.module, use.parent, use.node) if is_bound else None
+    return edit or Edit(use.node.start, use.node.end, "jax")
+
+
+def _local_removal(use: Use) -> Edit | None:
+    statement, body = use.parent, use.scope.body
+    if not (isinstance(use.scope, Function) and statement in body[:-1]):
+        return None
+    assert isinstance(statement, n.Import | n.ImportFrom) and isinstance(use.node, n.Alias)
+    if len(statement.names) > 1:
+        return remove_alias(use.scope.module, statement, use.node)
+    document = use.scope.module.document
+    start, end = document.line_start(statement.start), document.line_end(statement.end)
+    is_alone = document.text[start:end].strip() == use.scope.source(statement)
+    return Edit(start, end + 1, "") if is_alone else None
