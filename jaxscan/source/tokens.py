@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_STRING = "|".join(
+STRING = "|".join(
     [rf"{q * 3}(?:[^{q}\\]++|\\.|{q}(?!{q}{q}))*+{q * 3}" for q in "\"'"]
     + [rf"{q}(?:[^{q}\\\n]++|\\.)*+{q}" for q in "\"'"]
 )
 TOKEN = re.compile(
-    rf"(?P<comment>#[^\n]*)|(?P<string>{_STRING})|(?P<word>\w+)|(?P<open>[(\[{{])"
+    rf"(?P<comment>#[^\n]*)|(?P<string>{STRING})|(?P<word>\w+)|(?P<open>[(\[{{])"
     r"|(?P<close>[)\]}])|(?P<join>\\\n)|(?P<newline>\n|\Z)|(?P<separator>[,;])|(?P<operator>\S)",
     re.DOTALL,
 )
