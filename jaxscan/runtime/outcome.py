@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from jaxscan.findings import RuntimeStatus, Severity
+
+Standing = Literal["registered", "unknown", "excused"]
+"""What the source says. An excused class may be a base, or be registered later: a leaf is fine."""
 
 
 @dataclass(frozen=True)
@@ -15,8 +19,9 @@ class Target:
     path: Path
     root: Path
     """The folder that must be on `sys.path`."""
-    is_registered: bool = False
-    """The source registers it, so if it is a leaf after import, that happens later."""
+    standing: Standing
+    registrar: tuple[str, Path] | None = None
+    """The name and path of another module that registers it."""
     is_traced: bool = False
     """A static finding says that it reaches a transformation."""
     is_local: bool = False

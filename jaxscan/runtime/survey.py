@@ -77,14 +77,15 @@ def _judge(session: Session, target: Target, factories: Mapping[str, str]) -> Re
     if target.is_local:
         return _unchecked("not-built", "it is defined inside a function", "assert")
     try:
-        session.load(target.module, target.path)
+        _load(session, target)
         reply = session.ask(
             do="judge",
             module=target.module,
             qualname=target.qualname,
             factories=dict(factories),
-            expected=target.is_registered,
+            standing=target.standing,
             is_traced=target.is_traced,
+            registrar=target.registrar and target.registrar[0],
         )
     except ImportFailed as failure:
         return _unchecked("import-error", str(failure), "import")
@@ -99,13 +100,19 @@ def _judge(session: Session, target: Target, factories: Mapping[str, str]) -> Re
     return reply
 
 
+def _load(session: Session, target: Target) -> None:
+    session.load(target.module, target.path)
+    if target.registrar:
+        session.load(*target.registrar)
+
+
 def _unchecked(status: str, reason: str, advice: str) -> Reply:
     return {"status": status, "reason": reason, "advice": advice}
 
 
 def _order(session: Session, target: Target, program: str) -> Any:
     try:
-        session.load(target.module, target.path)
+        _load(session, target)
         return session.ask(do="order", program=program).get("leaves", [])
     except (ImportFailed, ProcessLost):
         return []

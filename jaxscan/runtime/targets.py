@@ -10,6 +10,8 @@ from jaxscan.analysis.project import Project
 from jaxscan.analysis.scopes import Function, Module, Scope
 from jaxscan.findings import Finding, Location
 from jaxscan.runtime.outcome import Target
+from jaxscan.runtime.standing import standing
+from jaxscan.analysis.pytree.registry import Registry
 
 _RELATIVE_IMPORT = re.compile(r"^\s*from\s+\.", re.MULTILINE)
 _IMPLY_TRACING = ("non-array-leaf", "unregistered-pytree")
@@ -48,19 +50,22 @@ def select(project: Project, modules: Sequence[Module], static: Sequence[Finding
         for cls in {cls.qualname: cls for cls in module.classes}.values():
             place = Place(cls.location, cls.qualname, module in reported)
             places[root, f"{name}.{cls.qualname}"] = place
-            if place.is_reported:
-                is_traced = any(map(place.is_subject_of, suspects))
-                targets.append(
-                    Target(
-                        name,
-                        cls.qualname,
-                        Path(module.path),
-                        root,
-                        is_traced=is_traced,
-                        is_local=_is_local(cls),
-                    )
-                )
+            if place.is_reported and (target := _target(cls, any(map(place.is_subject_of, suspects)))):
+                targets.append(target)
     return Selection(Path(project.root.folder), targets, places)
+
+
+def _target(cls: Class, is_traced: bool) -> Target | None:
+    known = standing(cls) or ("unknown" if is_traced else None)
+    if known is None or (_is_local(cls) and known != "registered"):
+        return None
+    root, name = _importable(cls.module)
+    registration = cls.project.analysis(Registry).registration(cls)
+    home = registration.site.scope.module if registration and registration.site else cls.module
+    is_elsewhere = home is not cls.module and registration in cls.project.analysis(Registry).called(cls)
+    registrar = (_importable(home)[1], Path(home.path)) if is_elsewhere else None
+    path = Path(cls.module.path)
+    return Target(name, cls.qualname, path, root, known, registrar, is_traced, _is_local(cls))
 
 
 def _importable(module: Module) -> tuple[Path, str]:

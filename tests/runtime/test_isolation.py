@@ -65,6 +65,11 @@ def project(tmp_path_factory):
         "broken.py": SOUND,
         "makers.py": "import picky as module\ndef picky(): return module.Point(1.0, None)",
         "json.py": SOUND,
+        "apart.py": SOUND.replace("@jax.tree_util.register_pytree_node_class", ""),
+        "registers.py": "import jax, apart\njax.tree_util.register_pytree_node_class(apart.Point)",
+        "setup.py": "import setuptools\nclass Build(setuptools.Command): ...\nraise SystemExit",
+        "records.py": "import typing\nclass Row(typing.NamedTuple): name: str\nraise SystemExit",
+        "outside.py": "from jax.experimental import sparse\nclass Mine(sparse.COO): ...",
         "local.py": "def make():" + SOUND.replace("\n", "\n    "),
         "src/pkg/__init__.py": "",
         "src/pkg/random.py": SOUND,
@@ -77,7 +82,7 @@ def project(tmp_path_factory):
 @pytest.fixture(scope="module")
 def coverage(project):
     report = probe(project, "--no-cache")
-    assert report["findings"] == []
+    assert [(at["path"], at["rule"]) for at in report["findings"]] == [("outside.py", "not-a-pytree")]
     return {name.partition(".py:")[0]: row for name, row in rows(report).items()}
 
 
@@ -85,7 +90,7 @@ def coverage(project):
     "module",
     [
         *("a_prints", "b_reads", "c_parses", "h_x64", "i_x32", "j_spawns", "litters", "picky"),
-        *("src/pkg/random", "loose/relative"),
+        *("src/pkg/random", "loose/relative", "apart"),
     ],
 )
 def test_harmless_habits_cost_nothing(coverage, module):
@@ -109,6 +114,10 @@ def test_harmless_habits_cost_nothing(coverage, module):
 def test_a_row_says_what_went_wrong(coverage, module, status, reason):
     assert coverage[module]["status"] == status
     assert reason in coverage[module]["reason"]
+
+
+def test_modules_without_pytrees_are_not_imported(coverage):
+    assert not {"setup", "records", "makers"} & set(coverage)
 
 
 def test_a_constructor_writes_outside_the_project(project, coverage):

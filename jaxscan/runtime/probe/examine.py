@@ -23,15 +23,15 @@ QUICK: tuple[Check, ...] = (
     round_trip.keeps_type,
     attributes.survive,
     round_trip.keeps_leaves,
-    aux.holds_no_array,
-    aux.treedef_is_stable,
+    aux_data.holds_no_array,
+    aux_data.treedef_is_stable,
     round_trip.keyed_flatten_agrees,
 )
 """The checks that compile nothing."""
 
 ALL: tuple[Check, ...] = (
     *QUICK,
-    aux.treedef_tells_settings_apart,
+    aux_data.treedef_tells_settings_apart,
     leaves.take_effect,
     transforms.leaves_are_traceable,
     transforms.passes_jit,
@@ -54,7 +54,7 @@ _TRANSFORMS = (
 _LEAF_HANDLING = (leaves.take_effect, leaves.accept_placeholders, leaves.do_not_decide_structure)
 _CHANGES = (
     round_trip.keeps_leaves,
-    aux.treedef_is_stable,
+    aux_data.treedef_is_stable,
     methods.later_state_survives,
     properties.survive,
 )
@@ -63,8 +63,8 @@ _ECHOES: dict[Check, Sequence[Check]] = {
     round_trip.keeps_type: ALL,
     attributes.survive: (*_CHANGES, *_LEAF_HANDLING, *_TRANSFORMS),
     round_trip.keeps_leaves: ALL,
-    aux.holds_no_array: (aux.treedef_is_stable, leaves.take_effect, *_TRANSFORMS),
-    aux.treedef_is_stable: _TRANSFORMS,
+    aux_data.holds_no_array: (aux_data.treedef_is_stable, leaves.take_effect, *_TRANSFORMS),
+    aux_data.treedef_is_stable: _TRANSFORMS,
     leaves.take_effect: (*_LEAF_HANDLING, *_TRANSFORMS),
     transforms.leaves_are_traceable: _TRANSFORMS,
     transforms.passes_jit: (*_LEAF_HANDLING, *_TRANSFORMS),

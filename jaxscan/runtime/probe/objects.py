@@ -65,7 +65,11 @@ def _one_line(text: str, limit: int) -> str:
 
 
 def dotted_name(cls: type) -> str:
-    return f"{cls.__module__}.{cls.__qualname__}"
+    return f"{_module_of(cls)}.{cls.__qualname__}"
+
+
+def _module_of(cls: type) -> str:
+    return getattr(cls, "__module__", None) or ""  # Some extension types have none.
 
 
 def lookup(module: types.ModuleType, qualname: str) -> Any:
@@ -115,7 +119,7 @@ def parts(value: Any) -> dict[str, Any]:
             with contextlib.suppress(ValueError):
                 held[f".__closure__[{position}].cell_contents"] = cell.cell_contents
         return held
-    library = (type(value).__module__ or "").partition(".")[0]
+    library = _module_of(type(value)).partition(".")[0]
     if isinstance(value, type) or is_array(value) or library in sys.stdlib_module_names:
         return {f".{k}": v for k, v in vars(value).items()} if _is_namespace(value) else {}
     return {f".{name}": item for name, item in attributes(value).items() if name.isidentifier()}

@@ -25,19 +25,24 @@ _MAX_NEIGHBOURS = 12
 _MAX_SECOND_GUESSES = 150
 
 
-def judge(cls: type, factories: dict[str, str], expected: bool, is_traced: bool) -> Reply:
-    """`expected` says that the source registers `cls`; `is_traced`, that it is transformed."""
+def judge(
+    cls: type, standing: str, factories: dict[str, str], is_traced: bool, registrar: str | None
+) -> Reply:
+    """The arguments are those of the driver's `Target`."""
     if objects.is_abstract(cls):
         return {"status": "skipped"}
-    if not (_is_registered(cls) or expected or is_traced or registration.looks_registered(cls)):
+    is_suspect = is_traced or (standing == "unknown" and registration.looks_registered(cls))
+    if not (_is_registered(cls) or standing == "registered" or is_suspect):
         return {"status": "skipped"}
     builder = Builder(cls, factories, examine.is_sound)
+    if registrar:
+        builder.scope.setup.append(f"__import__({registrar!r})  # registers the class")
     try:
         recipes = builder.recipes()[:_MAX_RECIPES]
     except NotBuilt as failure:
         return {"status": "not-built", "reason": str(failure), "advice": "factory"}
     first = builder.scope.evaluate(recipes[0].source)
-    if expected and trees.is_leaf(first):
+    if standing == "registered" and trees.is_leaf(first):
         reason = "importing its module does not register it"
         return {"status": "inconclusive", "reason": reason, "advice": "factory"}
     if isinstance(run("jax.tree.flatten(obj)", obj=first).error, NotImplementedError):

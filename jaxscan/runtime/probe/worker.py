@@ -8,7 +8,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from typing import TextIO
+from typing import Any, TextIO
 
 import jax
 
@@ -45,7 +45,7 @@ def _import(module: str, path: str | None) -> Reply:
 
 
 def _judge(
-    module: str, qualname: str, factories: dict[str, str], expected: bool, is_traced: bool
+    module: str, qualname: str, standing: str, **options: Any
 ) -> Reply:
     try:
         cls = objects.lookup(sys.modules[module], qualname)
@@ -54,11 +54,11 @@ def _judge(
     if not isinstance(cls, type):
         reason = "after its module is imported, its name is not bound to a class"
         unbuilt = {"status": "not-built", "reason": reason, "advice": "assert"}
-        return unbuilt if expected else {"status": "skipped"}
+        return unbuilt if standing == "registered" else {"status": "skipped"}
     if cls.__module__ != module and cls.__name__ != qualname.rpartition(".")[2]:
         return {"status": "skipped"}  # The class in the source is a fallback that was not needed.
     with _in_scratch_folder():
-        return verdict.judge(cls, factories, expected, is_traced)
+        return verdict.judge(cls, standing, **options)
 
 
 def _order(program: str) -> Reply:

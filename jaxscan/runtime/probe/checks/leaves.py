@@ -4,7 +4,7 @@ import jax
 
 from .. import compare, objects, trees
 from ..subject import Problem, Subject
-from . import aux
+from . import aux_data
 
 _NEW_LEAVES = """\
 leaves, treedef = jax.tree.flatten(obj)
@@ -65,6 +65,6 @@ def do_not_decide_structure(subject: Subject) -> Problem | None:
         return None
     if subject.run(f"{_REPLACE.format(source)}\njax.tree.leaves(new)").error:
         return None
-    topic, cause = aux.explain(subject.obj, trial.names["new"])
+    topic, cause = aux_data.explain(subject.obj, trial.names["new"])
     message = f"gets a new treedef when its leaves are {label}s: {cause}"
     return Problem("treedef-differs", message, trial.code, "warning", topic)

@@ -10,7 +10,7 @@ import jax
 
 from .. import objects
 from ..subject import ROUND_TRIP, Problem, Subject
-from . import attributes, aux
+from . import attributes, aux_data
 
 _CHEAP_SECONDS = 2.0
 _MAX_SLOW = 2
@@ -46,7 +46,7 @@ def _check(subject: Subject, name: str, back: Any) -> Problem | None:
         f"treedef = jax.tree.structure(obj)\nobj.{name}\nassert jax.tree.structure(obj) == treedef"
     )
     if len(jax.tree.leaves(obj)) != count:
-        message = f"gets a new treedef when `{name}` is read: {aux.explain(untouched, obj)[1]}"
+        message = f"gets a new treedef when `{name}` is read: {aux_data.explain(untouched, obj)[1]}"
         return Problem("treedef-differs", message, code, topic=name)
     before = read.names["value"]
     try:

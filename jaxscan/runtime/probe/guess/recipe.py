@@ -22,6 +22,7 @@ class Scope:
 
     def __init__(self) -> None:
         self._bound: dict[str, tuple[str, object]] = dict(_LIBRARIES)
+        self.setup: list[str] = []
 
     def bind(self, module: str, qualname: str, value: object) -> str:
         """Return source for `qualname`, whose first part is `value`, an attribute of `module`."""
@@ -46,7 +47,7 @@ class Scope:
         """Put the imports that `body` needs in front of it."""
         used = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
         imports = [line for name, (line, _) in self._bound.items() if name in used]
-        return "\n".join([*imports, "", body])
+        return "\n".join([*imports, *self.setup, "", body])
 
 
 @dataclass(frozen=True)

@@ -52,10 +52,10 @@ def is_blind(parameter: Parameter) -> bool:
 
 def _says_little(hint: Any) -> bool:
     kind = typing.get_origin(hint) or hint
-    if isinstance(kind, type) and kind.__module__ in ("builtins", "collections.abc"):
-        if issubclass(kind, abc.Iterable) and kind is not str:
-            items = typing.get_args(hint)
-            return not items or any(map(_says_little, items))
+    is_builtin = isinstance(kind, type) and kind.__module__ in ("builtins", "collections.abc")
+    if is_builtin and issubclass(kind, abc.Iterable) and kind not in (str, bytes):
+        items = typing.get_args(hint)
+        return not items or any(map(_says_little, items))
     return hints.is_open(hint)
 
 
@@ -155,9 +155,9 @@ class _Guesser:
 
     def _near_default(self, options: list[Any]) -> Iterator[Value]:
         default = self.parameter.default
-        if any(typing.get_origin(option) is typing.Literal for option in options):
-            if isinstance(default, str | int):
-                return
+        has_choices = any(typing.get_origin(option) is typing.Literal for option in options)
+        if has_choices and isinstance(default, str | int):
+            return
         if isinstance(default, jax.Array | np.ndarray):
             yield arrays.like(default, self.serial)
         elif isinstance(default, enum.Enum | str):

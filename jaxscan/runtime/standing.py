@@ -1,0 +1,39 @@
+"""Decides, from the source alone, which classes are worth importing."""
+
+import re
+
+from jaxscan.analysis.hierarchy import descendants
+from jaxscan.analysis.pytree.explicit import ExplicitCalls
+from jaxscan.analysis.pytree.registry import Registry
+from jaxscan.analysis.resolver import External
+from jaxscan.analysis.scopes import Class
+from jaxscan.runtime.outcome import Standing
+
+_ABOUT_ARRAYS = re.compile(r"jax|jnp|Array|PyTree|chex|flax|optax|equinox")
+# Importing a test, a build script or a model of another framework would cost much and find nothing.
+_NEVER_REGISTER = frozenset(
+    "absl click distutils django docutils keras pydantic pytest setuptools sphinx tensorflow torch".split()
+)
+
+
+def standing(cls: Class) -> Standing | None:
+    """None if JAX has nothing to add about the class."""
+    registry = cls.project.analysis(Registry)
+    if registration := registry.registration(cls):
+        is_record = registration.style == "tuple" and not _ABOUT_ARRAYS.search(cls.module.text)
+        return None if is_record else "registered"
+    is_base = any(map(registry.registration, descendants(cls)))
+    if registry.status(cls) == "leaf":
+        return "unknown" if _looks_registered(cls, registry) and not is_base else None
+    explicit = cls.project.analysis(ExplicitCalls)
+    if is_base or explicit.sites(cls) or explicit.may_register(cls):
+        return "excused"
+    outside = {base.name.partition(".")[0] for base in cls.mro if isinstance(base, External)}
+    return None if outside & _NEVER_REGISTER and not cls.decorators else "unknown"
+
+
+def _looks_registered(cls: Class, registry: Registry) -> bool:
+    bases = (base for base in cls.mro if isinstance(base, Class))
+    return bool(
+        cls.find("tree_unflatten") or registry.discarded(cls) or any(map(registry.registration, bases))
+    )
