@@ -55,3 +55,7 @@ class Outcome:
     bases: tuple[str, ...]
     seconds: float
     """CPU time for the class, after imports."""
+
+    @property
+    def is_built(self) -> bool:
+        return bool(self.bases)  # Only an examined class reports them, and all have `object`.

@@ -11,9 +11,10 @@ from jaxscan.runtime.outcome import Standing
 
 _ABOUT_ARRAYS = re.compile(r"jax|jnp|Array|PyTree|chex|flax|optax|equinox")
 # Importing a test, a build script or a model of another framework would cost much and find nothing.
-_NEVER_REGISTER = frozenset(
-    "absl click distutils django docutils keras pydantic pytest setuptools sphinx tensorflow torch".split()
-)
+_NEVER_REGISTER = {
+    *("absl", "click", "distutils", "django", "docutils", "keras", "pydantic", "pytest"),
+    *("setuptools", "sphinx", "tensorflow", "torch"),
+}
 
 
 def standing(cls: Class) -> Standing | None:
@@ -35,5 +36,7 @@ def standing(cls: Class) -> Standing | None:
 def _looks_registered(cls: Class, registry: Registry) -> bool:
     bases = (base for base in cls.mro if isinstance(base, Class))
     return bool(
-        cls.find("tree_unflatten") or registry.discarded(cls) or any(map(registry.registration, bases))
+        cls.find("tree_unflatten")
+        or registry.discarded(cls)
+        or any(map(registry.registration, bases))
     )

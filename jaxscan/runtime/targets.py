@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jaxscan.analysis.project import Project
-from jaxscan.analysis.scopes import Function, Module, Scope
+from jaxscan.analysis.pytree.registry import Registry
+from jaxscan.analysis.scopes import Class, Function, Module, Scope
 from jaxscan.findings import Finding, Location
 from jaxscan.runtime.outcome import Target
 from jaxscan.runtime.standing import standing
-from jaxscan.analysis.pytree.registry import Registry
 
 _RELATIVE_IMPORT = re.compile(r"^\s*from\s+\.", re.MULTILINE)
 _IMPLY_TRACING = ("non-array-leaf", "unregistered-pytree")
@@ -50,7 +50,9 @@ def select(project: Project, modules: Sequence[Module], static: Sequence[Finding
         for cls in {cls.qualname: cls for cls in module.classes}.values():
             place = Place(cls.location, cls.qualname, module in reported)
             places[root, f"{name}.{cls.qualname}"] = place
-            if place.is_reported and (target := _target(cls, any(map(place.is_subject_of, suspects)))):
+            if place.is_reported and (
+                target := _target(cls, any(map(place.is_subject_of, suspects)))
+            ):
                 targets.append(target)
     return Selection(Path(project.root.folder), targets, places)
 
@@ -62,7 +64,9 @@ def _target(cls: Class, is_traced: bool) -> Target | None:
     root, name = _importable(cls.module)
     registration = cls.project.analysis(Registry).registration(cls)
     home = registration.site.scope.module if registration and registration.site else cls.module
-    is_elsewhere = home is not cls.module and registration in cls.project.analysis(Registry).called(cls)
+    is_elsewhere = home is not cls.module and registration in cls.project.analysis(Registry).called(
+        cls
+    )
     registrar = (_importable(home)[1], Path(home.path)) if is_elsewhere else None
     path = Path(cls.module.path)
     return Target(name, cls.qualname, path, root, known, registrar, is_traced, _is_local(cls))

@@ -82,7 +82,9 @@ def project(tmp_path_factory):
 @pytest.fixture(scope="module")
 def coverage(project):
     report = probe(project, "--no-cache")
-    assert [(at["path"], at["rule"]) for at in report["findings"]] == [("outside.py", "not-a-pytree")]
+    assert [(at["path"], at["rule"]) for at in report["findings"]] == [
+        ("outside.py", "not-a-pytree")
+    ]
     return {name.partition(".py:")[0]: row for name, row in rows(report).items()}
 
 

@@ -15,7 +15,9 @@ RULES = {name: rule(Settings(), frozenset()) for name, rule in all_rules().items
 
 
 def place(symbol, line, *, is_reported=True):
-    return Place(Location(str(ROOT / "m.py"), None, line, 1, line, 2, line, ""), symbol, is_reported)
+    return Place(
+        Location(str(ROOT / "m.py"), None, line, 1, line, 2, line, ""), symbol, is_reported
+    )
 
 
 PLACES = [place("A", 1), place("B", 2), place("Base", 3), place("Far", 4, is_reported=False)]

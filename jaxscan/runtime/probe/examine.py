@@ -7,7 +7,7 @@ from typing import Any
 from . import objects, trees
 from .checks import (
     attributes,
-    aux,
+    aux_data,
     dense,
     leaves,
     methods,

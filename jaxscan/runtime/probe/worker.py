@@ -44,9 +44,7 @@ def _import(module: str, path: str | None) -> Reply:
     return {"configures_jax": changed}
 
 
-def _judge(
-    module: str, qualname: str, standing: str, **options: Any
-) -> Reply:
+def _judge(module: str, qualname: str, standing: str, **options: Any) -> Reply:
     try:
         cls = objects.lookup(sys.modules[module], qualname)
     except AttributeError:
