@@ -32,17 +32,22 @@ _JDC_STATIC = frozenset({"jax_dataclasses.Static"})
 class Field(NamedTuple):
     name: str
     owner: Class
-    node: n.Node
+    node: n.AnnAssign | n.Call
     annotation: n.Expr | None = None  # to be resolved in `owner`
     default: Code | None = None
     factory: Code | None = None
     converter: Code | None = None
+    metadata: Code | None = None
     markers: frozenset[Marker] = frozenset()
     init: bool = True
     compare: bool = True
     kw_only: bool = False
     is_init_var: bool = False
     is_known: bool = True  # False if its options come from code that cannot be read
+
+    @property
+    def name_node(self) -> n.Expr:
+        return self.node.target if isinstance(self.node, n.AnnAssign) else self.node
 
 
 def literal(code: Code | None) -> object:
@@ -132,6 +137,7 @@ def _with_options(field: Field, specifier: str, options: dict[str, Code]) -> Fie
         default=options.get("default"),
         factory=options.get("default_factory"),
         converter=options.get("converter"),
+        metadata=options.get("metadata"),
         markers=frozenset(markers),
         init=flags["init"] is not False,
         compare=flags["compare"] is not False,

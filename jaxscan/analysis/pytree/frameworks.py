@@ -38,6 +38,8 @@ REGISTRARS = {
     "flax.struct.dataclass": Api("flax", ("clz",), makes_dataclass=True),
     "jax_dataclasses.pytree_dataclass": Api("jdc", ("cls",), makes_dataclass=True),
 }
+# These rebuild an instance by setting its fields.
+SKIP_CONSTRUCTOR = ("equinox", "chex")
 CLASS_TRANSFORMS = frozenset({*REGISTRARS, DATACLASS, "flax.nnx.dataclass"})
 
 _EQUINOX_LAYERS = "Linear MLP Conv Embedding LayerNorm Sequential StatefulLayer"

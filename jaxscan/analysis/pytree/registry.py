@@ -58,21 +58,40 @@ class Registration(NamedTuple):
         return f"{name} in {helper.qualname}" if isinstance(helper, Function) else name
 
     @property
+    def is_hand_written(self) -> bool:
+        return self.style in ("methods", "functions")
+
+    def flatten_name(self, *, keyed: bool) -> str | None:
+        """The method or the parameter through which JAX gets that kind of flatten, if it does."""
+        if self.style == "methods":
+            if self.api == frameworks.REGISTER_CLASS:
+                return None if keyed else "tree_flatten"
+            if keyed:
+                return "tree_flatten_with_keys"
+            return "tree_flatten" if self.cls.find("tree_flatten") else None
+        given = self.site.arguments if self.site else {}
+        params = ["flatten_with_keys", "flatten_with_keys_func"] if keyed else ["flatten_func"]
+        return next((at for at in params if literal(given.get(at)) is not None), None)
+
+    @property
     def flatten(self) -> Function | None:
-        keyed = self._function("tree_flatten_with_keys", "flatten_with_keys")
-        return self._function("tree_flatten", "flatten_func") or keyed
+        return self._function(self.flatten_name(keyed=False)) or self.keyed_flatten
+
+    @property
+    def keyed_flatten(self) -> Function | None:
+        return self._function(self.flatten_name(keyed=True))
 
     @property
     def unflatten(self) -> Function | None:
-        return self._function("tree_unflatten", "unflatten_func")
+        return self._function("tree_unflatten" if self.style == "methods" else "unflatten_func")
 
-    def _function(self, method: str, param: str) -> Function | None:
-        if self.style == "methods":
-            member = self.cls.find(method)
+    def _function(self, name: str | None) -> Function | None:
+        if name and self.style == "methods":
+            member = self.cls.find(name)
             return member and member.function
-        if self.site is None or param not in self.site.arguments:
+        if self.site is None or name not in self.site.arguments:
             return None
-        scope, expr = self.site.arguments[param]
+        scope, expr = self.site.arguments[name]
         target = scope.resolve(expr).target
         if isinstance(target, Variable) and target.binding.value:
             scope, expr = target.scope, target.binding.value

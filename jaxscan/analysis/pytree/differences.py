@@ -1,0 +1,130 @@
+"""How a rebuilt instance differs from its original, where that is certain."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from jaxscan.analysis.pytree.journey import Flat, Journey
+from jaxscan.analysis.pytree.symbolic import attributes
+from jaxscan.analysis.pytree.symbolic import values as v
+from jaxscan.analysis.pytree.symbolic.run import Run
+
+Change = Literal["missing", "reset", "swapped", "wrapped", "repeated"]
+# Doing one of these twice is not the same as doing it once.
+_CUMULATIVE = frozenset(
+    [*"+ - * / // ** @ ~ .T".split()]
+    + [
+        f"array.{name}"
+        for name in "log log2 log10 log1p exp expm1 sqrt square tanh sigmoid softplus softmax "
+        "cumsum cumprod deg2rad rad2deg radians degrees cholesky inv transpose negative "
+        "reciprocal flip expand_dims pad sin cos logit".split()
+    ]
+)
+_MAX_DEPTH = 8
+
+
+class Difference(NamedTuple):
+    attribute: str
+    change: Change
+    before: v.Value  # the part of its value that differs
+    after: v.Value | None
+
+
+def differences(
+    journey: Journey, original: v.Instance, flat: Flat, rebuilt: v.Instance
+) -> Iterator[Difference]:
+    if rebuilt.escapes > original.escapes or journey.run.is_doubtful:
+        return
+    comparison = _Comparison(journey.run, flat)
+    for name, before in original.state.items():
+        after = rebuilt.state.get(name)
+        if after is None:
+            member = rebuilt.cls.find(name)
+            if rebuilt.escapes or rebuilt.cls.find("__getattr__") or (member and member.function):
+                continue
+            after = member and attributes.class_variable(journey.frame, journey.entry, member)
+        if after is None:
+            yield Difference(name, "missing", before, None)
+        elif found := comparison.first(before, after, before, 0):
+            yield Difference(name, *found)
+
+
+def is_cumulative(value: v.Value) -> bool:
+    """Whether the term does arithmetic on the user's data, under any conversions."""
+    while isinstance(value, v.Term) and value.op not in _CUMULATIVE:
+        if value.op not in CONVERSIONS or not value.operands:
+            return False
+        value = value.operands[0]
+    return isinstance(value, v.Term) and bool(value.sources)
+
+
+CONVERSIONS = frozenset(
+    f"array.{name}"
+    for name in "asarray array astype float int complex float32 float64 int32 device_put "
+    "atleast_1d atleast_2d broadcast_to".split()
+)
+
+
+class _Comparison:
+    def __init__(self, run: Run, flat: Flat) -> None:
+        self._run = run
+        self._carried = set(v.reachable(flat.whole, through=(v.Seq, v.Map)))
+        # These may be anywhere among items whose number was made up.
+        self._uncounted = frozenset[v.Symbol]().union(*(at.sources for at in run.assumed))
+
+    def first(
+        self, before: v.Value, after: v.Value, whole: v.Value, depth: int
+    ) -> tuple[Change, v.Value, v.Value] | None:
+        run = self._run
+        if before is after or depth > _MAX_DEPTH or run.key(before) == run.key(after):
+            return None
+        if after in self._carried and after is whole and is_cumulative(whole):
+            return ("repeated", before, after) if isinstance(before, v.Argument) else None
+        if change := self._change(before, after):
+            return change, before, after
+        pairs = (self.first(*pair, whole, depth + 1) for pair in _aligned(before, after))
+        return next(filter(None, pairs), None)
+
+    def _change(self, before: v.Value, after: v.Value) -> Change | None:
+        old, new = self._run.known(before), self._run.known(after)
+        had, has = v.sources(old), v.sources(new)
+        if isinstance(old, v.Const) and isinstance(new, v.Const):
+            return "reset" if old.value != new.value else None
+        if isinstance(new, v.Seq) and isinstance(old, v.Symbol) and old in new.items:
+            return "wrapped"
+        if had and not has and isinstance(old, v.Symbol):
+            return "reset" if self._is_surely_reset(old, new) else None
+        if had and not has and not v.parts(new):
+            return "reset"
+        is_moved = after in self._carried and isinstance(new, v.Symbol) and has
+        if is_moved and had.isdisjoint(has) and self._uncounted.isdisjoint(had | has):
+            is_given = isinstance(old, v.Const) and isinstance(new, v.Argument)
+            return "swapped" if (had and isinstance(old, v.Symbol)) or is_given else None
+        return None
+
+    def _is_surely_reset(self, old: v.Symbol, new: v.Value) -> bool:
+        # Where the path has branched on a value, a constant may stand for it faithfully.
+        is_tested = old in self._run.facts or any(
+            isinstance(fact, v.Term) and old in fact.operands and fact.op in ("==", "in") and holds
+            for fact, holds in self._run.facts.items()
+        )
+        return not is_tested and self._uncounted.isdisjoint(old.sources)
+
+
+def _aligned(before: v.Value, after: v.Value) -> Iterator[tuple[v.Value, v.Value]]:
+    """The corresponding parts of two values of one shape."""
+    match before, after:
+        case v.Map(), v.Map():
+            for key, value in before.entries.items():
+                if key in after.entries:
+                    yield value, after.entries[key]
+        case v.Instance(), v.Instance() if before.cls is after.cls:
+            yield before.attributes, after.attributes
+        case v.Term(), v.Term() if before.op == after.op:
+            if len(before.operands) == len(after.operands):
+                yield from zip(before.operands, after.operands, strict=True)
+        case (v.Seq(), v.Seq()) | (v.Partial(), v.Partial()) | (v.Closure(), v.Closure()):
+            old, new = v.parts(before), v.parts(after)
+            is_alike = getattr(before, "function", None) is getattr(after, "function", None)
+            if len(old) == len(new) and is_alike:
+                pairs = zip(old, new, strict=True)
+                yield from (pair for pair in pairs if not isinstance(pair[0], v.Instance))

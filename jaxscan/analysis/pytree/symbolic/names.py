@@ -1,0 +1,104 @@
+"""The values of names from outside the running function, which all instances share."""
+
+from __future__ import annotations
+
+from jaxscan.analysis.pytree.following import Code
+from jaxscan.analysis.pytree.symbolic import containers, expressions, statements
+from jaxscan.analysis.pytree.symbolic import values as v
+from jaxscan.analysis.pytree.symbolic.run import Frame, Raised, Run, Unfollowable
+from jaxscan.analysis.resolver import Reference
+from jaxscan.analysis.scopes import Function, Scope, Variable
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import walk
+
+# Calls that are worth following in a constant: they build tables of names, or callables.
+_TABLE_MAKERS = ("tuple", "list", "dict", "set", "frozenset", "sorted", "partial", "split")
+
+
+def outer(frame: Frame, node: n.Name) -> v.Value:
+    run, resolver = frame.run, frame.scope.project.resolver
+    if run.bound and (found := resolver.lookup(frame.scope, node.id, node.start)):
+        home, (binding, *_) = found
+        if (home, node.id) in run.bound:
+            if isinstance(binding.node, n.For) and home is not frame.scope:
+                return _after_loop(Frame(run, home), binding.node, node)
+            return _bound(run, home, node.id)
+        if value := _replayed(run, home).locals.get(node.id):
+            return value
+    return from_reference(frame, node, frame.scope.resolve(node))
+
+
+def _bound(run: Run, home: Scope, name: str) -> v.Value:
+    given = run.bound[home, name]
+    return v.named(run.cls) if given is None else shared(run, given)
+
+
+def _after_loop(frame: Frame, loop: n.For, node: n.Name) -> v.Value:
+    """A function that reads a loop's variable runs when the loop is over."""
+    items = containers.elements(frame, loop.iter, expressions.evaluate(frame, loop.iter))
+    unbound = Frame(Run(frame.run.cls, {}), frame.scope)
+    for item in items[-1:]:
+        statements.assign(unbound, loop.target, item)
+    return unbound.find(node.id) or frame.opaque(node)
+
+
+def shared(run: Run, code: Code) -> v.Value:
+    """The value of an expression that runs once, such as a default or a constant."""
+    if code not in run.memo:
+        frame = _replayed(run, code.scope)
+        with run.shared():
+            run.memo[code] = frame.opaque(code.expr)  # in case it refers to itself
+            try:
+                run.memo[code] = expressions.evaluate(frame, code.expr)
+            except Raised:
+                raise Unfollowable from None
+    return run.memo[code]
+
+
+def constant(frame: Frame, code: Code) -> v.Value:
+    """A variable of a module or a class."""
+    expr = code.expr
+    if isinstance(expr, n.Call) and not code.scope.source(expr.func).endswith(_TABLE_MAKERS):
+        with frame.run.shared():
+            return frame.term(expr, f"constant{id(expr)}")
+    return shared(frame.run, code)
+
+
+def from_reference(frame: Frame, node: n.Expr, reference: Reference) -> v.Value:
+    target = reference.target
+    if isinstance(target, Variable) and target.binding.value:
+        value = constant(frame, Code(target.scope, target.binding.value))
+        # A flag or an empty table is there to be changed.
+        is_state = isinstance(value, v.Map | v.Seq) and not v.parts(value)
+        if not is_state or (isinstance(value, v.Seq) and value.kind == "tuple"):
+            return value
+    if target is None or isinstance(target, Variable):
+        with frame.run.shared():
+            return frame.term(node, f"global {frame.scope.source(node)}")
+    return v.Named(reference)
+
+
+def _replayed(run: Run, scope: Scope) -> Frame:
+    """The variables that a function on the way to the registration ends up with."""
+    if scope not in run.frames:
+        frame = run.frames[scope] = Frame(run, scope)
+        if isinstance(scope, Function) and any(home is scope for home, _ in run.bound):
+            phase, run.phase = run.phase, "register"
+            with run.shared():
+                for statement in scope.body:
+                    _replay(frame, statement)
+            run.phase = phase
+    return run.frames[scope]
+
+
+def _replay(frame: Frame, statement: n.Stmt) -> None:
+    if isinstance(statement, n.Return):
+        return
+    try:
+        statements.execute(frame, [statement])
+    except (Unfollowable, Raised):
+        for at in walk([statement]):
+            is_local = isinstance(at, n.Name) and at.id in frame.scope.bindings
+            if isinstance(at, n.Name) and is_local and (frame.scope, at.id) not in frame.run.bound:
+                if not isinstance(frame.scope.resolve(at).target, Function):
+                    frame.locals[at.id] = frame.opaque(at)

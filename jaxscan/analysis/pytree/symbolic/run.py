@@ -1,0 +1,189 @@
+"""The state of one path: its decisions, what they imply, and what it has seen happen."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from jaxscan.analysis.pytree.following import Bound, Code
+from jaxscan.analysis.pytree.hints import NOTHING, NUMERIC, Hint, constant_hint
+from jaxscan.analysis.pytree.symbolic import values as v
+from jaxscan.analysis.scopes import Class, Function, Scope
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import walk
+
+MAX_STEPS = 6_000
+MAX_DEPTH = 24
+Phase = Literal["register", "construct", "flatten", "unflatten", "probe"]
+Failure = Literal["raise", "count", "keyword", "key", "missing", "read-only", "type"]
+
+
+class Unfollowable(Exception):
+    """The code does something that the evaluator does not model, or takes too long."""
+
+
+class Raised(Exception):
+    """The user's code raises here."""
+
+    def __init__(self, code: Code, failure: Failure, detail: str, name: str = "") -> None:
+        self.code, self.failure, self.detail = code, failure, detail
+        self.name = name  # the attribute, key or parameter at fault
+
+
+class Touch(NamedTuple):
+    leaf: v.Leaf
+    code: Code
+    is_guarded: bool  # only real arrays get here
+    via: Code | None  # the call in the class's own code that leads there
+
+
+@dataclass(eq=False)
+class Run:
+    cls: Class
+    bound: Bound
+    flips: tuple[int, ...] = ()  # the decisions to take the other way, by their number
+    phase: Phase = "register"
+    steps: int = 0
+    depth: int = 0
+    helper_depth: int = 0
+    sharing: int = 0  # above zero while evaluating what all instances share
+    catching: int = 0
+    decisions: int = 0
+    prefers_defaults: bool = False  # an argument whose default is None is left out
+    is_doubtful: bool = False  # a wrapper that is not followed may have changed anything
+    has_guessed: bool = False  # it took a branch that its arguments may rule out
+    assumed: list[v.Symbol] = field(default_factory=list)  # iterated, with a made-up length
+    entered: set[Function] = field(default_factory=set)
+    iterates_set: Code | None = None
+    reverses_sets: bool = False
+    hides_arrays: bool = False  # every test for an array fails, as it does for a placeholder
+    tests_array: Code | None = None
+    facts: dict[Hashable, bool] = field(default_factory=dict)
+    pinned: dict[v.Value, v.Const] = field(default_factory=dict)
+    elements: dict[v.Value, list[v.Value]] = field(default_factory=dict)
+    memo: dict[Hashable, v.Value] = field(default_factory=dict)
+    frames: dict[Scope, Frame] = field(default_factory=dict)  # of the registering functions
+    guarded: set[v.Value] = field(default_factory=set)
+    via: Code | None = None  # the outermost call of a helper that is running
+    refused: v.Leaf | None = None  # the leaf whose type test failed last
+    touches: list[Touch] = field(default_factory=list)
+    mutations: list[tuple[v.Value, Code]] = field(default_factory=list)
+    constructions: list[tuple[v.Instance, Code]] = field(default_factory=list)
+
+    def step(self, count: int = 1) -> None:
+        self.steps += count
+        if self.steps > MAX_STEPS:
+            raise Unfollowable
+
+    @contextmanager
+    def shared(self) -> Iterator[None]:
+        self.sharing += 1
+        try:
+            yield
+        finally:
+            self.sharing -= 1
+
+    def decide(self, fact: Hashable, subject: v.Value, *, usual: bool = True) -> bool:
+        """Whether something unknown holds on this path."""
+        if fact not in self.facts:
+            if self.phase == "register":
+                raise Unfollowable
+            is_free = isinstance(subject, v.Argument | v.Leaf) or (
+                isinstance(subject, v.Term)
+                and subject.op in ("==", "in")
+                and all(isinstance(at, v.Argument) or not v.sources(at) for at in subject.operands)
+                and bool(subject.sources)
+            )
+            self.has_guessed |= not is_free and self.phase != "construct"
+            self.facts[fact] = usual != (self.decisions in self.flips)
+            self.decisions += 1
+        return self.facts[fact]
+
+    def known(self, value: v.Value) -> v.Value:
+        """The constant that a symbol has turned out to be, or the value itself."""
+        return self.pinned.get(value, value)
+
+    def key(self, value: v.Value, depth: int = 0) -> Hashable:
+        """Equal for values that are surely equal."""
+        match value := self.known(value):
+            case v.Const():
+                return type(value.value), value.value
+            case v.Named():
+                return value.reference.target
+            case v.Seq() if depth < 4:
+                return value.kind, *(self.key(at, depth + 1) for at in value.items)
+            case v.Map() if depth < 4:
+                return frozenset((k, self.key(at, depth + 1)) for k, at in value.entries.items())
+        return value
+
+    def hint(self, value: v.Value) -> Hint:
+        match value := self.known(value):
+            case v.Symbol():
+                return value.hint
+            case v.Const():
+                return constant_hint(value.value)
+            case v.Seq():
+                return Hint("set" if value.kind == "set" else "sequence")
+            case v.Map():
+                return Hint("mapping")
+            case v.Instance():
+                return Hint("object", cls=value.cls)
+            case v.Closure() | v.Partial():
+                return Hint("function")
+        return NOTHING
+
+
+@dataclass(eq=False)
+class Frame:
+    run: Run
+    scope: Scope
+    locals: dict[str, v.Value] = field(default_factory=dict)
+    parent: Frame | None = None
+    receiver: v.Value | None = None  # for `super()`
+
+    def code(self, node: n.Expr) -> Code:
+        return Code(self.scope, node)
+
+    def origin(self, node: n.Expr) -> Code | None:
+        return None if self.run.sharing else Code(self.scope, node)
+
+    def find(self, name: str) -> v.Value | None:
+        frame: Frame | None = self
+        while frame is not None:
+            if name in frame.locals:
+                return frame.locals[name]
+            frame = frame.parent
+        return None
+
+    def captured(self, function: Function) -> list[v.Value]:
+        names = (at.id for at in walk(function.body, nested=True) if isinstance(at, n.Name))
+        return list(filter(None, map(self.find, names)))
+
+    def term(
+        self, node: n.Expr, op: str, operands: Sequence[v.Value] = (), hint: Hint = NOTHING
+    ) -> v.Term:
+        run = self.run
+        key = op, *map(run.key, operands)
+        found = run.memo.get(key)
+        if not isinstance(found, v.Term):
+            used = frozenset[v.Symbol]().union(*(v.sources(run.known(at)) for at in operands))
+            found = v.Term(op, tuple(operands), hint=hint, sources=used, origin=self.origin(node))
+            run.memo[key] = found
+        return found
+
+    def opaque(self, node: n.Expr, operands: Sequence[v.Value] = ()) -> v.Term:
+        return self.term(node, f"?{id(node)}", operands)
+
+    def touch(self, node: n.Expr, operands: Sequence[v.Value]) -> None:
+        """Notes that `node` treats these values as arrays."""
+        run = self.run
+        for operand in operands if run.phase == "probe" else ():
+            for at in v.reachable(operand, through=(v.Seq,)):
+                if isinstance(at, v.Leaf) and at.hint.kind in (None, *NUMERIC):
+                    is_guarded = bool(run.catching) or at in run.guarded
+                    run.touches.append(Touch(at, self.code(node), is_guarded, run.via))
+
+    def fail(self, node: n.Expr, failure: Failure, detail: str, name: str = "") -> Raised:
+        return Raised(self.code(node), failure, detail, name)

@@ -1,0 +1,144 @@
+"""Round trips of one registered class along several paths, and what they agree on."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from jaxscan.analysis.pytree.differences import Difference, differences
+from jaxscan.analysis.pytree.following import Code
+from jaxscan.analysis.pytree.journey import Flat, Journey, Malformed, Route
+from jaxscan.analysis.pytree.registry import Registration
+from jaxscan.analysis.pytree.symbolic import values as v
+from jaxscan.analysis.pytree.symbolic.run import Raised, Run, Touch, Unfollowable
+from jaxscan.analysis.scopes import Function
+
+_T = TypeVar("_T")
+_MAX_TRIPS = 12
+
+
+@dataclass(eq=False)
+class Trip:
+    """What happened on one path. A stage that was not reached leaves its fields empty."""
+
+    journey: Journey
+    route: Route
+    original: v.Instance | None = None
+    constructors: frozenset[Function] = frozenset()  # all that ran to make it
+    flat: Flat | None = None
+    malformed: str | None = None
+    error: Raised | None = None  # in flatten if there is no `flat`, else in unflatten
+    rebuilt: v.Value | None = None
+    rebuilding: tuple[v.Instance, Code] | None = None  # the last instance that unflatten made
+    differences: list[Difference] = field(default_factory=list)
+    spoils_aux: Code | None = None  # where unflatten changes the aux that it was given
+    is_sure: bool = False  # some arguments surely take this path, up to here
+    probed: v.Value | None = None  # rebuilt from placeholders
+    touches: list[Touch] = field(default_factory=list)
+    refusal: tuple[v.Leaf, Raised] | None = None
+    is_impossible: bool = False  # the constructor rejects these arguments
+
+    @property
+    def run(self) -> Run:
+        return self.journey.run
+
+    def holder(self, value: v.Value) -> str | None:
+        """The attribute of the original in which a flattened value was kept."""
+        state = self.original.state if self.original else {}
+        value = value.original if isinstance(value, v.Leaf) else value
+        tests: list[Callable[[v.Value], object]] = [
+            lambda held: held is value,
+            lambda held: value in v.reachable(held, through=(v.Seq, v.Map)),
+            lambda held: held in _operands(value),
+        ]
+        return next((name for test in tests for name, at in state.items() if test(at)), None)
+
+
+def _operands(value: v.Value) -> set[v.Value]:
+    found = [value]
+    for at in found:
+        found += [new for new in getattr(at, "operands", ()) if new not in found]
+    return set(found)
+
+
+def travel(registration: Registration, route: Route) -> Trip:
+    trip = Trip(Journey(registration, route), route)
+    with suppress(Unfollowable):
+        try:
+            trip.original = trip.journey.construct()
+        except Raised:
+            trip.is_impossible = True
+            return trip
+        trip.constructors = frozenset(trip.run.entered)
+        try:
+            _round_trip(trip, trip.original)
+        except Malformed as malformed:
+            trip.malformed = str(malformed)
+        except Raised as raised:
+            trip.error = raised.with_traceback(None)
+        finally:
+            trip.is_sure = not trip.run.has_guessed
+        if trip.flat and trip.flat.children and not trip.error:
+            _probe(trip, trip.flat)
+    return trip
+
+
+def _round_trip(trip: Trip, original: v.Instance) -> None:
+    journey, run = trip.journey, trip.run
+    original.reads.clear()
+    flat = trip.flat = journey.flatten(original)
+    given = Flat([v.copied(at) for at in flat.children], v.copied(flat.aux))
+    aux = {at: list(v.parts(at)) for at in v.reachable(given.aux, through=(v.Seq, v.Map))}
+    run.mutations.clear()
+    run.constructions.clear()
+    try:
+        rebuilt = trip.rebuilt = run.known(journey.unflatten(given))
+    finally:
+        made = run.constructions
+        trip.rebuilding = next((at for at in made if at[0] is trip.rebuilt), None)
+    spoilt = (code for at, code in run.mutations if at in aux and aux[at] != v.parts(at))
+    trip.spoils_aux = next(spoilt, None)
+    if isinstance(rebuilt, v.Instance) and rebuilt.cls is original.cls:
+        trip.differences = list(differences(journey, original, flat, rebuilt))
+
+
+def _probe(trip: Trip, flat: Flat) -> None:
+    journey, run = trip.journey, trip.run
+    trip.touches = run.touches
+    try:
+        trip.probed = journey.unflatten(journey.placeholders(flat), "probe")
+    except Raised as raised:
+        if run.refused and raised.failure == "raise":
+            trip.refusal = run.refused, raised.with_traceback(None)
+
+
+def explore(registration: Registration) -> list[Trip]:
+    """The usual path first, then the one of all defaults, then those with the fewest flips."""
+    trips: list[Trip] = []
+    routes = [Route()]
+    for route in routes:
+        trip = travel(registration, route)
+        trips.append(trip)
+        if route == Route() and trip.run.decisions > 1:
+            routes.append(Route(prefers_defaults=True))
+        if not route.prefers_defaults:
+            later = range(max(route.flips, default=-1) + 1, trip.run.decisions)
+            routes += [Route((*route.flips, at)) for at in later][: _MAX_TRIPS - len(routes)]
+    return [at for at in trips if not at.is_impossible and not at.run.is_doubtful]
+
+
+def agreed(
+    trips: list[Trip],
+    observe: Callable[[Trip], Iterable[tuple[Hashable, _T]]],
+    *,
+    in_probe: bool = False,
+) -> Iterator[_T]:
+    """What is seen on a path that surely exists, or else on every path. Once for each key."""
+    seen = [dict(reversed(list(observe(trip)))) for trip in trips]
+    done = set()
+    for trip, found in zip(trips, seen, strict=True):
+        is_sure = not trip.run.has_guessed if in_probe else trip.is_sure
+        for key, item in reversed(found.items()):
+            if key not in done and (is_sure or all(key in other for other in seen)):
+                done.add(key)
+                yield item
