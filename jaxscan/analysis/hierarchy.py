@@ -112,16 +112,14 @@ class Hierarchy:
         return None
 
     @cached_property
-    def _spellings(self) -> tuple[dict[str, set[str]], dict[str, list[Module]]]:
-        renames, users = defaultdict(set), defaultdict(list)
+    def _users(self) -> dict[str, list[Module]]:
+        users = defaultdict(list)
         for module in self._project.modules.values():
-            for old, new in module.facts.aliases:
-                renames[old].add(new)
             # A stub beside its module describes the same classes again.
             if not (module.is_stub and self._project.twin(module)):
                 for word in module.facts.base_names:
                     users[word].append(module)
-        return renames, users
+        return users
 
     @staticmethod
     def _index_by_base_word(module: Module) -> dict[str | None, list[Class]]:
@@ -132,14 +130,10 @@ class Hierarchy:
         return index
 
     def _subclasses(self, cls: Class) -> list[Class]:
-        renames, users = self._spellings
-        words = [cls.name]
-        for word in words:
-            words += renames.get(word, set()).difference(words)
         found = {
             candidate
-            for word in words
-            for module in users.get(word, ())
+            for word in self._project.spellings(cls.name)
+            for module in self._users.get(word, ())
             for candidate in self._by_base_word(module)[word]
             if cls in candidate.bases
         }

@@ -1,6 +1,8 @@
 """The project index: every module of one project, and the analyses shared between rules."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 from typing import Any, TypeVar
 
 from jaxscan.analysis.facts import Facts
@@ -49,6 +51,21 @@ class Project:
 
     def modules_mentioning(self, words: Words) -> Iterator[Module]:
         return (module for module in self.modules.values() if module.mentions(words))
+
+    @cached_property
+    def _renames(self) -> dict[str, set[str]]:
+        renames = defaultdict(set)
+        for module in self.modules.values():
+            for old, new in module.facts.aliases:
+                renames[old].add(new)
+        return renames
+
+    def spellings(self, *words: str) -> list[str]:
+        """The words, and each name that an import or an assignment may give one of them."""
+        found = list(words)
+        for word in found:
+            found += sorted(self._renames.get(word, set()).difference(found))
+        return found
 
     def twin(self, module: Module) -> Module | None:
         """A module's stub, or a stub's module."""

@@ -1,0 +1,95 @@
+"""Who else in the project defines a method's name: overrides, mixins and later patches."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from jaxscan.analysis.facts import patches
+from jaxscan.analysis.hierarchy import Member, descendants
+from jaxscan.analysis.project import Project
+from jaxscan.analysis.scopes import Class, Module
+from jaxscan.syntax.walk import statements
+
+_SET_ATTRIBUTE = re.compile(r"\.(\w+) ?=(?!=)")
+
+
+class Family(NamedTuple):
+    """A root class with all below it, and the mixins that those bring."""
+
+    definitions: Counter[str]  # how often each name is bound in its classes, or may be
+    junctions: list[Class]  # those with several bases
+
+
+class Overrides:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._root = cache(self._find_root)
+        self._family = cache(self._find_family)
+        self._patched = cache(self._find_patched)
+        self._patchers: dict[str, list[Module]] = {}
+        for module in project.modules.values():
+            for name in module.facts.patched_names:
+                self._patchers.setdefault(name, []).append(module)
+
+    def _find_root(self, cls: Class) -> Class:
+        return next((self._root(base) for base in cls.bases if isinstance(base, Class)), cls)
+
+    @staticmethod
+    def _find_family(root: Class) -> Family:
+        members = {root, *descendants(root)}
+        junctions = [cls for cls in members if sum(isinstance(at, Class) for at in cls.bases) > 1]
+        members.update(at for cls in junctions for at in cls.mro if isinstance(at, Class))
+        names = Counter(name for cls in members for name in {*cls.bindings, *cls.annotated})
+        for cls in members:
+            names.update(_SET_ATTRIBUTE.findall(cls.module.text, cls.start, cls.end))
+        return Family(names, sorted(junctions, key=lambda cls: (cls.module.path, cls.start)))
+
+    def subclasses_to_ask(self, cls: Class, name: str) -> list[Class]:
+        """The direct subclasses, unless nothing below can redefine `name`."""
+        others = self._family(self._root(cls)).definitions[name] - bool(cls.find(name))
+        return cls.subclasses if others or self._patched(name) else []
+
+    def nearest(self, cls: Class, name: str) -> list[Member]:
+        """The first redefinition of `name` on each path down from `cls`."""
+        own = cls.find(name)
+        found: dict[Member, None] = {}
+        below = list(self.subclasses_to_ask(cls, name))
+        seen = set(below)
+        for subclass in below:
+            member = subclass.find(name)
+            if member and member != own:
+                found[member] = None
+            else:
+                below += [at for at in subclass.subclasses if at not in seen]
+                seen.update(subclass.subclasses)
+        return list(found)
+
+    def next_in_line(self, cls: Class, name: str) -> Iterator[Member]:
+        """Whom `super().name` in `cls` reaches for subclasses with several bases."""
+        for junction in self._family(self._root(cls)).junctions:
+            if cls in junction.mro and (member := junction.find(name, after=cls)):
+                yield member
+
+    def _find_patched(self, name: str) -> set[Class]:
+        return {
+            target
+            for module in self._patchers.get(name, ())
+            for statement in statements(module.body)
+            for owner, attribute in patches(statement)
+            if attribute == name and isinstance(target := module.resolve(owner).target, Class)
+        }
+
+    def is_replaced(self, cls: Class, name: str) -> bool:
+        """Whether `name` is set on the class from outside, or may be set on its instances."""
+        if cls in self._patched(name) or (name in cls.annotated and name not in cls.bindings):
+            return True
+        spellings = [f".{name} =", f".{name}="]
+        for method in cls.methods if cls.mentions(spellings) else ():
+            if method.mentions(spellings) and method.receiver:
+                for statement in statements(method.body):
+                    for owner, attribute in patches(statement):
+                        if attribute == name and method.source(owner) == method.receiver.name:
+                            return True
+        return False

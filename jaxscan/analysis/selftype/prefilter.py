@@ -1,0 +1,79 @@
+"""The text filter that spares libcst the methods that cannot return Self. It decides nothing."""
+
+import re
+from functools import cache
+
+from jaxscan.analysis.project import Project
+from jaxscan.analysis.scopes import Function
+from jaxscan.analysis.selftype.classes import FRAMEWORK_METHODS
+from jaxscan.analysis.selftype.forms import HELPERS
+from jaxscan.source.tokens import STRING
+
+ANNOTATED_RECEIVER = re.compile(r"\bdef\b[^(]*\((?:\s|#.*)*+\w+\s*:|\bdef\s+\w+\s*\[")
+_RECEIVER = re.compile(r"\w+\s*\((?:\s|#.*)*+(\w+)")
+_RETURN = re.compile(r"\breturn\b(?![ \t]*(?:(?:None|True|False|\d+)?\n|not ))")
+_ALWAYS = {"__class__", "__new__", *FRAMEWORK_METHODS}
+
+
+@cache
+def _uses_of(receiver: str) -> re.Pattern[str]:
+    """Each use of the receiver, with the call that it opens and the attribute that follows."""
+    return re.compile(
+        rf"#[^\n]*|{STRING}|(?<![\w.])super\(\)\.(?P<inherited>\w+)"
+        rf"|(?:(?P<callee>\b\w++)\(\s*+)?(?<![\w.])(?P<use>{receiver}\b|super\b)"
+        r"(?:\.(?P<attribute>\w+)|(?P<ends>[,)])|(?P<opens>[(\[]))?",
+        re.DOTALL,
+    )
+
+
+class Prefilter:
+    def __init__(self, project: Project) -> None:
+        self._is_on = project.use_filters
+        self._selves = project.spellings("Self")
+        words = {name.rpartition(".")[2] for name in HELPERS}
+        self._helpers = {*project.spellings(*words), "__new__", "super", "return"}
+        self._known: dict[Function, bool] = {}
+
+    def may_promise_self(self, method: Function) -> bool:
+        return method.mentions(self._selves) or method.mentions(ANNOTATED_RECEIVER)
+
+    def may_return_self(self, method: Function) -> bool:
+        if not self._is_on:
+            return True
+        queue, seen = [method], {method}
+        for current in queue:
+            known = self._known.get(current)
+            callees = [] if known is not None else self._callees(current)
+            if known or callees is None:
+                self._known[method] = True
+                return True
+            queue += (callee for callee in callees if callee not in seen)
+            seen.update(callees)
+        self._known.update(dict.fromkeys(queue, False))
+        return False
+
+    def _callees(self, method: Function) -> list[Function] | None:
+        """The methods to which it may leave the answer; None if it may give Self by itself."""
+        owner, text = method.owner, method.module.text
+        header = _RECEIVER.match(text, getattr(method.header, "name_start", method.start))
+        if owner is None or self.may_promise_self(method):
+            return None
+        if not method.mentions(_RETURN):
+            return []
+        if header is None:
+            return None
+        found = []
+        for use in _uses_of(header[1]).finditer(text, header.end(), method.end):
+            name = use["inherited"] or use["attribute"]
+            if use["opens"] and use["use"] != "super" and method.kind != "classmethod":
+                name = "__call__" if use["opens"] == "(" else "__getitem__"
+            elif use["ends"] and use["callee"] and use["callee"] not in self._helpers:
+                # Only `Base.method(self)` could hand it back.
+                if text[use.start() - 1] == "." and owner.find(use["callee"]):
+                    return None
+                continue
+            if name in _ALWAYS or (use["use"] and not name):
+                return None
+            member = name and owner.find(name, after=owner if use["inherited"] else None)
+            found += [member.function] if member and member.function else []
+        return found

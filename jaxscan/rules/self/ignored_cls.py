@@ -1,0 +1,97 @@
+from collections.abc import Iterator
+
+from jaxscan.analysis.scopes import Function, Module
+from jaxscan.analysis.selftype.misuse import Built, constructors, fixed_results
+from jaxscan.findings import Edit, Finding, Fix, Note
+from jaxscan.rules.base import Rule
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import walk
+
+
+class IgnoredCls(Rule):
+    """A `tree_unflatten` or `fromdense` classmethod builds a fixed class instead of `cls`.
+
+    ## Why it hurts
+
+    A subclass inherits the classmethod and silently gets the base class from it. For
+    `tree_unflatten`, that happens whenever an instance crosses `jit`.
+
+    ## Bad
+
+    ```python
+    class Diagonal:
+        def __init__(self, entries):
+            self.entries = entries
+
+        @classmethod
+        def fromdense(cls, matrix):
+            return Diagonal(matrix.diagonal())
+    ```
+
+    ## Good
+
+    ```python
+    from typing_extensions import Self
+
+
+    class Diagonal:
+        def __init__(self, entries):
+            self.entries = entries
+
+        @classmethod
+        def fromdense(cls, matrix) -> Self:
+            return cls(matrix.diagonal())
+    ```
+
+    ## Limits
+
+    The `constructors` setting lists the names. Every exit must give a class of the project,
+    directly or through its helper functions. A `@final` class is left alone, and so is a method
+    that tests `cls`. Where a registered subclass already suffers, `unflatten-hardcodes-class`
+    reports that instead.
+
+    ## Fix
+
+    Unsafe: a subclass's constructor may take other arguments. Offered when the method itself names
+    its own class.
+    """
+
+    name = "ignored-cls"
+    severity = "warning"
+
+    def check(self, module: Module) -> Iterator[Finding]:
+        for method in constructors(module, self.settings.constructors):
+            if results := fixed_results(method):
+                assert method.receiver is not None
+                cls = method.receiver.name
+                yield self.finding(
+                    method,
+                    method.header,
+                    f"`{method.qualname}` builds a `{results[0].cls.name}` whatever `{cls}` is, "
+                    "so a subclass does not get its own type",
+                    help=f"Build `{cls}(...)`, or mark the class `@final`.",
+                    fix=_fix(method, cls, results),
+                    notes=[Note(method.locate(results[0].node), f"this ignores `{cls}`")],
+                )
+
+
+def _fix(method: Function, cls: str, results: list[Built]) -> Fix | None:
+    edits = []
+    for built in results:
+        match built.node:
+            case n.Call(func=n.Attribute(attr="__new__") as func, args=[named, *_]):
+                names: list[n.Node] = [*walk([func.value]), named]
+            case n.Call(func=n.Attribute(value=named) | named):
+                names = [named]
+            case _:
+                return None
+        own = [
+            at
+            for at in names
+            if isinstance(at, n.Name) and method.resolve(at).target is method.owner
+        ]
+        if not own or built.cls is not method.owner:
+            return None
+        edits += [Edit(at.start, at.end, cls) for at in own]
+    is_rebound = len(method.bindings[cls]) > 1
+    return None if is_rebound else Fix(f"Build `{cls}`", "unsafe", tuple(edits))
