@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 
+from jaxscan.analysis.pytree.census import pytree_counts, pytree_rows
 from jaxscan.analysis.scopes import Module
 from jaxscan.analysis.selftype.census import method_counts, method_rows
 from jaxscan.findings import Report
@@ -10,8 +11,14 @@ from jaxscan.settings import Settings
 
 
 def survey(module: Module, settings: Settings) -> Report:
-    return Report(methods=list(method_rows(module, settings.constructors)))
+    methods = list(method_rows(module, settings.constructors))
+    return Report(methods=methods, pytrees=list(pytree_rows(module)))
 
 
 def tally(module: Module, settings: Settings, families: Collection[str]) -> Counter[str]:
-    return method_counts(module, settings.constructors) if "self" in families else Counter()
+    counts: Counter[str] = Counter()
+    if "self" in families:
+        counts.update(method_counts(module, settings.constructors))
+    if "pytree" in families:
+        counts.update(pytree_counts(module))
+    return counts

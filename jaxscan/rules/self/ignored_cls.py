@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from jaxscan.analysis.pytree.model import Pytrees
 from jaxscan.analysis.scopes import Function, Module
 from jaxscan.analysis.selftype.misuse import Built, constructors, fixed_results
 from jaxscan.findings import Edit, Finding, Fix, Note
@@ -61,7 +62,7 @@ class IgnoredCls(Rule):
 
     def check(self, module: Module) -> Iterator[Finding]:
         for method in constructors(module, self.settings.constructors):
-            if results := fixed_results(method):
+            if (results := fixed_results(method)) and not self._is_a_pytree_fault(method):
                 assert method.receiver is not None
                 cls = method.receiver.name
                 yield self.finding(
@@ -73,6 +74,10 @@ class IgnoredCls(Rule):
                     fix=_fix(method, cls, results),
                     notes=[Note(method.locate(results[0].node), f"this ignores `{cls}`")],
                 )
+
+    def _is_a_pytree_fault(self, method: Function) -> bool:
+        is_checked = "unflatten-hardcodes-class" in self.selected
+        return is_checked and method.project.analysis(Pytrees).rebuilds_another_class(method)
 
 
 def _fix(method: Function, cls: str, results: list[Built]) -> Fix | None:
