@@ -1,0 +1,1 @@
+"""What JAX traces and which values are tracers, found by running code on abstract values."""

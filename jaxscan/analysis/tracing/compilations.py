@@ -1,0 +1,176 @@
+"""Places that compile something new each time that they run, and keep nothing."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from jaxscan.analysis.scopes import Function, Module, Scope
+from jaxscan.analysis.tracing.events import StaticArgument, Wrapping
+from jaxscan.analysis.tracing.freshness import Fresh, fresh, maker
+from jaxscan.analysis.tracing.model import Tracing
+from jaxscan.analysis.tracing.repetition import Loop, Repetition
+from jaxscan.analysis.tracing.signatures import signature
+from jaxscan.analysis.tracing.text import is_test
+from jaxscan.analysis.tracing.transforms import FLOWS
+from jaxscan.analysis.tracing.values import Held, Partial, Wrapped
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import statements, target_names, walk
+
+# Such functions run once, or do a whole job whose steps outweigh one compilation.
+_RUNS_ONCE = re.compile(
+    r"(?:^|_)(?:init\w*|new|setup|create|build|make|load|restore|main|compile|warmup|bench\w*"
+    r"|profile|export|fit|run)(?:_|$)"
+)
+
+
+class Recompilation(NamedTuple):
+    scope: Scope
+    node: n.Node
+    wrapped: Wrapped
+    made: Fresh
+    loop: Loop | None  # None if it happens on each call of the scope
+    is_argument: bool = False
+
+
+def recompilations(module: Module) -> Iterator[Recompilation]:
+    tracing = module.project.analysis(Tracing)
+    found = (
+        *map(_of_wrapping, tracing.events(module, Wrapping)),
+        *map(_of_argument, tracing.events(module, StaticArgument)),
+    )
+    places = {at.node: at for at in reversed(found) if at and not is_test(at.scope)}
+    return filter(_recurs, places.values())
+
+
+def _of_argument(event: StaticArgument) -> Recompilation | None:
+    scope, wrapped = event.scope, event.wrapped
+    made = fresh(scope, event.argument, is_filtered=wrapped.transform.is_filtered)
+    if made is None or (
+        isinstance(scope, Function) and wrapped.scope is scope and not _loop(scope, made)
+    ):
+        return None
+    if not _is_one_call_each(scope, made.node, [event.node]):
+        return None
+    return Recompilation(scope, event.argument, wrapped, made, _loop(scope, made), True)
+
+
+def _of_wrapping(event: Wrapping) -> Recompilation | None:
+    scope, wrapped = event.scope, event.wrapped
+    if wrapped.transform.kind not in ("jit", "flow") or not (made := _compiled(wrapped)):
+        return None
+    calls = [event.node] if wrapped.transform.kind == "flow" else _only_calls(scope, wrapped)
+    if not calls or not _is_one_call_each(scope, made.node, calls):
+        return None
+    loop = _loop(scope, made)
+    if loop and _differs_by_pass(made.node, loop):
+        return None
+    return Recompilation(scope, event.node, wrapped, made, loop)
+
+
+def _loop(scope: Scope, made: Fresh) -> Loop | None:
+    return scope.project.analysis(Repetition).loop_around(scope, made.node)
+
+
+def _compiled(wrapped: Wrapped) -> Fresh | None:
+    scope, node, transform = wrapped.scope, wrapped.node, wrapped.transform
+    if wrapped.decorated:
+        is_outermost = wrapped.decorated.decorators[0] is node
+        return Fresh(node, f"function `{wrapped.decorated.name}`") if is_outermost else None
+    if not isinstance(node, n.Call):
+        return None
+    if flow := FLOWS.get(transform.name):
+        given = (node.argument(flow.parameters.index(body), body) for body in flow.bodies)
+        bodies = (at.elts if isinstance(at, n.List | n.Tuple) else (at,) for at in given if at)
+        made = (fresh(scope, at, is_filtered=False) for group in bodies for at in group)
+        return next(filter(None, made), None)
+    function = node.argument(0, "fun")
+    if function is None:
+        return None
+    if transform.name == "flax.nnx.jit":
+        return Fresh(node, "wrapper")
+    access = maker(scope, function)
+    if isinstance(access, n.Attribute) and _is_bound_method(wrapped, access):
+        return None if transform.is_filtered else Fresh(access, "bound method")
+    return fresh(scope, function, is_filtered=transform.is_filtered)
+
+
+def _is_bound_method(wrapped: Wrapped, access: n.Attribute) -> bool:
+    if isinstance(wrapped.inner, Held):
+        return wrapped.inner.is_linen_apply
+    method = known.function if (known := signature(wrapped)) else None
+    is_method = method is not None and method.name == access.attr and method.owner is not None
+    return is_method and isinstance(wrapped.inner, Partial)
+
+
+def _only_calls(scope: Scope, wrapped: Wrapped) -> list[n.Expr]:
+    """The calls of a compiled function, if nothing else is done with it."""
+    calls = [at for at in walk(scope.body) if isinstance(at, n.Call)]
+    if direct := [call for call in calls if call.func is wrapped.node]:
+        return [*direct]
+    names = [
+        name
+        for name, all_ in scope.bindings.items()
+        if any(at.value is wrapped.node for at in all_)
+    ]
+    if wrapped.decorated:
+        names = [wrapped.decorated.name]
+    if len(names) != 1 or names[0] in scope.bindings.outer_names:
+        return []
+    assigned = {at for statement in statements(scope.body) for at in _assigned(statement)}
+    uses = {
+        at
+        for at in walk(scope.body, nested=True)
+        if isinstance(at, n.Name) and at.id == names[0] and at.start > wrapped.node.end
+    } - assigned
+    own: list[n.Expr] = [call for call in calls if call.func in uses]
+    return own if len(own) == len(uses) else []
+
+
+def _assigned(statement: n.Stmt) -> tuple[n.Expr, ...]:
+    return statement.targets if isinstance(statement, n.Assign) else ()
+
+
+def _is_one_call_each(scope: Scope, made: n.Node, calls: Sequence[n.Node]) -> bool:
+    """A loop that calls it without making it anew gets the use out of one compilation."""
+    repetition = scope.project.analysis(Repetition)
+    loop = repetition.loop_around(scope, made)
+    is_shared = any(repetition.loop_around(scope, call) is not loop for call in calls)
+    return not is_shared and not _is_lazy(scope, made)
+
+
+def _is_lazy(scope: Scope, node: n.Node) -> bool:
+    """Under `if cached is None:` or `if size not in cache:`."""
+    return any(
+        isinstance(at, n.If)
+        and isinstance(at.test, n.Compare)
+        and at.test.ops[0] in ("is", "not in")
+        and at.test.end < node.start < at.body[-1].end
+        for at in statements(scope.body)
+    )
+
+
+def _differs_by_pass(made: n.Node, loop: Loop) -> bool:
+    """A loop over functions has another one to compile on each pass."""
+    clauses = loop.clauses if isinstance(loop, n.Comprehension) else [loop]
+    targets = (at.target for at in clauses if not isinstance(at, n.While))
+    names = {name.id for target in targets for name in target_names(target)}
+    callees: list[n.Node] = [at.func for at in walk([made], nested=True) if isinstance(at, n.Call)]
+    callees += made.args[:1] if isinstance(made, n.Call) else [made]
+    heads = (at.value if isinstance(at, n.Attribute) and at is made else at for at in callees)
+    return any(isinstance(at, n.Name) and at.id in names for at in heads)
+
+
+def _recurs(found: Recompilation) -> bool:
+    """Whether it runs more than once, and outside any trace, where it would be harmless."""
+    scope = found.scope
+    repetition = scope.project.analysis(Repetition)
+    if repetition.is_eager(scope):
+        return bool(found.loop) or repetition.is_repeated(scope)
+    # Control flow is usually written to be compiled by a caller, and so is a nested function.
+    if found.wrapped.transform.kind == "flow" or not isinstance(scope, Function):
+        return False
+    if not found.loop:
+        is_plain = len(scope.decorators) <= (scope.kind in ("staticmethod", "classmethod"))
+        if not is_plain or isinstance(scope.parent, Function) or _RUNS_ONCE.search(scope.name):
+            return False
+    return not scope.project.analysis(Tracing).is_staged(scope)

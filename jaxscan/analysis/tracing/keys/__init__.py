@@ -1,0 +1,1 @@
+"""Which random keys are consumed more than once."""

@@ -1,0 +1,107 @@
+"""Which calls consume a key: JAX's samplers, Equinox's layers, and functions that call them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property, partial
+
+from jaxscan.analysis.project import Project
+from jaxscan.analysis.scopes import Class, Function, Module, Scope
+from jaxscan.analysis.tracing.hosts import Hosts
+from jaxscan.analysis.tracing.interpreter import Interpreter
+from jaxscan.analysis.tracing.keys.flow import KeyFlow
+from jaxscan.analysis.tracing.library import KEY_CONSUMERS
+from jaxscan.analysis.tracing.names import is_sealed, public_name
+from jaxscan.analysis.tracing.signatures import Signature, signature
+from jaxscan.analysis.tracing.text import any_within, code_of
+from jaxscan.analysis.tracing.values import Arguments, Closure, Instance, Named, Partial, Wrapped
+from jaxscan.syntax import nodes as n
+
+# A key is followed into a function only under a name like these.
+_KEY_WORD = re.compile(r"(?:key|rng|Key|KEY|RNG|k(?<!\wk)\d)\w*+(?=\s*[,)\[])")
+_CALL_DEPTH = 3
+
+
+class Consumers:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._hosts = project.analysis(Hosts)
+        self._flow = cache(self._run)
+        self.samplings = cache(self._find_samplings)
+        self.handovers = cache(_find_handovers)
+
+    def flow(self, scope: Scope) -> KeyFlow:
+        return self._flow(scope, _CALL_DEPTH)
+
+    def _run(self, scope: Scope, fuel: int) -> KeyFlow:
+        return KeyFlow(scope, partial(self._consumed, fuel))
+
+    def _consumed(self, fuel: int, scope: Scope, call: n.Call) -> tuple[Sequence[n.Expr], bool]:
+        name = public_name(scope, call.func)
+        if name in KEY_CONSUMERS:
+            return list(filter(None, [call.argument(0, "key")])), True
+        named = [*call.args, *(keyword.value for keyword in call.keywords)]
+        keys = [at for at in named if _is_named_like_key(at)]
+        if name.startswith("equinox.nn."):
+            return [at for at in keys if at is call.argument(None, "key")], True
+        if not (keys and fuel) or name or any(map(_is_switch, named)):
+            return (), name.startswith("jax.")
+        known = self._callee(scope, call)
+        if known is None:
+            return (), False
+        wanted = set(self._consumed_arguments(known, call, fuel - 1))
+        return [at for at in keys if at in wanted], False
+
+    def _callee(self, scope: Scope, call: n.Call) -> Signature | None:
+        if not isinstance(call.func, n.Name | n.Attribute):
+            return None
+        value = self._project.analysis(Interpreter).at_rest(scope, call.func)
+        if isinstance(value, Named) and isinstance(cls := value.reference.target, Class):
+            method = (member := cls.find("__init__")) and member.function
+            if not method or method.decorators or is_sealed(method.module, scope.module):
+                return None
+            value = Partial(Closure(method), Arguments((Instance(cls, 0),)))
+        inner = value.callee if isinstance(value, Partial) else value
+        while isinstance(inner, Wrapped) and inner.transform.kind != "map":
+            inner = inner.inner
+        is_worth_parsing = isinstance(inner, Closure) and self._may_consume(inner.function)
+        return signature(value) if is_worth_parsing else None
+
+    def _consumed_arguments(self, known: Signature, call: n.Call, fuel: int) -> Iterator[n.Expr]:
+        consumed = {place for place, _ in self._flow(known.function, fuel).certain_uses()}
+        for position, param in enumerate((*known.positional, *known.keyword_only)):
+            argument = call.argument(position if param in known.positional else None, param.name)
+            if argument and (param.name,) in consumed:
+                yield argument
+
+    def _may_consume(self, function: Function) -> bool:
+        module, span = function.module, (function.start, function.end)
+        return (
+            not self._project.use_filters
+            or any_within(self.samplings(module), *span)
+            or any_within(self.handovers(module), *span)
+        )
+
+    @cached_property
+    def _sampler_words(self) -> re.Pattern[str]:
+        return self._hosts.spellings(KEY_CONSUMERS)
+
+    def _find_samplings(self, module: Module) -> list[int]:
+        """Where its text may name one of JAX's samplers."""
+        return list(self._hosts.uses(module, self._sampler_words, KEY_CONSUMERS))
+
+
+def _find_handovers(module: Module) -> list[int]:
+    """Where its text may pass a key to a function."""
+    return [match.start() for match in _KEY_WORD.finditer(code_of(module))]
+
+
+def _is_named_like_key(expr: n.Expr) -> bool:
+    while isinstance(expr, n.Subscript):
+        expr = expr.value
+    name = expr.attr if isinstance(expr, n.Attribute) else getattr(expr, "id", "")
+    return _KEY_WORD.search(f"{name},") is not None
+
+
+def _is_switch(expr: n.Expr) -> bool:
+    """An argument such as `training=False` may turn the callee's sampling off."""
+    return isinstance(expr, n.Constant) and isinstance(expr.value, bool)

@@ -1,0 +1,73 @@
+"""Signs that a key is reused on purpose, or without harm."""
+
+from jaxscan.analysis.facts import last_word
+from jaxscan.analysis.scopes import Scope
+from jaxscan.analysis.tracing.keys.flow import Reuse
+from jaxscan.analysis.tracing.library import words
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import statements, target_names, walk
+
+_SELECTING = words("where select select_n cond switch")
+_COMPARING = words("allclose isclose array_equal array_equiv equal tree_equal print")
+
+
+def is_deliberate(scope: Scope, reuse: Reuse) -> bool:
+    first, second = reuse.first, reuse.second
+    is_direct = first.is_direct and second.is_direct
+    if first.call is second.call:
+        return not is_direct and _is_sweep(scope, reuse)
+    results = _results(scope, first.call), _results(scope, second.call)
+    return _take_different_parts(scope, first.call, second.call) or any(
+        _meet(_operands(node, is_direct), *results) for node in walk(scope.body)
+    )
+
+
+def _is_sweep(scope: Scope, reuse: Reuse) -> bool:
+    """Runs over several settings share a key to be comparable. Steps of one run do not."""
+    loop, call = reuse.loop, reuse.second.call
+    source = loop.clauses[0] if isinstance(loop, n.Comprehension) else loop
+    if not isinstance(source, n.For | n.ForClause):
+        return False
+    is_counted = isinstance(source.iter, n.Call) and last_word(source.iter.func) == "range"
+    arguments = {at.id for at in walk([call]) if isinstance(at, n.Name)}
+    return not is_counted and arguments.isdisjoint(_results(scope, call))
+
+
+def _results(scope: Scope, call: n.Call) -> set[object]:
+    """The call, and the variables that receive something made from it."""
+    found: set[object] = {call}
+    for at in statements(scope.body):
+        if isinstance(at, n.Assign) and at.start <= call.start < at.end:
+            found.update(name.id for target in at.targets for name in target_names(target))
+    return found
+
+
+def _operands(node: n.Node, is_direct: bool) -> tuple[n.Expr, ...]:
+    """Those of an operation that wants equal draws, or keeps only one of them."""
+    match node:
+        case n.Compare(ops=["==" | "!="]):
+            return node.left, *node.comparators
+        case n.BinOp(op="-") if not is_direct:  # common random numbers
+            return node.left, node.right
+        case n.Call() if name := last_word(node.func):
+            if name in _SELECTING:
+                return node.args[1:]
+            return node.args if name in _COMPARING or name.startswith("assert") else ()
+    return ()
+
+
+def _meet(operands: tuple[n.Expr, ...], first: set[object], second: set[object]) -> bool:
+    parts = [{at.id if isinstance(at, n.Name) else at for at in walk([one])} for one in operands]
+    return any(
+        one is not other and first & one and second & other for one in parts for other in parts
+    )
+
+
+def _take_different_parts(scope: Scope, first: n.Call, second: n.Call) -> bool:
+    """As `split(key)[0]` and `split(key)[1]` do."""
+    picks = {
+        scope.source(at.index)
+        for at in walk(scope.body)
+        if isinstance(at, n.Subscript) and at.value in (first, second)
+    }
+    return len(picks) == 2 and last_word(first.func) == last_word(second.func) == "split"

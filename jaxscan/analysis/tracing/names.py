@@ -1,0 +1,57 @@
+"""The public name of a library's function, also where that library is the project."""
+
+from functools import cache
+
+from jaxscan.analysis.project import Project
+from jaxscan.analysis.resolver import External, Reference, Target
+from jaxscan.analysis.scopes import Class, Function, Module, Scope, Variable
+from jaxscan.analysis.tracing.library import ARRAY_NAMESPACES, words
+from jaxscan.syntax import nodes as n
+
+_NAMESPACES = {
+    "jax": ARRAY_NAMESPACES | words("jax jax.tree jax.tree_util"),
+    "equinox": words("equinox"),
+    "flax": words("flax.linen flax.nnx"),
+}
+
+
+class PublicNames:
+    def __init__(self, project: Project) -> None:
+        self._resolver = project.resolver
+        self._exported = cache(self._find_export)
+
+    def of(self, reference: Reference) -> str:
+        """Empty for the project's own code."""
+        target = reference.target
+        if isinstance(target, External):
+            return target.name
+        if not isinstance(target, Function | Class | Variable):
+            return ""
+        for name in reference.names:
+            if name.rpartition(".")[0] in _NAMESPACES.get(name.partition(".")[0], ()):
+                return name
+        return self._exported(target)
+
+    def _find_export(self, target: Function | Class | Variable) -> str:
+        home = target.scope if isinstance(target, Variable) else target.parent
+        if home.parent is not None:
+            return ""
+        namespaces = _NAMESPACES.get(home.name.partition(".")[0], ())
+        candidates = frozenset(f"{namespace}.{target.name}" for namespace in namespaces)
+        return self._resolver.which(Reference(target), candidates) or "" if candidates else ""
+
+    def is_public(self, target: Target) -> bool:
+        return bool(self.of(Reference(target)))
+
+
+def public_name(scope: Scope, expr: n.Expr) -> str:
+    return scope.project.analysis(PublicNames).of(scope.resolve(expr))
+
+
+def is_part_of_jax(module: Module) -> bool:
+    return module.name.partition(".")[0] == "jax"
+
+
+def is_sealed(module: Module, user: Module) -> bool:
+    """JAX's own modules handle tracers by design, so calls into them are not followed."""
+    return module is not user and is_part_of_jax(module)

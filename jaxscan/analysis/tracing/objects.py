@@ -1,0 +1,96 @@
+"""Reading and writing the attributes of objects."""
+
+from jaxscan.analysis.resolver import External
+from jaxscan.analysis.scopes import Class
+from jaxscan.analysis.tracing.declared import traced_field
+from jaxscan.analysis.tracing.events import Kept, Leaked, StateRead
+from jaxscan.analysis.tracing.frames import Frame
+from jaxscan.analysis.tracing.library import ARRAY_ATTRIBUTES
+from jaxscan.analysis.tracing.operators import inherited
+from jaxscan.analysis.tracing.state import State
+from jaxscan.analysis.tracing.values import (
+    UNKNOWN,
+    Arguments,
+    Closure,
+    Collection,
+    Data,
+    Held,
+    Instance,
+    Named,
+    Partial,
+    Value,
+    Wrapped,
+    combined,
+)
+from jaxscan.syntax import nodes as n
+
+_PLAIN_BASES = ("abc.", "typing.", "builtins.")
+
+
+def attribute(frame: Frame, node: n.Expr, owner: Value, name: str) -> Value:
+    match owner:
+        case Named(reference=reference):
+            found = frame.scope.project.resolver.attribute(reference, name)
+            return frame.interpreter.named(frame, found)
+        case Data() if name in ARRAY_ATTRIBUTES:
+            return owner.shaped("array")
+        case Instance():
+            return traced_field(owner, name) or _member(frame, node, owner, name)
+    return inherited(owner)
+
+
+def _member(frame: Frame, node: n.Expr, owner: Instance, name: str) -> Value:
+    member = owner.cls.find(name)
+    function = member and member.function
+    if function is None:
+        if frame.context.staged and owner.depth == 0:
+            frame.emit(StateRead(frame.scope, node, owner, name))
+        return Held(owner, name)
+    method = frame.interpreter.defined(frame, function)
+    if function.kind == "property":
+        if isinstance(method, Closure) and frame.context.depth:
+            return frame.interpreter.enter(frame, method, Arguments((owner,)))
+        return UNKNOWN
+    if function.kind == "staticmethod":
+        return method
+    return Partial(method, Arguments((UNKNOWN if function.kind == "classmethod" else owner,)))
+
+
+def settled(value: Value) -> Value:
+    """With an attribute replaced by what its class always stores there."""
+    if not isinstance(value, Held) or value.owner.depth:
+        return value
+    return value.owner.cls.project.analysis(State).content(value.owner.cls, value.name)
+
+
+def _stores_plainly(cls: Class, name: str) -> bool:
+    for ancestor in cls.mro:
+        is_plain = isinstance(ancestor, External) and ancestor.name.startswith(_PLAIN_BASES)
+        if not (is_plain or isinstance(ancestor, Class)):
+            return False
+    member = cls.find(name)
+    return not (cls.find("__setattr__") or (member and member.function))
+
+
+def leak(frame: Frame, place: n.Expr, depth: int, value: Value) -> None:
+    """`value` goes to a place that was made at `depth`."""
+    data = combined([value])
+    if data and data.trace > depth and frame.statement:
+        frame.emit(Leaked(frame.scope, place, frame.statement.end, depth=data.trace))
+
+
+def store_attribute(frame: Frame, target: n.Attribute, owner: Value, value: Value) -> None:
+    match owner:
+        case Instance() if isinstance(value, Wrapped):
+            frame.emit(Kept(frame.scope, target, value, target.attr))
+        case Instance() if frame.context.depth and _stores_plainly(owner.cls, target.attr):
+            leak(frame, target, owner.depth, value)
+        case Named(name=""):
+            leak(frame, target, 0, value)
+
+
+def store_inside(frame: Frame, container: n.Expr, owner: Value, value: Value) -> None:
+    """Anything but a known container may be a mutable reference, or a metric made for this."""
+    data = combined([value])
+    if data and data.trace and isinstance(found := settled(owner), Collection):
+        leak(frame, container, found.depth, data)

@@ -1,0 +1,57 @@
+"""Questions about a module's text, which cost no parsing."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable
+from functools import cache
+from pathlib import PurePath
+
+from jaxscan.analysis.project import Project
+from jaxscan.analysis.scopes import Module, Scope
+from jaxscan.source.tokens import STRING
+
+_PROSE = re.compile(rf"#[^\n]*|{STRING}", re.DOTALL)
+_REFS = re.compile(r"new_ref|array_ref|mutable_array|run_state|pallas|Ref\b")
+_TEST_FILE = re.compile(r"test_.*|.*_tests?|conftest|tests?")
+
+
+def _blanked(match: re.Match[str]) -> str:
+    token, prefix = match[0], match.string[max(match.start() - 2, 0) : match.start()]
+    is_docstring = token[:3] in ('"""', "'''") and "f" not in prefix.lower()
+    return " " * len(token) if token[0] == "#" or is_docstring else token
+
+
+class Texts:
+    def __init__(self, project: Project) -> None:
+        self.code = cache(lambda module: _PROSE.sub(_blanked, module.text))
+        self.has_refs = cache(lambda module: _REFS.search(self.code(module)) is not None)
+
+
+def code_of(module: Module) -> str:
+    """Its text with comments and docstrings blanked, at the same offsets."""
+    return module.project.analysis(Texts).code(module)
+
+
+def may_hold_refs(module: Module) -> bool:
+    """Whether it deals in mutable references, which look like arrays."""
+    return module.project.analysis(Texts).has_refs(module)
+
+
+def is_test(scope: Scope) -> bool:
+    path = PurePath(scope.module.path).with_suffix("")
+    root = scope.project.root.folder
+    parts = path.relative_to(root).parts if path.is_relative_to(root) else [path.name]
+    names = scope.qualname.split(".")
+    return any(map(_TEST_FILE.fullmatch, parts)) or any(
+        re.match(r"test(_|[A-Z]|$)|Test", name) for name in names
+    )
+
+
+def word_pattern(words: Iterable[str]) -> re.Pattern[str]:
+    """Any of the words, whole. Starting with their letters lets the search skip ahead."""
+    options = (rf"{word[0]}(?<!\w.){word[1:]}" for word in sorted(words))
+    return re.compile(rf"(?:{'|'.join(options)})\b")
+
+
+def any_within(offsets: list[int], start: int, end: int) -> bool:
+    return bisect_left(offsets, start) < bisect_left(offsets, end)

@@ -1,0 +1,1 @@
+"""Mistakes in code that JAX traces, and in the use of random keys."""

@@ -1,0 +1,97 @@
+from collections.abc import Iterator
+
+from jaxscan.analysis.scopes import Module
+from jaxscan.analysis.tracing.events import Concretized, Need
+from jaxscan.findings import Finding
+from jaxscan.rules.tracing._traced import TracedRule, events, traced_by
+
+_STATIC = "make the argument that it comes from static"
+_WORDING: dict[Need, tuple[str, str]] = {
+    "branch": (
+        "`{by}` needs its truth value",
+        f"Use `jnp.where`, `jnp.logical_and` or a `jax.lax` branch or loop, or {_STATIC}.",
+    ),
+    "cast": ("`{by}` needs its value", f"Keep it as an array, using `.astype(...)`, or {_STATIC}."),
+    "count": ("`{by}` needs its value", f"Use `jax.lax.fori_loop`, or {_STATIC}."),
+    "shape": (
+        "{by} needs its value for a shape",
+        f"Compute sizes from `.shape` with Python or NumPy, use `lax.dynamic_slice`, or {_STATIC}.",
+    ),
+    "index": ("it indexes {by}", "Convert the table with `jnp.asarray`, or use `lax.switch`."),
+    "mask": (
+        "as a mask it gives a result of unknown size",
+        "Keep the shape, with `jnp.where(mask, x, fill)`.",
+    ),
+    "size": (
+        "the size of the result of {by} depends on its value",
+        "Pass a static `size=` (`length=` for `bincount`), or use the three-argument `jnp.where`.",
+    ),
+    "host": ("{by} needs its value", "Use `jax.numpy` here, or `jax.pure_callback`."),
+    "static": ("it is passed as {by}", "Pass a Python value, or stop marking the argument static."),
+}
+
+
+class ConcretizedTracer(TracedRule):
+    """A Python branch, cast, shape or NumPy call that needs the value of a tracer.
+
+    ## Why it hurts
+
+    While JAX traces a function, its arrays have a shape and a dtype but no value. Code that needs
+    the value raises, but only once the function runs under the transformation, and only on the
+    branch that holds it.
+
+    ## Bad
+
+    ```python
+    import jax
+
+
+    @jax.jit
+    def leaky_relu(x):
+        if x > 0:
+            return x
+        return 0.01 * x
+    ```
+
+    ## Good
+
+    ```python
+    import jax
+    import jax.numpy as jnp
+
+
+    @jax.jit
+    def leaky_relu(x):
+        return jnp.where(x > 0, x, 0.01 * x)
+    ```
+
+    ## Limits
+
+    - An argument may be a container or None, so `if x:` is reported only if `x` is known to be an
+      array: by an annotation, by a call in the same module, or by a name such as `is_training`.
+    - Under `grad` alone values are known. Only what cuts the gradient off, such as `float(x)` or a
+      NumPy call, is reported.
+    - Equinox's filters leave Python scalars alone, so an argument counts only if it is annotated as
+      an array or seen to be one.
+    - In a function that is also usable eagerly, a branch that depends on an unknown flag is
+      skipped. So is code under a check for tracers, or under a `try` that would catch the error.
+
+    ## Fix
+
+    None.
+    """
+
+    name = "concretized-tracer"
+    severity = "error"
+
+    def check(self, module: Module) -> Iterator[Finding]:
+        for event in events(module, Concretized):
+            consequence, remedy = _WORDING[event.need]
+            yield self.finding(
+                event.scope,
+                event.node,
+                f"{event.scope.quote(event.node)} is traced, but "
+                f"{consequence.format(by=event.consumer)}, so this raises",
+                help=remedy,
+                notes=traced_by(event.origin),
+            )

@@ -1,0 +1,81 @@
+from collections.abc import Iterator
+
+from jaxscan.analysis.scopes import Module
+from jaxscan.analysis.tracing.keys.reuse import key_reuses
+from jaxscan.findings import Finding, Note
+from jaxscan.rules.base import Rule
+
+_SPLIT = "Give each use its own key: `key, subkey = jax.random.split(key)`."
+_FOLD = "Split the key on each pass, or derive one with `jax.random.fold_in(key, step)`."
+_WORDING = {
+    "twice": ("is consumed a second time, so the draws are not independent", _SPLIT),
+    "loop": ("is consumed on every pass of the loop, so each gets the same draw", _FOLD),
+    "body": ("is consumed on every run of this function, so each gets the same draw", _FOLD),
+    "stored": (
+        "is never advanced, so every call gets the same draw",
+        "Split it and store the new key, or take a key as an argument.",
+    ),
+}
+
+
+class KeyReuse(Rule):
+    """One random key is consumed twice on a path, or on every pass of a loop.
+
+    ## Why it hurts
+
+    A key always gives the same bits. Two draws from it are equal or correlated, so noise, dropout
+    masks or initial weights that should be independent are not. Nothing raises. As in JAX's own
+    check, `split` consumes a key too, and `fold_in` does not.
+
+    ## Bad
+
+    ```python
+    import jax
+
+
+    def random_point(key):
+        x = jax.random.normal(key)
+        y = jax.random.normal(key)
+        return x, y
+    ```
+
+    ## Good
+
+    ```python
+    import jax
+
+
+    def random_point(key):
+        x_key, y_key = jax.random.split(key)
+        return jax.random.normal(x_key), jax.random.normal(y_key)
+    ```
+
+    ## Limits
+
+    - Keys are consumed by `jax.random`, by Equinox's layers, and by the project's functions that
+      surely pass them there. Only names such as `key` or `rng` are followed into a function.
+    - Loops include `lax` loops and tree maps. A key in an attribute of a plain class counts if a
+      method consumes it and nothing advances it.
+    - Reuse that looks deliberate is not reported: in tests, where the results are compared or only
+      one is selected, and where a function is run on several settings with one key.
+    - Nor are two uses that each have a condition of their own, which may exclude the other.
+
+    ## Fix
+
+    None.
+    """
+
+    name = "key-reuse"
+    severity = "error"
+
+    def check(self, module: Module) -> Iterator[Finding]:
+        for scope, use, kind, cause in key_reuses(module):
+            consequence, remedy = _WORDING[kind]
+            label = "first consumed here" if kind == "twice" else "run repeatedly here"
+            yield self.finding(
+                scope,
+                use.call,
+                f"{scope.quote(use.key)} {consequence}",
+                help=remedy,
+                notes=[Note(scope.locate(cause), label)] if cause else [],
+            )

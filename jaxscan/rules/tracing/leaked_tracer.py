@@ -1,0 +1,73 @@
+from collections.abc import Iterator
+
+from jaxscan.analysis.scopes import Module
+from jaxscan.analysis.tracing.events import Leaked
+from jaxscan.findings import Finding
+from jaxscan.rules.tracing._traced import TracedRule, events, traced_by
+
+
+class LeakedTracer(TracedRule):
+    """A traced value that is stored on `self`, in a global or in an outer container.
+
+    ## Why it hurts
+
+    What gets stored is a tracer and not a number, and it is stored only while JAX traces: later
+    calls run the compiled code and skip the assignment. Using the tracer afterwards raises
+    `UnexpectedTracerError`, far from the cause.
+
+    ## Bad
+
+    ```python
+    import jax
+
+    history = []
+
+
+    @jax.jit
+    def loss(x):
+        value = (x**2).sum()
+        history.append(value)
+        return value
+    ```
+
+    ## Good
+
+    ```python
+    import jax
+
+    history = []
+
+
+    @jax.jit
+    def loss(x):
+        return (x**2).sum()
+
+
+    def record(x):
+        history.append(loss(x))
+    ```
+
+    ## Limits
+
+    - Only lists, dicts, sets and plain objects count. Mutable references, Flax variables and
+      objects with a `__setattr__` or a foreign base class may be made for such writes.
+    - A pytree argument is a copy, so changing it leaks nothing.
+
+    ## Fix
+
+    None.
+    """
+
+    name = "leaked-tracer"
+    severity = "error"
+
+    def check(self, module: Module) -> Iterator[Finding]:
+        for event in events(module, Leaked):
+            yield self.finding(
+                event.scope,
+                event.node,
+                f"a traced value is stored in {event.scope.quote(event.node)}, "
+                "which outlives the trace and is left holding a tracer",
+                help="Return the value, and store it outside the transformed function.",
+                notes=traced_by(event.origin),
+            )
