@@ -173,4 +173,16 @@ def _recurs(found: Recompilation) -> bool:
         is_plain = len(scope.decorators) <= (scope.kind in ("staticmethod", "classmethod"))
         if not is_plain or isinstance(scope.parent, Function) or _RUNS_ONCE.search(scope.name):
             return False
+        if "pmap" in found.wrapped.transform.name or _is_built_around_caller(scope, found.made):
+            return False
     return not scope.project.analysis(Tracing).is_staged(scope)
+
+
+def _is_built_around_caller(function: Function, made: Fresh) -> bool:
+    """Whether it calls a parameter, so that the function's author has nothing fixed to compile."""
+    header = made.node
+    for inner in function.definitions:
+        header = inner.header if made.node in inner.decorators else header
+    called = (at.func for at in walk([header], nested=True) if isinstance(at, n.Call))
+    names = {at.id for at in called if isinstance(at, n.Name)}
+    return any(param.name in names for param in function.params)

@@ -3,7 +3,7 @@
 from functools import cache
 
 from jaxscan.analysis.project import Project
-from jaxscan.analysis.resolver import External, Reference, Target
+from jaxscan.analysis.resolver import External, Reference
 from jaxscan.analysis.scopes import Class, Function, Module, Scope, Variable
 from jaxscan.analysis.tracing.library import ARRAY_NAMESPACES, words
 from jaxscan.syntax import nodes as n
@@ -40,9 +40,6 @@ class PublicNames:
         candidates = frozenset(f"{namespace}.{target.name}" for namespace in namespaces)
         return self._resolver.which(Reference(target), candidates) or "" if candidates else ""
 
-    def is_public(self, target: Target) -> bool:
-        return bool(self.of(Reference(target)))
-
 
 def public_name(scope: Scope, expr: n.Expr) -> str:
     return scope.project.analysis(PublicNames).of(scope.resolve(expr))
@@ -55,3 +52,9 @@ def is_part_of_jax(module: Module) -> bool:
 def is_sealed(module: Module, user: Module) -> bool:
     """JAX's own modules handle tracers by design, so calls into them are not followed."""
     return module is not user and is_part_of_jax(module)
+
+
+def is_jax_api(function: Function) -> bool:
+    """JAX's public functions are known by name and never read, also where JAX is the project."""
+    public = function.project.analysis(PublicNames)
+    return is_part_of_jax(function.module) and bool(public.of(Reference(function)))

@@ -84,7 +84,8 @@ class State:
         writes = (at for at in self.writes(cls, name) if at.kind == "assign")
         values = {_made(at.scope, at.value) for at in writes if not _updates_itself(at, name)}
         if member := cls.find(name):
-            values.update(_made(member.owner, binding.value) for binding in member.bindings)
+            shared = (_made(member.owner, binding.value) for binding in member.bindings)
+            values.update(UNKNOWN if isinstance(at, Data) else at for at in shared)
         return values.pop() if len(values) == 1 else UNKNOWN
 
 

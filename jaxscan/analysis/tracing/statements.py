@@ -15,6 +15,7 @@ from jaxscan.analysis.tracing.expressions import (
 )
 from jaxscan.analysis.tracing.frames import Frame
 from jaxscan.analysis.tracing.library import words
+from jaxscan.analysis.tracing.names import is_jax_api
 from jaxscan.analysis.tracing.objects import leak, settled, store_attribute, store_inside
 from jaxscan.analysis.tracing.operators import unpacked
 from jaxscan.analysis.tracing.text import may_hold_refs
@@ -83,8 +84,9 @@ def _statement(frame: Frame, node: n.Stmt) -> Exit:
             return _branches(frame, suites, isinstance(subject, Data) or frame.doubts(subject))
         case n.FunctionDef() | n.DeferredDef():
             function = frame.scope.child(node)
-            frame.nested[function] = None
-            frame.set(node.name, frame.interpreter.decorate(frame, function))
+            if not is_jax_api(function):
+                frame.nested[function] = None
+                frame.set(node.name, frame.interpreter.decorate(frame, function))
         case n.ClassDef() if frame.is_host:
             frame.events.update(frame.interpreter.examine(frame.scope.child(node)))
         case n.Raise():

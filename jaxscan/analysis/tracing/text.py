@@ -12,6 +12,8 @@ from jaxscan.source.tokens import STRING
 
 _PROSE = re.compile(rf"#[^\n]*|{STRING}", re.DOTALL)
 _REFS = re.compile(r"new_ref|array_ref|mutable_array|run_state|pallas|Ref\b")
+_CHAIN = re.compile(r"[\w.]+")
+_LOOKBACK = 200
 _TEST_FILE = re.compile(r"test_.*|.*_tests?|conftest|tests?")
 
 
@@ -55,3 +57,13 @@ def word_pattern(words: Iterable[str]) -> re.Pattern[str]:
 
 def any_within(offsets: list[int], start: int, end: int) -> bool:
     return bisect_left(offsets, start) < bisect_left(offsets, end)
+
+
+def line_before(code: str, offset: int) -> str:
+    return code[max(offset - _LOOKBACK, 0) : offset].rpartition("\n")[2]
+
+
+def chain_before(code: str, offset: int) -> str:
+    """The names and dots that end at the offset."""
+    backwards = _CHAIN.match(code[max(offset - _LOOKBACK, 0) : offset][::-1])
+    return backwards[0][::-1] if backwards else ""

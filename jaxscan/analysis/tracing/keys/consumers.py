@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, partial
 
 from jaxscan.analysis.project import Project
-from jaxscan.analysis.scopes import Class, Function, Module, Scope
-from jaxscan.analysis.tracing.hosts import Hosts
+from jaxscan.analysis.scopes import Class, Module, Scope
 from jaxscan.analysis.tracing.interpreter import Interpreter
 from jaxscan.analysis.tracing.keys.flow import KeyFlow
 from jaxscan.analysis.tracing.library import KEY_CONSUMERS
-from jaxscan.analysis.tracing.names import is_sealed, public_name
+from jaxscan.analysis.tracing.names import is_part_of_jax, is_sealed, public_name
 from jaxscan.analysis.tracing.signatures import Signature, signature
 from jaxscan.analysis.tracing.text import any_within, code_of
 from jaxscan.analysis.tracing.values import Arguments, Closure, Instance, Named, Partial, Wrapped
+from jaxscan.analysis.tracing.words import Words
 from jaxscan.syntax import nodes as n
 
 # A key is followed into a function only under a name like these.
@@ -24,10 +24,10 @@ _CALL_DEPTH = 3
 class Consumers:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._hosts = project.analysis(Hosts)
+        self._words = project.analysis(Words)
         self._flow = cache(self._run)
         self.samplings = cache(self._find_samplings)
-        self.handovers = cache(_find_handovers)
+        self.handovers = cache(self._find_handovers)
 
     def flow(self, scope: Scope) -> KeyFlow:
         return self._flow(scope, _CALL_DEPTH)
@@ -63,7 +63,7 @@ class Consumers:
         inner = value.callee if isinstance(value, Partial) else value
         while isinstance(inner, Wrapped) and inner.transform.kind != "map":
             inner = inner.inner
-        is_worth_parsing = isinstance(inner, Closure) and self._may_consume(inner.function)
+        is_worth_parsing = isinstance(inner, Closure) and self.may_consume(inner.function)
         return signature(value) if is_worth_parsing else None
 
     def _consumed_arguments(self, known: Signature, call: n.Call, fuel: int) -> Iterator[n.Expr]:
@@ -73,8 +73,9 @@ class Consumers:
             if argument and (param.name,) in consumed:
                 yield argument
 
-    def _may_consume(self, function: Function) -> bool:
-        module, span = function.module, (function.start, function.end)
+    def may_consume(self, scope: Scope) -> bool:
+        """A text filter."""
+        module, span = scope.module, (scope.start, scope.end)
         return (
             not self._project.use_filters
             or any_within(self.samplings(module), *span)
@@ -83,16 +84,17 @@ class Consumers:
 
     @cached_property
     def _sampler_words(self) -> re.Pattern[str]:
-        return self._hosts.spellings(KEY_CONSUMERS)
+        return self._words.spellings(KEY_CONSUMERS)
 
     def _find_samplings(self, module: Module) -> list[int]:
         """Where its text may name one of JAX's samplers."""
-        return list(self._hosts.uses(module, self._sampler_words, KEY_CONSUMERS))
+        return list(self._words.uses(module, self._sampler_words, KEY_CONSUMERS))
 
-
-def _find_handovers(module: Module) -> list[int]:
-    """Where its text may pass a key to a function."""
-    return [match.start() for match in _KEY_WORD.finditer(code_of(module))]
+    def _find_handovers(self, module: Module) -> list[int]:
+        """Where its text may pass a key to a function that is followed."""
+        if is_part_of_jax(module) and not self.samplings(module):
+            return []
+        return [match.start() for match in _KEY_WORD.finditer(code_of(module))]
 
 
 def _is_named_like_key(expr: n.Expr) -> bool:

@@ -2,6 +2,7 @@
 
 from jaxscan.analysis.facts import last_word
 from jaxscan.analysis.scopes import Scope
+from jaxscan.analysis.tracing.freshness import maker
 from jaxscan.analysis.tracing.keys.flow import Reuse
 from jaxscan.analysis.tracing.library import words
 from jaxscan.syntax import nodes as n
@@ -15,7 +16,11 @@ def is_deliberate(scope: Scope, reuse: Reuse) -> bool:
     first, second = reuse.first, reuse.second
     is_direct = first.is_direct and second.is_direct
     if first.call is second.call:
-        return not is_direct and _is_sweep(scope, reuse)
+        is_seeded_here = reuse.loop and maker(scope, second.key).start > reuse.loop.start
+        is_literal = is_seeded_here and isinstance(maker(scope, second.key), n.Call)
+        return (bool(is_literal) or not is_direct) and _is_sweep(scope, reuse)
+    if not is_direct and _treats_two_alike(scope, first.call, second.call):
+        return True
     results = _results(scope, first.call), _results(scope, second.call)
     return _take_different_parts(scope, first.call, second.call) or any(
         _meet(_operands(node, is_direct), *results) for node in walk(scope.body)
@@ -31,6 +36,17 @@ def _is_sweep(scope: Scope, reuse: Reuse) -> bool:
     is_counted = isinstance(source.iter, n.Call) and last_word(source.iter.func) == "range"
     arguments = {at.id for at in walk([call]) if isinstance(at, n.Name)}
     return not is_counted and arguments.isdisjoint(_results(scope, call))
+
+
+def _treats_two_alike(scope: Scope, first: n.Call, second: n.Call) -> bool:
+    """One random transformation of two things, as of an image and its mask."""
+    parts = [(at.func, *at.args, *(word.value for word in at.keywords)) for at in (first, second)]
+    if len(parts[0]) != len(parts[1]) or "init" in scope.source(first.func).lower():
+        return False
+    match [two for one, two in zip(*parts, strict=True) if scope.source(one) != scope.source(two)]:
+        case [n.Name() | n.Attribute() | n.Subscript() as other] if other is not second.func:
+            return scope.source(other) not in _results(scope, first)
+    return False
 
 
 def _results(scope: Scope, call: n.Call) -> set[object]:

@@ -12,8 +12,8 @@ from jaxscan.analysis.tracing.keys.flow import KeyFlow, is_parameter
 from jaxscan.analysis.tracing.keys.intent import is_deliberate
 from jaxscan.analysis.tracing.keys.places import Place, Use
 from jaxscan.analysis.tracing.library import TREE_MAPS
-from jaxscan.analysis.tracing.names import public_name
-from jaxscan.analysis.tracing.repetition import Repetition
+from jaxscan.analysis.tracing.names import is_jax_api, public_name
+from jaxscan.analysis.tracing.repetition import Repetition, class_of
 from jaxscan.analysis.tracing.state import State
 from jaxscan.analysis.tracing.text import any_within, code_of, is_test
 from jaxscan.analysis.tracing.transforms import FLOWS
@@ -44,7 +44,11 @@ def key_reuses(module: Module) -> Iterator[KeyReuse]:
 
 
 def _scopes(module: Module) -> Iterator[Scope]:
-    if module.is_stub or is_test(module):
+    if (
+        module.is_stub
+        or is_test(module)
+        or not module.project.analysis(Consumers).may_consume(module)
+    ):
         return
     pending: list[Scope] = [module]
     for scope in pending:
@@ -56,8 +60,10 @@ def _scopes(module: Module) -> Iterator[Scope]:
 
 
 def _may_reuse(scope: Function | Class) -> bool:
-    """A text filter."""
+    """Apart from JAX's own functions, this is only a text filter."""
     module, consumers = scope.module, scope.project.analysis(Consumers)
+    if isinstance(scope, Function) and is_jax_api(scope):
+        return False
     if not scope.project.use_filters or not isinstance(scope.header, n.DeferredDef):
         return True
     if any_within(consumers.samplings(module), scope.start, scope.end):
@@ -177,5 +183,16 @@ def _may_be_property(reuse: KeyReuse) -> bool:
     key = reuse.use.key
     if not isinstance(key, n.Attribute):
         return False
-    definition = re.compile(rf"def {key.attr}\(|\b{key.attr} = property\(")
-    return any(definition.search(at.text) for at in reuse.scope.project.modules.values())
+    if cls := class_of(reuse.scope, key.value):
+        relatives = cls.project.analysis(State).methods(cls)
+        return any(method.name in (key.attr, "__getattr__") for method in relatives)
+    definition = re.compile(rf"def {key.attr}\(")
+    return any(definition.search(at.text) for at in _with_imports(reuse.scope.module))
+
+
+def _with_imports(module: Module) -> Iterator[Module]:
+    yield module
+    for name, (binding, *_) in module.bindings.items():
+        target = binding.alias and module.project.resolver.binding(module, name, binding).target
+        if isinstance(target, Scope):
+            yield target.module

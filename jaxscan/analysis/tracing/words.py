@@ -1,0 +1,79 @@
+"""Finds names in a module's text and resolves them, without parsing the functions around them."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache, cached_property
+
+from jaxscan.analysis.bindings import END
+from jaxscan.analysis.project import Project
+from jaxscan.analysis.resolver import Reference
+from jaxscan.analysis.scopes import Class, Function, Module
+from jaxscan.analysis.tracing.names import PublicNames
+from jaxscan.analysis.tracing.text import chain_before, code_of, word_pattern
+
+
+class Words:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._public = project.analysis(PublicNames)
+        self._outermost = cache(_outermost_functions)
+        self.resolve = cache(self._resolve)
+
+    def spellings(self, names: Iterable[str]) -> re.Pattern[str]:
+        """The last words of these dotted names, and what the project renames them to."""
+        found = {name.rpartition(".")[2] for name in names}
+        while more := {new for old, new in self._renames if old in found} - found:
+            found |= more
+        return word_pattern(found)
+
+    @cached_property
+    def _renames(self) -> set[tuple[str, str]]:
+        return {pair for at in self._project.modules.values() for pair in at.facts.aliases}
+
+    def uses(self, module: Module, words: re.Pattern[str], names: Collection[str]) -> Iterator[int]:
+        """The offsets of those of the words that may stand for one of the public names."""
+        code = code_of(module)
+        for match in words.finditer(code):
+            start = match.start()
+            chain = chain_before(code, start) + match[0]
+            if not code.endswith("def ", 0, start) and (
+                self.public_name(module, chain) in names or self._may_be_local(module, chain, start)
+            ):
+                yield start
+
+    def public_name(self, module: Module, chain: str) -> str:
+        return self._public.of(self.resolve(module, chain))
+
+    def _resolve(self, module: Module, chain: str) -> Reference:
+        head, *rest = chain.split(".")
+        reference = self._project.resolver.resolve_name(module, head, END)
+        for name in rest:
+            reference = self._project.resolver.attribute(reference, name)
+        return reference
+
+    def _may_be_local(self, module: Module, chain: str, offset: int) -> bool:
+        """Whether the function around `offset` may import the chain's head, or alias it."""
+        function = self.function_at(module, offset)
+        head, dot, _ = chain.partition(".")
+        if function is None or not head:
+            return False
+        code = code_of(module)[function.start : function.end]
+        if "import" in code and re.search(rf"\bimport (?:\([^)]*|.*)\b{head}\b", code):
+            return True
+        is_alias = dot and f"{head} = " in code
+        return bool(is_alias and re.search(rf"\b{head} = [\w.]+\s*\n", code))
+
+    def function_at(self, module: Module, offset: int) -> Function | None:
+        """The outermost one."""
+        functions = self._outermost(module)
+        position = bisect_left(functions, offset, key=lambda function: function.end)
+        is_inside = position < len(functions) and functions[position].start <= offset
+        return functions[position] if is_inside else None
+
+
+def _outermost_functions(scope: Module | Class) -> list[Function]:
+    found: list[Function] = []
+    for inner in scope.definitions:
+        found += [inner] if isinstance(inner, Function) else _outermost_functions(inner)
+    return found
