@@ -1,5 +1,6 @@
 """`jaxscan report`."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -45,7 +46,8 @@ def run_report(options: Mapping[str, Any]) -> int:
             f"The first reason: {report.runtime[0].reason}",
             "error",
         )
-    elif runtime and not report.runtime:
+    elif runtime and not report.runtime and any(map(os.path.isdir, options["paths"] or ".")):
+        # A hook passes whichever files changed, and most of them hold no pytree.
         tell("--runtime found no pytree class to check.", "warning")
     return run.exit_status(report, failed=is_blind)
 
