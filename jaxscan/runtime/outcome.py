@@ -11,6 +11,16 @@ Standing = Literal["registered", "unknown", "excused"]
 
 
 @dataclass(frozen=True)
+class Registrar:
+    """The module whose call registers a class."""
+
+    module: str
+    path: Path
+    deferred_call: str | None
+    """The call's source, if it is in a function that the import may not run."""
+
+
+@dataclass(frozen=True)
 class Target:
     """A class that is, or may be, a pytree."""
 
@@ -20,8 +30,7 @@ class Target:
     root: Path
     """The folder that must be on `sys.path`."""
     standing: Standing
-    registrar: tuple[str, Path] | None = None
-    """The name and path of another module that registers it."""
+    registrar: Registrar | None = None
     is_traced: bool = False
     """A static finding says that it reaches a transformation."""
     is_local: bool = False

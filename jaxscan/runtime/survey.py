@@ -85,7 +85,8 @@ def _judge(session: Session, target: Target, factories: Mapping[str, str]) -> Re
             factories=dict(factories),
             standing=target.standing,
             is_traced=target.is_traced,
-            registrar=target.registrar and target.registrar[0],
+            registrar=target.registrar and target.registrar.module,
+            deferred_call=target.registrar and target.registrar.deferred_call,
         )
     except ImportFailed as failure:
         return _unchecked("import-error", str(failure), "import")
@@ -103,7 +104,7 @@ def _judge(session: Session, target: Target, factories: Mapping[str, str]) -> Re
 def _load(session: Session, target: Target) -> None:
     session.load(target.module, target.path)
     if target.registrar:
-        session.load(*target.registrar)
+        session.load(target.registrar.module, target.registrar.path)
 
 
 def _unchecked(status: str, reason: str, advice: str) -> Reply:

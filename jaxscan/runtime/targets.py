@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jaxscan.analysis.project import Project
-from jaxscan.analysis.pytree.registry import Registry
 from jaxscan.analysis.scopes import Class, Function, Module, Scope
 from jaxscan.findings import Finding, Location
-from jaxscan.runtime.outcome import Target
+from jaxscan.runtime.outcome import Registrar, Target
+from jaxscan.runtime.registrars import deferred_call, registering_site
 from jaxscan.runtime.standing import standing
 
 _RELATIVE_IMPORT = re.compile(r"^\s*from\s+\.", re.MULTILINE)
@@ -62,12 +62,10 @@ def _target(cls: Class, is_traced: bool) -> Target | None:
     if known is None or (_is_local(cls) and known != "registered"):
         return None
     root, name = _importable(cls.module)
-    registration = cls.project.analysis(Registry).registration(cls)
-    home = registration.site.scope.module if registration and registration.site else cls.module
-    is_elsewhere = home is not cls.module and registration in cls.project.analysis(Registry).called(
-        cls
-    )
-    registrar = (_importable(home)[1], Path(home.path)) if is_elsewhere else None
+    registrar = None
+    if site := registering_site(cls):
+        home = site.scope.module
+        registrar = Registrar(_importable(home)[1], Path(home.path), deferred_call(site))
     path = Path(cls.module.path)
     return Target(name, cls.qualname, path, root, known, registrar, is_traced, _is_local(cls))
 

@@ -19,7 +19,8 @@ class Point:
 """
 
 _RUN_EACH = """
-import json, sys
+import json, os, sys
+os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
 sys.modules["jaxscan"] = None
 for code in json.load(sys.stdin):
     try:

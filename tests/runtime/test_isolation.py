@@ -27,16 +27,12 @@ PREAMBLES = {
     "c_parses": "import argparse; argparse.ArgumentParser().parse_args()",
     "d_exits": "import sys; sys.exit(4)",
     "e_crashes": "import os; os.write(2, b'out of luck'); os._exit(9)",
-    "f_hangs": "import time; time.sleep(300)",
     "g_lacks": "import no_such_package",
     "h_x64": "import jax; jax.config.update('jax_enable_x64', True)",
     "i_x32": "import jax; assert not jax.config.jax_enable_x64 and jax.default_backend() == 'cpu'",
     "j_spawns": SPAWN,
 }
 FACTORIES = """
-[tool.jaxscan]
-runtime-timeout = 2
-
 [tool.jaxscan.factories]
 "picky.Point" = "makers:picky"
 "broken.Point" = "makers:missing"
@@ -58,7 +54,6 @@ def project(tmp_path_factory):
     files = {f"{name}.py": f"{preamble}\n{SOUND}" for name, preamble in PREAMBLES.items()}
     files |= {
         "pyproject.toml": FACTORIES,
-        "slow.py": with_constructor("import time; time.sleep(300)"),
         "litters.py": with_constructor("open('litter.txt', 'w').close()"),
         "unguessable.py": guarded(SOUND),
         "picky.py": guarded(SOUND),
@@ -104,10 +99,8 @@ def test_harmless_habits_cost_nothing(coverage, module):
     [
         ("d_exits", "import-error", "SystemExit: 4"),
         ("e_crashes", "import-error", "exit status 9; last output: out of luck"),
-        ("f_hangs", "import-error", "took more than 6 s"),
         ("g_lacks", "import-error", "No module named 'no_such_package'"),
         ("json", "import-error", "instead"),
-        ("slow", "inconclusive", "Raise `runtime-timeout`"),
         ("unguessable", "not-built", '"unguessable.Point" = "module:function"'),
         ("broken", "not-built", "factory makers:missing failed"),
         ("local", "not-built", "assert_pytree"),
@@ -116,6 +109,21 @@ def test_harmless_habits_cost_nothing(coverage, module):
 def test_a_row_says_what_went_wrong(coverage, module, status, reason):
     assert coverage[module]["status"] == status
     assert reason in coverage[module]["reason"]
+
+
+def test_a_hang_costs_only_its_own_classes(workspace):
+    hang = "import time; time.sleep(300)"
+    files = {
+        "pyproject.toml": "[tool.jaxscan]\nruntime-timeout = 2",
+        "a.py": f"{hang}\n{SOUND}",
+        "b.py": with_constructor(hang),
+        "c.py": guarded(SOUND),  # Quick to judge, so that a busy machine is within the limit.
+    }
+    first, second, third = probe(workspace.write(files))["runtime"]
+    assert (first["status"], second["status"]) == ("import-error", "inconclusive")
+    assert "took more than 6 s" in first["reason"]
+    assert "Raise `runtime-timeout`" in second["reason"]
+    assert third["status"] == "not-built"
 
 
 def test_modules_without_pytrees_are_not_imported(coverage):
@@ -149,6 +157,15 @@ def test_checking_nothing_is_a_loud_failure(workspace):
     done = workspace.run("report", "--runtime", "--python", sys.executable)
     assert done.returncode == 1
     assert "could check none" in done.stderr
+
+
+def test_files_without_pytrees_pass_quietly_but_a_folder_gets_a_warning(workspace):
+    workspace.write({"plain.py": "class Plain: ...\nraise SystemExit", "point.py": SOUND})
+    hook = workspace.run("report", "--runtime", "--ignore", "api", "--force-exclude", "plain.py")
+    assert (hook.returncode, hook.stderr) == (0, "")
+    folder = workspace.run("report", "--runtime", "--exclude", "point.py")
+    assert folder.returncode == 0
+    assert "found no pytree class" in folder.stderr
 
 
 def test_without_jax_the_message_says_how_to_install_it(workspace, tmp_path_factory):

@@ -8,7 +8,8 @@ class NotAPytree(RuntimeRule):
 
     Registration is by exact type, so a subclass of a registered class is not registered, and
     `tree_flatten` alone registers nothing. `jit` rejects the instance, and `tree.map` hands it
-    whole to the function.
+    whole to the function. A registration that raises, or that replaces the class with `None`, is
+    reported too.
 
     ## Bad
 
@@ -59,8 +60,9 @@ class NotAPytree(RuntimeRule):
 
     ## Limits
 
-    Abstract classes, mixins and bases of registered classes are exempt. A class that the source
-    registers later, in a function, is inconclusive.
+    Abstract classes, mixins and bases of registered classes are exempt. If a function registers the
+    class, that one call is run without the rest of the function; where it cannot stand alone, the
+    class is inconclusive.
 
     ## Fix
 

@@ -41,8 +41,8 @@ class TreedefCollides(RuntimeRule):
 
     ## Limits
 
-    Numbers and flags are varied one at a time. Strings are not, since a label is often left out of
-    `==` on purpose.
+    Numbers, flags and strings are varied one at a time. A field that is named like a label or a
+    logging switch is exempt, since `==` often skips those on purpose.
 
     ## Fix
 

@@ -56,8 +56,8 @@ class TreedefDiffers(RuntimeRule):
     ## Limits
 
     It is an error when one instance's own treedef changes, and a warning when two equal instances
-    differ or when placeholder leaves change it. The two are made from the same argument objects, so
-    a lambda that the caller passes in is never blamed.
+    differ, or when placeholder leaves or a method's cache change it. The two are made from the same
+    argument objects, so a lambda that the caller passes in is never blamed.
 
     ## Fix
 

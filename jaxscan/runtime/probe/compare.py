@@ -1,6 +1,7 @@
 """Finds the first place where two values differ in a way that a user could notice."""
 
 import enum
+import re
 import types
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from . import objects, trees
 
 _MAX_DEPTH = 6
+_MEMO = re.compile(r"cache(?!_(size|len))|memo(?!ry)", re.IGNORECASE)
 _ATOMS = (str, bytes, enum.Enum, type, np.dtype, set, frozenset, range, slice)
 
 
@@ -136,7 +138,7 @@ def _of_parts(before: Any, after: Any, depth: int) -> Difference | None:
 
 def is_scratch(cls: type, name: str, after: Any) -> bool:
     """Whether an attribute is a memo, or private and never read, so losing it is harmless."""
-    if "cache" in name.lower() or "memo" in name.lower().replace("memory", ""):
+    if _MEMO.search(name):
         return True
     if not name.startswith("_") or name in ("__self__", "__func__") or "__closure__" in name:
         return False

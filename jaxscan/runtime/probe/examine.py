@@ -41,6 +41,7 @@ ALL: tuple[Check, ...] = (
     dense.gives_input_back,
     methods.later_state_survives,
     methods.aux_is_not_mutated,
+    methods.caches_keep_the_treedef,
     methods.integers_may_be_traced,
     properties.survive,  # Last, since reading a property may fill a cache.
 )
@@ -64,7 +65,7 @@ _ECHOES: dict[Check, Sequence[Check]] = {
     attributes.survive: (*_CHANGES, *_LEAF_HANDLING, *_TRANSFORMS),
     round_trip.keeps_leaves: ALL,
     aux_data.holds_no_array: (aux_data.treedef_is_stable, leaves.take_effect, *_TRANSFORMS),
-    aux_data.treedef_is_stable: _TRANSFORMS,
+    aux_data.treedef_is_stable: (methods.caches_keep_the_treedef, *_TRANSFORMS),
     leaves.take_effect: (*_LEAF_HANDLING, *_TRANSFORMS),
     transforms.leaves_are_traceable: _TRANSFORMS,
     transforms.passes_jit: (*_LEAF_HANDLING, *_TRANSFORMS),

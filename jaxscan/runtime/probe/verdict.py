@@ -12,7 +12,7 @@ import jax
 from . import examine, objects, trees
 from .checks import dense, registration, round_trip
 from .guess.builder import Builder
-from .guess.recipe import Recipe
+from .guess.recipe import Recipe, Scope
 from .guess.search import NotBuilt
 from .subject import Check, Problem, Subject, run
 
@@ -26,7 +26,12 @@ _MAX_SECOND_GUESSES = 150
 
 
 def judge(
-    cls: type, standing: str, factories: dict[str, str], is_traced: bool, registrar: str | None
+    cls: type,
+    standing: str,
+    factories: dict[str, str],
+    is_traced: bool,
+    registrar: str | None,
+    deferred_call: str | None,
 ) -> Reply:
     """The arguments are those of the driver's `Target`."""
     if objects.is_abstract(cls):
@@ -35,8 +40,15 @@ def judge(
     if not (_is_registered(cls) or standing == "registered" or is_suspect):
         return {"status": "skipped"}
     builder = Builder(cls, factories, examine.is_sound)
-    if registrar:
+    if registrar not in (None, cls.__module__):
         builder.scope.setup.append(f"__import__({registrar!r})  # registers the class")
+    if deferred_call and not trees.is_registered(cls):
+        names = f"{{**vars(__import__({registrar!r}, fromlist=['*'])), 'jax': jax}}"
+        trial = run(f"eval({deferred_call!r}, {names})")
+        if trial.error is None:
+            builder.scope.setup.append(trial.code)
+        elif isinstance(trial.error, ValueError | TypeError):
+            return unregistered(f"cannot be registered: {trial.reason}", trial.code)
     try:
         recipes = builder.recipes()[:_MAX_RECIPES]
     except NotBuilt as failure:
@@ -44,10 +56,39 @@ def judge(
     first = builder.scope.evaluate(recipes[0].source)
     if standing == "registered" and trees.is_leaf(first):
         reason = "importing its module does not register it"
-        return {"status": "inconclusive", "reason": reason, "advice": "factory"}
-    if isinstance(run("jax.tree.flatten(obj)", obj=first).error, NotImplementedError):
+        return {"status": "inconclusive", "reason": reason, "advice": "assert"}
+    if _is_unfinished(first):
         return {"status": "skipped"}
     return _Judge(builder, is_traced).judge(recipes)
+
+
+def unregistered(message: str, code: str) -> Reply:
+    """The verdict on a class whose registration went wrong, which needs no instance."""
+    problem = _plain(Problem("not-a-pytree", message, code), Scope().program(code))
+    return {"status": "failed", "problems": [problem]}
+
+
+def _plain(problem: Problem, reproducer: str) -> Reply:
+    return {
+        "rule": problem.rule,
+        "severity": problem.severity,
+        "message": problem.message,
+        "topic": problem.topic,
+        "culprit": problem.culprit and objects.dotted_name(problem.culprit),
+        "is_held": problem.culprit is not None,
+        "reproducer": reproducer,
+    }
+
+
+def _is_unfinished(obj: Any) -> bool:
+    """Whether flatten needs something that is left for subclasses to supply."""
+    error = run("jax.tree.flatten(obj)", obj=obj).error
+    if not isinstance(error, AttributeError) or not error.name:
+        return isinstance(error, NotImplementedError)
+    name, heirs = error.name, objects.subclasses(type(obj))
+    code = (code for heir in heirs for _, code in objects.method_code(heir))
+    is_set = any("write" in objects.uses(at, name) for at in code)
+    return is_set or any(hasattr(heir, name) for heir in heirs)
 
 
 def _is_registered(cls: type) -> bool:
@@ -80,11 +121,10 @@ class _Judge:
         if held:
             reason = f"it holds a `{held[0]}`, which {problems[0]['message']}"
             return {**reply, "status": "inconclusive", "reason": reason, "advice": "held"}
-        return (
-            {**reply, "status": "inconclusive", "reason": self.doubts[0], "advice": "factory"}
-            if self.doubts
-            else reply
-        )
+        if self.doubts:
+            advice = "factory" if "guesses" in self.doubts[0] else "assert"
+            return {**reply, "status": "inconclusive", "reason": self.doubts[0], "advice": advice}
+        return reply
 
     def _examine(self, recipe: Recipe, checks: tuple[Check, ...], may_reguess: bool) -> None:
         subject = self._subject(recipe)
@@ -119,7 +159,8 @@ class _Judge:
 
     def _error_follows_guess(self, recipe: Recipe, check: Check, problem: Problem) -> bool:
         """Whether a step raises something else for other guesses, and so complains of those."""
-        if check is not round_trip.completes:
+        # JAX's complaint about the form of flatten's result quotes the values, whatever they are.
+        if check is not round_trip.completes or "to_iterable" in problem.message:
             return False
         subjects = filter(None, map(self._subject, self.builder.second_guesses(recipe)))
         others = filter(None, map(check, subjects))
@@ -128,20 +169,12 @@ class _Judge:
     def _record(self, recipe: Recipe, problem: Problem) -> None:
         code = problem.outer_code or problem.code
         targets = ("obj", "twin") if "twin" in code else ("obj",)
-        reproducer = self.scope.program(f"{recipe.script(*targets)}\n{code}")
-        trial = run(reproducer)
+        body = f"{recipe.script(*targets)}\n{code}"
+        trial = run(self.scope.program(body))
         if trial.error is None or "obj" not in trial.names:
             self.doubts.append(f"it {problem.message}, but not when that was tried again")
             return
-        self.problems[problem.rule, problem.culprit] = {
-            "rule": problem.rule,
-            "severity": problem.severity,
-            "message": problem.message,
-            "topic": problem.topic,
-            "culprit": problem.culprit and objects.dotted_name(problem.culprit),
-            "is_held": problem.culprit is not None,
-            "reproducer": reproducer,
-        }
+        self.problems[problem.rule, problem.culprit] = _plain(problem, self.scope.standalone(body))
 
     def _subject(self, recipe: Recipe) -> Subject | None:
         made = run(
@@ -173,11 +206,12 @@ class _Judge:
 
     def _order(self, recipe: Recipe) -> Reply | None:
         """What another process needs to compare the order of the leaves with this one's."""
-        program = self.scope.program(f"{recipe.script('obj')}\nleaves = jax.tree.leaves(obj)")
-        order = leaf_order(program)
+        body = f"{recipe.script('obj')}\nleaves = jax.tree.leaves(obj)"
+        order = leaf_order(self.scope.program(body))
         if len({digest for digest, _ in order}) < 2:
             return None
         owner = trees.flatten_owner(self.scope.evaluate(recipe.source))
+        program = self.scope.standalone(body)
         return {"program": program, "leaves": order, "owner": objects.dotted_name(owner)}
 
 

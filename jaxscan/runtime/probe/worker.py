@@ -13,6 +13,8 @@ from typing import Any, TextIO
 import jax
 
 from . import objects, verdict
+from .checks import registration
+from .subject import run
 from .verdict import Reply
 
 
@@ -49,6 +51,11 @@ def _judge(module: str, qualname: str, standing: str, **options: Any) -> Reply:
         cls = objects.lookup(sys.modules[module], qualname)
     except AttributeError:
         cls = None
+    if cls is None and registration.was_registered(f"{module}.{qualname}"):
+        code = f"import {module}\nassert {module}.{qualname} is not None"
+        if isinstance(run(code).error, AssertionError):
+            message = "is replaced with `None`, which is what its registration returns"
+            return verdict.unregistered(message, code)
     if not isinstance(cls, type):
         reason = "after its module is imported, its name is not bound to a class"
         unbuilt = {"status": "not-built", "reason": reason, "advice": "assert"}

@@ -87,7 +87,7 @@ def _is_masked(subject: Subject, back: Any, name: str) -> bool:
     results = {m: f"obj.{m}" for m in readers if objects.is_property(type(obj), m)}
     # A method may do without a precomputed array. One call cannot show that of a setting.
     if objects.is_array(getattr(obj, name)):
-        results |= {m.__name__: call for call, m in harmless.calls(obj) if not harmless.writes(m)}
+        results |= {c.name: c.source for c in harmless.calls(obj) if not harmless.writes(c.code)}
     if not (readers or name.startswith("_")) or not set(readers) <= set(results):
         return False
     for reader in readers:

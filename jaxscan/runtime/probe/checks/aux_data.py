@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import re
 import sys
 from typing import Any
 
@@ -11,6 +12,11 @@ from .. import compare, objects, trees
 from ..subject import ROUND_TRIP, Problem, Subject, run
 
 _AUX = "aux = jax.tree.structure(obj).node_data()[1]"
+_ONLY_FOR_PEOPLE = re.compile(
+    r"name|label|title|desc|comment|verbos|debug|author|source|path|display|help|"
+    r"(\b|_)(doc|docs|notes?|tags?|u?u?id|info|meta|metadata|log|logging)(\b|_)"
+)
+"""Fields that `==` often skips on purpose, since no computation reads them."""
 _COMPARISONS = (
     ("obj", "", "gets a new treedef each time it is flattened", "error"),
     ("back", f"{ROUND_TRIP}\n", "gets a new treedef in a round trip", "error"),
@@ -131,7 +137,7 @@ def treedef_tells_settings_apart(subject: Subject) -> Problem | None:
         return None
     for source, other in subject.neighbours():
         found = compare.difference(aux, trees.aux_data(other))
-        if found is None or not objects.is_numeric(found.before):
+        if found is None or _ONLY_FOR_PEOPLE.search(found.path.rpartition(".")[2]):
             continue
         test = "assert jax.tree.structure(obj) != jax.tree.structure(other)"
         if isinstance(run(test, obj=subject.obj, other=other).error, AssertionError):

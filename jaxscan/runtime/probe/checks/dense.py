@@ -12,6 +12,7 @@ _INPUTS = (
     [[1.0, 2.0], [0.0, -3.0]],
     [[0.0, 1.0, 2.0], [-3.0, 0.0, 0.0]],
     [[0.0, 4.0], [0.0, 0.0], [5.0, 6.0]],
+    [[4.0, 1.0], [1.0, 3.0]],
     _DIAGONAL,
 )
 _CONVERT = "dense = jnp.array({matrix})\nsparse = type(obj).{pack}(dense)\nout = sparse.{unpack}()"
@@ -28,8 +29,8 @@ def gives_input_back(subject: Subject) -> Problem | None:
     exact, lossy = 0, 0
     for matrix in _INPUTS:
         trial = subject.run(_CONVERT.format(matrix=matrix, pack=pack, unpack=unpack))
-        if trial.error:
-            continue  # The format may be for square or banded matrices only.
+        if trial.error or _has_nan(trial.names["out"]):
+            continue  # The format may be for square, banded or positive matrices only.
         out = trial.names["out"]
         if _close(out, matrix):
             exact += 1
@@ -65,6 +66,10 @@ def _is_projection(cls: type, pack: str, unpack: str, out: Any) -> bool:
         return _close(getattr(getattr(cls, pack)(out), unpack)(), out)
     except objects.USER_ERRORS:
         return False
+
+
+def _has_nan(out: Any) -> bool:
+    return objects.is_array(out) and bool(np.isnan(out).any())
 
 
 def _close(out: Any, expected: Any) -> bool:

@@ -30,6 +30,12 @@ def promise(cls: type) -> str | None:
     return None
 
 
+def was_registered(name: str) -> bool:
+    """Whether JAX knows a class of this dotted name, although the name may no longer lead to it."""
+    namesakes = (cls for cls in objects.subclasses(object) if objects.dotted_name(cls) == name)
+    return any(map(trees.is_registered, namesakes))
+
+
 def looks_registered(cls: type) -> bool:
     return promise(cls) is not None and not _is_excused(cls)
 

@@ -180,10 +180,13 @@ class Builder:
                     base = _settle(search, search.minimal(budget))
                 except NotBuilt:
                     continue
-            yield search.recipe(base)
+            # Settings with nothing set would equal the default that they are meant to differ from.
+            is_bare = not base and not trees.is_registered(cls)
+            if not is_bare:
+                yield search.recipe(base)
             with self._building(cls):
                 fullest = _settle(search, search.variations(base)[0])
-            yield search.recipe(fullest)
+            yield from map(search.recipe, (fullest, base))
             return
         self._unbuildable.add(cls)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..objects import method_code
 from . import hints
 
 _Kind = inspect.Parameter
@@ -55,11 +56,11 @@ def of_class(cls: type) -> list[Parameter]:
         if not any(parameter.kind is _Kind.VAR_KEYWORD for parameter in found):
             break
         found = _forward(found, _declared(*constructor, skip=1))
-    return _usable(found)
+    return _usable(found, cls)
 
 
 def of_function(function: Callable[..., Any], owner: type) -> list[Parameter]:
-    return _usable(_declared(function, owner, skip=0))
+    return _usable(_declared(function, owner, skip=0), owner)
 
 
 def _constructors(cls: type) -> Iterator[tuple[Any, type]]:
@@ -112,10 +113,13 @@ def _forward(own: list[Parameter], inherited: list[Parameter]) -> list[Parameter
     ]
 
 
-def _usable(found: list[Parameter]) -> list[Parameter]:
-    """Drop a `**kwargs` that stands beside named parameters: its keys cannot be guessed."""
-    if len(found) > 1:
-        found = [p for p in found if p.kind is not _Kind.VAR_KEYWORD]
+def _usable(found: list[Parameter], owner: type) -> list[Parameter]:
+    """Beside named parameters, `**kwargs` gets made-up settings, and only if it is stored."""
+    if len(found) > 1 and found[-1].kind is _Kind.VAR_KEYWORD:
+        *found, rest = found
+        stored = {name.lstrip("_") for _, code in method_code(owner) for name in code.co_names}
+        if rest.name in stored:
+            found.append(replace(rest, hint=int, forwarded=True))
     if any(p.kind is _Kind.VAR_POSITIONAL for p in found):
         named = _Kind.POSITIONAL_OR_KEYWORD
         found = [replace(p, kind=_Kind.POSITIONAL_ONLY) if p.kind is named else p for p in found]

@@ -23,6 +23,7 @@ class Scope:
     def __init__(self) -> None:
         self._bound: dict[str, tuple[str, object]] = dict(_LIBRARIES)
         self.setup: list[str] = []
+        """Statements that have been run in this process, and that another must run first."""
 
     def bind(self, module: str, qualname: str, value: object) -> str:
         """Return source for `qualname`, whose first part is `value`, an attribute of `module`."""
@@ -47,7 +48,10 @@ class Scope:
         """Put the imports that `body` needs in front of it."""
         used = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
         imports = [line for name, (line, _) in self._bound.items() if name in used]
-        return "\n".join([*imports, *self.setup, "", body])
+        return "\n".join([*imports, "", body])
+
+    def standalone(self, body: str) -> str:
+        return self.program("\n".join([*self.setup, body]))
 
 
 @dataclass(frozen=True)
@@ -94,12 +98,12 @@ class Recipe:
         return replace(self, arguments=tuple(arguments))
 
     def neighbours(self) -> Iterator[str]:
-        """This call with one number or flag changed, in nested calls too."""
+        """This call with one number, flag or string changed, in nested calls too."""
         source = self.source
-        for match in re.finditer(r"(?<=\w=)(True|False|\d+(\.\d+)?)(?=[,)])", source):
+        for match in re.finditer(r"(?<=\w=)(True|False|\d+(\.\d+)?|'\w+')(?=[,)])", source):
             old = ast.literal_eval(match[0])
-            new = not old if isinstance(old, bool) else old + 1
-            yield f"{source[: match.start()]}{new}{source[match.end() :]}"
+            new = not old if isinstance(old, bool) else old + ("2" if isinstance(old, str) else 1)
+            yield f"{source[: match.start()]}{new!r}{source[match.end() :]}"
 
 
 def _is_literal(source: str) -> bool:

@@ -206,4 +206,4 @@ def _is_number(parameter: Parameter) -> bool:
 
 def _is_setting(value: Value) -> bool:
     """A subclass forwards its base's settings; it usually replaces the base's data."""
-    return value.form in ("bool", "int", "float", "str", "enum")
+    return value.form in ("bool", "int", "float", "str", "enum", "dict of int")

@@ -204,7 +204,8 @@ class _Guesser:
             keys = [
                 key.source for n in (0, 1) for key in itertools.islice(self._items(items[0], n), 1)
             ]
-        if not re.search(r"kwargs|(^|_)kw$", self.parameter.name) or self.parameter.required:
+        is_passed_on = re.search(r"kwargs|(^|_)kw$", self.parameter.name)
+        if not is_passed_on or self.parameter.required or self.parameter.forwarded:
             for row in zip(self._items(items[-1], 0), self._items(items[-1], 1), strict=False):
                 pairs = (f"{key}: {value.source}" for key, value in zip(keys, row, strict=False))
                 yield Value("{" + ", ".join(pairs) + "}", f"dict of {row[0].form}")

@@ -1,0 +1,37 @@
+"""Finds what must run, besides the import of a class's own module, for it to be registered."""
+
+from jaxscan.analysis.pytree.following import Site
+from jaxscan.analysis.pytree.registry import Registry
+from jaxscan.analysis.scopes import Class, Function, Module
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import walk
+
+
+def registering_site(cls: Class) -> Site | None:
+    """The call that registers a class which its own definition does not."""
+    registry = cls.project.analysis(Registry)
+    registration = registry.registration(cls)
+    return registration.site if registration and registration in registry.called(cls) else None
+
+
+def deferred_call(site: Site) -> str | None:
+    """The source of a registration in a function, if it can run without the rest of it."""
+    function = site.scope
+    if not isinstance(function, Function) or not isinstance(function.parent, Module):
+        return None
+    if site.is_conditional or not site.api.startswith("jax."):
+        return None
+    for call in walk(function.body):
+        if isinstance(call, n.Call) and call.func is site.node and call.args:
+            given = [*call.args, *(keyword.value for keyword in call.keywords)]
+            names = {at.id for at in walk(given, nested=True) if isinstance(at, n.Name)}
+            # An earlier statement may complete the class, or the lists of its fields.
+            earlier = (at for at in walk(function.body) if at.end <= call.start)
+            touched = {at.id for at in earlier if isinstance(at, n.Name)}
+            if names.isdisjoint({*function.bindings, *touched}):
+                keywords = (
+                    f"{f'{at.name}=' if at.name else '**'}{function.source(at.value)}"
+                    for at in call.keywords
+                )
+                return f"{site.api}({', '.join([*map(function.source, call.args), *keywords])})"
+    return None
