@@ -101,6 +101,8 @@ def remove_if_unused(module: Module, name: str) -> Edit | None:
         return None
     assert isinstance(statement, n.Import | n.ImportFrom)
     word = re.compile(rf"(?<![\w.]){re.escape(name)}\b")
+    if any(map(word.search, module.document.masked_lines())):
+        return None
     for scope in (module, *module.functions([name])):
         for node in walk([scope.node] if isinstance(scope, Function) else scope.body, nested=True):
             is_text = isinstance(node, n.Constant) and isinstance(node.value, str)
@@ -108,10 +110,10 @@ def remove_if_unused(module: Module, name: str) -> Edit | None:
                 isinstance(node, n.Name) and node.id == name
             ):
                 return None
-    return None if _is_imported_elsewhere(module, name) else remove_alias(module, statement, alias)
+    return None if is_imported_elsewhere(module, name) else remove_alias(module, statement, alias)
 
 
-def _is_imported_elsewhere(module: Module, name: str) -> bool:
+def is_imported_elsewhere(module: Module, name: str) -> bool:
     stem = re.escape(module.name.rpartition(".")[2])
     use = re.compile(rf"{stem}(?:\.|\s+import\s+(?:\([^)]*|[^\n]*)\b){name}\b|{stem}\s+import\s+\*")
     return any(use.search(other.text) for other in module.project.modules.values())

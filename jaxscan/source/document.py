@@ -70,6 +70,10 @@ class Document:
     def cell(self, offset: int) -> int | None:
         return None
 
+    def masked_lines(self) -> list[str]:
+        """The lines that `text` hides, such as `%timeit f(x)`. They may use the code's names."""
+        return []
+
     @cached_property
     def _starts(self) -> list[int]:
         return line_starts(self.text)

@@ -103,6 +103,11 @@ class Notebook(Document):
     def cell(self, offset: int) -> int | None:
         return self._indices[self._position(offset)] + 1
 
+    def masked_lines(self) -> list[str]:
+        shown = set(self.text.splitlines())
+        lines = (line for code in self._cells.values() for line in code.splitlines())
+        return [line for line in lines if line not in shown]
+
     def edited(self, edits: Sequence[Edit]) -> bytes:
         encoding = json.detect_encoding(self.data)
         raw = self.data.decode(encoding)
