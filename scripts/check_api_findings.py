@@ -48,7 +48,8 @@ def _check(folder: Path, python: str) -> dict[str, int]:
     # The signature of a function may keep a keyword only to refuse it.
     undecided = {at.line for at in mentions if answers[at.name, at.imported].state == "?"}
     broken = {at.line for at in gone if not at.guarded}
-    found = {(at["path"], at["line"]) for at in _findings("report", folder, version)}
+    reported = _findings("report", folder, version)
+    found = {(at["path"], at["line"]) for at in reported if at["path"].endswith(".py")}
     wrong = found - {at.line for at in gone} - undecided
     for at in gone:
         if at.line not in found:
@@ -110,7 +111,9 @@ def _names(tree: ast.Module) -> Iterator[tuple[ast.alias | ast.expr | ast.keywor
     for node in ast.walk(tree):
         if isinstance(node, ast.Attribute | ast.Name) and isinstance(node.ctx, ast.Load):
             yield node, meaning(node), 1
-        elif isinstance(node, ast.Call) and (function := meaning(node.func)):
+        elif isinstance(node, ast.Call):
+            is_partial = node.args and meaning(node.func) == "functools.partial"
+            function = meaning(node.args[0] if is_partial else node.func)
             yield from ((at, f"{function}({at.arg}=)", 1) for at in node.keywords if at.arg)
 
 

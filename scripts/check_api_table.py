@@ -14,7 +14,7 @@ from api_table.installed import ask
 from packaging.version import Version
 
 from jaxscan.analysis.api.replacements import Kind, entries
-from jaxscan.analysis.api.table import ITSELF, Table, load
+from jaxscan.analysis.api.table import ITSELF, OBJECTS, Table, load
 
 _IDENTICAL = (Kind.SAME, Kind.SAME_TYPE)
 
@@ -31,6 +31,8 @@ def _questions(table: Table) -> Iterator[tuple[str, int]]:
         depth = module.count(".") + 1
         for member in table.members(module):
             yield (module if member == ITSELF else f"{module}.{member}"), depth
+            if module in OBJECTS and member != ITSELF:
+                yield f"{module}.{member}", 1
 
 
 def _claim(table: Table, name: str, imported: int, release: Version) -> str | None:

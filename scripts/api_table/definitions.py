@@ -1,8 +1,8 @@
-"""What the text of a function or class says about its keywords, methods and deprecation."""
+"""What the text of a function or class says about its keywords, members and deprecation."""
 
 import ast
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from jaxscan.analysis.api.table import State
@@ -22,7 +22,7 @@ class Definition:
     # Whether a keyword outside `keywords` is sure to be refused.
     closed: bool
     deprecated: bool = False
-    methods: frozenset[str] = frozenset()
+    members: frozenset[str] = frozenset()  # of a class's instances
 
 
 def describe_function(node: ast.FunctionDef | ast.AsyncFunctionDef) -> Definition:
@@ -40,12 +40,22 @@ def describe_function(node: ast.FunctionDef | ast.AsyncFunctionDef) -> Definitio
 
 def describe_class(node: ast.ClassDef) -> Definition:
     methods = {item.name: item for item in node.body if isinstance(item, ast.FunctionDef)}
+    members = frozenset([*methods, *_stored_on_self(methods.get("__init__"))])
     plain = not node.keywords and "__new__" not in methods and _keeps_signature(node)
     if "__init__" not in methods or not plain:
-        return Definition({}, closed=False, methods=frozenset(methods))
+        return Definition({}, closed=False, members=members)
     init = describe_function(methods["__init__"])
     keywords = {name: state for name, state in init.keywords.items() if name != "self"}
-    return replace(init, keywords=keywords, methods=frozenset(methods))
+    return replace(init, keywords=keywords, members=members)
+
+
+def _stored_on_self(init: ast.FunctionDef | None) -> Iterator[str]:
+    for statement in init.body if init else ():
+        match statement:
+            case ast.Assign([ast.Attribute(ast.Name("self"), name)]) | ast.AnnAssign(
+                ast.Attribute(ast.Name("self"), name)
+            ):
+                yield name
 
 
 def _always_warns(body: list[ast.stmt]) -> bool:

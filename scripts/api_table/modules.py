@@ -25,7 +25,7 @@ class Reference:
 
 @dataclass(frozen=True)
 class Instance:
-    """An object of a class that the same module defines."""
+    """An object whose members the same module shows."""
 
     members: frozenset[str]
     # Every word that the module quotes, since `setattr` may turn any of them into a member.
@@ -162,7 +162,9 @@ class ModuleText:
             case ast.Attribute(owner, name) if isinstance(base := self._value(owner), Reference):
                 return Reference(f"{base.name}.{name}")
             case ast.Call(func) if isinstance(called := self._value(func), Definition):
-                return Instance(called.methods) if called.methods else None
+                return Instance(called.members) if called.members else None
+            case ast.Call(ast.Name("SimpleNamespace"), [], keywords):
+                return Instance(frozenset(at.arg for at in keywords if at.arg))
         return None
 
 

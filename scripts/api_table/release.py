@@ -1,16 +1,17 @@
 """The names of one release, with imports between its modules followed."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from jaxscan.analysis.api.table import ITSELF, State
+from jaxscan.analysis.api.table import ITSELF, OBJECTS, State
 
 from .definitions import Definition
 from .modules import Instance, ModuleText, Reference, Value, read_module
 
-# The one object whose members are API. Other objects get theirs from base classes and jaxlib.
-_CONFIG = ("jax", "config")
+# JAX attaches its options to `jax.config` at run time, and several modules define them.
+_OPTION = re.compile(r"""["'](jax_\w+)["']""")
 # Longer chains of re-exports than this are cycles, such as a package that imports its submodule.
 _LONGEST_CHAIN = 12
 
@@ -46,6 +47,7 @@ class Release:
             package = ".".join(path.parent.parts)
             name = package if path.stem == "__init__" else f"{package}.{path.stem}"
             self._texts[name] = read_module(source, package)
+        self._options = {word for source in files.values() for word in _OPTION.findall(source)}
         for path in files:  # A folder without `__init__.py` can be imported too.
             for folder in path.parents[:-1]:
                 self._texts.setdefault(".".join(folder.parts), ModuleText(".".join(folder.parts)))
@@ -59,24 +61,32 @@ class Release:
         states = namespace.states
         states |= dict.fromkeys(text.type_checking_only - text.retired, State.UNKNOWN)
         bound = self._bound(module)
-        for name, value in (self._deprecated(module) | bound).items():
-            if name.startswith("__") or value == Reference(f"{module}.{name}"):
+        for name, origin in (self._deprecated(module) | bound).items():
+            if name.startswith("__") or origin == Reference(f"{module}.{name}"):
                 continue  # A submodule has a history of its own.
-            value = self._follow(value)
+            value = self._follow(origin)
             warns = name not in bound or (isinstance(value, Definition) and value.deprecated)
             states[name] = State.DEPRECATED if warns else State.PRESENT
             if isinstance(value, Definition) and not is_private(f"{module}.{name}"):
                 states |= {f"{name}({key}=)": state for key, state in value.keywords.items()}
                 if value.closed:
                     namespace.closed.add(name)
-            elif isinstance(value, Instance) and (module, name) == _CONFIG:
-                states |= {f"{name}.{word}": State.UNKNOWN for word in value.possible}
-                # Options such as `jax_enable_x64` are attached at run time.
-                members = [at for at in value.members if not at.startswith(("_", "jax_"))]
-                states |= {f"{name}.{member}": State.PRESENT for member in members}
+            elif f"{module}.{name}" in OBJECTS and (members := self._members(origin)):
+                states |= {f"{name}.{member}": state for member, state in members.items()}
                 namespace.closed.add(name)
         states[ITSELF] = State.DEPRECATED if text.warns_on_import else State.PRESENT
         return namespace
+
+    def _members(self, origin: Value) -> dict[str, State]:
+        """The public members of an object, or of the module that is an alias's meaning."""
+        members: dict[str, State] = {}
+        if isinstance(value := self._follow(origin), Instance):
+            options = self._options & value.possible
+            members = dict.fromkeys(self._options | value.possible, State.UNKNOWN)
+            members |= dict.fromkeys(options | value.members, State.PRESENT)
+        elif isinstance(origin, Reference) and origin.name in self._texts:
+            members = dict.fromkeys(self._bound(origin.name), State.PRESENT)
+        return {name: state for name, state in members.items() if not is_private(name)}
 
     def _is_opaque(self, module: str) -> bool:
         text = self._texts.get(module)

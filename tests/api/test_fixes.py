@@ -1,3 +1,4 @@
+import json
 import textwrap
 
 import pytest
@@ -140,6 +141,23 @@ def test_unsafe_fixes_wait_to_be_asked_for(workspace, source, requirement, reaso
     assert workspace.fix(select="api", unsafe_fixes=True).left.findings == []
 
 
+def test_a_wider_type_is_unsafe_if_another_module_takes_it_from_here(workspace):
+    files = {
+        "keys.py": "from jax.random import KeyArray\ndef split(key: KeyArray): ...\n",
+        "checks.py": "from keys import KeyArray\nisinstance(x, KeyArray)\n",
+    }
+    assert workspace.write(files).fix(select="api").fixed == []
+
+
+def test_a_notebook_keeps_the_import_that_a_magic_needs(workspace):
+    sources = ["from jax import core\ncore.Primitive('p')", "%timeit core.ShapedArray((), float)"]
+    cells = [{"cell_type": "code", "source": source} for source in sources]
+    workspace.write({"book.ipynb": json.dumps({"cells": cells})}).fix(select="api")
+    first = json.loads(workspace.read("book.ipynb"))["cells"][0]["source"]
+    assert "from jax import core\n" in first
+    assert first.endswith("jax.extend.core.Primitive('p')")
+
+
 def test_a_higher_floor_makes_the_rename_safe(workspace):
     source = "import jax.numpy as jnp\njnp.clip(x, a_min=0)\n"
     assert "(x, min=0)" in fixed(workspace, source, "jax>=0.4.27")
@@ -170,6 +188,11 @@ def test_findings_without_a_fix(workspace, source, version, ending):
     (finding,) = project(workspace, source).findings(select="api", jax_version=version)
     assert finding.fix is None
     assert finding.message.endswith(ending)
+
+
+def test_a_module_that_became_an_attribute_is_called_a_module(workspace):
+    (finding,) = workspace.write("import jax.config\n").findings(select="api")
+    assert finding.message.startswith("the module `jax.config` was removed in JAX 0.4.29")
 
 
 def test_an_import_that_a_rename_repairs_is_the_only_finding(workspace):

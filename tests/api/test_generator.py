@@ -104,6 +104,23 @@ def test_a_method_that_is_attached_by_name_is_not_gone():
     assert fates(table, "jax.config.read") == [None, None]
 
 
+def test_config_loses_its_attributes_and_the_options_that_no_module_defines():
+    config = "class Config:\n    def __init__(self): self.{} = 1\nconfig = Config()\n"
+    table = table_of(
+        config.format("FLAGS") + "define('jax_lost'), define('jax_moved')",
+        {"__init__": config.format("meta"), "backend": "define('jax_moved')"},
+    )
+    assert fates(table, "jax.config.FLAGS") == fates(table, "jax.config.jax_lost") == [None, "-2"]
+    assert fates(table, "jax.config.jax_moved") == [None, None]
+
+
+def test_an_alias_that_came_back_as_something_else_lacks_its_old_members():
+    alias = {"__init__": "from jax.interpreters import ad", "interpreters/ad": "Zero = kept = 1"}
+    table = table_of(alias, "", "ad = SimpleNamespace(kept=1)")
+    assert fates(table, "jax.ad.Zero") == [None, "-2", "-2"]
+    assert fates(table, "jax.ad.kept") == [None, "-2", None]
+
+
 def test_a_member_that_went_before_its_module_keeps_its_own_release():
     warning = "warnings.warn('maps is deprecated')\n"
     table = table_of({"maps": "f = g = 1"}, {"maps": f"{warning}g = 1"}, {})

@@ -37,6 +37,11 @@ def test_a_name_that_came_back_is_gone_only_in_between():
     assert [stale.removed for stale in found] == [False, True, False]
 
 
+def test_the_config_object_has_its_own_members_while_the_module_exists():
+    assert load().stale("jax.config.FLAGS", Version("0.4.13")) is None
+    assert load().stale("jax.config.FLAGS", Version("0.4.13"), imported=2).removed
+
+
 def test_no_name_that_the_installed_jax_has_counts_as_removed():
     table = load()
     names = [

@@ -82,10 +82,10 @@ def _by_module(name: str, table: Table, release: Version) -> Replacement | None:
     """What the entry for a stale module says about one of its members."""
     module, _, member = name.rpartition(".")
     entry = entries().get(module)
-    if entry is None or not table.stale(module, release):
+    if entry is None:
         return None
     if entry.kind not in MOVES:
-        return entry if table.module(module).changes else None
+        return entry if table.module(module).changes and table.stale(module, release) else None
     new = f"{entry.name}.{member}"
     if not table.member(new).changes:
         return None

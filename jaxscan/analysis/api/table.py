@@ -20,6 +20,8 @@ from packaging.version import Version
 
 DATA = Path(__file__).with_name("table.json")
 ITSELF = "."
+# The objects whose members the table describes. Others get theirs from base classes and jaxlib.
+OBJECTS = ("jax.ad", "jax.config")
 
 
 class State(enum.Enum):
@@ -143,8 +145,7 @@ class Table:
             if length <= imported:
                 meanings = [self.module(name)]
             elif in_object:
-                members = self.members(".".join(parts[: length - 2]))
-                meanings = [members.get(".".join(parts[length - 2 : length]), _NEVER)]
+                meanings = [self._object_member(owner, parts[length - 1])]
             else:
                 meanings = [self.module(name), self.member(name)]
             if stale := _stale(name, meanings, release):
@@ -152,10 +153,18 @@ class Table:
             if in_object:
                 return
 
+    def _object_member(self, owner: str, member: str) -> History:
+        """What only a module of the object's name had, as `jax.config.config`, counts too."""
+        if owner not in OBJECTS:
+            return _NEVER
+        module, _, instance = owner.rpartition(".")
+        return self.members(module).get(f"{instance}.{member}") or self.member(f"{owner}.{member}")
+
     def _is_object(self, name: str, release: Version) -> bool:
         """Whether the name is bound, but not to a module of that name that the table describes."""
         bound = self.member(name).at(release) is not State.ABSENT
-        return bound and self.module(name).at(release) is State.ABSENT
+        # The object `jax.config` hid the module of its name.
+        return bound and (name in OBJECTS or self.module(name).at(release) is State.ABSENT)
 
     def stale_keywords(self, function: str, release: Version) -> dict[str, Stale]:
         module, _, name = function.rpartition(".")

@@ -6,7 +6,9 @@ from typing import NamedTuple
 from jaxscan.analysis.api.replacements import Kind
 from jaxscan.analysis.api.target import Target
 from jaxscan.analysis.api.uses import Use
+from jaxscan.analysis.bindings import bound_name
 from jaxscan.findings import Edit, Fix, Location
+from jaxscan.fixes.importer import is_imported_elsewhere
 from jaxscan.syntax import nodes as n
 
 
@@ -46,8 +48,14 @@ def _is_equivalent(use: Use) -> bool:
         return True
     if use.is_import:
         # Its dependents decide, unless the name is there for other modules to import.
-        exported = not use.dependents or "__init__." in use.scope.module.path
-        return kind is Kind.SAME_TYPE or (kind is not Kind.SIMILAR and not exported)
+        return kind is Kind.SAME_TYPE or (kind is not Kind.SIMILAR and not _is_exported(use))
     if kind is Kind.SAME_TYPE:
         return use.call is None and not isinstance(use.parent, n.ClassDef)
     return kind is Kind.WIDER_TYPE and use.in_annotation
+
+
+def _is_exported(use: Use) -> bool:
+    module = use.scope.module
+    if not use.dependents or "__init__." in module.path:
+        return True
+    return isinstance(use.node, n.Alias) and is_imported_elsewhere(module, bound_name(use.node))

@@ -10,6 +10,8 @@ _INTERNALS = ("jax.core.", "jax.interpreters.", "jax.lib.")
 
 
 def message(use: Use, target: Target) -> str:
+    if use.replacement and use.replacement.name == use.name:
+        return f"the module {_fate(use, target)}; use the attribute of that name"
     return f"{_fate(use, target)}; {_alternative(use, target)}"
 
 
