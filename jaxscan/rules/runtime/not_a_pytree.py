@@ -60,7 +60,9 @@ class NotAPytree(RuntimeRule):
 
     ## Limits
 
-    Abstract classes, mixins and bases of registered classes are exempt. If a function registers the
+    Abstract classes, mixins and bases of registered classes are exempt.
+
+    If a function registers the
     class, that one call is run without the rest of the function; where it cannot stand alone, the
     class is inconclusive.
 

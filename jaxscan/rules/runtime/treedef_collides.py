@@ -41,8 +41,8 @@ class TreedefCollides(RuntimeRule):
 
     ## Limits
 
-    Numbers, flags and strings are varied one at a time. A field that is named like a label or a
-    logging switch is exempt, since `==` often skips those on purpose.
+    Settings are varied one at a time. A field that is named like a label or a logging switch is
+    exempt, since `==` often skips those on purpose, and so is a string that nothing acts on.
 
     ## Fix
 

@@ -55,7 +55,8 @@ class UntraceableLeaf(RuntimeRule):
     Equinox and NNX classes are exempt, since their transformations filter the leaves. So are named
     tuples, unless a static finding shows that they are traced. A value that jaxscan chose with no
     annotation or default to go by is never reported. An integer is a warning, given only if a
-    method fails with it traced and works with it static.
+    method fails with it traced and works with it static. So is an instance of an unregistered class
+    of the same module.
 
     ## Fix
 

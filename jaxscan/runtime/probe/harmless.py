@@ -19,7 +19,10 @@ _LIBRARIES = (
     *(jax, jnp, jax.lax, jax.nn, np, math, copy, dataclasses, functools),
     *(jax.jit, jax.vmap, jax.grad, copy.copy, dataclasses.replace, functools.partial),
 )
-_MUTATORS = {"__setattr__", "add", "append", "extend", "insert", "update"}
+_MUTATORS = {
+    *("__setattr__", "add", "append", "clear", "discard", "extend", "insert", "pop", "remove"),
+    *("reverse", "setdefault", "update"),
+}
 _PLAIN_NAMES = {
     *("abs", "bool", "dict", "enumerate", "float", "getattr", "hasattr", "int", "len", "list"),
     *("max", "min", "range", "sum", "tuple", "type", "zip", "object", "__class__", "__dict__"),
@@ -122,7 +125,7 @@ def _is_record(value: Any) -> bool:
 def _is_data(value: Any) -> bool:
     return all(
         objects.is_numeric(item.value)
-        or type(item.value) in (str, *trees.CONTAINERS)
+        or type(item.value) in (str, set, *trees.CONTAINERS)
         or _is_record(item.value)
         for item in trees.reachable(value)
     )

@@ -85,7 +85,7 @@ def attribute_holding(node: object, value: object) -> str | None:
 
 
 def flatten_owner(node: object) -> type:
-    """The class that wrote the flatten function which JAX really calls for `node`."""
+    """The class whose flatten orders the leaves: one that extends its base's keeps the order."""
     called: list[types.CodeType] = []
     previous = sys.getprofile()
     sys.setprofile(lambda frame, event, _: called.append(frame.f_code))
@@ -93,8 +93,14 @@ def flatten_owner(node: object) -> type:
         split(node)
     finally:
         sys.setprofile(previous)
+    owner = type(node)
     for code in dict.fromkeys(called):
         for base in type(node).__mro__:
-            if any(getattr(member, "__code__", None) is code for member in vars(base).values()):
-                return base if "flatten" in code.co_name else type(node)
-    return type(node)
+            members = vars(base).values()
+            if "flatten" in code.co_name and any(
+                getattr(m, "__code__", 0) is code for m in members
+            ):
+                owner = base
+                if "super" not in code.co_names or {"set", "frozenset"} & set(code.co_names):
+                    return owner
+    return owner

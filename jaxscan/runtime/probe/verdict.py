@@ -47,7 +47,7 @@ def judge(
         trial = run(f"eval({deferred_call!r}, {names})")
         if trial.error is None:
             builder.scope.setup.append(trial.code)
-        elif isinstance(trial.error, ValueError | TypeError):
+        elif isinstance(trial.error, AttributeError | TypeError | ValueError):
             return unregistered(f"cannot be registered: {trial.reason}", trial.code)
     try:
         recipes = builder.recipes()[:_MAX_RECIPES]

@@ -17,6 +17,7 @@ _ONLY_FOR_PEOPLE = re.compile(
     r"(\b|_)(doc|docs|notes?|tags?|u?u?id|info|meta|metadata|log|logging)(\b|_)"
 )
 """Fields that `==` often skips on purpose, since no computation reads them."""
+_CHOOSES_CODE = re.compile(r"mode|kind|method|scheme|type|activation|padding|boundary|reduction")
 _COMPARISONS = (
     ("obj", "", "gets a new treedef each time it is flattened", "error"),
     ("back", f"{ROUND_TRIP}\n", "gets a new treedef in a round trip", "error"),
@@ -78,9 +79,18 @@ def treedef_is_stable(subject: Subject) -> Problem | None:
             continue  # The constructor is not deterministic, so the two are not equal.
         if other == "twin" and type(_unequal("", first, second)[1]) is object:
             continue  # A bare `object()` is there to tell instances apart.
+        if other == "twin" and _only_excused_children_differ(subject):
+            continue
         topic, cause = explain(subject.obj, trial.names[other])
         return Problem("treedef-differs", f"{failure}: {cause}", trial.code, severity, topic)
     return None
+
+
+def _only_excused_children_differ(subject: Subject) -> bool:
+    if _differ(trees.split(subject.obj)[1], trees.split(subject.twin)[1]):
+        return False
+    pairs = zip(trees.inner_nodes(subject.obj), trees.inner_nodes(subject.twin), strict=False)
+    return not any(treedef_is_stable(Subject(*pair)) for pair in pairs)
 
 
 def _is_singleton(obj: Any) -> bool:
@@ -131,13 +141,24 @@ def _differ(old: Any, new: Any) -> bool:
     return run("assert old is new or old == new", old=old, new=new).error is not None
 
 
+def _may_affect_results(obj: Any, found: compare.Difference) -> bool:
+    name = found.path.rpartition(".")[2]
+    if _ONLY_FOR_PEOPLE.search(name):
+        return False
+    if not isinstance(found.before, str) or _CHOOSES_CODE.search(name):
+        return True
+    kinds = {type(item.value) for item in trees.reachable(obj)}
+    readers = (method for kind in kinds for method, _ in objects.users(kind, name))
+    return any(method == "__call__" or not method.startswith("__") for method in readers)
+
+
 def treedef_tells_settings_apart(subject: Subject) -> Problem | None:
     aux = trees.aux_data(subject.obj)
     if not any(inspect.isfunction(type(item.value).__eq__) for item in trees.reachable(aux)):
         return None
     for source, other in subject.neighbours():
         found = compare.difference(aux, trees.aux_data(other))
-        if found is None or _ONLY_FOR_PEOPLE.search(found.path.rpartition(".")[2]):
+        if found is None or not _may_affect_results(subject.obj, found):
             continue
         test = "assert jax.tree.structure(obj) != jax.tree.structure(other)"
         if isinstance(run(test, obj=subject.obj, other=other).error, AssertionError):

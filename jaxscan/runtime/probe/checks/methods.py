@@ -8,7 +8,7 @@ from typing import Any
 import jax
 
 from .. import compare, harmless, objects, trees
-from ..subject import Problem, Subject, run
+from ..subject import ROUND_TRIP, Problem, Subject, run
 from . import attributes, transforms
 
 _INTEGERS_STATIC = """\
@@ -21,6 +21,7 @@ _AROUND = "old = jax.tree.structure(obj)\nresult = {}\nassert jax.tree.structure
 def later_state_survives(subject: Subject) -> Problem | None:
     for call, obj in _calls(subject):
         before = objects.attributes(obj)
+        sizes = {name: len(value) for name, value in before.items() if type(value) in (list, set)}
         result = run(f"result = {call.source}", obj=obj).names.get("result", compare.MISSING)
         if result is None:
             code = call.source
@@ -28,16 +29,29 @@ def later_state_survives(subject: Subject) -> Problem | None:
             code, obj = f"obj = {call.source}", result
         else:
             continue
-        written = {
-            name: value
-            for name, value in objects.attributes(obj).items()
-            if before.get(name, compare.MISSING) is not value
-            and not _is_refilled(type(obj), name, call.name, before.get(name))
-        }
-        if changes := attributes.changed(Subject(obj), written):
+        back = run(ROUND_TRIP, obj=obj).names.get("back")
+        written = {}
+        for name, value in objects.attributes(obj).items():
+            old = before.get(name, compare.MISSING)
+            has_grown = value is old and name in sizes and len(value) != sizes[name]
+            is_set = value is not old or (has_grown and _is_consulted(type(obj), name, call.name))
+            if is_set and not _is_refilled(type(obj), name, call.name, before.get(name)):
+                written[name] = value
+        # A value that changes in another way than by being reset may be a wrong guess.
+        lost = {name: value for name, value in written.items() if _is_reset(subject, back, name)}
+        if back is not None and (changes := attributes.changed(Subject(obj), lost)):
             problem = attributes.lost(changes, f"a round trip after `{call.name}`")
             return replace(problem, code=f"{code}\n{problem.code}")
     return None
+
+
+def _is_reset(subject: Subject, back: Any, name: str) -> bool:
+    initial, final = (objects.attributes(x).get(name) for x in (subject.obj, back))
+    return final is None or compare.difference(initial, final) is None
+
+
+def _is_consulted(cls: type, name: str, setter: str) -> bool:
+    return name[0] != "_" and any(method != setter for method, _ in objects.users(cls, name))
 
 
 def _is_refilled(cls: type, name: str, setter: str, initial: Any) -> bool:
@@ -45,9 +59,9 @@ def _is_refilled(cls: type, name: str, setter: str, initial: Any) -> bool:
     users = objects.users(cls, name)
     readers = [method for method, use in users if "read" in use]
     healers = {method for method, use in users if {"read", "write"} <= use}
-    healers |= {method for method, _ in objects.users(cls, setter)}
+    healers |= {setter, *(method for method, _ in objects.users(cls, setter))}
     may_be_memo = name.startswith("_") or (initial is None and bool(set(readers) - {setter}))
-    return may_be_memo and set(readers) <= healers
+    return may_be_memo and set(readers) <= healers and not objects.is_property(cls, setter)
 
 
 def aux_is_not_mutated(subject: Subject) -> Problem | None:
@@ -62,6 +76,8 @@ def aux_is_not_mutated(subject: Subject) -> Problem | None:
         found = compare.difference(snapshot.names["value"], shared)
         if found and any(trial.names["result"] is nothing_new for nothing_new in (None, obj)):
             name = trees.attribute_holding(obj, found.after) or "aux"
+            if name.isidentifier() and _is_refilled(type(obj), name, call.name, found.before):
+                continue
             message = (
                 f"changes its aux data in place in `{call.name}`, so `jit` reuses "
                 f"the code that it compiled earlier: {replace(found, path=name)}"

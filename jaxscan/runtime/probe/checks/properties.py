@@ -22,6 +22,8 @@ class _TooSlow(BaseException):
 
 def survive(subject: Subject) -> Problem | None:
     back = subject.run(ROUND_TRIP).names["back"]
+    if _key_orders(back) != _key_orders(subject.obj):
+        return None  # JAX sorts the keys of a dict, and a property may show that.
     slow = 0
     for name in _public_properties(type(subject.obj)):
         try:
@@ -57,6 +59,11 @@ def _check(subject: Subject, name: str, back: Any) -> Problem | None:
         return Problem("round-trip-changes", message, f"{ROUND_TRIP}\nback.{name}", topic=name)
     found = attributes.change_in(subject, name, before, after)
     return attributes.lost([found], "a round trip") if found else None
+
+
+def _key_orders(obj: Any) -> dict[str, list[Any]]:
+    held = objects.attributes(obj).items()
+    return {name: list(value) for name, value in held if type(value) is dict and len(value) > 1}
 
 
 def _public_properties(cls: type) -> list[str]:

@@ -44,12 +44,37 @@ def _is_excused(cls: type) -> bool:
     """Whether `cls` serves as a base, or its flatten pair is meant for someone other than JAX."""
     if _BASE_NAME.search(cls.__name__) or any(map(trees.is_registered, objects.subclasses(cls))):
         return True
-    try:
-        source = inspect.getsource(sys.modules[cls.__module__])
-    except (OSError, TypeError, KeyError):
-        return False
+    if not any(map(trees.is_registered, cls.__mro__)) and _has_no_data(cls):
+        return True
+    source = _module_source(cls)
     called_by_hand = re.search(rf"\b{cls.__name__}\.tree_(un)?flatten\(", source)
     return bool(called_by_hand or _OTHER_TREE_LIBRARIES.search(source))
+
+
+def _has_no_data(cls: type) -> bool:
+    """A mixin or an interface has no constructor, and a utility flattens what it is given."""
+    flatten = getattr(cls, "tree_flatten", None)
+    if inspect.isfunction(flatten) and flatten.__code__.co_argcount > 1:
+        return True
+    return not any({"__init__", "__new__"} & set(vars(base)) for base in _own_bases(cls))
+
+
+def _own_bases(cls: type) -> list[type]:
+    return [base for base in cls.__mro__[:-1] if base.__module__ not in ("abc", "typing")]
+
+
+def is_plain_class(cls: type) -> bool:
+    """Whether nothing suggests that `cls`, or a stand-in for it, is ever registered."""
+    source = _module_source(cls)
+    is_named = re.search(rf"regist\w*\(\s*(\w+=)?{cls.__name__}\b", source)
+    return bool(source) and not (is_named or promise(cls) or objects.subclasses(cls))
+
+
+def _module_source(cls: type) -> str:
+    try:
+        return inspect.getsource(sys.modules[cls.__module__])
+    except (OSError, TypeError, KeyError):
+        return ""
 
 
 def not_a_pytree(cls: type) -> Problem:

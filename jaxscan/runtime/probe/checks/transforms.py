@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import compare, objects, trees
 from ..subject import Inconclusive, Problem, Subject
+from . import registration
 
 _JIT = "out = jax.jit(lambda x: x)(obj)"
 _SAME_TREEDEF = "assert jax.tree.structure(obj) == jax.tree.structure(twin)"
@@ -41,13 +42,14 @@ def leaves_are_traceable(subject: Subject) -> Problem | None:
         return None
     guessed = [item.value for guess in subject.guesses for item in trees.reachable(guess)]
     for leaf in children:
-        if objects.is_numeric(leaf) or not _is_never_a_pytree(leaf):
+        is_sure = _is_never_a_pytree(leaf)
+        if objects.is_numeric(leaf) or not (is_sure or _is_plain_neighbour(leaf, subject.obj)):
             continue
         if any(compare.difference(leaf, guess) is None for guess in guessed):
             continue
         name = trees.attribute_holding(subject.obj, leaf) or "a leaf"
         message = f"cannot pass through `jit`: `{name}` is {objects.show(leaf)}, not an array"
-        return Problem("untraceable-leaf", message, _JIT, topic=name)
+        return Problem("untraceable-leaf", message, _JIT, "error" if is_sure else "warning", name)
     return None
 
 
@@ -55,6 +57,11 @@ def _is_never_a_pytree(leaf: Any) -> bool:
     """An instance of some other class may lack its registration, which is that class's fault."""
     is_function = callable(leaf) and hasattr(leaf, "__name__")
     return is_function or isinstance(leaf, str | bytes | enum.Enum | np.dtype | set | frozenset)
+
+
+def _is_plain_neighbour(leaf: Any, holder: Any) -> bool:
+    is_neighbour = type(leaf).__module__ == type(holder).__module__
+    return is_neighbour and registration.is_plain_class(type(leaf))
 
 
 def may_hold_anything(obj: Any) -> bool:

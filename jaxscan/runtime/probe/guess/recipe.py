@@ -15,6 +15,7 @@ _LIBRARIES = {
     "jnp": ("import jax.numpy as jnp", jnp),
     "np": ("import numpy as np", np),
 }
+_SETTING = re.compile(r"\w=\(?(True|False|\d+(\.\d+)?|'\w+'|jnp\.\w+)(?=[,)])")
 
 
 class Scope:
@@ -98,12 +99,18 @@ class Recipe:
         return replace(self, arguments=tuple(arguments))
 
     def neighbours(self) -> Iterator[str]:
-        """This call with one number, flag or string changed, in nested calls too."""
+        """This call with one setting changed, in nested calls too."""
         source = self.source
-        for match in re.finditer(r"(?<=\w=)(True|False|\d+(\.\d+)?|'\w+')(?=[,)])", source):
-            old = ast.literal_eval(match[0])
-            new = not old if isinstance(old, bool) else old + ("2" if isinstance(old, str) else 1)
-            yield f"{source[: match.start()]}{new!r}{source[match.end() :]}"
+        for match in _SETTING.finditer(source):
+            start, end = match.span(1)
+            yield f"{source[:start]}{_another(match[1])}{source[end:]}"
+
+
+def _another(setting: str) -> str:
+    if setting.startswith("jnp."):
+        return "jnp.abs"
+    old = ast.literal_eval(setting)
+    return repr(not old if isinstance(old, bool) else old + ("2" if isinstance(old, str) else 1))
 
 
 def _is_literal(source: str) -> bool:
