@@ -18,14 +18,16 @@ def check_size(size: int, limit: int) -> None:
         raise SourceError(f"it is larger than the limit of {limit // MEGABYTE} MB")
 
 
-def check_depth(text: str, start: int, end: int) -> None:
-    """Refuse a stretch of code that is too deep or too long to parse in one go."""
+def check_depth(text: str, start: int, end: int, *, at_once: bool = True) -> None:
+    """Refuse code that is too deep, or too long to parse at once or by top-level statement."""
+    count = 0
     chain = 0  # operators in the expression so far, an upper bound on its depth
     outer_chains: list[int] = []
     elif_arms: dict[int, int] = {}  # by indentation
     line_start = start
     previous_end = -1
-    for count, token in enumerate(TOKEN.finditer(text, start, end)):
+    for token in TOKEN.finditer(text, start, end):
+        count += 1
         kind = token.lastgroup
         if kind == "word":
             word = token.group()
@@ -42,6 +44,8 @@ def check_depth(text: str, start: int, end: int) -> None:
         elif kind == "separator" or (kind == "newline" and not outer_chains):
             chain = outer_chains[-1] if outer_chains else 0
             line_start = token.end()
+            if not at_once and kind == "newline" and text[line_start : line_start + 1].isalpha():
+                count = 0
         elif kind in ("operator", "string"):
             chain += 1
         previous_end = token.end()
@@ -50,7 +54,9 @@ def check_depth(text: str, start: int, end: int) -> None:
         elif chain > MAX_CHAIN:
             reason = f"more operators or `elif` arms are chained than the limit of {MAX_CHAIN:,}"
         elif count > MAX_TOKENS:
-            reason = f"one statement is longer than the limit of {MAX_TOKENS:,} tokens"
+            reason = (
+                f"more code must be parsed in one piece than the limit of {MAX_TOKENS:,} tokens"
+            )
         else:
             continue
         raise SourceError(reason, token.start())

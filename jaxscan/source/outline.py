@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from jaxscan.source.document import line_starts
 from jaxscan.source.errors import SourceError
-from jaxscan.source.limits import MAX_CHAIN, check_depth
+from jaxscan.source.limits import MAX_CHAIN, MAX_TOKENS, check_depth
 
 # Classes and rebound globals matter to the whole project, so functions with them are not deferred.
 _WIDER_EFFECT = re.compile(r"\n[ \t\f]+(?:class[ \t]+\w+[ \t]*[(:\[]|global[ \t])")
@@ -29,6 +29,8 @@ def whole(text: str, syntax_error: SourceError | None = None) -> Outline:
 
 
 def outline(text: str, *, defer: bool = True) -> Outline:
+    if len(text) > MAX_TOKENS:  # even `ast` would take long over what is past the limits
+        check_depth(text, 0, len(text), at_once=False)
     starts = [*line_starts(text), len(text) + 1]
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from jaxscan.analysis.hierarchy import Member
+from jaxscan.analysis.hierarchy import Member, descendants
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.scopes import Class, Defined, Function
 from jaxscan.analysis.selftype.bodies import Bodies
@@ -229,7 +229,7 @@ class Proof:
             supports += Support(Returns(function)), Support(Dispatches(owner, function.name))
         if obstacle := self.obstacle(function, owner):
             return blame(function, Level.UNKNOWN, obstacle), []
-        doubt = self._traits.doubt(owner) or self._hidden_override(function)
+        doubt = self._traits.doubt(owner) or self._hidden_override(function, owner)
         return (blame(function, Level.LIKELY, doubt) if doubt else PROVEN), supports
 
     def obstacle(self, function: Function, owner: Class) -> str | None:
@@ -254,9 +254,12 @@ class Proof:
             return "is imported under jaxtyping's hook with beartype, which fails on Self"
         return None
 
-    def _hidden_override(self, function: Function) -> str | None:
+    def _hidden_override(self, function: Function, owner: Class) -> str | None:
         for module in self._unreadable:
-            if f"def {function.name}".encode() in module.data and b"class " in module.data:
+            if f"def {function.name}".encode() not in module.data:
+                continue
+            family = (cls.name for cls in (owner, *descendants(owner)))
+            if any(name.encode() in module.data for name in self._project.spellings(*family)):
                 return f"may be overridden in `{module.name}`, which cannot be analysed"
         return None
 

@@ -31,6 +31,8 @@ class AnnotatingRule(Rule):
         is_new = spelling.edits and source == _BACKPORT and not method.module.is_stub
         is_unlisted = metadata.dependencies is not None and not requirements_on(metadata, _BACKPORT)
         notice = _ADD_DEPENDENCY if is_new and is_unlisted else ""
+        if is_new and method.module.name == "setup":  # it runs before anything is installed
+            safety = "unsafe"
         return Fix(title, safety, (*edits, *spelling.edits), notice=notice)
 
     def wanting_self(self, method: Function, verdict: Verdict, message: str) -> Finding:

@@ -1,0 +1,52 @@
+"""Imports run one way, as docs/architecture.md lays out."""
+
+import ast
+import sys
+
+from tests.harness import REPOSITORY
+
+PACKAGE = REPOSITORY / "jaxscan"
+LAYERS = [
+    "findings", "settings", "source", "syntax", "analysis", "fixes", "rules", "runtime", "testing",
+    "output", "config", "engine", "cli", "__main__",
+]  # fmt: skip
+
+
+def imports(folder):
+    for path in folder.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from ((path.relative_to(PACKAGE), alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                yield path.relative_to(PACKAGE), node.module
+
+
+def internal(folder):
+    for path, name in imports(folder):
+        if name.startswith("jaxscan."):
+            yield path, name.split(".")[1]
+
+
+def test_each_package_imports_only_from_those_before_it():
+    upward = [
+        (str(path), layer)
+        for path, layer in internal(PACKAGE)
+        if LAYERS.index(layer) > LAYERS.index(path.parts[0].removesuffix(".py"))
+    ]
+    assert upward == []
+
+
+def test_output_sees_findings_only():
+    assert {layer for _, layer in internal(PACKAGE / "output")} == {"findings", "output"}
+
+
+def test_only_the_visitor_uses_libcst_and_only_the_probe_uses_jax():
+    homes = {"libcst": set(), "jax": set()}
+    for path, name in imports(PACKAGE):
+        homes.get(name.partition(".")[0], set()).add(path.parent.parts[:2])
+    assert homes == {"libcst": {("syntax",)}, "jax": {("runtime", "probe")}}
+
+
+def test_probe_needs_only_the_standard_library_and_jax():
+    tops = {name.partition(".")[0] for _, name in imports(PACKAGE / "runtime" / "probe")}
+    assert tops - sys.stdlib_module_names == {"jax", "numpy"}
