@@ -63,7 +63,7 @@ def test_hooks(published, workspace, tmp_path_factory):
             "vendored/mesh.py": BARE,
             "mesh.py": BARE,
             "base.py": BASE,
-            "child.py": "from base import Base\nclass Child(Base):\n    def reset(self): return 0\n",
+            "child.py": "from base import Base\nclass Sub(Base):\n    def reset(self): return 0\n",
         }
     )
     commit_all(workspace.folder)

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -31,7 +32,7 @@ def spans_by_ast(text):
 def test_positions_match_and_survive_encoding(name):
     # Without f-strings and non-ASCII text, for which `ast` counts differently.
     source = Path(inspect.getfile(__import__(name))).read_text("utf-8")
-    text = source.encode("ascii", "replace").decode().replace("f'", "'").replace('f"', '"')
+    text = re.sub(r"""(?<![\w\\])f(?=['"])|[^\0-\x7f]""", "", source)
     body = codec.decode(codec.encode(parse_outline(text, outline(text, defer=False))))
     ours = ((type(node).__name__, node.start, node.end) for node in walk(body, nested=True))
     assert Counter(span for span in ours if span[0] in KINDS) == Counter(spans_by_ast(text))

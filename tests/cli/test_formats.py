@@ -107,7 +107,7 @@ def test_no_file_name_breaks_out_of_a_format(workspace):
 
 def test_no_message_breaks_out_of_a_markdown_table(workspace):
     workspace.write(WRONG + "class A:\n    def f(self) -> Self:\n        return '|`<b>'\n")
-    row = [at for at in output(workspace, "markdown").splitlines() if "A.f" in at][0]
+    (row,) = (at for at in output(workspace, "markdown").splitlines() if "A.f" in at)
     assert row.count("|") == 6 and "<b>" not in row
 
 

@@ -21,7 +21,7 @@ BODIES = [
     "if a:\n    return {0}\nelse:\n    raise KeyError",
     "if a:\n    held = {0}\nreturn {1}",
     "for _ in range(a):\n    self = {0}\nreturn {1}",
-    "try:\n    held = {0}\n    {{True: 1}}[a]\n    held = self\nexcept KeyError:\n    pass\nreturn held",
+    "try:\n    held = {0}\n    {{True: 1}}[a]\n    held = self\nexcept: pass\nreturn held",
     "while True:\n    if a:\n        break\n    return {0}\nreturn {1}",
     "match a:\n    case True:\n        return {0}\n    case _:\n        return {1}",
 ]

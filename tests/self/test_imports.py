@@ -29,7 +29,7 @@ def header_after_fix(workspace, header, **settings):
         "import os\n\n<{}\n>import sibling\n\n\n",
         "from typing_extensions import Any, <Self, >override\n\n\n",
         "from typing_extensions import (\n    Any,  # why\n<    Self,\n>    override,\n)\n\n\n",
-        "from typing import TYPE_CHECKING\n<\n{}>\nif TYPE_CHECKING:\n    from typing import Self\n",
+        "from typing import TYPE_CHECKING\n<\n{}>\nif TYPE_CHECKING: from typing import Self\n",
         "from typing import Self\n",
         "from sibling import Self\n",
         "try:\n    from typing import Self\nexcept ImportError:\n    Self = object\n",
