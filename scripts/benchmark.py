@@ -1,0 +1,189 @@
+"""Times jaxscan on JAX's source beside a bare `ast.parse`, and on inputs ten times as large.
+
+Prints the tables of docs/measurements.md, and exits 1 if a target is missed.
+"""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+from corpus import JAXSCAN, pinned, source_of
+
+BARE_PARSE = (
+    "import ast, pathlib\nfor at in pathlib.Path().rglob('*.py'): ast.parse(at.read_bytes())"
+)
+EDITED = "jax/experimental/sparse/bcoo.py"  # 2,800 lines, with work for every family
+RIVALS = {
+    "autotyping==24.9.0": ["autotyping", "--safe", "jax"],
+    "pyrefly==1.5.3": ["pyrefly", "infer", "jax"],
+}
+MAX_MEGABYTES = 500
+MAX_STARTUP_SECONDS = 0.15
+# Ten times the input may cost ten times as much, and a fifth more for noise.
+MAX_GROWTH = 12
+
+_CLASS = """
+@jax.tree_util.register_pytree_node_class
+class Node{index}({base}):
+    def __init__(self, value):
+        self.value = value
+
+    def scaled(self, factor):
+        return type(self)(self.value * factor)
+
+    @jax.jit
+    def norm{index}(self):
+        return self.scaled(2).value
+
+    def tree_flatten(self):
+        return (self.value,), None
+
+    @classmethod
+    def tree_unflatten(cls, aux, children):
+        return cls(*children)
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float  # of the largest process
+
+
+class Run(NamedTuple):
+    title: str
+    command: list[str]
+    target: float | None = None  # as a multiple of the bare parse
+    prepare: Callable[[], object] = object
+
+
+def measure(command: list[str], folder: Path) -> Cost:
+    start = time.perf_counter()
+    silent = subprocess.DEVNULL
+    process = subprocess.Popen(command, cwd=folder, stdout=silent, stderr=silent)
+    _, status, usage = os.wait4(process.pid, 0)
+    if os.waitstatus_to_exitcode(status) not in (0, 1):
+        sys.exit(f"failed in {folder}: {' '.join(command)}")
+    unit = 1 << (20 if sys.platform == "darwin" else 10)
+    return Cost(time.perf_counter() - start, usage.ru_maxrss / unit)
+
+
+def median(costs: list[Cost]) -> Cost:
+    return Cost(statistics.median(at.seconds for at in costs), max(at.megabytes for at in costs))
+
+
+def copy_of_jax(folder: Path) -> Path:
+    shutil.copytree(source_of(pinned("jax")) / "jax", folder / "jax")
+    return folder
+
+
+def project(folder: Path) -> Path:
+    folder.mkdir(exist_ok=True)
+    (folder / "pyproject.toml").write_text('[project]\nrequires-python = ">=3.11"\n')
+    return folder
+
+
+def runs_on_jax(folder: Path) -> list[Run]:
+    def edit() -> None:
+        with (folder / EDITED).open("a") as file:
+            file.write(f"edited_at = {time.time_ns()}\n")
+
+    report = [*JAXSCAN, "report"]
+    return [
+        Run("bare `ast.parse`, one process", [sys.executable, "-c", BARE_PARSE]),
+        Run("`ruff check`", [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache"]),
+        Run("no cache, `--select self,pytree`", [*report, "--no-cache", "--select=self,pytree"], 3),
+        Run("no cache, all default rules", [*report, "--no-cache"], 5),
+        Run("warm cache", report, 0.3, lambda: measure(report, folder)),
+        Run("one file edited, as the hook", [*report, "--force-exclude", EDITED], 0.6, edit),
+        Run("`--help`", [*JAXSCAN, "--help"]),
+        Run("`--version`", [*JAXSCAN, "--version"]),
+    ]
+
+
+def rival_costs(scratch: Path) -> Iterator[tuple[str, Cost]]:
+    """Once each, and on copies: both are slow, and rewrite the files."""
+    tools = scratch / "tools"
+    subprocess.run([sys.executable, "-m", "venv", tools], check=True)
+    subprocess.run([tools / "bin" / "pip", "install", "--quiet", *RIVALS], check=True)
+    for requirement, (program, *arguments) in RIVALS.items():
+        folder = project(copy_of_jax(scratch / program))
+        yield f"`{requirement}`", measure([str(tools / "bin" / program), *arguments], folder)
+
+
+def speed(scratch: Path, repeats: int, with_rivals: bool) -> Iterator[str]:
+    """Prints a table, and yields the targets missed."""
+    folder = project(copy_of_jax(scratch / "speed"))
+    runs = runs_on_jax(folder)
+    costs: dict[str, list[Cost]] = {run.title: [] for run in runs}
+    for run in runs * repeats:  # in turns, so that a busy moment slows all alike
+        run.prepare()
+        costs[run.title].append(measure(run.command, folder))
+    bare = median(costs[runs[0].title]).seconds
+    rows = [(run.title, median(costs[run.title]), run.target) for run in runs]
+    rows += [(title, cost, None) for title, cost in rival_costs(scratch)] if with_rivals else []
+    click.echo("| Run | Seconds | Times the bare parse | Target | Peak MB |\n|---|--:|--:|--:|--:|")
+    for title, cost, target in rows:
+        ratio = cost.seconds / bare
+        cells = f"{cost.seconds:.2f} | {ratio:.2f} | {target or ''} | {cost.megabytes:.0f}"
+        click.echo(f"| {title} | {cells} |")
+        if target and (ratio > target or cost.megabytes > MAX_MEGABYTES):
+            yield title
+        if title.startswith("`--") and cost.seconds > MAX_STARTUP_SECONDS:
+            yield title
+
+
+def many_copies(folder: Path, count: int) -> None:
+    for index in range(count):
+        copy_of_jax(folder / f"copy{index}")
+
+
+def many_classes(folder: Path, count: int, *, in_a_chain: bool = False) -> None:
+    bases = [f"Node{index - 1}" if in_a_chain and index else "" for index in range(count)]
+    classes = (_CLASS.format(index=index, base=base) for index, base in enumerate(bases))
+    (folder / "nodes.py").write_text("import jax\n" + "".join(classes))
+
+
+def growth(scratch: Path) -> Iterator[str]:
+    inputs: list[tuple[str, int, Callable[[Path, int], None]]] = [
+        ("copies of JAX's source", 1, many_copies),
+        ("classes in one file", 300, many_classes),
+        ("levels of inheritance", 100, lambda at, size: many_classes(at, size, in_a_chain=True)),
+    ]
+    click.echo("\n| Input | Seconds | Peak MB |\n|---|--:|--:|")
+    for title, size, write in inputs:
+        costs = []
+        for count in size, 10 * size:
+            write(folder := project(scratch / f"{count} {title}"), count)
+            costs.append(measure([*JAXSCAN, "report", "--no-cache"], folder))
+        small, large = costs
+        seconds = f"{small.seconds:.1f} → {large.seconds:.1f}"
+        megabytes = f"{small.megabytes:.0f} → {large.megabytes:.0f}"
+        click.echo(f"| {size:,} → {10 * size:,} {title} | {seconds} | {megabytes} |")
+        if any(after > MAX_GROWTH * before for before, after in zip(small, large, strict=True)):
+            yield title
+
+
+@click.command(help=__doc__)
+@click.option("--repeats", default=5, show_default=True)
+@click.option("--rivals/--no-rivals", default=True, help="Also time autotyping and pyrefly infer.")
+@click.option("--growth/--no-growth", "with_growth", default=True)
+def main(repeats: int, rivals: bool, with_growth: bool) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["JAXSCAN_CACHE_DIR"] = os.path.join(scratch, "cache")
+        # An installed package has its bytecode, which an editable one must be allowed to write.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        missed = [*speed(Path(scratch), repeats, rivals)]
+        missed += growth(Path(scratch)) if with_growth else ()
+    sys.exit("Missed: " + "; ".join(missed) if missed else 0)
+
+
+if __name__ == "__main__":
+    main()
