@@ -32,7 +32,8 @@ def merge(
         if not same and not is_inherited:
             message = f"`{place.symbol}` {fault.message}"
             identity = rule.name, rule.family(), fault.severity
-            found = Finding(*identity, place.location, place.symbol, message, rule.remedy)
+            remedy = fault.remedy or rule.remedy
+            found = Finding(*identity, place.location, place.symbol, message, remedy)
             findings.append(found._replace(reproducer=fault.reproducer))
     return findings
 

@@ -51,6 +51,7 @@ class Fault:
     """The dotted name of the class at fault, if that may not be the one examined."""
     is_held: bool
     """The culprit is a class that the examined one holds, as opposed to one of its bases."""
+    remedy: str = ""
 
 
 @dataclass(frozen=True)

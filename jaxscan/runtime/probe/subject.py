@@ -45,6 +45,8 @@ class Problem:
     """The class at fault, when that is one which the subject holds."""
     outer_code: str = ""
     """With a culprit, `code` takes that instance as `obj`, and this takes the subject."""
+    remedy: str = ""
+    """What to do, where the rule's usual advice does not fit."""
 
 
 class Inconclusive(Exception):

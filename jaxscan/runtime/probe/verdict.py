@@ -42,13 +42,13 @@ def judge(
     builder = Builder(cls, factories, examine.is_sound)
     if registrar not in (None, cls.__module__):
         builder.scope.setup.append(f"__import__({registrar!r})  # registers the class")
-    if deferred_call and not trees.is_registered(cls):
-        names = f"{{**vars(__import__({registrar!r}, fromlist=['*'])), 'jax': jax}}"
-        trial = run(f"eval({deferred_call!r}, {names})")
+    if registrar and deferred_call and not trees.is_registered(cls):
+        trial = run(registration.with_imports(deferred_call, registrar))
         if trial.error is None:
             builder.scope.setup.append(trial.code)
         elif isinstance(trial.error, AttributeError | TypeError | ValueError):
-            return unregistered(f"cannot be registered: {trial.reason}", trial.code)
+            message, remedy = f"cannot be registered: {trial.reason}", "Correct the registration."
+            return unregistered(Problem("not-a-pytree", message, trial.code, remedy=remedy))
     try:
         recipes = builder.recipes()[:_MAX_RECIPES]
     except NotBuilt as failure:
@@ -62,10 +62,9 @@ def judge(
     return _Judge(builder, is_traced).judge(recipes)
 
 
-def unregistered(message: str, code: str) -> Reply:
+def unregistered(problem: Problem) -> Reply:
     """The verdict on a class whose registration went wrong, which needs no instance."""
-    problem = _plain(Problem("not-a-pytree", message, code), Scope().program(code))
-    return {"status": "failed", "problems": [problem]}
+    return {"status": "failed", "problems": [_plain(problem, Scope().program(problem.code))]}
 
 
 def _plain(problem: Problem, reproducer: str) -> Reply:
@@ -77,6 +76,7 @@ def _plain(problem: Problem, reproducer: str) -> Reply:
         "culprit": problem.culprit and objects.dotted_name(problem.culprit),
         "is_held": problem.culprit is not None,
         "reproducer": reproducer,
+        "remedy": problem.remedy,
     }
 
 

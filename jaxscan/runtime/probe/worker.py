@@ -14,7 +14,7 @@ import jax
 
 from . import objects, verdict
 from .checks import registration
-from .subject import run
+from .subject import Problem, run
 from .verdict import Reply
 
 
@@ -55,7 +55,8 @@ def _judge(module: str, qualname: str, standing: str, **options: Any) -> Reply:
         code = f"import {module}\nassert {module}.{qualname} is not None"
         if isinstance(run(code).error, AssertionError):
             message = "is replaced with `None`, which is what its registration returns"
-            return verdict.unregistered(message, code)
+            remedy = "Call the registration in a statement of its own, after the class."
+            return verdict.unregistered(Problem("not-a-pytree", message, code, remedy=remedy))
     if not isinstance(cls, type):
         reason = "after its module is imported, its name is not bound to a class"
         unbuilt = {"status": "not-built", "reason": reason, "advice": "assert"}

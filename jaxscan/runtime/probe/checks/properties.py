@@ -3,6 +3,7 @@
 import contextlib
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +14,8 @@ from ..subject import ROUND_TRIP, Problem, Subject
 from . import attributes, aux_data
 
 _CHEAP_SECONDS = 2.0
+"""Of CPU time, so that a busy machine gives the same verdict."""
+_LONGEST_WAIT = 10.0
 _MAX_SLOW = 2
 
 
@@ -81,11 +84,14 @@ def _time_limit() -> Iterator[None]:
         yield
         return
 
+    cpu, wall = time.process_time(), time.monotonic()
+
     def interrupt(*_: object) -> None:
-        raise _TooSlow
+        if time.process_time() - cpu > _CHEAP_SECONDS or time.monotonic() - wall > _LONGEST_WAIT:
+            raise _TooSlow
 
     previous = signal.signal(signal.SIGALRM, interrupt)
-    signal.setitimer(signal.ITIMER_REAL, _CHEAP_SECONDS, _CHEAP_SECONDS)
+    signal.setitimer(signal.ITIMER_REAL, 0.5, 0.5)
     try:
         yield
     finally:

@@ -1,5 +1,6 @@
 """A class that is written like a pytree must be one."""
 
+import ast
 import inspect
 import re
 import sys
@@ -28,6 +29,13 @@ def promise(cls: type) -> str | None:
     if flattens and hasattr(cls, "tree_unflatten"):
         return "it has `tree_flatten` and `tree_unflatten`"
     return None
+
+
+def with_imports(call: str, module: str) -> str:
+    """`call`, after an import of the names that it takes from `module`."""
+    used = {node.id for node in ast.walk(ast.parse(call)) if isinstance(node, ast.Name)}
+    names = ", ".join(sorted(used & set(vars(sys.modules[module])) - {"jax"}))
+    return f"from {module} import {names}\n{call}"
 
 
 def was_registered(name: str) -> bool:

@@ -49,7 +49,10 @@ def leaves_are_traceable(subject: Subject) -> Problem | None:
             continue
         name = trees.attribute_holding(subject.obj, leaf) or "a leaf"
         message = f"cannot pass through `jit`: `{name}` is {objects.show(leaf)}, not an array"
-        return Problem("untraceable-leaf", message, _JIT, "error" if is_sure else "warning", name)
+        if is_sure:
+            return Problem("untraceable-leaf", message, _JIT, topic=name)
+        remedy = f"Register `{type(leaf).__name__}`, or move `{name}` to aux data."
+        return Problem("untraceable-leaf", message, _JIT, "warning", name, remedy=remedy)
     return None
 
 
