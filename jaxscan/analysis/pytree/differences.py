@@ -11,12 +11,40 @@ from jaxscan.analysis.pytree.symbolic.run import Run
 Change = Literal["missing", "reset", "swapped", "wrapped", "repeated"]
 # Doing one of these twice is not the same as doing it once.
 _CUMULATIVE = frozenset(
-    [*"+ - * / // ** @ ~ .T".split()]
+    [*["+", "-", "*", "/", "//", "**", "@", "~", ".T"]]
     + [
         f"array.{name}"
-        for name in "log log2 log10 log1p exp expm1 sqrt square tanh sigmoid softplus softmax "
-        "cumsum cumprod deg2rad rad2deg radians degrees cholesky inv transpose negative "
-        "reciprocal flip expand_dims pad sin cos logit".split()
+        for name in [
+            "log",
+            "log2",
+            "log10",
+            "log1p",
+            "exp",
+            "expm1",
+            "sqrt",
+            "square",
+            "tanh",
+            "sigmoid",
+            "softplus",
+            "softmax",
+            "cumsum",
+            "cumprod",
+            "deg2rad",
+            "rad2deg",
+            "radians",
+            "degrees",
+            "cholesky",
+            "inv",
+            "transpose",
+            "negative",
+            "reciprocal",
+            "flip",
+            "expand_dims",
+            "pad",
+            "sin",
+            "cos",
+            "logit",
+        ]
     ]
 )
 _MAX_DEPTH = 8
@@ -59,8 +87,21 @@ def is_cumulative(value: v.Value) -> bool:
 
 CONVERSIONS = frozenset(
     f"array.{name}"
-    for name in "asarray array astype float int complex float32 float64 int32 device_put "
-    "atleast_1d atleast_2d broadcast_to".split()
+    for name in [
+        "asarray",
+        "array",
+        "astype",
+        "float",
+        "int",
+        "complex",
+        "float32",
+        "float64",
+        "int32",
+        "device_put",
+        "atleast_1d",
+        "atleast_2d",
+        "broadcast_to",
+    ]
 )
 
 

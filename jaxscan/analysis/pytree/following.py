@@ -38,9 +38,7 @@ class Site(NamedTuple):
 
     @property
     def is_conditional(self) -> bool:
-        """Whether its function may return without getting there."""
-        if not isinstance(self.scope, Function):
-            return False
+        """Whether its scope may end without getting there."""
         return any(
             (isinstance(at, n.If | n.Try) and at.start <= self.node.start < at.end)
             or (isinstance(at, n.Return) and at.end <= self.node.start)

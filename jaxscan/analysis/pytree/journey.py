@@ -3,10 +3,15 @@
 from typing import NamedTuple
 
 from jaxscan.analysis.pytree import frameworks
-from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.registry import Layout, Registration, Registry
-from jaxscan.analysis.pytree.symbolic import attributes, calls, classes, containers, names
-from jaxscan.analysis.pytree.symbolic import signatures
+from jaxscan.analysis.pytree.symbolic import (
+    attributes,
+    calls,
+    classes,
+    containers,
+    names,
+    signatures,
+)
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.symbolic.run import Frame, Phase, Raised, Run, Unfollowable
 from jaxscan.analysis.scopes import Class, Function
@@ -33,6 +38,9 @@ class Malformed(Exception):
     """Flatten returns something that JAX rejects or misreads. The argument says what."""
 
 
+GIVING_UP = (Unfollowable, Raised, Malformed)
+
+
 def name_node(scope: Class | Function) -> n.Expr:
     header = scope.header
     if isinstance(header, n.Lambda):
@@ -44,7 +52,7 @@ def constructor_slots(cls: Class) -> list[signatures.Slot]:
     """The parameters that a caller of `cls` sees."""
     member = cls.find("__new__")
     found = cls if classes.is_named_tuple(cls) else classes.initializer(cls)
-    if member and member.function and (found is None or found is cls and not cls.annotated):
+    if member and member.function and (found is None or (found is cls and not cls.annotated)):
         found = member.function
     if isinstance(found, Function):
         slots = signatures.function_slots(found)
@@ -187,7 +195,3 @@ class Journey:
     def placeholders(self, flat: Flat) -> Flat:
         self.begin("probe")
         return Flat([containers.leaf(self.frame, at) for at in flat.children], v.copied(flat.aux))
-
-    def is_entry(self, raised: Raised) -> bool:
-        """Whether it is the call itself that fails, before any of the user's code runs."""
-        return raised.code == Code(self.cls.parent, self.entry)

@@ -12,6 +12,7 @@ from jaxscan.analysis.pytree.journey import name_node
 from jaxscan.analysis.pytree.symbolic.attributes import is_cached, is_property
 from jaxscan.analysis.pytree.symbolic.classes import is_machinery
 from jaxscan.analysis.pytree.symbolic.containers import MUTATORS
+from jaxscan.analysis.resolver import External
 from jaxscan.analysis.scopes import Class, Function
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, walk
@@ -24,6 +25,7 @@ _MAY_STORE = re.compile(
 )
 _LIFE_CYCLE = re.compile(r"__(?!call|setitem|i(add|sub|mul)_)\w+__|_?tree_(un)?flatten\w*")
 _CACHE_NAME = re.compile(r"cache|memo(?!ry)|compiled|jitted|workspace", re.IGNORECASE)
+_ABSTRACT_BASES = ("abc.ABC", "typing.Protocol")
 _COPIERS = ("copy", "deepcopy", "replace", "_replace", "__new__")
 
 
@@ -33,6 +35,7 @@ class Store(NamedTuple):
     code: Code
     is_in_place: bool  # it changes the object that the attribute holds
     is_memo: bool  # it keeps what could be computed again
+    is_on_self: bool = True  # and not on a copy
 
 
 class Methods:
@@ -64,9 +67,28 @@ class Methods:
             found += self.readers(base, attribute) if isinstance(base, Class) else ()
         return tuple(found[:8])
 
+    def matters(self, cls: Class, attribute: str) -> bool:
+        """Whether anything could notice that the attribute has changed."""
+        is_seen = not attribute.startswith("_") or bool(self.readers(cls, attribute))
+        return is_seen and not self.is_cache(cls, attribute)
+
     def is_cache(self, cls: Class, attribute: str) -> bool:
         stores = (at for at in self.stores(cls) if at.attribute == attribute)
         return bool(_CACHE_NAME.search(attribute)) or any(at.is_memo for at in stores)
+
+
+def is_abstract(cls: Class) -> bool:
+    """Whether it is declared abstract, or is left with an abstract method."""
+    if any(isinstance(at, External) and at.name in _ABSTRACT_BASES for at in cls.bases):
+        return True
+    declared = (
+        method
+        for ancestor in cls.mro
+        if isinstance(ancestor, Class)
+        for method in ancestor.methods
+        if any("abstract" in (last_word(at) or "") for at in method.decorators)
+    )
+    return any((member := cls.find(at.name)) and member.owner is at.owner for at in declared)
 
 
 def _reads(method: Function, attribute: str) -> bool:
@@ -102,7 +124,13 @@ def _method_stores(method: Function) -> Iterator[Store]:
                         method, *found, None if isinstance(node, n.AugAssign) else value
                     )
                     where = node if isinstance(node, n.Call) else target
-                    yield Store(found[0], method, Code(method, where), found[1], is_memo)
+                    is_on_self = (
+                        method.kind != "classmethod"
+                        and _attribute(target, {method.params[0].name}) is not None
+                    )
+                    yield Store(
+                        found[0], method, Code(method, where), found[1], is_memo, is_on_self
+                    )
 
 
 def _instances(method: Function) -> set[str]:

@@ -7,16 +7,19 @@ from functools import cache, cached_property
 from jaxscan.analysis.hierarchy import descendants
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.pytree.following import Code
-from jaxscan.analysis.pytree.journey import Journey, Malformed, Route
+from jaxscan.analysis.pytree.hints import Hint
+from jaxscan.analysis.pytree.journey import GIVING_UP, Journey, Route, constructor_slots
 from jaxscan.analysis.pytree.later import Methods, Store
 from jaxscan.analysis.pytree.registry import Registration, Registry
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.symbolic.classes import is_machinery
-from jaxscan.analysis.pytree.symbolic.run import Raised, Unfollowable
+from jaxscan.analysis.pytree.symbolic.expressions import evaluate
+from jaxscan.analysis.pytree.symbolic.run import Frame, Run, is_function
 from jaxscan.analysis.pytree.trips import Trip, explore
+from jaxscan.analysis.pytree.usage import Usage
 from jaxscan.analysis.scopes import Class, Function
 
-GIVING_UP = (Unfollowable, Raised, Malformed)
+_MAX_EXAMPLES = 6
 
 
 class Pytree:
@@ -93,17 +96,51 @@ class Pytree:
                 return None if is_consulted else False
         return None
 
-    def matters(self, attribute: str) -> bool:
-        """Whether anything could notice that the attribute has gone."""
-        if self.methods.is_cache(self.cls, attribute):
-            return False
-        return not attribute.startswith("_") or bool(self.methods.readers(self.cls, attribute))
+    def lost_stores(self) -> Iterator[Store]:
+        """The first store to each attribute that only methods fill, and flatten leaves behind."""
+        state = [at.original.state for at in self.trips if at.original]
+        for name, store in {at.attribute: at for at in reversed(self.later_stores)}.items():
+            # What the constructor computes from its arguments, it computes again.
+            is_derived = any(v.sources(at[name]) for at in state if name in at)
+            member = self.cls.find(name)
+            has_setter = member and member.function and not store.is_memo
+            is_shared = store.is_in_place and not any(name in at for at in state)
+            if not (is_derived or has_setter or is_shared) and self.carries(name) is False:
+                if self.methods.matters(self.cls, name):
+                    yield store
 
-    def impostors(self) -> Iterator[tuple[Class, Code]]:
+    @property
+    def impostor(self) -> tuple[Class, Code] | None:
         """The other class that unflatten makes on every path, and where."""
-        made = [at.rebuilding for at in self.trips if at.rebuilt]
-        if made and all(at and at[0].cls is not self.cls for at in made) and made[0]:
-            yield made[0][0].cls, made[0][1]
+        made = [at.impostor for at in self.sound_trips if at.rebuilt or at.error]
+        return made[0] if made and all(made) else None
+
+    def _examples(self, argument: v.Argument) -> Iterator[v.Value]:
+        """Its default, and what the calls in the class's own module pass for it."""
+        slots = [at.name for at in constructor_slots(self.cls) if at.kind.startswith("positional")]
+        position = slots.index(argument.name) if argument.name in slots else None
+        codes = [argument.default]
+        for scope, call in self.cls.project.analysis(Usage).constructions(
+            self.cls, self.cls.module
+        ):
+            given = call.argument(position, argument.name)
+            codes.append(given and Code(scope, given))
+        for code in filter(None, codes[:_MAX_EXAMPLES]):
+            with suppress(*GIVING_UP):
+                yield evaluate(Frame(Run(self.cls, {}), code.scope), code.expr)
+
+    def hint(self, trip: Trip, value: v.Value) -> Hint:
+        """What a value is. For an argument with no annotation, what all its examples are."""
+        hint = trip.run.hint(value)
+        if hint.kind is None and isinstance(value, v.Argument) and not value.is_annotated:
+            kinds = {trip.run.hint(at).kind for at in self._examples(value)} - {None}
+            return Hint(kinds.pop()) if len(kinds) == 1 else hint
+        return hint
+
+    def is_plain_function(self, value: v.Value) -> bool:
+        """Whether it is, or is known to be given, a function that is no pytree."""
+        examples = self._examples(value) if isinstance(value, v.Argument) else [value]
+        return any(map(is_function, examples))
 
 
 class Pytrees:
@@ -118,5 +155,5 @@ class Pytrees:
     def rebuilds_another_class(self, method: Function) -> bool:
         """Whether `method` is an unflatten that makes a registered class come back as another."""
         family = [method.owner, *descendants(method.owner)] if method.owner else []
-        pytrees = (self.of(cls) for cls in family)
-        return any(code.scope is method for at in pytrees if at for _, code in at.impostors())
+        impostors = (at.impostor for at in map(self.of, family) if at)
+        return any(at and at[1].scope is method for at in impostors)

@@ -118,6 +118,7 @@ class Registry:
     def __init__(self, project: Project) -> None:
         self._project = project
         self.registrations = cache(self._registrations)
+        self.registered_base = cache(self._registered_base)
         self.decorations = cache(self._decorations)
         self.fields = cache(self._fields)
         self._hooks = cache(self._inherited_hooks)
@@ -139,6 +140,34 @@ class Registry:
         """None unless it is surely a pytree."""
         found = self.registrations(cls)
         return found[0] if found else None
+
+    def _registered_base(self, cls: Class) -> Registration | None:
+        """The registration of its nearest ancestor that has one."""
+        bases = (at for at in cls.bases if isinstance(at, Class))
+        found = (self.registration(at) or self.registered_base(at) for at in bases)
+        return next((at for at in found if at and not at.is_inherited), None)
+
+    def second_registration(self, cls: Class) -> Code | None:
+        """One that surely runs after another, which JAX refuses."""
+        sites = {
+            at.site.node: at.site
+            for at in (*self.registrations(cls), *self.called(cls))
+            if at.site and at.style != "chex"
+        }
+        # A call in a function or in another module may never run.
+        optional = {
+            at.site.node for at in self.called(cls) if at.site and at.site.scope is not cls.module
+        }
+        certain = [at for at in sites.values() if not at.is_conditional and at.node not in optional]
+        return Code(certain[1].scope, certain[1].node) if len(certain) > 1 else None
+
+    def is_not_yet_dataclass(self, cls: Class, site: Site) -> bool:
+        """Whether it surely is no dataclass when it gets to this registration."""
+        sites = self.decorations(cls)
+        before = sites[: sites.index(site)] if site in sites else sites
+        is_seen = not site.bound and not cls.bases and not cls.node.keywords
+        is_applied = f"dataclass({cls.name}" in cls.module.text.replace("register_dataclass", "")
+        return is_seen and not is_applied and not before and (site in sites or not cls.decorators)
 
     def _registrations(self, cls: Class) -> list[Registration]:
         """Those in its own definition and its bases' hooks; failing that, those by a call."""
@@ -163,7 +192,8 @@ class Registry:
                 )
                 has_options = hook and any(at.name != "metaclass" for at in cls.node.keywords)
                 lacks_methods = made.style in ("methods", "functions") and not made.unflatten
-                if not ((has_options or lacks_methods) and site.is_conditional):
+                is_optional = isinstance(site.scope, Function) and (has_options or lacks_methods)
+                if not (is_optional and site.is_conditional):
                     found.append(made)
         return found
 

@@ -7,11 +7,11 @@ from typing import TypeVar
 
 from jaxscan.analysis.pytree.differences import Difference, differences
 from jaxscan.analysis.pytree.following import Code
-from jaxscan.analysis.pytree.journey import Flat, Journey, Malformed, Route
+from jaxscan.analysis.pytree.journey import Flat, Journey, Malformed, Route, constructor_slots
 from jaxscan.analysis.pytree.registry import Registration
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.symbolic.run import Raised, Run, Touch, Unfollowable
-from jaxscan.analysis.scopes import Function
+from jaxscan.analysis.scopes import Class, Function
 
 _T = TypeVar("_T")
 _MAX_TRIPS = 12
@@ -32,6 +32,7 @@ class Trip:
     rebuilding: tuple[v.Instance, Code] | None = None  # the last instance that unflatten made
     differences: list[Difference] = field(default_factory=list)
     spoils_aux: Code | None = None  # where unflatten changes the aux that it was given
+    has_made_up_length: bool = False  # flatten or unflatten iterates something of any length
     is_sure: bool = False  # some arguments surely take this path, up to here
     probed: v.Value | None = None  # rebuilt from placeholders
     touches: list[Touch] = field(default_factory=list)
@@ -41,6 +42,43 @@ class Trip:
     @property
     def run(self) -> Run:
         return self.journey.run
+
+    @property
+    def certain_error(self) -> Raised | None:
+        """The error, unless a made-up length or the user's own check may be behind it."""
+        error = self.error
+        if error is None or error.failure == "raise":
+            return None
+        is_counted = error.failure in ("count", "keyword", "key")
+        return None if is_counted and self.has_made_up_length else error
+
+    @property
+    def fails_on_entry(self) -> bool:
+        """Whether it is JAX's own call that fails, before any of the user's code runs."""
+        is_hand_written = self.journey.registration.style != "tuple"
+        return bool(self.error and is_hand_written and self.error.code.expr is self.journey.entry)
+
+    @property
+    def impostor(self) -> tuple[Class, Code] | None:
+        """The other class that unflatten makes, and where."""
+        made, code = self.rebuilding or (None, None)
+        return (made.cls, code) if made and code and made.cls is not self.journey.cls else None
+
+    @property
+    def is_scrambled(self) -> bool:
+        """Whether values end up in the wrong places, which explains whatever else is odd."""
+        return any(at.change in ("swapped", "wrapped") for at in self.differences)
+
+    def label(self, value: v.Value, *, by_argument: bool = False) -> str:
+        """What a message calls a value."""
+        value = value.original if isinstance(value, v.Leaf) else value
+        name = self.holder(value)
+        is_inside = name and self.original and self.original.state[name] is not value
+        if isinstance(value, v.Argument) and (by_argument or is_inside or not name):
+            name = value.name
+        if name is None and value.origin:
+            return value.origin.scope.quote(value.origin.expr)
+        return f"`{name or getattr(value, 'value', '...')}`"
 
     def holder(self, value: v.Value) -> str | None:
         """The attribute of the original in which a flattened value was kept."""
@@ -70,6 +108,7 @@ def travel(registration: Registration, route: Route) -> Trip:
             trip.is_impossible = True
             return trip
         trip.constructors = frozenset(trip.run.entered)
+        assumed = len(trip.run.assumed)
         try:
             _round_trip(trip, trip.original)
         except Malformed as malformed:
@@ -77,6 +116,9 @@ def travel(registration: Registration, route: Route) -> Trip:
         except Raised as raised:
             trip.error = raised.with_traceback(None)
         finally:
+            trip.has_made_up_length = bool(trip.run.assumed[assumed:]) or any(
+                slot.kind == "*" for slot in constructor_slots(registration.cls)
+            )
             trip.is_sure = not trip.run.has_guessed
         if trip.flat and trip.flat.children and not trip.error:
             _probe(trip, trip.flat)
@@ -94,8 +136,10 @@ def _round_trip(trip: Trip, original: v.Instance) -> None:
     try:
         rebuilt = trip.rebuilt = run.known(journey.unflatten(given))
     finally:
-        made = run.constructions
-        trip.rebuilding = next((at for at in made if at[0] is trip.rebuilt), None)
+        # If it raises, the instance of a base that it had begun may be the reason.
+        begun = (at for at in run.constructions if at[0].cls in original.cls.mro)
+        made = (at for at in run.constructions if at[0] is trip.rebuilt)
+        trip.rebuilding = next(made if trip.rebuilt else begun, None)
     spoilt = (code for at, code in run.mutations if at in aux and aux[at] != v.parts(at))
     trip.spoils_aux = next(spoilt, None)
     if isinstance(rebuilt, v.Instance) and rebuilt.cls is original.cls:

@@ -21,9 +21,23 @@ from jaxscan.analysis.pytree.symbolic.run import MAX_DEPTH, Frame, Unfollowable
 from jaxscan.analysis.scopes import Class, Function
 from jaxscan.syntax import nodes as n
 
-_REDUCTIONS = frozenset("sum mean std var max min prod dot argmax argmin any all".split())
+_REDUCTIONS = frozenset(
+    ["sum", "mean", "std", "var", "max", "min", "prod", "dot", "argmax", "argmin", "any", "all"]
+)
 _ARRAY_METHODS = _REDUCTIONS.union(
-    "astype reshape ravel flatten squeeze transpose swapaxes cumsum clip conj round".split()
+    [
+        "astype",
+        "reshape",
+        "ravel",
+        "flatten",
+        "squeeze",
+        "transpose",
+        "swapaxes",
+        "cumsum",
+        "clip",
+        "conj",
+        "round",
+    ]
 )
 _ARRAY_EXPORTS = {"tolist": Hint("sequence"), "item": Hint("number"), "tobytes": Hint("str")}
 # A helper that sees only symbols is followed for what it does to them, if that is cheap.

@@ -12,7 +12,21 @@ from jaxscan.syntax import nodes as n
 
 # The methods that change a list, dict or set in place.
 MUTATORS = frozenset(
-    "append extend insert pop popitem remove clear sort reverse update setdefault add discard".split()
+    [
+        "append",
+        "extend",
+        "insert",
+        "pop",
+        "popitem",
+        "remove",
+        "clear",
+        "sort",
+        "reverse",
+        "update",
+        "setdefault",
+        "add",
+        "discard",
+    ]
 )
 _ASSUMED_LENGTH = 2
 

@@ -13,18 +13,65 @@ from jaxscan.syntax import nodes as n
 _JAX_ARRAYS = ("jax.numpy", "jax.lax", "jax.nn", "jax.random", "jax.scipy", "jax._src.numpy")
 # These describe their argument and do not give an array.
 _DESCRIBERS = frozenset(
-    "shape ndim size dtype result_type promote_types issubdtype finfo iinfo isscalar iscomplexobj "
-    "broadcast_shapes can_cast".split()
+    [
+        "shape",
+        "ndim",
+        "size",
+        "dtype",
+        "result_type",
+        "promote_types",
+        "issubdtype",
+        "finfo",
+        "iinfo",
+        "isscalar",
+        "iscomplexobj",
+        "broadcast_shapes",
+        "can_cast",
+    ]
 )
 # NumPy's other functions give a scalar for a scalar.
 _NUMPY_MAKERS = frozenset(
-    "array asarray zeros ones full empty eye identity arange linspace logspace stack concatenate "
-    "zeros_like ones_like atleast_1d atleast_2d cumsum argsort tile repeat diag tril triu".split()
+    [
+        "array",
+        "asarray",
+        "zeros",
+        "ones",
+        "full",
+        "empty",
+        "eye",
+        "identity",
+        "arange",
+        "linspace",
+        "logspace",
+        "stack",
+        "concatenate",
+        "zeros_like",
+        "ones_like",
+        "atleast_1d",
+        "atleast_2d",
+        "cumsum",
+        "argsort",
+        "tile",
+        "repeat",
+        "diag",
+        "tril",
+        "triu",
+    ]
 )
 # Each call gives an object that equals only itself.
 WRAPPERS = frozenset(
-    "jax.jit jax.vmap jax.pmap jax.grad jax.value_and_grad jax.checkpoint jax.tree_util.Partial "
-    "equinox.filter_jit builtins.object operator.itemgetter".split()
+    [
+        "jax.jit",
+        "jax.vmap",
+        "jax.pmap",
+        "jax.grad",
+        "jax.value_and_grad",
+        "jax.checkpoint",
+        "jax.tree_util.Partial",
+        "equinox.filter_jit",
+        "builtins.object",
+        "operator.itemgetter",
+    ]
 )
 KEYS = frozenset(f"jax.tree_util.{name}Key" for name in ("GetAttr", "Dict", "Sequence"))
 _ARRAY_TESTS = frozenset({"equinox.is_array", "equinox.is_inexact_array", "equinox.is_array_like"})

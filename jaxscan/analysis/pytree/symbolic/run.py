@@ -16,6 +16,21 @@ from jaxscan.syntax.walk import walk
 
 MAX_STEPS = 6_000
 MAX_DEPTH = 24
+_DTYPES = [
+    "bool_",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "uint8",
+    "uint32",
+    "bfloat16",
+    "float16",
+    "float32",
+    "float64",
+    "complex64",
+]
+_NUMPY_CONSTANTS = ("pi", "e", "inf", "nan", "newaxis", "euler_gamma")
 Phase = Literal["register", "construct", "flatten", "unflatten", "probe"]
 Failure = Literal["raise", "count", "keyword", "key", "missing", "read-only", "type"]
 
@@ -130,9 +145,20 @@ class Run:
                 return Hint("mapping")
             case v.Instance():
                 return Hint("object", cls=value.cls)
-            case v.Closure() | v.Partial():
-                return Hint("function")
-        return NOTHING
+            case v.Named(reference=reference) if reference.under("jax.numpy") in _DTYPES:
+                return Hint("dtype")
+        return Hint("function") if is_function(value) else NOTHING
+
+
+def is_function(value: v.Value) -> bool:
+    """Whether it is surely a function, and not a `jax.tree_util.Partial`."""
+    if isinstance(value, v.Named):
+        reference = value.reference
+        name = reference.under("jax.nn") or reference.under("jax.numpy")
+        is_framework = name is not None and name not in (*_DTYPES, *_NUMPY_CONSTANTS)
+        target = reference.target
+        return is_framework or (isinstance(target, Function) and not target.decorators)
+    return isinstance(value, v.Closure | v.Partial)
 
 
 @dataclass(eq=False)

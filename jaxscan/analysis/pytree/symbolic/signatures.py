@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from jaxscan.analysis.facts import last_word
 from jaxscan.analysis.pytree.fields import Field
 from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.hints import NOTHING, annotation_hint, constant_hint
@@ -53,7 +54,8 @@ def argument_for(slot: Slot) -> v.Argument:
             hint = hint._replace(is_optional=True)
         elif slot.annotation is None and hint == NOTHING:
             hint = implied
-    return v.Argument(slot.name, slot.default, hint=hint, origin=slot.where)
+    is_annotated = slot.annotation is not None and last_word(slot.annotation) != "Any"
+    return v.Argument(slot.name, slot.default, is_annotated, hint=hint, origin=slot.where)
 
 
 def default(frame: Frame, slot: Slot) -> v.Value | None:

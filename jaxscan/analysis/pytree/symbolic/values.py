@@ -42,6 +42,7 @@ class Argument(Symbol):
 
     name: str
     default: Code | None = None
+    is_annotated: bool = False
 
     def __post_init__(self) -> None:
         self.sources = frozenset({self})

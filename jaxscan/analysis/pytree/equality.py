@@ -1,0 +1,80 @@
+"""How the instances of a class compare, which decides when `jit` compiles again."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from jaxscan.analysis.pytree.fields import literal
+from jaxscan.analysis.pytree.following import Code
+from jaxscan.analysis.pytree.journey import GIVING_UP, Journey, Route, name_node
+from jaxscan.analysis.pytree.registry import Registration, Registry
+from jaxscan.analysis.pytree.symbolic import classes, conditions
+from jaxscan.analysis.pytree.symbolic import values as v
+from jaxscan.analysis.pytree.trips import Trip
+from jaxscan.analysis.scopes import Class, Function
+
+
+def comparer(cls: Class) -> Function | Class | None:
+    """The `__eq__` that runs: a function, or the class for which it was generated."""
+    if classes.is_named_tuple(cls) and not cls.find("__eq__"):
+        return cls
+    for ancestor in classes.lineage(cls):
+        if "__eq__" in ancestor.bindings:
+            member = ancestor.find("__eq__")
+            return (member and member.function) or ancestor
+        options = cls.project.analysis(Registry).dataclass_options(ancestor)
+        if options is not None and literal(options.get("eq")) is not False:
+            return ancestor
+    return None
+
+
+def compared(trip: Trip) -> Iterator[v.Value]:
+    """The aux data, and each value inside that comparing it compares."""
+    pending = [trip.flat.aux] if trip.flat else []
+    seen = set(pending)
+    for value in pending:
+        yield value
+        inside = v.parts(value) if isinstance(value, v.Seq | v.Map) else []
+        if isinstance(value, v.Seq) and value.kind in ("iterator", "values"):
+            continue
+        if isinstance(value, v.Instance) and isinstance(found := comparer(value.cls), Class):
+            fields = found.project.analysis(Registry).fields(found) or ()
+            is_generated = "__eq__" not in found.bindings
+            held = (value.state.get(at.name) for at in fields if at.compare and is_generated)
+            inside = list(filter(None, held))
+        pending += [at for at in inside if at not in seen]
+        seen.update(inside)
+
+
+def compares_by_identity(cls: Class) -> bool:
+    """Whether two instances from equal arguments surely differ."""
+    may_intern = cls.find("__new__") or any(at.node.keywords for at in classes.lineage(cls))
+    is_plain = classes.has_known_bases(cls) and classes.is_as_written(cls)
+    is_wrapped = any("cache" in cls.parent.source(at) for at in cls.decorators)
+    return is_plain and not may_intern and not is_wrapped and comparer(cls) is None
+
+
+def ignored_attributes(cls: Class) -> dict[str, Code]:
+    """The attributes that hold an argument which `==` never looks at, and where it should."""
+    found = comparer(cls)
+    if isinstance(found, Class):
+        fields = cls.project.analysis(Registry).fields(found) or ()
+        skipped = (at for at in fields if at.init and not at.compare)
+        is_generated = "__eq__" not in found.bindings
+        return {at.name: Code(at.owner, at.name_node) for at in skipped if is_generated}
+    if found is None:
+        return {}
+    with suppress(*GIVING_UP):
+        journey = Journey(Registration(cls, "static", ""), Route())
+        one = journey.construct()
+        one.reads.clear()
+        other = v.Instance(cls, v.Map(dict(one.attributes.entries)), reads=one.reads)
+        journey.begin("flatten")
+        escapes = one.escapes
+        answer = journey.call(v.named(found), one, other)
+        is_equal = conditions.truth(journey.frame, journey.entry, answer)
+        is_seen = not (other.escapes or one.escapes > escapes or journey.run.is_doubtful)
+        if is_equal and is_seen and isinstance(answer, v.Const) and "__dict__" not in one.reads:
+            seen = v.sources(v.Seq("tuple", [at for k, at in one.state.items() if k in one.reads]))
+            where = Code(found.parent, name_node(found))
+            return {name: where for name, at in one.state.items() if v.sources(at) - seen}
+    return {}

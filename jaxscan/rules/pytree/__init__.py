@@ -1,0 +1,1 @@
+"""Rules about custom pytrees, proved from their source."""

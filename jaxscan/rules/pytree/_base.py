@@ -1,0 +1,162 @@
+"""What the pytree rules share: a fault is found for each class, and reported once for its cause."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from jaxscan.analysis.hierarchy import descendants
+from jaxscan.analysis.pytree.following import Code
+from jaxscan.analysis.pytree.journey import name_node
+from jaxscan.analysis.pytree.model import Pytree, Pytrees
+from jaxscan.analysis.pytree.registry import Registry
+from jaxscan.analysis.scopes import Class, Function, Module, Scope
+from jaxscan.findings import Finding, Fix, Note, Severity
+from jaxscan.rules.base import Rule
+from jaxscan.settings import Settings
+
+
+class Fault(NamedTuple):
+    topic: str  # tells apart the faults with one cause, such as by attribute
+    cause: Code
+    message: str  # what follows the name of the class
+    help: str
+    notes: Sequence[tuple[Code | None, str]] = ()
+    severity: Severity | None = None
+    fix: Fix | None = None  # its edits are to the file of the cause
+
+    @property
+    def key(self) -> Hashable:
+        return self.topic, self.cause
+
+    @property
+    def places(self) -> list[Code]:
+        return [self.cause, *(code for code, _ in self.notes if code)]
+
+
+def heading(scope: Class | Function | None) -> Code | None:
+    return scope and Code(scope.parent, name_node(scope))
+
+
+def title(cls: Class) -> Code:
+    return Code(cls.parent, name_node(cls))
+
+
+def flattening(pytree: Pytree, name: str | None = None) -> Code | None:
+    """What decides where an attribute goes: its field, flatten, or the registration."""
+    site = pytree.registration.site
+    if not pytree.registration.is_hand_written and (field := pytree.fields.get(name or "")):
+        return Code(field.owner, field.name_node)
+    return heading(pytree.registration.flatten) or (site and Code(site.scope, site.node))
+
+
+def rebuilding(pytree: Pytree) -> Code | None:
+    site = pytree.registration.site
+    return heading(pytree.registration.unflatten) or (site and Code(site.scope, site.node))
+
+
+def quoted(code: Code) -> str:
+    return code.scope.quote(code.expr)
+
+
+def listed(names: Iterable[str]) -> str:
+    *others, last = (f"`{name}`" for name in names)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _is_within(code: Code, cls: Class) -> bool:
+    return code.scope.module is cls.module and cls.start <= code.expr.start < cls.end
+
+
+def _enclosing_class(scope: Scope | None) -> Class | None:
+    while scope is not None and not isinstance(scope, Class):
+        scope = scope.parent
+    return scope
+
+
+class PytreeRule(Rule):
+    def __init__(self, settings: Settings, selected: frozenset[str]) -> None:
+        super().__init__(settings, selected)
+        self._faults = cache(self._class_faults)
+        self._keys = cache(self._keys_up_from)
+        self._sufferers = cache(self._group_by_cause)
+
+    def faults(self, pytree: Pytree) -> Iterable[Fault]:
+        raise NotImplementedError
+
+    def check(self, module: Module) -> Iterator[Finding]:
+        for cls in module.classes if not module.is_stub else ():
+            for fault in self._new_faults(cls):
+                home = self._home(cls, fault)
+                group = self._sufferers(home).get((fault.key, *fault.places), []) if home else []
+                if len(group) < 2:
+                    yield self.report(cls, fault)
+                elif group[0] is cls and not self._speaks_for_subclasses(home):
+                    yield self._report_group(cls, fault, group[1:])
+            if self._speaks_for_subclasses(cls):
+                yield from self._for_subclasses(cls)
+
+    def _class_faults(self, cls: Class) -> list[Fault]:
+        pytree = cls.project.analysis(Pytrees).of(cls)
+        return list({at.key: at for at in self.faults(pytree)}.values()) if pytree else []
+
+    def _keys_up_from(self, cls: Class) -> frozenset[Hashable]:
+        bases = (self._keys(at) for at in cls.bases if isinstance(at, Class))
+        return frozenset(at.key for at in self._faults(cls)).union(*bases)
+
+    def _new_faults(self, cls: Class) -> list[Fault]:
+        """Those that no base has too."""
+        bases = [at for at in cls.bases if isinstance(at, Class)]
+        found = self._faults(cls)
+        return [at for at in found if not any(at.key in self._keys(base) for base in bases)]
+
+    def _home(self, cls: Class, fault: Fault) -> Class | Module | None:
+        """The base or the module that holds the cause, if the class itself has no part in it."""
+        if any(_is_within(at, cls) for at in fault.places):
+            return None
+        owner = _enclosing_class(fault.cause.scope)
+        return owner if owner in cls.mro else cls.module
+
+    def _group_by_cause(self, home: Class | Module) -> dict[Hashable, list[Class]]:
+        groups: dict[Hashable, list[Class]] = {}
+        for cls in descendants(home) if isinstance(home, Class) else home.classes:
+            for fault in self._new_faults(cls):
+                if self._home(cls, fault) is home:
+                    groups.setdefault((fault.key, *fault.places), []).append(cls)
+        return groups
+
+    @staticmethod
+    def _speaks_for_subclasses(home: Class | Module | None) -> bool:
+        """Whether it is a base that registers its subclasses, whose shared faults are its own."""
+        if not isinstance(home, Class) or "__init_subclass__" not in home.bindings:
+            return False
+        found = (home.project.analysis(Registry).registration(at) for at in home.subclasses)
+        return any(at and at.hook and at.hook.owner is home for at in found)
+
+    def _for_subclasses(self, base: Class) -> Iterator[Finding]:
+        for key, group in self._sufferers(base).items():
+            faults = (at for at in self._faults(group[0]) if (at.key, *at.places) == key)
+            if len(group) > 1:
+                yield self._report_group(base, next(faults), group)
+
+    def _report_group(self, cls: Class, fault: Fault, others: list[Class]) -> Finding:
+        more = f" and {len(others) - 1} more" * (len(others) > 1)
+        note = title(others[0]), f"`{others[0].name}`{more} suffer{'s' * (not more)} from this too"
+        return self.report(cls, fault._replace(notes=[*fault.notes, note]))
+
+    def report(self, cls: Class, fault: Fault) -> Finding:
+        """At the cause, unless that is in another class or file."""
+        scope = fault.cause.scope
+        is_near = scope.module is cls.module and _enclosing_class(scope) in (None, cls)
+        where = fault.cause if is_near or _is_within(fault.cause, cls) else title(cls)
+        labelled = [(fault.cause, "the cause is here"), *fault.notes]
+        labels = {code: label for code, label in labelled if code and code != where}
+        return self.finding(
+            where.scope,
+            where.expr,
+            f"`{cls.name}` {fault.message}",
+            help=fault.help,
+            fix=fault.fix if scope.module is cls.module else None,
+            notes=[Note(code.scope.locate(code.expr), label) for code, label in labels.items()],
+            severity=fault.severity,
+            symbol=cls.qualname,
+        )

@@ -1,0 +1,136 @@
+"""The mechanical repairs of pytree classes."""
+
+from collections.abc import Iterator
+
+from jaxscan.analysis.hierarchy import descendants
+from jaxscan.analysis.pytree import frameworks
+from jaxscan.analysis.pytree.model import Pytree, Pytrees
+from jaxscan.analysis.pytree.registry import Registration
+from jaxscan.analysis.pytree.symbolic import classes
+from jaxscan.analysis.pytree.symbolic import values as v
+from jaxscan.analysis.pytree.trips import Trip
+from jaxscan.analysis.scopes import Class, Defined, Function
+from jaxscan.findings import Edit, Fix
+from jaxscan.fixes.importer import spell
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import walk
+
+
+def _indent(scope: Defined, offset: int) -> str:
+    start = scope.module.document.line_start(offset)
+    line = scope.module.text[start:offset]
+    return line[: len(line) - len(line.lstrip())]
+
+
+def decorate(scope: Defined, decorator: str) -> Edit:
+    """Adds it as the outermost decorator."""
+    start = scope.module.document.line_start(scope.start)
+    return Edit(start, start, f"{_indent(scope, scope.start)}@{decorator}\n")
+
+
+def bypass_constructor(pytree: Pytree) -> Fix | None:
+    """Rebuilds through `object.__new__`, if that suits each class that shares the unflatten."""
+    cls, unflatten = pytree.cls, pytree.registration.unflatten
+    if unflatten is None or not isinstance(unflatten.node, n.FunctionDef):
+        return None
+    params = [at.name for at in unflatten.params if at.kind.startswith("positional")]
+    site = pytree.registration.site
+    if unflatten.owner is cls and unflatten.kind == "classmethod" and len(params) == 3:
+        made = params[0]
+    elif (
+        unflatten.parent is cls.parent is cls.module
+        and len(params) == 2
+        and site
+        and not site.bound
+    ):
+        made = cls.name
+    else:
+        return None
+    if "obj" in params or "object" in cls.module.bindings:
+        return None
+    sharing = [pytree, *filter(None, map(cls.project.analysis(Pytrees).of, descendants(cls)))]
+    plans = {_plan(trip, *params[-2:]) for at in sharing for trip in at.trips}
+    if len(plans) != 1 or (plan := plans.pop()) is None:
+        return None
+    edit = _new_body(unflatten, [f"obj = object.__new__({made})", *plan, "return obj"])
+    return edit and Fix("Rebuild through `object.__new__`", "unsafe", (edit,))
+
+
+def _plan(trip: Trip, aux: str, children: str) -> tuple[str, ...] | None:
+    """Statements that set every attribute, if flatten passes on each one as it is."""
+    original, flat = trip.original, trip.flat
+    if not (original and flat and trip.rebuilding) or original.escapes or trip.run.assumed:
+        return None
+    cls = original.cls
+    if trip.rebuilding[0].cls is not cls or cls.find("__setattr__") or cls.find("__new__"):
+        return None
+    places = [(at, f"{children}[{index}]") for index, at in enumerate(flat.children)]
+    places += _places(flat.aux, aux)
+    lines = []
+    for name, value in original.state.items():
+        matches = [text for at, text in places if at is value]
+        is_unique = sum(at is value for at in original.state.values()) == 1
+        if len(matches) != 1 or not is_unique or name.startswith("__"):
+            return None
+        if classes.is_frozen(cls):
+            lines.append(f'object.__setattr__(obj, "{name}", {matches[0]})')
+        else:
+            lines.append(f"obj.{name} = {matches[0]}")
+    return tuple(lines)
+
+
+def _places(value: v.Value, text: str) -> Iterator[tuple[v.Value, str]]:
+    yield value, text
+    if isinstance(value, v.Seq) and value.kind in ("tuple", "list"):
+        yield from ((at, f"{text}[{index}]") for index, at in enumerate(value.items))
+    elif isinstance(value, v.Map):
+        named = ((key, at) for key, at in value.entries.items() if str(key).isidentifier())
+        yield from ((at, f'{text}["{key}"]') for key, at in named if isinstance(key, str))
+
+
+def _new_body(function: Function, lines: list[str]) -> Edit | None:
+    """None if it would drop a comment, or more than the unpacking and the call."""
+    first, *_ = body = function.body
+    if isinstance(first, n.ExprStmt) and isinstance(first.value, n.Constant):
+        body = body[1:]
+    if not body or not all(isinstance(at, n.Assign | n.Delete | n.Return) for at in body):
+        return None
+    text, start, end = function.module.text, body[0].start, body[-1].end
+    indent = _indent(function, start)
+    is_own_line = function.module.document.line_start(start) + len(indent) == start
+    return (
+        Edit(start, end, f"\n{indent}".join(lines))
+        if is_own_line and "#" not in text[start:end]
+        else None
+    )
+
+
+def add_classmethod(method: Function) -> Fix | None:
+    receiver = method.params[0].name
+    is_used = any(
+        isinstance(at, n.Name) and at.id == receiver for at in walk(method.body, nested=True)
+    )
+    if (is_used and receiver == "self") or "classmethod" in method.module.bindings:
+        return None
+    modules = method.project.modules.values()
+    is_called = any(f".{method.name}" in at.text for at in modules)
+    edit = decorate(method, "classmethod")
+    return Fix("Add `@classmethod`", "unsafe" if is_called else "safe", (edit,))
+
+
+def register(cls: Class, api: str) -> Fix | None:
+    """Adds one of JAX's own decorators, if the class would then survive a round trip."""
+    style = frameworks.REGISTRARS[api].style
+    if style not in ("methods", "static", "dataclass"):
+        return None
+    trips = Pytree(Registration(cls, style, api)).trips
+    if not trips or not all(at.rebuilt and not at.impostor and not at.differences for at in trips):
+        return None
+    spelling = spell(cls.parent, cls.start, api)
+    if spelling is None:
+        return None
+    edit = decorate(cls, spelling.text)
+    if any(at.start == edit.start for at in spelling.edits):
+        edits = (edit._replace(text="".join(at.text for at in (*spelling.edits, edit))),)
+        return Fix(f"Add `@{spelling.text}`", "unsafe", edits)
+    return Fix(f"Add `@{spelling.text}`", "unsafe", (*spelling.edits, edit))

@@ -1,0 +1,96 @@
+from collections.abc import Hashable, Iterator
+
+from jaxscan.analysis.pytree.equality import (
+    compared,
+)
+from jaxscan.analysis.pytree.following import Code
+from jaxscan.analysis.pytree.model import Pytree
+from jaxscan.analysis.pytree.trips import Trip, agreed
+from jaxscan.rules.pytree._base import (
+    Fault,
+    PytreeRule,
+    flattening,
+)
+
+
+class ArrayInAux(PytreeRule):
+    """An array is kept in aux data or in a static field.
+
+    ## Why it hurts
+
+    JAX compares aux data with `==`. For two different arrays that raises, so the code works once and
+    fails on the second `jit` call, in a `scan`, or in a `tree.map` over two instances. An array
+    there also gets no gradient, and leaks a tracer if it was computed under `jit`.
+
+    ## Bad
+
+    ```python
+    import jax
+
+
+    @jax.tree_util.register_pytree_node_class
+    class Curve:
+        def __init__(self, values: jax.Array, knots: jax.Array):
+            self.values = values
+            self.knots = knots
+
+        def tree_flatten(self):
+            return (self.values,), (self.knots,)
+
+        @classmethod
+        def tree_unflatten(cls, aux, children):
+            return cls(*children, *aux)
+    ```
+
+    ## Good
+
+    ```python
+    import jax
+
+
+    @jax.tree_util.register_pytree_node_class
+    class Curve:
+        def __init__(self, values: jax.Array, knots: jax.Array):
+            self.values = values
+            self.knots = knots
+
+        def tree_flatten(self):
+            return (self.values, self.knots), None
+
+        @classmethod
+        def tree_unflatten(cls, aux, children):
+            return cls(*children)
+    ```
+
+    ## Limits
+
+    - A value counts as an array if it is annotated as one, comes from NumPy or JAX, or is passed as
+      one where the same module calls the class.
+    - One array that all instances share is fine, and so is a wrapper with an `__eq__` of its own.
+
+    ## Fix
+
+    None.
+    """
+
+    name = "array-in-aux"
+    severity = "error"
+
+    def faults(self, pytree: Pytree) -> Iterator[Fault]:
+        place = "aux data" if pytree.registration.is_hand_written else "static data"
+        for name, code in agreed(pytree.sound_trips, lambda trip: _arrays(pytree, trip)):
+            yield Fault(
+                name,
+                flattening(pytree, name.strip("`")) or code,
+                f"keeps the array {name} in its {place}, so comparing two instances' structures "
+                "raises, as on a second `jit` call",
+                "Make it a child, or turn it into a tuple of Python numbers.",
+                [(code, "the array comes from here")],
+            )
+
+
+def _arrays(pytree: Pytree, trip: Trip) -> Iterator[tuple[Hashable, tuple[str, Code]]]:
+    for value in compared(trip):
+        hint = pytree.hint(trip, value)
+        if value.origin and "array" in (hint.kind, hint.item and hint.item.kind):
+            yield trip.label(value), (trip.label(value), value.origin)

@@ -1,0 +1,152 @@
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
+
+from jaxscan.analysis.pytree.differences import Difference
+from jaxscan.analysis.pytree.journey import GIVING_UP
+from jaxscan.analysis.pytree.model import Pytree
+from jaxscan.analysis.pytree.symbolic import values as v
+from jaxscan.analysis.pytree.trips import Trip, agreed
+from jaxscan.rules.pytree._base import (
+    Fault,
+    PytreeRule,
+    flattening,
+    heading,
+    quoted,
+    rebuilding,
+    title,
+)
+
+
+class FlattenMismatch(PytreeRule):
+    """Flatten, unflatten and the constructor disagree on the order, number or keys of the values.
+
+    ## Why it hurts
+
+    JAX checks none of this. Values of one type change places silently, and since `jit` makes two
+    round trips, a swap can undo itself in a test and still be wrong inside the function. A wrong
+    count or key raises only when an instance first crosses a transformation.
+
+    ## Bad
+
+    ```python
+    import jax
+
+
+    @jax.tree_util.register_pytree_node_class
+    class Spring:
+        def __init__(self, stiffness, length):
+            self.stiffness = stiffness
+            self.length = length
+
+        def tree_flatten(self):
+            return (self.length, self.stiffness), None
+
+        @classmethod
+        def tree_unflatten(cls, aux, children):
+            return cls(*children)
+    ```
+
+    ## Good
+
+    ```python
+    import jax
+
+
+    @jax.tree_util.register_pytree_node_class
+    class Spring:
+        def __init__(self, stiffness, length):
+            self.stiffness = stiffness
+            self.length = length
+
+        def tree_flatten(self):
+            return (self.stiffness, self.length), None
+
+        @classmethod
+        def tree_unflatten(cls, aux, children):
+            return cls(*children)
+    ```
+
+    ## Limits
+
+    - Values are followed, not names, so parameters and attributes may be called anything.
+    - A count is compared only where the source shows it: not for a list of any length.
+
+    ## Fix
+
+    None.
+    """
+
+    name = "flatten-mismatch"
+    severity = "error"
+
+    def faults(self, pytree: Pytree) -> Iterator[Fault]:
+        if not pytree.registration.is_hand_written and pytree.style != "tuple":
+            return
+        notes = [(flattening(pytree), "flattened here"), (rebuilding(pytree), "rebuilt here")]
+        # Later faults often follow from the first.
+        for fault in (*agreed(pytree.sound_trips, _mismatches), *_keyed(pytree)):
+            yield fault._replace(notes=[*fault.notes, *notes])
+            return
+
+
+_HELP = "Make unflatten take the same values, in the same order, as flatten gives."
+
+
+def _mismatches(trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
+    if (error := trip.certain_error) and not trip.fails_on_entry and not trip.impostor:
+        stage = "unflattened" if trip.flat else "flattened"
+        help = _HELP if trip.flat else "Flatten only the attributes that the constructor sets."
+        topic = error.name if error.failure in ("read-only", "missing") else ""
+        yield error.code, Fault(topic, error.code, f"cannot be {stage}: {error.detail}", help)
+    for found in trip.differences if trip.rebuilding else ():
+        assert trip.rebuilding is not None
+        if message := _describe(trip, found):
+            yield found.attribute, Fault(found.attribute, trip.rebuilding[1], message, _HELP)
+
+
+def _describe(trip: Trip, found: Difference) -> str | None:
+    name, change, before, after = found
+    if change == "wrapped":
+        return f"comes back from unflatten with `{name}` wrapped in a tuple or a list"
+    if change == "swapped" and after:
+        if isinstance(before, v.Const):
+            return f"comes back from unflatten with {trip.label(after)} in `{name}`, where it had `{before.value!r}`"
+        own, other = (
+            trip.label(at, by_argument=trip.holder(after) == name) for at in (before, after)
+        )
+        return f"comes back from unflatten with the value of {other} in place of {own}"
+    is_static = trip.flat and after not in v.reachable(v.Seq("tuple", trip.flat.children))
+    if change == "repeated" and is_static and after and after.origin:
+        return f"applies {quoted(after.origin)} to `{name}` again on every unflatten, so its value drifts"
+    return None
+
+
+def _keyed(pytree: Pytree) -> Iterator[Fault]:
+    registration = pytree.registration
+    if not (registration.flatten_name(keyed=True) and registration.flatten_name(keyed=False)):
+        return
+    with suppress(*GIVING_UP):
+        journey, instance = pytree.again()
+        plain, keyed = journey.flatten(instance), journey.flatten(instance, keyed=True)
+        run = journey.run
+        for what, one, other in (
+            ("children", v.Seq("tuple", plain.children), v.Seq("tuple", keyed.children)),
+            ("aux data", plain.aux, keyed.aux),
+        ):
+            if _contents(one) != _contents(other) and not (run.assumed or run.has_guessed):
+                yield Fault(
+                    "keyed",
+                    heading(registration.keyed_flatten) or title(pytree.cls),
+                    f"gives other {what} with keys than without, and both go to one unflatten, so "
+                    "`tree.map_with_path` scrambles it",
+                    "Make both flatten functions give the same values in the same order.",
+                )
+
+
+def _contents(value: v.Value) -> object:
+    """The arguments that it holds, and where."""
+    if isinstance(value, v.Seq):
+        return [_contents(at) for at in value.items] or frozenset()
+    if isinstance(value, v.Map):
+        return {key: _contents(at) for key, at in value.entries.items()} or frozenset()
+    return v.sources(value)

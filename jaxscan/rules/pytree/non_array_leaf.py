@@ -1,0 +1,145 @@
+from collections.abc import Hashable, Iterator
+
+from jaxscan.analysis.pytree.concrete import concrete_use
+from jaxscan.analysis.pytree.model import Pytree
+from jaxscan.analysis.pytree.symbolic import values as v
+from jaxscan.analysis.pytree.trips import Trip, agreed
+from jaxscan.analysis.pytree.usage import Usage
+from jaxscan.rules.pytree._base import (
+    Fault,
+    PytreeRule,
+    flattening,
+    quoted,
+    title,
+)
+
+
+class NonArrayLeaf(PytreeRule):
+    """A string, function, shape or switch is among the children of a pytree.
+
+    ## Why it hurts
+
+    `jit` turns every leaf into a tracer. It rejects strings, functions, dtypes and enums. It accepts
+    a shape or a `bool`, but then a `reshape` or an `if` on it fails.
+
+    ## Bad
+
+    ```python
+    import dataclasses
+
+    import jax
+
+
+    @jax.tree_util.register_dataclass
+    @dataclasses.dataclass
+    class Filter:
+        taps: jax.Array
+        mode: str = "same"
+    ```
+
+    ## Good
+
+    ```python
+    import dataclasses
+
+    import jax
+
+
+    @jax.tree_util.register_dataclass
+    @dataclasses.dataclass
+    class Filter:
+        taps: jax.Array
+        mode: str = dataclasses.field(default="same", metadata={"static": True})
+    ```
+
+    ## Limits
+
+    - Equinox and NNX modules are not reported: their own transformations leave such leaves alone.
+    - A named tuple, or a dataclass with no array in it, is reported only where the project hands it
+      to `jit`, `grad` or a loop.
+    - A child annotated `Callable` may be a `jax.tree_util.Partial`, so it is reported only if its
+      default or a call in the same module is a plain function.
+    - An `int` or a `bool` is reported, as a warning, only if a method that computes with JAX needs
+      its concrete value.
+
+    ## Fix
+
+    None.
+    """
+
+    name = "non-array-leaf"
+    severity = "error"
+
+    def faults(self, pytree: Pytree) -> Iterator[Fault]:
+        if pytree.style in ("equinox", "nnx"):
+            return
+        trips = [at for at in pytree.sound_trips if not at.is_scrambled]
+        found = [at for at in agreed(trips, lambda trip: _leaves(pytree, trip))]
+        if not found:
+            return
+        crossing = None
+        if not _is_meant_for_jit(pytree):
+            crossing = _has_numbers(pytree) and pytree.cls.project.analysis(Usage).crossing(
+                pytree.cls
+            )
+            if not crossing:
+                return
+        for fault in found:
+            yield fault._replace(notes=[*fault.notes, (crossing or None, "it is traced here")])
+
+
+def _kinds(pytree: Pytree) -> set[str | None]:
+    trip = pytree.usual
+    return {trip.run.hint(at).kind for at in _children(trip)} if trip else set()
+
+
+def _has_numbers(pytree: Pytree) -> bool:
+    return not _kinds(pytree).isdisjoint([None, "array", "number"])
+
+
+def _is_meant_for_jit(pytree: Pytree) -> bool:
+    """Named tuples and frameworks' dataclasses also serve as plain records and as settings."""
+    if pytree.style == "tuple" or "filter_jit" in pytree.cls.module.text:
+        return False
+    is_deliberate = pytree.registration.is_hand_written or pytree.style == "dataclass"
+    return "array" in _kinds(pytree) or (is_deliberate and _has_numbers(pytree))
+
+
+def _children(trip: Trip) -> Iterator[v.Value]:
+    children = v.Seq("tuple", trip.flat.children if trip.flat else [])
+    for value in v.reachable(children, through=(v.Seq, v.Map)):
+        if not isinstance(value, v.Seq | v.Map):
+            yield value
+
+
+_REJECTED = {
+    "str": "string",
+    "dtype": "dtype",
+    "enum": "enum",
+    "function": "function",
+    "set": "set",
+}
+
+
+def _leaves(pytree: Pytree, trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
+    for value in _children(trip):
+        name = trip.holder(value) or ""
+        field = pytree.fields.get(name)
+        if field and field.markers and not pytree.registration.is_hand_written:
+            continue  # `dataclass-fields` reports the marker that has no effect
+        label, cause = trip.label(value), flattening(pytree, name) or title(pytree.cls)
+        help = (
+            "Move it to the aux data." if pytree.registration.is_hand_written else "Make it static."
+        )
+        hint = pytree.hint(trip, value)
+        kind = hint.item.kind if hint.item and hint.item.kind != "function" else hint.kind
+        if kind in _REJECTED and (kind != "function" or pytree.is_plain_function(value)):
+            message = f"has the {_REJECTED[kind]} {label} among its children, which `jit` rejects"
+            yield label, Fault(label, cause, message, help, [(value.origin, "it comes from here")])
+        elif kind in ("int", "bool") and name and pytree.style != "tuple":
+            if use := concrete_use(pytree.cls, name, is_sequence=hint.kind == "sequence"):
+                message = (
+                    f"has {label} among its children, so `jit` traces it and {quoted(use)} fails"
+                )
+                notes = [(use, "this needs its value")]
+                yield label, Fault(label, cause, message, help, notes, "warning")

@@ -1,0 +1,150 @@
+import re
+from collections.abc import Iterator
+
+from jaxscan.analysis.pytree.equality import (
+    compared,
+    comparer,
+    ignored_attributes,
+)
+from jaxscan.analysis.pytree.model import Pytree
+from jaxscan.analysis.pytree.trips import Trip, agreed
+from jaxscan.rules.pytree._base import (
+    Fault,
+    PytreeRule,
+    flattening,
+    quoted,
+)
+
+
+class StaleAux(PytreeRule):
+    """Aux data can change without JAX noticing, so `jit` reuses an old compilation.
+
+    ## Why it hurts
+
+    `jit` keeps the aux data of each compilation, and compares new calls with it. A list that is
+    changed in place still equals the one that was kept, because it is the same list. An `__eq__`
+    that skips a field calls two different settings equal. Either way the old code runs, silently.
+
+    An unflatten that pops from its aux data spoils the structure for the next use.
+
+    ## Bad
+
+    ```python
+    import jax
+
+
+    @jax.tree_util.register_pytree_node_class
+    class Pipeline:
+        def __init__(self, gain, stages):
+            self.gain = gain
+            self.stages = list(stages)
+
+        def add(self, stage):
+            self.stages.append(stage)
+
+        def tree_flatten(self):
+            return (self.gain,), self.stages
+
+        @classmethod
+        def tree_unflatten(cls, aux, children):
+            return cls(*children, aux)
+    ```
+
+    ## Good
+
+    ```python
+    import jax
+
+
+    @jax.tree_util.register_pytree_node_class
+    class Pipeline:
+        def __init__(self, gain, stages):
+            self.gain = gain
+            self.stages = list(stages)
+
+        def add(self, stage):
+            self.stages.append(stage)
+
+        def tree_flatten(self):
+            return (self.gain,), tuple(self.stages)
+
+        @classmethod
+        def tree_unflatten(cls, aux, children):
+            return cls(*children, aux)
+    ```
+
+    ## Limits
+
+    - Only changes by the class's own methods are seen.
+    - A field that `__eq__` skips is not reported if it is a cache, or only describes the object, as a
+      name or a source location does.
+
+    ## Fix
+
+    None.
+    """
+
+    name = "stale-aux"
+    severity = "error"
+
+    def faults(self, pytree: Pytree) -> Iterator[Fault]:
+        spoilt = agreed(
+            pytree.sound_trips, lambda at: [(at.spoils_aux,) * 2] if at.spoils_aux else []
+        )
+        for code in spoilt:
+            yield Fault(
+                "",
+                code,
+                f"changes its aux data in unflatten with {quoted(code)}, so a structure that has "
+                "been used once no longer matches or rebuilds",
+                "Copy the aux data before changing it.",
+                [(flattening(pytree), "the aux data comes from here")],
+            )
+        if trip := pytree.usual:
+            yield from _changed_in_place(pytree, trip)
+            yield from _skipped_by_equality(pytree, trip)
+
+
+def _changed_in_place(pytree: Pytree, trip: Trip) -> Iterator[Fault]:
+    assert trip.original is not None
+    shared = set(compared(trip))
+    is_whole = trip.original.attributes in shared or (
+        trip.original in shared and comparer(pytree.cls)
+    )
+    done = set()
+    for store in pytree.later_stores:
+        name = store.attribute
+        is_shared = store.is_in_place and trip.original.state.get(name) in shared
+        if (is_shared or is_whole) and store.is_on_self and name not in done:
+            if not pytree.methods.is_cache(pytree.cls, name):
+                done.add(name)
+                yield Fault(
+                    name,
+                    store.code,
+                    f"changes `{name}` in place in `{store.method.name}`, and JAX holds that same "
+                    "object as static data, so `jit` reuses the old compilation",
+                    "Give JAX an immutable copy, or make a new object in place of changing it.",
+                    [(flattening(pytree, name), "this makes it static")],
+                )
+
+
+_DESCRIPTIVE = re.compile(r"name|label|doc|descr|comment|debug|source|trace|info|title|^_*u?u?id$")
+
+
+def _skipped_by_equality(pytree: Pytree, trip: Trip) -> Iterator[Fault]:
+    kinds = (trip.run.hint(at).cls for at in compared(trip))
+    for cls in dict.fromkeys(filter(None, kinds)):
+        for name, code in ignored_attributes(cls).items():
+            if pytree.methods.matters(cls, name) and not _DESCRIPTIVE.search(name):
+                whose = (
+                    "is static, and its"
+                    if cls is pytree.cls
+                    else f"holds a static `{cls.name}`, whose"
+                )
+                yield Fault(
+                    name,
+                    code,
+                    f"{whose} `==` ignores `{name}`, so `jit` reuses what it compiled for another `{name}`",
+                    f"Compare `{name}` too.",
+                    [(flattening(pytree), "this makes it static")],
+                )

@@ -1,0 +1,136 @@
+from collections.abc import Hashable, Iterator
+
+from jaxscan.analysis.pytree.differences import Difference
+from jaxscan.analysis.pytree.model import Pytree
+from jaxscan.analysis.pytree.symbolic import values as v
+from jaxscan.analysis.pytree.trips import Trip, agreed
+from jaxscan.rules.pytree._base import (
+    Fault,
+    PytreeRule,
+    flattening,
+    rebuilding,
+    title,
+)
+
+
+class StateLost(PytreeRule):
+    """A constructor argument or stored state does not survive flatten and unflatten.
+
+    ## Why it hurts
+
+    Every `jit`, `grad`, `vmap` and `tree.map` replaces the instance with a rebuilt one. What flatten
+    leaves out falls back to its default, or is gone. The function then computes something else
+    than it does eagerly, often with no error.
+
+    This includes what a method sets later, such as a fitted value, or a flag that a mixin puts on a
+    frozen dataclass with `object.__setattr__`.
+
+    ## Bad
+
+    ```python
+    import jax
+
+
+    @jax.tree_util.register_pytree_node_class
+    class Huber:
+        def __init__(self, scale, delta=1.0):
+            self.scale = scale
+            self.delta = delta
+
+        def tree_flatten(self):
+            return (self.scale,), None
+
+        @classmethod
+        def tree_unflatten(cls, aux, children):
+            return cls(*children)
+    ```
+
+    ## Good
+
+    ```python
+    import jax
+
+
+    @jax.tree_util.register_pytree_node_class
+    class Huber:
+        def __init__(self, scale, delta=1.0):
+            self.scale = scale
+            self.delta = delta
+
+        def tree_flatten(self):
+            return (self.scale,), self.delta
+
+        @classmethod
+        def tree_unflatten(cls, aux, children):
+            return cls(*children, delta=aux)
+    ```
+
+    ## Limits
+
+    - Not reported: what the constructor computes again, a cache that refills itself, and a private
+      attribute that no method reads.
+    - State that code outside the class sets on an instance is not seen.
+
+    ## Fix
+
+    None.
+    """
+
+    name = "state-lost"
+    severity = "error"
+
+    def faults(self, pytree: Pytree) -> Iterator[Fault]:
+        if pytree.style == "static":
+            return
+        is_own = pytree.registration.is_hand_written
+        help = (
+            "Put it among the children or in the aux data, and restore it in unflatten."
+            if is_own
+            else "Declare it as a field."
+        )
+        # `dataclass-fields` speaks for the fields that a registration leaves out.
+        skipped = set() if is_own else set(pytree.fields)
+        trips = [at for at in pytree.sound_trips if not at.is_scrambled]
+        for trip, found in agreed(trips, _losses):
+            name = found.attribute
+            if name not in skipped and trip.original and pytree.methods.matters(pytree.cls, name):
+                skipped.add(name)
+                yield _fault(pytree, trip, found, help)
+        for store in pytree.lost_stores():
+            if store.attribute not in skipped:
+                message = (
+                    f"loses what `{store.method.name}` stores in `{store.attribute}` whenever it "
+                    "crosses `jit` or `tree.map`"
+                )
+                notes = [(flattening(pytree), f"this leaves out `{store.attribute}`")]
+                yield Fault(store.attribute, store.code, message, help, notes)
+
+
+def _losses(trip: Trip) -> Iterator[tuple[Hashable, tuple[Trip, Difference]]]:
+    reported: set[v.Symbol] = set()
+    # What is derived from a lost argument is lost for the same cause.
+    for found in sorted(trip.differences, key=lambda at: not isinstance(at.before, v.Argument)):
+        sources = v.sources(found.before)
+        if found.change in ("missing", "reset") and not (sources and sources <= reported):
+            reported |= sources
+            yield found.attribute, (trip, found)
+
+
+def _fault(pytree: Pytree, trip: Trip, found: Difference, help: str) -> Fault:
+    assert trip.original is not None
+    assert trip.flat is not None
+    name, after = found.attribute, found.after
+    if after is None:
+        fate = "the rebuilt instance has no such attribute"
+    elif isinstance(after, v.Const):
+        fate = f"it comes back as `{after.value!r}`"
+    else:
+        fate = "it comes back as the default"
+    if found.before in v.reachable(trip.flat.whole):
+        note = rebuilding(pytree), f"this does not restore `{name}`"
+    else:
+        note = flattening(pytree), f"this leaves out `{name}`"
+    is_part = isinstance(found.before, v.Argument) and found.before is not trip.original.state[name]
+    what = f"{trip.label(found.before, by_argument=True)} from `{name}`" if is_part else f"`{name}`"
+    message = f"loses {what} whenever it crosses `jit` or `tree.map`: {fate}"
+    return Fault(name, trip.original.stores.get(name, title(pytree.cls)), message, help, [note])

@@ -1,0 +1,133 @@
+from collections.abc import Hashable, Iterator
+
+from jaxscan.analysis.pytree.differences import is_cumulative
+from jaxscan.analysis.pytree.model import Pytree
+from jaxscan.analysis.pytree.symbolic import values as v
+from jaxscan.analysis.pytree.trips import Trip, agreed
+from jaxscan.rules.pytree._base import (
+    Fault,
+    PytreeRule,
+    quoted,
+    rebuilding,
+)
+from jaxscan.rules.pytree._fixes import bypass_constructor
+
+
+class UnflattenTouchesLeaves(PytreeRule):
+    """Rebuilding a pytree converts, validates or computes on its children.
+
+    ## Why it hurts
+
+    JAX rebuilds a pytree around whatever it needs: gradients, batches with one more axis,
+    `ShapeDtypeStruct`s, `None`. An unflatten that runs the constructor runs its checks and its
+    arithmetic on these too. `eval_shape`, `jacrev` and `jit(f).lower` then fail, and `grad` and
+    `tree.map` give values that were normalised or scaled once more.
+
+    It is an error if a child comes back with another value, and otherwise a warning.
+
+    ## Bad
+
+    ```python
+    import jax
+
+
+    @jax.tree_util.register_pytree_node_class
+    class Mixture:
+        def __init__(self, weights):
+            self.weights = weights / weights.sum()
+
+        def tree_flatten(self):
+            return (self.weights,), None
+
+        @classmethod
+        def tree_unflatten(cls, aux, children):
+            return cls(*children)
+    ```
+
+    ## Good
+
+    ```python
+    import jax
+
+
+    @jax.tree_util.register_pytree_node_class
+    class Mixture:
+        def __init__(self, weights):
+            self.weights = weights / weights.sum()
+
+        def tree_flatten(self):
+            return (self.weights,), None
+
+        @classmethod
+        def tree_unflatten(cls, aux, children):
+            obj = object.__new__(cls)
+            (obj.weights,) = children
+            return obj
+    ```
+
+    ## Limits
+
+    - A constructor that only stores its arguments is fine, and so is a check or a conversion that only
+      real arrays or lists reach. A guard against `None` and `object()` alone is not enough.
+    - What functions from other packages than NumPy, JAX and Chex do to a child is not known.
+
+    ## Fix
+
+    Unsafe, since the constructor no longer runs: rebuild through `object.__new__`. It is offered when
+    flatten passes on every attribute as it is.
+    """
+
+    name = "unflatten-touches-leaves"
+    severity = "warning"
+
+    def faults(self, pytree: Pytree) -> Iterator[Fault]:
+        trips = [at for at in pytree.sound_trips if not at.is_scrambled]
+        found = list(agreed(trips, _touches, in_probe=True))
+        if not found:
+            return
+        fault = next((at for at in found if at.severity == "error"), found[0])
+        # A guard or a second touch would be the next cause, so one finding covers the class.
+        fix = bypass_constructor(pytree) if fault.cause.scope.module is pytree.cls.module else None
+        if not pytree.registration.is_hand_written:
+            fault = fault._replace(help="Move it to a classmethod that builds the instance.")
+        note = rebuilding(pytree), "JAX runs it each time it rebuilds an instance"
+        yield fault._replace(notes=[*fault.notes, note], fix=fix)
+
+
+_HELP = "Rebuild with `object.__new__(cls)` and set the attributes, or move this to a factory."
+
+
+def _touches(trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
+    for name, term in _altered(trip):
+        assert term.origin is not None
+        message = (
+            f"applies {quoted(term.origin)} to `{name}` again on every unflatten, so `grad`, "
+            "`tree.map` and `jit` give changed values"
+        )
+        yield ("altered", name), Fault("", term.origin, message, _HELP, severity="error")
+    for touch in trip.touches:
+        if not touch.is_guarded:
+            code, name = touch.via or touch.code, trip.label(touch.leaf)
+            message = (
+                f"runs {quoted(code)} on the child {name} in every unflatten, which fails when "
+                "JAX passes something else than that array, as `eval_shape` and `jacrev` do"
+            )
+            notes = [(touch.code, "this needs an array")]
+            yield code, Fault("", code, message, _HELP, notes)
+    if trip.refusal:
+        leaf, raised = trip.refusal
+        message = (
+            f"raises in unflatten unless the child {trip.label(leaf)} is an array, and "
+            "`eval_shape`, `jacrev` and `tree.map` pass other things"
+        )
+        yield raised.code, Fault("", raised.code, message, _HELP)
+
+
+def _altered(trip: Trip) -> Iterator[tuple[str, v.Term]]:
+    """The children that are stored again after arithmetic."""
+    if isinstance(trip.probed, v.Instance) and trip.original:
+        for name, value in trip.probed.state.items():
+            before = trip.run.known(trip.original.state.get(name, value))
+            is_own = any(getattr(at, "original", None) is before for at in v.sources(value))
+            if is_own and isinstance(value, v.Term) and value.origin and is_cumulative(value):
+                yield name, value

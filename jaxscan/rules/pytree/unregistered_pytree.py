@@ -1,0 +1,154 @@
+import re
+from collections.abc import Iterator
+
+from jaxscan.analysis.pytree import frameworks
+from jaxscan.analysis.pytree.following import Code
+from jaxscan.analysis.pytree.hints import annotation_hint
+from jaxscan.analysis.pytree.later import is_abstract
+from jaxscan.analysis.pytree.registry import Registry
+from jaxscan.analysis.pytree.usage import Usage
+from jaxscan.analysis.scopes import Class, Module
+from jaxscan.findings import Finding
+from jaxscan.rules.pytree._base import (
+    Fault,
+    PytreeRule,
+    heading,
+    title,
+)
+from jaxscan.rules.pytree._fixes import register
+
+
+class UnregisteredPytree(PytreeRule):
+    """A class looks like a pytree, but JAX treats it as one opaque leaf.
+
+    ## Why it hurts
+
+    Registration goes by exact type. Defining `tree_flatten` does not register a class, and a subclass
+    does not inherit its base's registration, nor that of `dict` or `list`. `jit` and `grad` reject
+    such an instance, and `tree.map` passes it whole to the function.
+
+    `@dataclass(slots=True)` makes a new class, so a registration below it is lost.
+
+    ## Bad
+
+    ```python
+    import jax
+
+
+    @jax.tree_util.register_pytree_node_class
+    class Kernel:
+        def __init__(self, scale):
+            self.scale = scale
+
+        def tree_flatten(self):
+            return (self.scale,), None
+
+        @classmethod
+        def tree_unflatten(cls, aux, children):
+            return cls(*children)
+
+
+    class Matern(Kernel):
+        pass
+    ```
+
+    ## Good
+
+    ```python
+    import jax
+
+
+    @jax.tree_util.register_pytree_node_class
+    class Kernel:
+        def __init__(self, scale):
+            self.scale = scale
+
+        def tree_flatten(self):
+            return (self.scale,), None
+
+        @classmethod
+        def tree_unflatten(cls, aux, children):
+            return cls(*children)
+
+
+    @jax.tree_util.register_pytree_node_class
+    class Matern(Kernel):
+        pass
+    ```
+
+    ## Limits
+
+    - Abstract classes, mixins and bases that the project never instantiates are not reported.
+    - Nor is a class with a decorator, a metaclass or a base that cannot be read.
+    - A plain dataclass, or a subclass of `dict`, `list` or `tuple`, is reported only where the project
+      hands it to `jit`, `grad` or a loop.
+
+    ## Fix
+
+    Unsafe, since `tree.map` then looks inside: add the registration. It is offered when the class
+    would survive a round trip.
+    """
+
+    name = "unregistered-pytree"
+    severity = "error"
+
+    def check(self, module: Module) -> Iterator[Finding]:
+        registry = module.project.analysis(Registry)
+        for cls in module.classes if not module.is_stub else ():
+            if not registry.registration(cls) and (fault := _fault(registry, cls)):
+                yield self.report(cls, fault)
+
+
+_CONSEQUENCE = "so JAX treats it as one leaf and `jit` rejects it"
+_CONTAINERS = frozenset(
+    {"builtins.dict", "builtins.list", "builtins.tuple", "collections.OrderedDict"}
+    | {"collections.defaultdict", "typing.Dict", "typing.List"}
+)
+
+
+def _fault(registry: Registry, cls: Class) -> Fault | None:
+    if site := registry.discarded(cls):
+        message = f"is replaced by `slots=True` after it is registered, {_CONSEQUENCE}"
+        fault = Fault("", Code(site.scope, site.node), message, "Put the registration on top.")
+        return fault if registry.status(cls) == "leaf" else None
+    base = registry.registered_base(cls)
+    flatten = cls.find("tree_flatten_with_keys") or cls.find("tree_flatten")
+    has_pair = flatten and cls.find("tree_unflatten")
+    is_record = not (base or has_pair) and (
+        cls.inherits(_CONTAINERS) or _holds_arrays(registry, cls)
+    )
+    if not (base or has_pair or is_record) or registry.status(cls) != "leaf":
+        return None
+    if is_record:
+        crossing = not cls.find("__jax_array__") and cls.project.analysis(Usage).crossing(cls)
+        message = f"is traced but is not a registered pytree, {_CONSEQUENCE}"
+        help = "Register it with `jax.tree_util`, or use a plain dict or a named tuple."
+        return (
+            Fault("", title(cls), message, help, [(crossing, "traced here")]) if crossing else None
+        )
+    if not _is_concrete(cls):
+        return None
+    if base:
+        message = f"does not inherit the registration of `{base.cls.name}`, {_CONSEQUENCE}"
+        note = base.site and Code(base.site.scope, base.site.node), "this covers only the base"
+        return Fault(
+            "", title(cls), message, "Register it too.", [note], fix=register(cls, base.api)
+        )
+    assert flatten is not None
+    is_keyed = flatten.name != "tree_flatten"
+    api = frameworks.REGISTER_KEYED_CLASS if is_keyed else frameworks.REGISTER_CLASS
+    message = f"has `{flatten.name}` and `tree_unflatten` but is never registered, {_CONSEQUENCE}"
+    notes = [(heading(flatten.function), "JAX never calls this")]
+    return Fault(
+        "", title(cls), message, f"Decorate it with `{api}`.", notes, fix=register(cls, api)
+    )
+
+
+def _holds_arrays(registry: Registry, cls: Class) -> bool:
+    fields = registry.fields(cls) or ()
+    return any(annotation_hint(at.owner, at.annotation).kind == "array" for at in fields)
+
+
+def _is_concrete(cls: Class) -> bool:
+    is_base = cls.subclasses or re.search(r"Mixin|Base|Abstract", cls.name) or is_abstract(cls)
+    return not is_base or cls.project.analysis(Usage).is_instantiated(cls)

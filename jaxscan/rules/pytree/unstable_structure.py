@@ -1,0 +1,134 @@
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Literal
+
+from jaxscan.analysis.pytree.journey import GIVING_UP
+from jaxscan.analysis.pytree.model import Pytree
+from jaxscan.analysis.pytree.symbolic import values as v
+from jaxscan.rules.pytree._base import (
+    Fault,
+    PytreeRule,
+    flattening,
+    quoted,
+)
+
+
+class UnstableStructure(PytreeRule):
+    """The structure of a pytree depends on a cache, on the types of its leaves, or on set order.
+
+    ## Why it hurts
+
+    JAX expects equal objects to have one structure. If flatten picks up a cache, such as a
+    `cached_property` or a compiled function kept on the instance, merely using the object changes
+    it: `scan` rejects the carry and `jit` compiles again. If flatten sorts attributes by
+    `isinstance`, a tree of masks or shapes no longer matches. An order that comes from a set differs
+    between processes, so saved leaves load into the wrong attributes.
+
+    ## Bad
+
+    ```python
+    import jax
+
+
+    @jax.tree_util.register_pytree_node_class
+    class Normal:
+        def __init__(self, loc, scale):
+            self.loc = loc
+            self.scale = scale
+
+        def tree_flatten(self):
+            names = tuple({"loc", "scale"})
+            return [getattr(self, name) for name in names], names
+
+        @classmethod
+        def tree_unflatten(cls, aux, children):
+            return cls(**dict(zip(aux, children)))
+    ```
+
+    ## Good
+
+    ```python
+    import jax
+
+
+    @jax.tree_util.register_pytree_node_class
+    class Normal:
+        def __init__(self, loc, scale):
+            self.loc = loc
+            self.scale = scale
+
+        def tree_flatten(self):
+            names = ("loc", "scale")
+            return [getattr(self, name) for name in names], names
+
+        @classmethod
+        def tree_unflatten(cls, aux, children):
+            return cls(**dict(zip(aux, children)))
+    ```
+
+    ## Limits
+
+    - A structure that depends on the arguments, such as an optional child, is fine.
+    - A cache outside the fields of an Equinox module is not reported: what it does depends on the
+      release of Equinox.
+
+    ## Fix
+
+    None.
+    """
+
+    name = "unstable-structure"
+    severity = "warning"
+
+    def faults(self, pytree: Pytree) -> Iterator[Fault]:
+        trip = pytree.usual
+        if trip is None or pytree.style == "static":
+            return
+        where = flattening(pytree)
+        for name, store in {at.attribute: at for at in pytree.later_stores if at.is_memo}.items():
+            if pytree.carries(name) or (pytree.style == "chex" and not store.is_in_place):
+                yield Fault(
+                    name,
+                    store.code,
+                    f"flattens the cache `{name}`, so its structure changes once "
+                    f"`{store.method.name}` has run: `scan` rejects it and `jit` compiles again",
+                    f"Leave `{name}` out of flatten, or compute it up front.",
+                    [(flattening(pytree, name), "this picks it up")],
+                )
+        if (code := trip.run.iterates_set) and _varies(pytree, "reverses_sets"):
+            yield Fault(
+                "set",
+                code,
+                f"takes the order of its children from the set {quoted(code)}, so it differs "
+                "between processes and saved leaves load into the wrong attributes",
+                "Sort the names, or keep them in a tuple.",
+                [(where, "flattened here")],
+            )
+        if (code := trip.run.tests_array) and _varies(pytree, "hides_arrays"):
+            yield Fault(
+                "types",
+                code,
+                f"chooses its children with {quoted(code)}, so its structure changes when "
+                "`tree.map` or `eval_shape` puts other leaves in",
+                "Decide by the attribute's name which ones are children.",
+                [(where, "flattened here")],
+            )
+
+
+def _varies(pytree: Pytree, twist: Literal["reverses_sets", "hides_arrays"]) -> bool:
+    """Whether the children change when the evaluator is given this twist."""
+    with suppress(*GIVING_UP):
+        journey, instance = pytree.again()
+        run = journey.run
+        usual = journey.flatten(instance)
+        setattr(run, twist, True)
+        twisted = journey.flatten(instance)
+        one, other = (v.Seq("tuple", at.children) for at in (usual, twisted))
+        if twist == "hides_arrays":
+            return _count(one) != _count(other)
+        return run.key(one) != run.key(other)
+    return False
+
+
+def _count(children: v.Value) -> int:
+    return sum(isinstance(at, v.Symbol) for at in v.reachable(children, through=(v.Seq, v.Map)))
