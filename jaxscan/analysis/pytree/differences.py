@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from jaxscan.analysis.pytree.hints import CONTAINERS
 from jaxscan.analysis.pytree.journey import Flat, Journey
 from jaxscan.analysis.pytree.symbolic import attributes
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.symbolic.run import Run
 
-Change = Literal["missing", "reset", "swapped", "wrapped", "repeated"]
+Change = Literal["missing", "reset", "swapped", "wrapped", "repeated", "narrowed"]
 # Doing one of these twice is not the same as doing it once.
 _CUMULATIVE = frozenset(
     [*["+", "-", "*", "/", "//", "**", "@", "~", ".T"]]
@@ -60,7 +61,8 @@ class Difference(NamedTuple):
 def differences(
     journey: Journey, original: v.Instance, flat: Flat, rebuilt: v.Instance
 ) -> Iterator[Difference]:
-    if rebuilt.escapes > original.escapes or journey.run.is_doubtful:
+    has_unnamed = len(rebuilt.state) < len(rebuilt.attributes.entries)
+    if rebuilt.escapes > original.escapes or has_unnamed or journey.run.is_doubtful:
         return
     comparison = _Comparison(journey.run, flat)
     for name, before in original.state.items():
@@ -136,6 +138,8 @@ class _Comparison:
             return "reset" if self._is_surely_reset(old, new) else None
         if had and not has and not v.parts(new):
             return "reset"
+        if after in self._carried and isinstance(old, v.Argument) and _is_part(new, old):
+            return "narrowed"
         is_moved = after in self._carried and isinstance(new, v.Symbol) and has
         if is_moved and had.isdisjoint(has) and self._uncounted.isdisjoint(had | has):
             is_given = isinstance(old, v.Const) and isinstance(new, v.Argument)
@@ -169,3 +173,11 @@ def _aligned(before: v.Value, after: v.Value) -> Iterator[tuple[v.Value, v.Value
             if len(old) == len(new) and is_alike:
                 pairs = zip(old, new, strict=True)
                 yield from (pair for pair in pairs if not isinstance(pair[0], v.Instance))
+
+
+def _is_part(value: v.Value, whole: v.Symbol) -> bool:
+    """Whether it is an attribute of one item of a declared collection."""
+    match value:
+        case v.Term(op=op, operands=[v.Term(op="[]" | "element", operands=[owner, _])]):
+            return op.startswith(".") and owner is whole and whole.hint.kind in CONTAINERS
+    return False

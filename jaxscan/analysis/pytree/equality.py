@@ -61,8 +61,25 @@ def ignored_attributes(cls: Class) -> dict[str, Code]:
         skipped = (at for at in fields if at.init and not at.compare)
         is_generated = "__eq__" not in found.bindings
         return {at.name: Code(at.owner, at.name_node) for at in skipped if is_generated}
-    if found is None:
+    if found is None or not (outcome := _compare_equals(cls, found)):
         return {}
+    state, read = outcome
+    seen = v.sources(v.Seq("tuple", [at for name, at in state.items() if name in read]))
+    where = Code(found.parent, name_node(found))
+    return {name: where for name, at in state.items() if v.sources(at) - seen}
+
+
+def compares_state(cls: Class) -> bool:
+    """Whether `==` surely goes by its attributes."""
+    found = comparer(cls)
+    return isinstance(found, Class) or bool(found and _compare_equals(cls, found))
+
+
+def _compare_equals(cls: Class, method: Function) -> tuple[dict[str, v.Value], set[str]] | None:
+    """The attributes of an instance, and those that are read to compare it with its like.
+
+    None if that is unknown, or if none is read: such a class hides from JAX on purpose.
+    """
     with suppress(*GIVING_UP):
         journey = Journey(Registration(cls, "static", ""), Route())
         one = journey.construct()
@@ -70,11 +87,10 @@ def ignored_attributes(cls: Class) -> dict[str, Code]:
         other = v.Instance(cls, v.Map(dict(one.attributes.entries)), reads=one.reads)
         journey.begin("flatten")
         escapes = one.escapes
-        answer = journey.call(v.named(found), one, other)
+        answer = journey.call(v.named(method), one, other)
         is_equal = conditions.truth(journey.frame, journey.entry, answer)
         is_seen = not (other.escapes or one.escapes > escapes or journey.run.is_doubtful)
-        if is_equal and is_seen and isinstance(answer, v.Const) and "__dict__" not in one.reads:
-            seen = v.sources(v.Seq("tuple", [at for k, at in one.state.items() if k in one.reads]))
-            where = Code(found.parent, name_node(found))
-            return {name: where for name, at in one.state.items() if v.sources(at) - seen}
-    return {}
+        read = set(one.state) if "__dict__" in one.reads else one.reads.intersection(one.state)
+        if is_equal and is_seen and read:
+            return one.state, read
+    return None

@@ -13,7 +13,7 @@ from jaxscan.analysis.pytree.symbolic import (
     signatures,
 )
 from jaxscan.analysis.pytree.symbolic import values as v
-from jaxscan.analysis.pytree.symbolic.run import Frame, Phase, Raised, Run, Unfollowable
+from jaxscan.analysis.pytree.symbolic.run import Frame, Phase, Raised, Run, Tables, Unfollowable
 from jaxscan.analysis.scopes import Class, Function
 from jaxscan.syntax import nodes as n
 
@@ -23,6 +23,7 @@ class Route(NamedTuple):
 
     flips: tuple[int, ...] = ()
     prefers_defaults: bool = False
+    length: int = 2  # of each collection that may have any
 
 
 class Flat(NamedTuple):
@@ -64,10 +65,20 @@ def constructor_slots(cls: Class) -> list[signatures.Slot]:
 class Journey:
     """Its methods raise `Raised` where the user's code would, and `Unfollowable`."""
 
-    def __init__(self, registration: Registration, route: Route) -> None:
+    def __init__(
+        self, registration: Registration, route: Route, tables: Tables | None = None
+    ) -> None:
         self.registration, self.cls = registration, registration.cls
+        tables = {} if tables is None else tables
         bound = registration.site.bound if registration.site else {}
-        self.run = Run(self.cls, bound, route.flips, prefers_defaults=route.prefers_defaults)
+        self.run = Run(
+            self.cls,
+            bound,
+            route.flips,
+            prefers_defaults=route.prefers_defaults,
+            length=route.length,
+            tables=tables,
+        )
         self.frame = Frame(self.run, self.cls.parent)
         self.entry = name_node(self.cls)  # stands for each call that JAX or the user makes
 
@@ -120,8 +131,8 @@ class Journey:
             return Flat([], instance)
         if not registration.is_hand_written:
             leaves, static, _ = self._layout
-            aux = v.Seq("tuple", [self.load(instance, at) for at in static])
-            return Flat([self.load(instance, at) for at in leaves], aux)
+            values = v.Seq("tuple", [self.load(instance, at) for at in static])
+            return Flat([self.load(instance, at) for at in leaves], values)
         keyed = keyed or registration.flatten_name(keyed=False) is None
         name = registration.flatten_name(keyed=keyed) or ""
         if registration.style == "methods":

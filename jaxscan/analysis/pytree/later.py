@@ -26,6 +26,7 @@ _MAY_STORE = re.compile(
 _LIFE_CYCLE = re.compile(r"__(?!call|setitem|i(add|sub|mul)_)\w+__|_?tree_(un)?flatten\w*")
 _CACHE_NAME = re.compile(r"cache|memo(?!ry)|compiled|jitted|workspace", re.IGNORECASE)
 _ABSTRACT_BASES = ("abc.ABC", "typing.Protocol")
+_MAX_READERS = 32
 _COPIERS = ("copy", "deepcopy", "replace", "_replace", "__new__")
 
 
@@ -51,11 +52,11 @@ class Methods:
         inherited = (
             at for base in cls.bases if isinstance(base, Class) for at in self.stores(base)
         )
-        found = [*own, *(at for at in inherited if at.method.name not in cls.bindings)]
+        found = [*own, *(at for at in inherited if not _hides(cls, at.method))]
         return tuple({(at.attribute, at.method.name, *at[3:]): at for at in found}.values())
 
     def _readers(self, cls: Class, attribute: str) -> tuple[Function, ...]:
-        """A few of the methods that use the attribute, other than to build or flatten."""
+        """Some of its methods that use the attribute, other than to build or flatten."""
         found = [
             method
             for method in cls.methods
@@ -64,13 +65,18 @@ class Methods:
             and _reads(method, attribute)
         ]
         for base in cls.bases:
-            found += self.readers(base, attribute) if isinstance(base, Class) else ()
-        return tuple(found[:8])
+            inherited = self.readers(base, attribute) if isinstance(base, Class) else ()
+            found += [at for at in inherited if not _hides(cls, at)]
+        return tuple(found[:_MAX_READERS])
 
     def matters(self, cls: Class, attribute: str) -> bool:
         """Whether anything could notice that the attribute has changed."""
         is_seen = not attribute.startswith("_") or bool(self.readers(cls, attribute))
         return is_seen and not self.is_cache(cls, attribute)
+
+    def overrides_reader(self, cls: Class, attribute: str) -> bool:
+        bases = (at for at in cls.bases if isinstance(at, Class))
+        return any(_hides(cls, at) for base in bases for at in self.readers(base, attribute))
 
     def is_cache(self, cls: Class, attribute: str) -> bool:
         stores = (at for at in self.stores(cls) if at.attribute == attribute)
@@ -89,6 +95,14 @@ def is_abstract(cls: Class) -> bool:
         if any("abstract" in (last_word(at) or "") for at in method.decorators)
     )
     return any((member := cls.find(at.name)) and member.owner is at.owner for at in declared)
+
+
+def _hides(cls: Class, method: Function) -> bool:
+    """Whether its body overrides an inherited method, and never calls it."""
+    if method.name not in cls.bindings:
+        return False
+    body = cls.module.text[cls.start : cls.end]
+    return f").{method.name}" not in body and f"{method.qualname}(" not in body
 
 
 def _reads(method: Function, attribute: str) -> bool:
@@ -164,8 +178,11 @@ def _writes(node: n.Node) -> Iterator[tuple[n.Expr, n.Expr]]:
             node.func
         ) in ("setattr", "__setattr__"):
             yield n.Attribute(node.start, node.end, owner[0], name), value
-        case n.Call(func=n.Attribute(value=owner, attr=word)) if word in MUTATORS:
-            yield n.Subscript(node.start, node.end, owner, node), node
+        # An `update` whose result is used is a function of some other object, as in Optax.
+        case n.ExprStmt(value=n.Call(func=n.Attribute(value=owner, attr=word)) as call) | (
+            n.Call(func=n.Attribute(value=owner, attr="pop" | "setdefault" as word)) as call
+        ) if word in MUTATORS:
+            yield n.Subscript(call.start, call.end, owner, call), call
 
 
 def _attribute(target: n.Expr, instances: set[str]) -> tuple[str, bool] | None:

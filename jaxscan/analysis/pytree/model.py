@@ -105,9 +105,9 @@ class Pytree:
             member = self.cls.find(name)
             has_setter = member and member.function and not store.is_memo
             is_shared = store.is_in_place and not any(name in at for at in state)
-            if not (is_derived or has_setter or is_shared) and self.carries(name) is False:
-                if self.methods.matters(self.cls, name):
-                    yield store
+            is_own = not (is_derived or has_setter or is_shared)
+            if is_own and self.carries(name) is False and self.methods.matters(self.cls, name):
+                yield store
 
     @property
     def impostor(self) -> tuple[Class, Code] | None:
@@ -124,7 +124,7 @@ class Pytree:
             self.cls, self.cls.module
         ):
             given = call.argument(position, argument.name)
-            codes.append(given and Code(scope, given))
+            codes.append(Code(scope, given) if given else None)
         for code in filter(None, codes[:_MAX_EXAMPLES]):
             with suppress(*GIVING_UP):
                 yield evaluate(Frame(Run(self.cls, {}), code.scope), code.expr)

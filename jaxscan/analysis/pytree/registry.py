@@ -89,7 +89,7 @@ class Registration(NamedTuple):
         if name and self.style == "methods":
             member = self.cls.find(name)
             return member and member.function
-        if self.site is None or name not in self.site.arguments:
+        if name is None or self.site is None or name not in self.site.arguments:
             return None
         scope, expr = self.site.arguments[name]
         target = scope.resolve(expr).target

@@ -7,14 +7,15 @@ from typing import TypeVar
 
 from jaxscan.analysis.pytree.differences import Difference, differences
 from jaxscan.analysis.pytree.following import Code
-from jaxscan.analysis.pytree.journey import Flat, Journey, Malformed, Route, constructor_slots
+from jaxscan.analysis.pytree.journey import Flat, Journey, Malformed, Route
 from jaxscan.analysis.pytree.registry import Registration
 from jaxscan.analysis.pytree.symbolic import values as v
-from jaxscan.analysis.pytree.symbolic.run import Raised, Run, Touch, Unfollowable
+from jaxscan.analysis.pytree.symbolic.run import Raised, Run, Tables, Touch, Unfollowable
 from jaxscan.analysis.scopes import Class, Function
 
 _T = TypeVar("_T")
 _MAX_TRIPS = 12
+_LENGTHS = (2, 3, 1, 4)  # tried for a collection until the constructor accepts one
 
 
 @dataclass(eq=False)
@@ -32,7 +33,7 @@ class Trip:
     rebuilding: tuple[v.Instance, Code] | None = None  # the last instance that unflatten made
     differences: list[Difference] = field(default_factory=list)
     spoils_aux: Code | None = None  # where unflatten changes the aux that it was given
-    has_made_up_length: bool = False  # flatten or unflatten iterates something of any length
+    assumed_at_first: int = 0  # how many lengths the constructor made up
     is_sure: bool = False  # some arguments surely take this path, up to here
     probed: v.Value | None = None  # rebuilt from placeholders
     touches: list[Touch] = field(default_factory=list)
@@ -53,6 +54,15 @@ class Trip:
         return None if is_counted and self.has_made_up_length else error
 
     @property
+    def has_made_up_length(self) -> bool:
+        """Whether what is flattened or unflattened comes from a collection of any length."""
+        assumed = self.run.assumed
+        if self.flat is None or len(assumed) > self.assumed_at_first:
+            return bool(assumed)
+        terms = (at for at in v.reachable(self.flat.whole) if isinstance(at, v.Term))
+        return any(term.sources & at.sources for term in terms for at in assumed)
+
+    @property
     def fails_on_entry(self) -> bool:
         """Whether it is JAX's own call that fails, before any of the user's code runs."""
         is_hand_written = self.journey.registration.style != "tuple"
@@ -67,7 +77,20 @@ class Trip:
     @property
     def is_scrambled(self) -> bool:
         """Whether values end up in the wrong places, which explains whatever else is odd."""
-        return any(at.change in ("swapped", "wrapped") for at in self.differences)
+        return any(at.change in ("swapped", "wrapped", "narrowed") for at in self.differences)
+
+    @property
+    def survivors(self) -> list[str]:
+        """The attributes that hold an argument, and come back with it."""
+        if not (self.original and isinstance(self.rebuilt, v.Instance)):
+            return []
+        known, after = self.run.known, self.rebuilt.state
+        state = self.original.state.items()
+        return [
+            name
+            for name, at in state
+            if isinstance(known(at), v.Argument) and after.get(name) is at
+        ]
 
     def label(self, value: v.Value, *, by_argument: bool = False) -> str:
         """What a message calls a value."""
@@ -99,16 +122,16 @@ def _operands(value: v.Value) -> set[v.Value]:
     return set(found)
 
 
-def travel(registration: Registration, route: Route) -> Trip:
-    trip = Trip(Journey(registration, route), route)
+def travel(registration: Registration, route: Route, tables: Tables) -> Trip:
+    trip = Trip(Journey(registration, route, tables), route)
     with suppress(Unfollowable):
         try:
             trip.original = trip.journey.construct()
         except Raised:
             trip.is_impossible = True
             return trip
+        trip.assumed_at_first = len(trip.run.assumed)
         trip.constructors = frozenset(trip.run.entered)
-        assumed = len(trip.run.assumed)
         try:
             _round_trip(trip, trip.original)
         except Malformed as malformed:
@@ -116,9 +139,6 @@ def travel(registration: Registration, route: Route) -> Trip:
         except Raised as raised:
             trip.error = raised.with_traceback(None)
         finally:
-            trip.has_made_up_length = bool(trip.run.assumed[assumed:]) or any(
-                slot.kind == "*" for slot in constructor_slots(registration.cls)
-            )
             trip.is_sure = not trip.run.has_guessed
         if trip.flat and trip.flat.children and not trip.error:
             _probe(trip, trip.flat)
@@ -158,16 +178,21 @@ def _probe(trip: Trip, flat: Flat) -> None:
 
 def explore(registration: Registration) -> list[Trip]:
     """The usual path first, then the one of all defaults, then those with the fewest flips."""
-    trips: list[Trip] = []
-    routes = [Route()]
-    for route in routes:
-        trip = travel(registration, route)
-        trips.append(trip)
-        if route == Route() and trip.run.decisions > 1:
-            routes.append(Route(prefers_defaults=True))
-        if not route.prefers_defaults:
-            later = range(max(route.flips, default=-1) + 1, trip.run.decisions)
-            routes += [Route((*route.flips, at)) for at in later][: _MAX_TRIPS - len(routes)]
+    tables: Tables = {}
+    for length in _LENGTHS:
+        first = travel(registration, Route(length=length), tables)
+        if not (first.is_impossible and first.run.assumed):
+            break
+    trips = [first]
+    if first.run.decisions > 1:
+        trips.append(travel(registration, first.route._replace(prefers_defaults=True), tables))
+    for trip in trips:
+        route, run = trip.route, trip.run
+        later = range(
+            max(route.flips, default=-1) + 1, 0 if route.prefers_defaults else run.decisions
+        )
+        for number in [at for at in later if at not in run.minor][: _MAX_TRIPS - len(trips)]:
+            trips.append(travel(registration, route._replace(flips=(*route.flips, number)), tables))
     return [at for at in trips if not at.is_impossible and not at.run.is_doubtful]
 
 

@@ -10,7 +10,7 @@ from jaxscan.analysis.facts import last_word
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.pytree import frameworks
 from jaxscan.analysis.pytree.following import Code
-from jaxscan.analysis.scopes import Class, Function, Module, Scope, Variable
+from jaxscan.analysis.scopes import Class, Function, Module, Scope, Variable, Words
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, walk
 
@@ -21,7 +21,7 @@ _GRADS = frozenset({"jax.grad", "jax.value_and_grad"})
 # The position of the state that each loop carries.
 _CARRIES = {"jax.lax.scan": 1, "jax.lax.while_loop": 2, "jax.lax.fori_loop": 3}
 _LOOPS = frozenset(_CARRIES)
-_TRANSFORM_WORDS = ("jit", "grad", "scan", "_loop")
+_TRANSFORMS = frozenset(name.rpartition(".")[2] for name in _JITS | _GRADS | _LOOPS)
 
 
 class Usage:
@@ -29,6 +29,7 @@ class Usage:
         self._project = project
         self.constructions = cache(self._constructions)
         self._functions = cache(_functions_by_word)
+        self._tracing = cache(_tracing_words)
         self._calls = cache(_calls_by_word)
 
     @cached_property
@@ -44,15 +45,19 @@ class Usage:
         modules = self._modules[word[0]] if word else self._project.modules_mentioning([cls.name])
         return [at for at in modules if not at.is_stub and not at.facts.error]
 
-    def _scopes(self, module: Module, word: str) -> list[Scope]:
-        return [module, *self._functions(module).get(word, ())]
+    def _scopes(self, module: Module, word: str, mentioning: Words) -> Iterator[Scope]:
+        """The module, and those of its functions that hold the word and mention the rest."""
+        yield module
+        for function in self._functions(module).get(word, ()):
+            if function.mentions(mentioning):
+                yield function
+                yield from function.functions([word]) if function.may_hold_definitions else ()
 
     def _constructions(self, cls: Class, module: Module) -> list[tuple[Scope, n.Call]]:
         """The calls of the class under its own name in one module."""
         return [
             (scope, call)
-            for scope in self._scopes(module, cls.name)
-            if scope is module or scope.mentions([f"{cls.name}("])
+            for scope in self._scopes(module, cls.name, [f"{cls.name}("])
             for call in self._calls(scope).get(cls.name, ())
             if scope.resolve(call.func).target is cls
         ]
@@ -62,16 +67,17 @@ class Usage:
 
     def crossing(self, cls: Class) -> Code | None:
         """A place where an instance enters or leaves a transformation that traces all leaves."""
-        for module in self._users(cls):
-            if any(word in module.text for word in _TRANSFORM_WORDS):
-                for code in self._crossings(cls, module):
-                    return code
-        return None
+        found = (code for module in self._users(cls) for code in self._crossings(cls, module))
+        return next(found, None)
 
     def _crossings(self, cls: Class, module: Module) -> Iterator[Code]:
-        makers = [at for at, _ in self.constructions(cls, module) if _returns(at, cls)]
-        for word in dict.fromkeys([cls.name, *(at.name for at in makers)]):
-            for scope in self._scopes(module, word):
+        tracing = self._tracing(module)
+        if not module.mentions(tracing):
+            return
+        users = self._functions(module).get(cls.name, ())
+        makers = (at.name for at in users if at.parent is module and at.mentions([f"{cls.name}("]))
+        for word in dict.fromkeys([cls.name, *makers]):
+            for scope in self._scopes(module, word, tracing):
                 if isinstance(scope, Function) and _is_jitted(scope):
                     yield from _in_signature(scope, cls)
                 if scope is module or not _expects_error(scope):
@@ -97,10 +103,17 @@ def _functions_by_word(module: Module) -> dict[str, list[Function]]:
 
 def _outer_functions(scope: Scope) -> Iterator[Function]:
     for inner in scope.definitions:
-        if isinstance(inner, Function):
-            yield inner
-        if isinstance(inner, Class) or "jit" in scope.module.text[inner.header.start : inner.end]:
-            yield from _outer_functions(inner)
+        yield from [inner] if isinstance(inner, Function) else _outer_functions(inner)
+
+
+def _tracing_words(module: Module) -> re.Pattern[str]:
+    """What code mentions that calls a transformation, or a function that this module jits."""
+    words = {*_TRANSFORMS, *(new for old, new in module.facts.aliases if old in _TRANSFORMS)}
+    for name, (*_, binding) in module.bindings.items():
+        heads = getattr(binding.node, "decorators", None) or [getattr(binding.value, "func", None)]
+        if heads[0] and any(word in module.source(heads[0]) for word in words):
+            words.add(name)
+    return re.compile(rf"(?:{'|'.join(sorted(words))})(?:\(|,|\s*(?:#.*)?\n\s*def)")
 
 
 def _calls_by_word(scope: Scope) -> dict[str | None, list[n.Call]]:
@@ -160,6 +173,8 @@ def _in_signature(function: Function, cls: Class) -> Iterator[Code]:
 
 def _in_call(scope: Scope, call: n.Call, cls: Class) -> Iterator[Code]:
     home, callee = _assigned(Code(scope, call.func))
+    if home.module is not scope.module:
+        return
     target = home.resolve(callee).target
     traced: tuple[n.Expr, ...] = ()
     if isinstance(callee, n.Call) and callee.args and _is_jit(home, callee):
@@ -170,7 +185,7 @@ def _in_call(scope: Scope, call: n.Call, cls: Class) -> Iterator[Code]:
         traced = () if callee.argument(1, "argnums") else call.args[:1]
     elif loop := scope.which(call.func, _LOOPS):
         traced = call.args[_CARRIES[loop] :][:1]
-    elif isinstance(target, Function) and _is_jitted(target):
+    elif isinstance(target, Function) and target.module is scope.module and _is_jitted(target):
         traced = call.args
     for argument in traced:
         home, value = _assigned(Code(scope, argument))

@@ -26,15 +26,23 @@ class Fault(NamedTuple):
 
     @property
     def key(self) -> Hashable:
-        return self.topic, self.cause
+        return self.topic, _position(self.cause)
+
+    @property
+    def full_key(self) -> Hashable:
+        return self.topic, *map(_position, self.places)
 
     @property
     def places(self) -> list[Code]:
         return [self.cause, *(code for code, _ in self.notes if code)]
 
 
+def _position(code: Code) -> Hashable:
+    return code.scope.module, code.expr.start, code.expr.end
+
+
 def heading(scope: Class | Function | None) -> Code | None:
-    return scope and Code(scope.parent, name_node(scope))
+    return Code(scope.parent, name_node(scope)) if scope else None
 
 
 def title(cls: Class) -> Code:
@@ -87,7 +95,7 @@ class PytreeRule(Rule):
         for cls in module.classes if not module.is_stub else ():
             for fault in self._new_faults(cls):
                 home = self._home(cls, fault)
-                group = self._sufferers(home).get((fault.key, *fault.places), []) if home else []
+                group = self._sufferers(home).get(fault.full_key, []) if home else []
                 if len(group) < 2:
                     yield self.report(cls, fault)
                 elif group[0] is cls and not self._speaks_for_subclasses(home):
@@ -121,7 +129,7 @@ class PytreeRule(Rule):
         for cls in descendants(home) if isinstance(home, Class) else home.classes:
             for fault in self._new_faults(cls):
                 if self._home(cls, fault) is home:
-                    groups.setdefault((fault.key, *fault.places), []).append(cls)
+                    groups.setdefault(fault.full_key, []).append(cls)
         return groups
 
     @staticmethod
@@ -134,7 +142,7 @@ class PytreeRule(Rule):
 
     def _for_subclasses(self, base: Class) -> Iterator[Finding]:
         for key, group in self._sufferers(base).items():
-            faults = (at for at in self._faults(group[0]) if (at.key, *at.places) == key)
+            faults = (at for at in self._faults(group[0]) if at.full_key == key)
             if len(group) > 1:
                 yield self._report_group(base, next(faults), group)
 
@@ -149,14 +157,15 @@ class PytreeRule(Rule):
         is_near = scope.module is cls.module and _enclosing_class(scope) in (None, cls)
         where = fault.cause if is_near or _is_within(fault.cause, cls) else title(cls)
         labelled = [(fault.cause, "the cause is here"), *fault.notes]
-        labels = {code: label for code, label in labelled if code and code != where}
+        labels = {code.scope.locate(code.expr): label for code, label in labelled if code}
+        labels.pop(where.scope.locate(where.expr), None)
         return self.finding(
             where.scope,
             where.expr,
             f"`{cls.name}` {fault.message}",
             help=fault.help,
             fix=fault.fix if scope.module is cls.module else None,
-            notes=[Note(code.scope.locate(code.expr), label) for code, label in labels.items()],
+            notes=[Note(*at) for at in labels.items()],
             severity=fault.severity,
             symbol=cls.qualname,
         )

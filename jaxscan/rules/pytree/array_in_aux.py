@@ -18,8 +18,8 @@ class ArrayInAux(PytreeRule):
 
     ## Why it hurts
 
-    JAX compares aux data with `==`. For two different arrays that raises, so the code works once and
-    fails on the second `jit` call, in a `scan`, or in a `tree.map` over two instances. An array
+    JAX compares aux data with `==`. For two different arrays that raises, so the code works once
+    and fails on the second `jit` call, in a `scan`, or in a `tree.map` over two instances. An array
     there also gets no gradient, and leaks a tracer if it was computed under `jit`.
 
     ## Bad

@@ -82,16 +82,15 @@ class DataclassFields(PytreeRule):
         if pytree.style not in _ADVICE:
             return
         site = pytree.registration.site
-        if site and pytree.style == "dataclass":
-            if message := _rejected(pytree, site):
-                help = "List each `init=True` field once, in `data_fields` or in `meta_fields`."
-                yield Fault(
-                    "lists",
-                    Code(site.scope, site.node),
-                    f"{message}, so registering it raises",
-                    help,
-                )
-                return
+        if site and pytree.style == "dataclass" and (message := _rejected(pytree, site)):
+            help = "List each `init=True` field once, in `data_fields` or in `meta_fields`."
+            yield Fault(
+                "lists",
+                Code(site.scope, site.node),
+                f"{message}, so registering it raises",
+                help,
+            )
+            return
         yield from _markers(pytree)
         yield from agreed(pytree.trips, lambda trip: _unbuildable(pytree, trip))
         yield from _dropped(pytree)
@@ -153,7 +152,7 @@ def _markers(pytree: Pytree) -> Iterator[Fault]:
     ):
         field = pytree.fields[name]
         if field.markers:
-            message = f"marks `{name}` static in another library's way, which `{pytree.registration.api}` ignores, so it is traced"
+            message = f"marks `{name}` static in another library's way, so it is still traced"
             yield Fault(
                 name,
                 Code(field.owner, field.name_node),
@@ -191,7 +190,7 @@ def _dropped(pytree: Pytree) -> Iterator[Fault]:
 
 def _reset(pytree: Pytree, name: str, note: tuple[Code | None, str]) -> Fault:
     field = pytree.fields[name]
-    message = f"does not carry the field `{name}` through flatten, so it is reset whenever it crosses `jit` or `tree.map`"
+    message = f"does not flatten the field `{name}`, so `jit` and `tree.map` reset it"
     help = "Make it an ordinary field, listed as data or meta."
     # Naming it in `drop_fields` shows that this may be meant.
     return Fault(

@@ -100,24 +100,26 @@ def _mismatches(trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
         yield error.code, Fault(topic, error.code, f"cannot be {stage}: {error.detail}", help)
     for found in trip.differences if trip.rebuilding else ():
         assert trip.rebuilding is not None
-        if message := _describe(trip, found):
+        if what := _describe(trip, found):
+            message = f"comes back from unflatten with {what}"
             yield found.attribute, Fault(found.attribute, trip.rebuilding[1], message, _HELP)
 
 
 def _describe(trip: Trip, found: Difference) -> str | None:
     name, change, before, after = found
+    if after is None or trip.flat is None:
+        return None
     if change == "wrapped":
-        return f"comes back from unflatten with `{name}` wrapped in a tuple or a list"
-    if change == "swapped" and after:
-        if isinstance(before, v.Const):
-            return f"comes back from unflatten with {trip.label(after)} in `{name}`, where it had `{before.value!r}`"
-        own, other = (
-            trip.label(at, by_argument=trip.holder(after) == name) for at in (before, after)
-        )
-        return f"comes back from unflatten with the value of {other} in place of {own}"
-    is_static = trip.flat and after not in v.reachable(v.Seq("tuple", trip.flat.children))
-    if change == "repeated" and is_static and after and after.origin:
-        return f"applies {quoted(after.origin)} to `{name}` again on every unflatten, so its value drifts"
+        return f"`{name}` wrapped in a tuple or a list"
+    if change == "swapped" and isinstance(before, v.Const):
+        return f"{trip.label(after)} in `{name}`, where it had `{before.value!r}`"
+    if change in ("swapped", "narrowed"):
+        is_inside = trip.holder(after) == name
+        own, other = (trip.label(at, by_argument=is_inside) for at in (before, after))
+        return f"the value of {other} in place of {own}"
+    is_static = after not in v.reachable(v.Seq("tuple", trip.flat.children))
+    if change == "repeated" and is_static and after.origin:
+        return f"{quoted(after.origin)} applied to `{name}` once more"
     return None
 
 

@@ -19,8 +19,8 @@ class NonArrayLeaf(PytreeRule):
 
     ## Why it hurts
 
-    `jit` turns every leaf into a tracer. It rejects strings, functions, dtypes and enums. It accepts
-    a shape or a `bool`, but then a `reshape` or an `if` on it fails.
+    `jit` turns every leaf into a tracer. It rejects strings, functions, dtypes and enums. It
+    accepts a shape or a `bool`, but then a `reshape` or an `if` on it fails.
 
     ## Bad
 
@@ -74,7 +74,7 @@ class NonArrayLeaf(PytreeRule):
         if pytree.style in ("equinox", "nnx"):
             return
         trips = [at for at in pytree.sound_trips if not at.is_scrambled]
-        found = [at for at in agreed(trips, lambda trip: _leaves(pytree, trip))]
+        found = list(agreed(trips, lambda trip: _leaves(pytree, trip)))
         if not found:
             return
         crossing = None
@@ -137,7 +137,8 @@ def _leaves(pytree: Pytree, trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
             message = f"has the {_REJECTED[kind]} {label} among its children, which `jit` rejects"
             yield label, Fault(label, cause, message, help, [(value.origin, "it comes from here")])
         elif kind in ("int", "bool") and name and pytree.style != "tuple":
-            if use := concrete_use(pytree.cls, name, is_sequence=hint.kind == "sequence"):
+            use = concrete_use(pytree.cls, name, is_sequence=hint.kind == "sequence")
+            if use:
                 message = (
                     f"has {label} among its children, so `jit` traces it and {quoted(use)} fails"
                 )

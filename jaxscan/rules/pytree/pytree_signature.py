@@ -23,10 +23,10 @@ class PytreeSignature(PytreeRule):
 
     ## Why it hurts
 
-    JAX calls `flatten(instance)` and expects the tuple `(children, aux)`. It calls
-    `unflatten(aux, children)` on the class, and takes whatever comes back, even `None`. None of this
-    is checked at registration. A bare array as the children is split into rows, and a dict gives
-    only its keys. A missing method, or a second registration, raises on import.
+    JAX calls `flatten(instance)` and expects the tuple `(children, aux)`. It calls `unflatten(aux,
+    children)` on the class, and takes whatever comes back, even `None`. None of this is checked at
+    registration. A bare array as the children is split into rows, and a dict gives only its keys. A
+    missing method, or a second registration, raises on import.
 
     ## Bad
 
@@ -135,7 +135,7 @@ def _unbound(pytree: Pytree) -> Fault | None:
     member = pytree.cls.find("tree_unflatten")
     if len(required) != 3 or not member or member.bindings[-1].kind != "definition":
         return None
-    message = "cannot be unflattened: JAX calls `tree_unflatten(aux, children)` on the class, and it is no classmethod"
+    message = "cannot be unflattened: `tree_unflatten` is no classmethod, but JAX calls it as one"
     cause = heading(method) or title(pytree.cls)
     return Fault("", cause, message, "Make it a classmethod.", fix=add_classmethod(method))
 

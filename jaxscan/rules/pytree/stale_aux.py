@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from jaxscan.analysis.pytree.equality import (
     compared,
-    comparer,
+    compares_state,
     ignored_attributes,
 )
 from jaxscan.analysis.pytree.model import Pytree
@@ -12,6 +12,7 @@ from jaxscan.rules.pytree._base import (
     Fault,
     PytreeRule,
     flattening,
+    listed,
     quoted,
 )
 
@@ -76,8 +77,8 @@ class StaleAux(PytreeRule):
     ## Limits
 
     - Only changes by the class's own methods are seen.
-    - A field that `__eq__` skips is not reported if it is a cache, or only describes the object, as a
-      name or a source location does.
+    - A field that `__eq__` skips is not reported if it is a cache, or only describes the object, as
+      a name or a source location does.
 
     ## Fix
 
@@ -109,23 +110,23 @@ def _changed_in_place(pytree: Pytree, trip: Trip) -> Iterator[Fault]:
     assert trip.original is not None
     shared = set(compared(trip))
     is_whole = trip.original.attributes in shared or (
-        trip.original in shared and comparer(pytree.cls)
+        trip.original in shared and compares_state(pytree.cls)
     )
-    done = set()
-    for store in pytree.later_stores:
-        name = store.attribute
-        is_shared = store.is_in_place and trip.original.state.get(name) in shared
-        if (is_shared or is_whole) and store.is_on_self and name not in done:
-            if not pytree.methods.is_cache(pytree.cls, name):
-                done.add(name)
-                yield Fault(
-                    name,
-                    store.code,
-                    f"changes `{name}` in place in `{store.method.name}`, and JAX holds that same "
-                    "object as static data, so `jit` reuses the old compilation",
-                    "Give JAX an immutable copy, or make a new object in place of changing it.",
-                    [(flattening(pytree, name), "this makes it static")],
-                )
+    changes = [
+        store
+        for store in reversed(pytree.later_stores)
+        if store.is_on_self and not pytree.methods.is_cache(pytree.cls, store.attribute)
+        if is_whole or (store.is_in_place and trip.original.state.get(store.attribute) in shared)
+    ]
+    for name, store in {at.attribute: at for at in changes}.items():
+        yield Fault(
+            name,
+            store.code,
+            f"changes `{name}` in place in `{store.method.name}`, and JAX holds that same "
+            "object as static data, so `jit` reuses the old compilation",
+            "Give JAX an immutable copy, or make a new object in place of changing it.",
+            [(flattening(pytree, name), "this makes it static")],
+        )
 
 
 _DESCRIPTIVE = re.compile(r"name|label|doc|descr|comment|debug|source|trace|info|title|^_*u?u?id$")
@@ -134,17 +135,20 @@ _DESCRIPTIVE = re.compile(r"name|label|doc|descr|comment|debug|source|trace|info
 def _skipped_by_equality(pytree: Pytree, trip: Trip) -> Iterator[Fault]:
     kinds = (trip.run.hint(at).cls for at in compared(trip))
     for cls in dict.fromkeys(filter(None, kinds)):
-        for name, code in ignored_attributes(cls).items():
-            if pytree.methods.matters(cls, name) and not _DESCRIPTIVE.search(name):
-                whose = (
-                    "is static, and its"
-                    if cls is pytree.cls
-                    else f"holds a static `{cls.name}`, whose"
-                )
-                yield Fault(
-                    name,
-                    code,
-                    f"{whose} `==` ignores `{name}`, so `jit` reuses what it compiled for another `{name}`",
-                    f"Compare `{name}` too.",
-                    [(flattening(pytree), "this makes it static")],
-                )
+        ignored = {
+            name: code
+            for name, code in ignored_attributes(cls).items()
+            if pytree.methods.matters(cls, name) and not _DESCRIPTIVE.search(name)
+        }
+        if ignored:
+            whose = (
+                "is static, and its" if cls is pytree.cls else f"holds a static `{cls.name}`, whose"
+            )
+            yield Fault(
+                "equality",
+                next(iter(ignored.values())),
+                f"{whose} `==` ignores {listed(ignored)}, so `jit` reuses what it compiled for "
+                "other values",
+                f"Compare {listed(ignored)} too.",
+                [(flattening(pytree), "this makes it static")],
+            )

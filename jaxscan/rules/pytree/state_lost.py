@@ -8,6 +8,7 @@ from jaxscan.rules.pytree._base import (
     Fault,
     PytreeRule,
     flattening,
+    listed,
     rebuilding,
     title,
 )
@@ -18,9 +19,9 @@ class StateLost(PytreeRule):
 
     ## Why it hurts
 
-    Every `jit`, `grad`, `vmap` and `tree.map` replaces the instance with a rebuilt one. What flatten
-    leaves out falls back to its default, or is gone. The function then computes something else
-    than it does eagerly, often with no error.
+    Every `jit`, `grad`, `vmap` and `tree.map` replaces the instance with a rebuilt one. What
+    flatten leaves out falls back to its default, or is gone. The function then computes something
+    else than it does eagerly, often with no error.
 
     This includes what a method sets later, such as a fitted value, or a flag that a mixin puts on a
     frozen dataclass with `object.__setattr__`.
@@ -82,7 +83,7 @@ class StateLost(PytreeRule):
     def faults(self, pytree: Pytree) -> Iterator[Fault]:
         if pytree.style == "static":
             return
-        is_own = pytree.registration.is_hand_written
+        cls, is_own = pytree.cls, pytree.registration.is_hand_written
         help = (
             "Put it among the children or in the aux data, and restore it in unflatten."
             if is_own
@@ -91,11 +92,23 @@ class StateLost(PytreeRule):
         # `dataclass-fields` speaks for the fields that a registration leaves out.
         skipped = set() if is_own else set(pytree.fields)
         trips = [at for at in pytree.sound_trips if not at.is_scrambled]
+        # What flatten leaves out on some paths only, it leaves out where it has no use.
+        survivors = {name for trip in trips for name in trip.survivors}
+        forwarded = []
         for trip, found in agreed(trips, _losses):
             name = found.attribute
-            if name not in skipped and trip.original and pytree.methods.matters(pytree.cls, name):
+            if name not in skipped | survivors and pytree.methods.matters(pytree.cls, name):
                 skipped.add(name)
-                yield _fault(pytree, trip, found, help)
+                fault, given = _fault(pytree, trip, found, help), found.before
+                if not (isinstance(given, v.Argument) and given.is_forwarded):
+                    yield fault
+                # A subclass that overrides what reads its base's array has replaced that array.
+                elif given.hint.kind != "array" or not pytree.methods.overrides_reader(cls, name):
+                    forwarded.append((given.name, fault))
+        if forwarded:
+            names = listed(name for name, _ in forwarded)
+            message = f"loses {names}, passed through `**`, whenever it crosses `jit` or `tree.map`"
+            yield forwarded[0][1]._replace(message=message)
         for store in pytree.lost_stores():
             if store.attribute not in skipped:
                 message = (

@@ -1,6 +1,7 @@
 from collections.abc import Hashable, Iterator
 
 from jaxscan.analysis.pytree.differences import is_cumulative
+from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.model import Pytree
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.trips import Trip, agreed
@@ -67,14 +68,14 @@ class UnflattenTouchesLeaves(PytreeRule):
 
     ## Limits
 
-    - A constructor that only stores its arguments is fine, and so is a check or a conversion that only
-      real arrays or lists reach. A guard against `None` and `object()` alone is not enough.
+    - A constructor that only stores its arguments is fine, and so is a check or a conversion that
+      only real arrays or lists reach. A guard against `None` and `object()` alone is not enough.
     - What functions from other packages than NumPy, JAX and Chex do to a child is not known.
 
     ## Fix
 
-    Unsafe, since the constructor no longer runs: rebuild through `object.__new__`. It is offered when
-    flatten passes on every attribute as it is.
+    Unsafe, since the constructor no longer runs: rebuild through `object.__new__`. It is offered
+    when flatten passes on every attribute as it is.
     """
 
     name = "unflatten-touches-leaves"
@@ -94,40 +95,33 @@ class UnflattenTouchesLeaves(PytreeRule):
         yield fault._replace(notes=[*fault.notes, note], fix=fix)
 
 
+_BUT = "but JAX also rebuilds it around placeholders, as in `jacrev` and `jit(f).lower`"
 _HELP = "Rebuild with `object.__new__(cls)` and set the attributes, or move this to a factory."
 
 
 def _touches(trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
-    for name, term in _altered(trip):
-        assert term.origin is not None
+    for name, code in _altered(trip):
         message = (
-            f"applies {quoted(term.origin)} to `{name}` again on every unflatten, so `grad`, "
+            f"applies {quoted(code)} to `{name}` again on every unflatten, so `grad`, "
             "`tree.map` and `jit` give changed values"
         )
-        yield ("altered", name), Fault("", term.origin, message, _HELP, severity="error")
+        yield ("altered", name), Fault("", code, message, _HELP, severity="error")
     for touch in trip.touches:
         if not touch.is_guarded:
             code, name = touch.via or touch.code, trip.label(touch.leaf)
-            message = (
-                f"runs {quoted(code)} on the child {name} in every unflatten, which fails when "
-                "JAX passes something else than that array, as `eval_shape` and `jacrev` do"
-            )
-            notes = [(touch.code, "this needs an array")]
-            yield code, Fault("", code, message, _HELP, notes)
+            message = f"runs {quoted(code)} on the child {name} in every unflatten, {_BUT}"
+            yield code, Fault("", code, message, _HELP, [(touch.code, "this needs an array")])
     if trip.refusal:
         leaf, raised = trip.refusal
-        message = (
-            f"raises in unflatten unless the child {trip.label(leaf)} is an array, and "
-            "`eval_shape`, `jacrev` and `tree.map` pass other things"
-        )
+        message = f"raises in unflatten unless the child {trip.label(leaf)} is an array, {_BUT}"
         yield raised.code, Fault("", raised.code, message, _HELP)
 
 
-def _altered(trip: Trip) -> Iterator[tuple[str, v.Term]]:
+def _altered(trip: Trip) -> Iterator[tuple[str, Code]]:
     """The children that are stored again after arithmetic."""
     if isinstance(trip.probed, v.Instance) and trip.original:
         for name, value in trip.probed.state.items():
             before = trip.run.known(trip.original.state.get(name, value))
             is_own = any(getattr(at, "original", None) is before for at in v.sources(value))
             if is_own and isinstance(value, v.Term) and value.origin and is_cumulative(value):
-                yield name, value
+                yield name, value.origin

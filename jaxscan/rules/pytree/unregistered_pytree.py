@@ -23,9 +23,9 @@ class UnregisteredPytree(PytreeRule):
 
     ## Why it hurts
 
-    Registration goes by exact type. Defining `tree_flatten` does not register a class, and a subclass
-    does not inherit its base's registration, nor that of `dict` or `list`. `jit` and `grad` reject
-    such an instance, and `tree.map` passes it whole to the function.
+    Registration goes by exact type. Defining `tree_flatten` does not register a class, and a
+    subclass does not inherit its base's registration, nor that of `dict` or `list`. `jit` and
+    `grad` reject such an instance, and `tree.map` passes it whole to the function.
 
     `@dataclass(slots=True)` makes a new class, so a registration below it is lost.
 
@@ -80,8 +80,8 @@ class UnregisteredPytree(PytreeRule):
 
     - Abstract classes, mixins and bases that the project never instantiates are not reported.
     - Nor is a class with a decorator, a metaclass or a base that cannot be read.
-    - A plain dataclass, or a subclass of `dict`, `list` or `tuple`, is reported only where the project
-      hands it to `jit`, `grad` or a loop.
+    - A plain dataclass, or a subclass of `dict`, `list` or `tuple`, is reported only where the
+      project hands it to `jit`, `grad` or a loop.
 
     ## Fix
 

@@ -21,8 +21,8 @@ class UnstableStructure(PytreeRule):
     JAX expects equal objects to have one structure. If flatten picks up a cache, such as a
     `cached_property` or a compiled function kept on the instance, merely using the object changes
     it: `scan` rejects the carry and `jit` compiles again. If flatten sorts attributes by
-    `isinstance`, a tree of masks or shapes no longer matches. An order that comes from a set differs
-    between processes, so saved leaves load into the wrong attributes.
+    `isinstance`, a tree of masks or shapes no longer matches. An order that comes from a set
+    differs between processes, so saved leaves load into the wrong attributes.
 
     ## Bad
 

@@ -87,6 +87,9 @@ def _of_instance(frame: Frame, node: n.Expr, owner: v.Instance, name: str) -> v.
         return owner.attributes.entries[name]
     if member:
         return _member(frame, node, owner, member)
+    if name in ("_asdict", "_fields") and classes.is_named_tuple(owner.cls):
+        keys = v.Seq("tuple", [v.Const(at) for at in owner.state])
+        return keys if name == "_fields" else v.Builtin(owner.attributes, "copy")
     if found := frame.run.memo.get((owner.cls, name)):
         return found
     is_open = owner.escapes or owner.cls.find("__getattr__") or name.startswith("__")

@@ -115,6 +115,8 @@ def _call_function(
 ) -> v.Value:
     run = frame.run
     given = [*args, *keywords.entries.values()]
+    if function.kind == "classmethod" and len(given) == 1 and (cls := v.class_in(given[0])):
+        return _call_for_table(frame, node, function, cls)
     is_helper = function.owner is None and run.depth > 0
     if not is_helper or not all(isinstance(at, v.Symbol | v.Const) for at in given):
         return _run(frame, node, function, args, keywords)
@@ -129,6 +131,24 @@ def _call_function(
             run.helper_depth -= 1
             run.via = via
     return _unknown(frame, node, v.named(function), args, keywords)
+
+
+def _call_for_table(frame: Frame, node: n.Expr, function: Function, cls: Class) -> v.Value:
+    """A classmethod that only lists names gives the same on every path, so it runs once."""
+    run = frame.run
+    key = function, cls, run.reverses_sets
+    if key not in run.tables:
+        before = run.decisions, len(run.assumed), len(run.constructions)
+        earlier, run.iterates_set = run.iterates_set, None
+        result = _run(frame, node, function, [v.named(cls)], v.Map())
+        iterated, run.iterates_set = run.iterates_set, earlier or run.iterates_set
+        is_table = isinstance(result, v.Seq) and all(isinstance(at, v.Const) for at in result.items)
+        if not is_table or before != (run.decisions, len(run.assumed), len(run.constructions)):
+            return result
+        run.tables[key] = result, iterated
+    result, iterated = run.tables[key]
+    run.iterates_set = run.iterates_set or iterated
+    return v.copied(result)
 
 
 def _is_wrapped(function: Function) -> bool:
@@ -168,9 +188,11 @@ def _run(
         args,
         keywords,
         is_constructor=is_constructor,
-        defaults=closure and closure.defaults,
+        defaults=closure.defaults if closure else None,
     )
-    inner = Frame(run, function, bound, closure and closure.frame, args[0] if args else None)
+    inner = Frame(
+        run, function, bound, closure.frame if closure else None, args[0] if args else None
+    )
     if function.is_generator:
         bound["yield"] = containers.sequence(frame, node, "iterator", [])
     is_memoised = any("cache" in function.parent.source(at) for at in function.decorators)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from jaxscan.analysis.facts import last_word
 from jaxscan.analysis.hierarchy import Member
+from jaxscan.analysis.project import Project
 from jaxscan.analysis.pytree import frameworks
 from jaxscan.analysis.pytree.fields import Field, literal
 from jaxscan.analysis.pytree.following import UNKNOWN
@@ -16,11 +18,24 @@ from jaxscan.analysis.pytree.symbolic import attributes, calls, names, signature
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.symbolic.run import Frame, Unfollowable
 from jaxscan.analysis.resolver import External, Reference
-from jaxscan.analysis.scopes import Class, Function
+from jaxscan.analysis.scopes import Class, Function, Module
 from jaxscan.syntax import nodes as n
 
 _STATELESS = frameworks.EMPTY_BASES | {"builtins.Exception"}
+_STORE = re.compile(r"\.(?<!self\.)(\w+)\s*[+|]?=(?!=)")
+_CLASS_NAME = re.compile(r"(cls\w*|klass|class__|\b_?[A-Z]\w*|\))$")
 _DESCRIPTOR_METHODS = ("__set__", "__get__")
+
+
+class _Memos:
+    def __init__(self, project: Project) -> None:
+        self.patched = cache(_patched_names)
+
+
+def _patched_names(module: Module) -> set[str]:
+    text = module.text
+    stores = _STORE.finditer(text)
+    return {at[1] for at in stores if _CLASS_NAME.search(text, max(at.start() - 40, 0), at.start())}
 
 
 def _registry(cls: Class) -> Registry:
@@ -62,17 +77,15 @@ def is_as_written(cls: Class) -> bool:
                 return False
             own = reference.target
             is_framework = ancestor.parent.which(callee, frameworks.CLASS_TRANSFORMS)
-            if isinstance(own, Function) and not is_framework:
-                if re.search(r"\.__(init|new|eq)__ = |setattr\(cl", own.module.source(own.header)):
-                    return False
+            source = own.module.source(own.header) if isinstance(own, Function) else ""
+            if not is_framework and re.search(r"\.__(init|new|eq)__ = |setattr\(cl", source):
+                return False
     return True
 
 
 def is_patched(cls: Class, name: str) -> bool:
     """Whether code beside the class sets this attribute on a class."""
-    text = cls.module.text
-    pattern = rf"\b(?:\w*cls\w*|klass|[A-Z]\w*)\.{name}\s*[+|]?=(?!=)"
-    return f".{name}" in text and re.search(pattern, text) is not None
+    return name in cls.project.analysis(_Memos).patched(cls.module)
 
 
 def is_closed(cls: Class, name: str) -> bool:
@@ -197,6 +210,7 @@ def may_be_given(frame: Frame, keywords: v.Map, name: str) -> bool:
 
 
 def give(keywords: v.Map, argument: v.Argument) -> v.Argument:
+    argument.is_forwarded = True
     for copy in keywords.copies:
         copy.entries[argument.name] = argument
     return argument

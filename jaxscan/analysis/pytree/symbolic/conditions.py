@@ -91,7 +91,7 @@ def is_none(run: Run, value: v.Value) -> bool:
 
 def compare(frame: Frame, node: n.Compare) -> v.Value:
     left = expressions.evaluate(frame, node.left)
-    results = []
+    results: list[v.Value] = []
     for op, expr in zip(node.ops, node.comparators, strict=True):
         right = expressions.evaluate(frame, expr)
         result = _compare(frame, node, _NEGATED.get(op, op), left, right)

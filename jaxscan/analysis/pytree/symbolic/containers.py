@@ -28,7 +28,6 @@ MUTATORS = frozenset(
         "discard",
     ]
 )
-_ASSUMED_LENGTH = 2
 
 
 def sequence(frame: Frame, node: n.Expr, kind: v.SeqKind, items: list[v.Value]) -> v.Seq:
@@ -86,7 +85,7 @@ def _symbolic_elements(
         hint = NOTHING if value.hint.kind == "mapping" else _item_hint(value.hint)
         run.elements[value] = [
             frame.term(node, "element", [value, v.Const(index)], hint)
-            for index in range(_ASSUMED_LENGTH if count is None else count)
+            for index in range(run.length if count is None else count)
         ]
     return run.elements[value]
 

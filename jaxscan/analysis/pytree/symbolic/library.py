@@ -146,7 +146,7 @@ def _standard(
             fields = (at for at, _ in classes.field_records(frame, node, owner.cls))
             held = {at: attributes.load(frame, node, owner, at) for at in fields}
             is_dict = name.endswith("dict")
-            return v.Map({**held}) if is_dict else v.Seq("tuple", list(held.values()))
+            return v.Map(dict(held.items())) if is_dict else v.Seq("tuple", list(held.values()))
         case "dataclasses.fields", [value]:
             if cls := value.cls if isinstance(value, v.Instance) else v.class_in(value):
                 return v.Seq("tuple", [at for _, at in classes.field_records(frame, node, cls)])
@@ -315,5 +315,7 @@ def string_method(
         if name in ("startswith", "endswith", "lstrip", "removeprefix") and len(texts) == 1:
             return v.Const(getattr(owner.value, name)(*texts))
         if name == "split" and len(texts) < 2 and all(texts):
-            return v.Seq("list", [v.Const(at) for at in owner.value.split(*texts[:1] or [None])])
+            return v.Seq(
+                "list", [v.Const(at) for at in owner.value.split(texts[0] if texts else None)]
+            )
     return frame.term(node, f".{name}()", [owner, *args])

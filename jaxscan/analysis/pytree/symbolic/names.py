@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from functools import cache
+
+from jaxscan.analysis.project import Project
 from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.symbolic import containers, expressions, statements
 from jaxscan.analysis.pytree.symbolic import values as v
@@ -15,9 +18,17 @@ from jaxscan.syntax.walk import walk
 _TABLE_MAKERS = ("tuple", "list", "dict", "set", "frozenset", "sorted", "partial", "split")
 
 
+class _Names:
+    """What each use of a name stands for. Paths come by the same uses again and again."""
+
+    def __init__(self, project: Project) -> None:
+        self.look_up = cache(project.resolver.lookup)
+        self.resolve = cache(project.resolver.resolve)
+
+
 def outer(frame: Frame, node: n.Name) -> v.Value:
-    run, resolver = frame.run, frame.scope.project.resolver
-    if run.bound and (found := resolver.lookup(frame.scope, node.id, node.start)):
+    run, known = frame.run, frame.scope.project.analysis(_Names)
+    if run.bound and (found := known.look_up(frame.scope, node.id, node.start)):
         home, (binding, *_) = found
         if (home, node.id) in run.bound:
             if isinstance(binding.node, n.For) and home is not frame.scope:
@@ -25,7 +36,7 @@ def outer(frame: Frame, node: n.Name) -> v.Value:
             return _bound(run, home, node.id)
         if value := _replayed(run, home).locals.get(node.id):
             return value
-    return from_reference(frame, node, frame.scope.resolve(node))
+    return from_reference(frame, node, known.resolve(frame.scope, node))
 
 
 def _bound(run: Run, home: Scope, name: str) -> v.Value:
@@ -94,11 +105,12 @@ def _replayed(run: Run, scope: Scope) -> Frame:
 def _replay(frame: Frame, statement: n.Stmt) -> None:
     if isinstance(statement, n.Return):
         return
+    scope = frame.scope
     try:
         statements.execute(frame, [statement])
     except (Unfollowable, Raised):
         for at in walk([statement]):
-            is_local = isinstance(at, n.Name) and at.id in frame.scope.bindings
-            if isinstance(at, n.Name) and is_local and (frame.scope, at.id) not in frame.run.bound:
-                if not isinstance(frame.scope.resolve(at).target, Function):
+            if isinstance(at, n.Name) and at.id in scope.bindings:
+                is_function = isinstance(scope.resolve(at).target, Function)
+                if not is_function and (scope, at.id) not in frame.run.bound:
                     frame.locals[at.id] = frame.opaque(at)

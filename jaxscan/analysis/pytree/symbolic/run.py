@@ -34,6 +34,9 @@ _NUMPY_CONSTANTS = ("pi", "e", "inf", "nan", "newaxis", "euler_gamma")
 Phase = Literal["register", "construct", "flatten", "unflatten", "probe"]
 Failure = Literal["raise", "count", "keyword", "key", "missing", "read-only", "type"]
 
+# The names that a classmethod lists, and the set that it took their order from.
+Tables = dict[Hashable, tuple[v.Value, Code | None]]
+
 
 class Unfollowable(Exception):
     """The code does something that the evaluator does not model, or takes too long."""
@@ -67,6 +70,9 @@ class Run:
     catching: int = 0
     decisions: int = 0
     prefers_defaults: bool = False  # an argument whose default is None is left out
+    length: int = 2
+    tables: Tables = field(default_factory=dict)
+    minor: set[int] = field(default_factory=set)  # the decisions that are not worth another path
     is_doubtful: bool = False  # a wrapper that is not followed may have changed anything
     has_guessed: bool = False  # it took a branch that its arguments may rule out
     assumed: list[v.Symbol] = field(default_factory=list)  # iterated, with a made-up length
@@ -113,6 +119,8 @@ class Run:
             )
             self.has_guessed |= not is_free and self.phase != "construct"
             self.facts[fact] = usual != (self.decisions in self.flips)
+            if self.phase == "construct" and self.helper_depth and not is_free:
+                self.minor.add(self.decisions)
             self.decisions += 1
         return self.facts[fact]
 

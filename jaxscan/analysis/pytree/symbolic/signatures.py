@@ -33,7 +33,7 @@ def function_slots(function: Function) -> list[Slot]:
             at.kind,
             Code(scope, n.Name(at.start, at.start + len(at.name), at.name)),
             at.annotation,
-            at.default and Code(scope, at.default),
+            Code(scope, at.default) if at.default else None,
         )
         for at in function.params
     ]
@@ -108,8 +108,8 @@ def bind(
             raise Unfollowable
         if is_constructor and classes.may_be_given(frame, keywords, slot.name):
             bound[slot.name] = classes.give(keywords, argument_for(slot))
-        elif value := (defaults or {}).get(slot.name) or default(frame, slot):
-            bound[slot.name] = value
+        elif fallback := (defaults or {}).get(slot.name) or default(frame, slot):
+            bound[slot.name] = fallback
         else:
             raise frame.fail(node, "count", f"`{callee}` does not get `{slot.name}`", slot.name)
     return bound

@@ -125,11 +125,11 @@ def _unpack(frame: Frame, target: n.Tuple | n.List, value: v.Value) -> None:
 def _augment(frame: Frame, node: n.AugAssign) -> None:
     old, change = (expressions.evaluate(frame, at) for at in (node.target, node.value))
     whole = n.BinOp(node.start, node.end, node.target, node.op, node.value)
-    if isinstance(old, v.Map) or (isinstance(old, v.Seq) and old.kind in ("list", "set")):
-        if method := {"+": "extend", "|": "update"}.get(node.op):
-            containers.call_method(frame, whole, old, method, [change], v.Map())
-            return
-    assign(frame, node.target, expressions.operate(frame, whole, old, change))
+    is_mutable = isinstance(old, v.Map) or (isinstance(old, v.Seq) and old.kind in ("list", "set"))
+    if is_mutable and (method := {"+": "extend", "|": "update"}.get(node.op)):
+        containers.call_method(frame, whole, old, method, [change], v.Map())
+    else:
+        assign(frame, node.target, expressions.operate(frame, whole, old, change))
 
 
 def _delete(frame: Frame, target: n.Expr) -> None:

@@ -43,6 +43,7 @@ class Argument(Symbol):
     name: str
     default: Code | None = None
     is_annotated: bool = False
+    is_forwarded: bool = False  # it comes through `**kwargs`
 
     def __post_init__(self) -> None:
         self.sources = frozenset({self})
