@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its work late, so that `--help` is instant."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from jaxscan import __version__
 from jaxscan.settings import FAIL_LEVELS, OUTPUT_FORMATS
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
+_COLLECT_AFTER = 1_000_000
 
 
 def _split(context: click.Context, param: click.Parameter, values: tuple[str, ...]) -> Any:
@@ -139,7 +141,10 @@ def _run() -> int:
 
 
 def main() -> None:
+    # Syntax trees are many small objects that stay alive, which the collector would scan in vain.
+    gc.set_threshold(_COLLECT_AFTER)
     status = _run()
     if status == 130:
         os._exit(status)  # an analysis thread may still be running
+    gc.freeze()  # freeing a whole project's trees would only delay the exit
     sys.exit(status)

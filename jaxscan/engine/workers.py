@@ -15,8 +15,6 @@ _Result = TypeVar("_Result")
 # Enough for code at the limits of `source.limits`. Untouched stack takes no memory.
 _STACK_BYTES = 256 << 20
 _RECURSION_LIMIT = 100_000
-# Syntax trees are many small objects without cycles, which the collector would scan in vain.
-_COLLECT_AFTER = 1_000_000
 
 _job: Callable[[Any], Any]
 
@@ -38,7 +36,6 @@ def deep(call: Callable[[], _Result]) -> _Result:
             errors.append(error)
 
     sys.setrecursionlimit(_RECURSION_LIMIT)
-    gc.set_threshold(_COLLECT_AFTER)
     usual_size = threading.stack_size(_STACK_BYTES)
     thread = threading.Thread(target=run, daemon=True)
     thread.start()
@@ -68,11 +65,12 @@ def _guarded(job: Callable[[_Item], _Result], item: _Item) -> _Result | Failure:
         return Failure(describe_crash(error), internal=True)
 
 
-def _start_worker(job: Callable[[Any], Any]) -> None:
+def _start_worker(job: Callable[[Any], Any], collect_after: int) -> None:
     import multiprocessing
 
     global _job
     _job = job
+    gc.set_threshold(collect_after)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
 
     def die_with_parent() -> None:
@@ -96,7 +94,7 @@ def _pooled(
 
     # Only a forked worker starts with libcst loaded and the facts in memory.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    pool = ProcessPoolExecutor(jobs, context, _start_worker, (job,))
+    pool = ProcessPoolExecutor(jobs, context, _start_worker, (job, gc.get_threshold()[0]))
     try:
         yield from zip(items, pool.map(_work, items), strict=True)
     except BrokenProcessPool:

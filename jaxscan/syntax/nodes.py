@@ -15,7 +15,8 @@ _T = TypeVar("_T")
 
 @dataclass_transform(frozen_default=True, eq_default=False)
 def _node(cls: type[_T]) -> type[_T]:
-    return dataclass(frozen=True, slots=True, eq=False)(cls)
+    # Frozen for type checkers only: at run time that would triple the cost of making a node.
+    return dataclass(slots=True, eq=False)(cls)
 
 
 @_node
