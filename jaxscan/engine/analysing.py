@@ -102,7 +102,7 @@ def _gather(
             reason, offset = module.facts.error
             location = None if offset is None else module.document.locate(offset, offset)
             report.problems.append(Problem(path, reason, location))
-    report.counts["files"] = len(targets)
+    report.counts["files"] = len(targets - {problem.path for problem in report.problems})
     return report
 
 

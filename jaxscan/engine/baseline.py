@@ -43,15 +43,17 @@ class Baseline:
 
     def _read(self, data: bytes) -> None:
         stored = json.loads(data if data.strip() else f'{{"version": {VERSION}, "findings": []}}')
-        if stored["version"] != VERSION:
+        if str(stored["version"]) != str(VERSION):
             raise UsageError(
                 f"the baseline {self.path} has format version {stored['version']!r}, and this "
                 f"jaxscan reads version {VERSION}. Upgrade jaxscan."
             )
         for item in stored["findings"]:
             entry = Entry(*(item[field] for field in Entry._fields))
-            if not all(isinstance(field, str) for field in entry):
-                raise TypeError(entry)
+            is_counted = str(item["count"]).isdecimal()
+            if not (is_counted and all(isinstance(field, str) for field in entry)):
+                advice = "`count` must be a whole number, and the rest text"
+                raise UsageError(f"the baseline {self.path} has a bad entry, {item}: {advice}")
             self.known[entry] += int(item["count"])
 
     def _entry(self, finding: Finding) -> Entry:

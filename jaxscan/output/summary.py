@@ -58,8 +58,10 @@ def closing_lines(report: Report) -> list[str]:
     if report.findings:
         found = f"{plural(total['errors'], 'error')} and {plural(total['warnings'], 'warning')}"
         lines = [f"Found {found} in {files}."]
+    elif total["files"]:
+        lines = [f"No findings in {files}."]
     else:
-        lines = [f"No findings in {files}." if total["files"] else "No Python files found."]
+        lines = [] if report.problems else ["No Python files found."]
     if hidden := report.counts["baselined"]:
         lines.append(f"The baseline hides {plural(hidden, 'known finding')}.")
     if report.problems:

@@ -67,6 +67,7 @@ def test_baseline_as_windows_saves_it(adopted, encoding):
     [
         ("<<<<<<< HEAD\n" + VERSION_1, "is not valid JSON"),
         ('{"name": "something else"}', "is not a jaxscan baseline"),
+        (VERSION_1.replace('"count": 1', '"count": Infinity'), "must be a whole number"),
         (VERSION_1.replace('"version": 1', '"version": 99'), "Upgrade jaxscan"),
     ],
 )

@@ -44,6 +44,10 @@ def test_no_files_is_no_failure(workspace):
     assert (done.returncode, done.stdout) == (0, "No Python files found.\n")
 
 
+def test_file_that_cannot_be_analysed_is_not_called_clean(workspace):
+    assert workspace.write("def (").run("report").stdout == "1 file could not be processed.\n"
+
+
 def test_version(workspace):
     assert workspace.run("--version").stdout == f"jaxscan {jaxscan.__version__}\n"
 
