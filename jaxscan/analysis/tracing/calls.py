@@ -6,11 +6,12 @@ from jaxscan.analysis.scopes import Class
 from jaxscan.analysis.tracing import library
 from jaxscan.analysis.tracing.frames import Frame
 from jaxscan.analysis.tracing.intrinsics import library_call, unknown_result
-from jaxscan.analysis.tracing.objects import attribute
+from jaxscan.analysis.tracing.objects import attribute, store_attribute
 from jaxscan.analysis.tracing.transforms import FLOWS, TRANSFORMS
 from jaxscan.analysis.tracing.values import (
     UNKNOWN,
     Arguments,
+    Clock,
     Closure,
     Data,
     Held,
@@ -39,6 +40,8 @@ def call(frame: Frame, node: n.Expr, callee: Value, arguments: Arguments) -> Val
         case Closure():
             result = frame.interpreter.enter(frame, callee, arguments)
             return unknown_result(arguments) if result is UNKNOWN else result
+        case Clock():
+            return callee
         case Partial():
             return call(frame, node, callee.callee, callee.arguments.followed_by(arguments))
         case Wrapped():
@@ -67,6 +70,8 @@ def _named_call(frame: Frame, node: n.Expr, callee: Named, name: str, given: Arg
         if not given.keywords:
             leaf = call(frame, node, first, Arguments(tuple(leaves), (), given.is_open))
             return combined([leaf], "tree") or UNKNOWN
+    if name == "builtins.setattr" and isinstance(node, n.Call) and len(given.positional) == 3:
+        store_attribute(frame, node.args[0], given.positional[0], "", given.positional[2])
     if isinstance(node, n.Call):
         return library_call(frame, node, name, given)
     return UNKNOWN

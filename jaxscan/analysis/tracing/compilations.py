@@ -7,6 +7,14 @@ from typing import NamedTuple
 from jaxscan.analysis.scopes import Function, Module, Scope
 from jaxscan.analysis.tracing.events import StaticArgument, Wrapping
 from jaxscan.analysis.tracing.freshness import Fresh, fresh, maker
+from jaxscan.analysis.tracing.lifetimes import (
+    calls_among,
+    is_lazy,
+    is_only_returned,
+    is_read_on_host,
+    results_of,
+    uses_of,
+)
 from jaxscan.analysis.tracing.model import Tracing
 from jaxscan.analysis.tracing.repetition import Loop, Repetition
 from jaxscan.analysis.tracing.signatures import signature
@@ -14,7 +22,7 @@ from jaxscan.analysis.tracing.text import is_test
 from jaxscan.analysis.tracing.transforms import FLOWS
 from jaxscan.analysis.tracing.values import Held, Partial, Wrapped
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import statements, target_names, walk
+from jaxscan.syntax.walk import target_names, walk
 
 # Such functions run once, or do a whole job whose steps outweigh one compilation.
 _RUNS_ONCE = re.compile(
@@ -34,37 +42,50 @@ class Recompilation(NamedTuple):
 
 def recompilations(module: Module) -> Iterator[Recompilation]:
     tracing = module.project.analysis(Tracing)
-    found = (
-        *map(_of_wrapping, tracing.events(module, Wrapping)),
-        *map(_of_argument, tracing.events(module, StaticArgument)),
-    )
-    places = {at.node: at for at in reversed(found) if at and not is_test(at.scope)}
+    found = [
+        *(at for event in tracing.events(module, Wrapping) for at in _of_wrapping(event.wrapped)),
+        *(at for event in tracing.events(module, StaticArgument) for at in _of_argument(event)),
+    ]
+    places = {at.node: at for at in reversed(found) if not is_test(at.scope)}
     return filter(_recurs, places.values())
 
 
-def _of_argument(event: StaticArgument) -> Recompilation | None:
+def _of_argument(event: StaticArgument) -> Iterator[Recompilation]:
     scope, wrapped = event.scope, event.wrapped
     made = fresh(scope, event.argument, is_filtered=wrapped.transform.is_filtered)
-    if made is None or (
-        isinstance(scope, Function) and wrapped.scope is scope and not _loop(scope, made)
-    ):
-        return None
-    if not _is_one_call_each(scope, made.node, [event.node]):
-        return None
-    return Recompilation(scope, event.argument, wrapped, made, _loop(scope, made), True)
-
-
-def _of_wrapping(event: Wrapping) -> Recompilation | None:
-    scope, wrapped = event.scope, event.wrapped
-    if wrapped.transform.kind not in ("jit", "flow") or not (made := _compiled(wrapped)):
-        return None
-    calls = [event.node] if wrapped.transform.kind == "flow" else _only_calls(scope, wrapped)
-    if not calls or not _is_one_call_each(scope, made.node, calls):
-        return None
+    if made is None or not _is_one_call_each(scope, made.node, [event.node]):
+        return
     loop = _loop(scope, made)
-    if loop and _differs_by_pass(made.node, loop):
-        return None
-    return Recompilation(scope, event.node, wrapped, made, loop)
+    # Making an object and working with it is what many a function is for.
+    is_named = made.is_instance and made.node is not event.argument
+    is_usual = is_named and not scope.project.analysis(Repetition).is_repeated(scope)
+    if loop or not (is_usual or wrapped.scope is scope):
+        yield Recompilation(scope, event.argument, wrapped, made, loop, is_argument=True)
+
+
+def _of_wrapping(wrapped: Wrapped) -> Iterator[Recompilation]:
+    scope, node = wrapped.scope, wrapped.node
+    if wrapped.transform.kind not in ("jit", "flow") or not (made := _compiled(wrapped)):
+        return
+    if wrapped.transform.kind == "flow":
+        yield from _dropped(scope, node, wrapped, made, [node])
+        return
+    uses = uses_of(scope, node, wrapped.decorated)
+    yield from _dropped(scope, node, wrapped, made, calls_among(scope, uses))
+    if isinstance(scope, Function) and is_only_returned(scope, uses) and not is_lazy(scope, node):
+        for caller, result in results_of(scope):
+            product = Fresh(result, f"function from `{scope.name}`")
+            calls = calls_among(caller, uses_of(caller, result))
+            yield from _dropped(caller, result, wrapped, product, calls)
+
+
+def _dropped(
+    scope: Scope, node: n.Expr, wrapped: Wrapped, made: Fresh, calls: Sequence[n.Node]
+) -> Iterator[Recompilation]:
+    if calls and _is_one_call_each(scope, made.node, calls):
+        loop = _loop(scope, made)
+        if not (loop and _differs_by_pass(made.node, loop)):
+            yield Recompilation(scope, node, wrapped, made, loop)
 
 
 def _loop(scope: Scope, made: Fresh) -> Loop | None:
@@ -102,51 +123,12 @@ def _is_bound_method(wrapped: Wrapped, access: n.Attribute) -> bool:
     return is_method and isinstance(wrapped.inner, Partial)
 
 
-def _only_calls(scope: Scope, wrapped: Wrapped) -> list[n.Expr]:
-    """The calls of a compiled function, if nothing else is done with it."""
-    calls = [at for at in walk(scope.body) if isinstance(at, n.Call)]
-    if direct := [call for call in calls if call.func is wrapped.node]:
-        return [*direct]
-    names = [
-        name
-        for name, all_ in scope.bindings.items()
-        if any(at.value is wrapped.node for at in all_)
-    ]
-    if wrapped.decorated:
-        names = [wrapped.decorated.name]
-    if len(names) != 1 or names[0] in scope.bindings.outer_names:
-        return []
-    assigned = {at for statement in statements(scope.body) for at in _assigned(statement)}
-    uses = {
-        at
-        for at in walk(scope.body, nested=True)
-        if isinstance(at, n.Name) and at.id == names[0] and at.start > wrapped.node.end
-    } - assigned
-    own: list[n.Expr] = [call for call in calls if call.func in uses]
-    return own if len(own) == len(uses) else []
-
-
-def _assigned(statement: n.Stmt) -> tuple[n.Expr, ...]:
-    return statement.targets if isinstance(statement, n.Assign) else ()
-
-
 def _is_one_call_each(scope: Scope, made: n.Node, calls: Sequence[n.Node]) -> bool:
     """A loop that calls it without making it anew gets the use out of one compilation."""
     repetition = scope.project.analysis(Repetition)
     loop = repetition.loop_around(scope, made)
     is_shared = any(repetition.loop_around(scope, call) is not loop for call in calls)
-    return not is_shared and not _is_lazy(scope, made)
-
-
-def _is_lazy(scope: Scope, node: n.Node) -> bool:
-    """Under `if cached is None:` or `if size not in cache:`."""
-    return any(
-        isinstance(at, n.If)
-        and isinstance(at.test, n.Compare)
-        and at.test.ops[0] in ("is", "not in")
-        and at.test.end < node.start < at.body[-1].end
-        for at in statements(scope.body)
-    )
+    return not is_shared and not is_lazy(scope, made)
 
 
 def _differs_by_pass(made: n.Node, loop: Loop) -> bool:
@@ -166,6 +148,8 @@ def _recurs(found: Recompilation) -> bool:
     repetition = scope.project.analysis(Repetition)
     if repetition.is_eager(scope):
         return bool(found.loop) or repetition.is_repeated(scope)
+    if found.loop and is_read_on_host(scope, found.node):
+        return True
     # Control flow is usually written to be compiled by a caller, and so is a nested function.
     if found.wrapped.transform.kind == "flow" or not isinstance(scope, Function):
         return False

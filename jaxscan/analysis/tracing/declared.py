@@ -1,18 +1,14 @@
 """What annotations and pytree declarations say about a value."""
 
-import re
-
 from jaxscan.analysis.annotations import unquoted
 from jaxscan.analysis.pytree.registry import Registry
 from jaxscan.analysis.scopes import Class, Function, Scope
+from jaxscan.analysis.tracing import usage
 from jaxscan.analysis.tracing.library import ARRAY_TYPES, SCALAR_TYPES
 from jaxscan.analysis.tracing.names import public_name
 from jaxscan.analysis.tracing.text import may_hold_refs
 from jaxscan.analysis.tracing.values import UNKNOWN, Const, Data, Instance, Value
 from jaxscan.syntax import nodes as n
-
-# By convention these are booleans, never containers.
-_FLAG = re.compile(r"(is|use|do|has|should|apply)_\w+|train(ing)?|deterministic|verbose|flag|done")
 
 
 def _declared_type(scope: Scope, annotation: n.Expr | None) -> Class | str:
@@ -55,7 +51,8 @@ def parameter(function: Function, param: n.Param, value: Value) -> Value:
     """The value as the function sees it."""
     if not isinstance(value, Data) or value.is_array:
         return value
-    if value.form == "tree" and param.annotation is None and _FLAG.fullmatch(param.name):
+    is_used_as_array = usage.is_numeric if value.form == "tree" else usage.is_array
+    if param.annotation is None and is_used_as_array(function, param):
         return value.shaped("array")
     return _narrowed(function.parent, param.annotation, value)
 

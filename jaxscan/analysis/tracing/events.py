@@ -7,7 +7,9 @@ from jaxscan.analysis.scopes import Scope
 from jaxscan.analysis.tracing.values import Instance, Value, Wrapped
 from jaxscan.syntax import nodes as n
 
-Need = Literal["branch", "cast", "count", "shape", "index", "mask", "size", "host", "static"]
+Need = Literal[
+    "branch", "cast", "count", "shape", "index", "mask", "size", "host", "static", "text"
+]
 
 
 @dataclass(frozen=True)

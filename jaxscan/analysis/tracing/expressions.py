@@ -1,5 +1,6 @@
 """Evaluates expressions, and notes where Python needs the value of a tracer."""
 
+import re
 from collections.abc import Sequence
 
 from jaxscan.analysis.tracing import operators
@@ -7,7 +8,7 @@ from jaxscan.analysis.tracing.calls import call
 from jaxscan.analysis.tracing.frames import Frame
 from jaxscan.analysis.tracing.library import UPDATES
 from jaxscan.analysis.tracing.methods import method_call
-from jaxscan.analysis.tracing.objects import attribute, settled
+from jaxscan.analysis.tracing.objects import attribute, inherited_attribute, settled, store_inside
 from jaxscan.analysis.tracing.values import (
     NUMPY,
     UNKNOWN,
@@ -27,6 +28,8 @@ from jaxscan.analysis.tracing.values import (
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import children, target_names
 
+_NUMBER_FORMAT = re.compile(r"=?:[<>^+ ]?[\d,]*(?:\.\d+)?[defg%]\}")
+
 
 def evaluate(frame: Frame, expr: n.Expr) -> Value:
     match expr:
@@ -39,10 +42,13 @@ def evaluate(frame: Frame, expr: n.Expr) -> Value:
         case n.Call():
             return _call(frame, expr)
         case n.BinOp():
-            return binary(frame, evaluate(frame, expr.left), expr.op, evaluate(frame, expr.right))
+            left, right = evaluate(frame, expr.left), evaluate(frame, expr.right)
+            if expr.op == "*" and isinstance(expr.left, n.List | n.Tuple):
+                frame.concretize(expr.right, right, "count", "*")
+            return binary(frame, left, expr.op, right)
         case n.Subscript():
             return _subscript(frame, expr)
-        case n.Tuple() | n.List():
+        case n.Tuple() | n.List() | n.Set():
             items = [evaluate(frame, item) for item in expr.elts]
             is_exact = type(expr) is n.Tuple and not any(type(at) is n.Starred for at in expr.elts)
             return collect("tuple" if is_exact else "list", items, frame.context.depth)
@@ -67,6 +73,14 @@ def evaluate(frame: Frame, expr: n.Expr) -> Value:
             return Closure(function, frame)
         case n.Comprehension():
             return _comprehension(frame, expr)
+        case n.FormattedString():
+            for part in expr.values:
+                value = evaluate(frame, part)
+                if isinstance(value, Data) and _NUMBER_FORMAT.match(
+                    frame.scope.module.text, part.end
+                ):
+                    frame.concretize(part, value, "text", "")
+            return UNKNOWN
         case n.NamedExpr(target=n.Name(id=name)):
             value = evaluate(frame, expr.value)
             frame.set(name, value)
@@ -229,10 +243,16 @@ def _call(frame: Frame, expr: n.Call) -> Value:
     match func.value:
         case n.Subscript(value=n.Attribute(attr="at", value=array), index=position):
             owner = evaluate(frame, array)
-            operands = [owner, index(frame, UNKNOWN, position), *_arguments(frame, expr)]
+            operands = [owner, index(frame, owner, position), *_arguments(frame, expr)]
             is_update = func.attr in UPDATES and isinstance(owner, Data)
             frame.use(*operands)
             return (is_update and combined(operands)) or UNKNOWN
+        case n.Call(func=n.Name(id="super"), args=[]):
+            return call(frame, expr, inherited_attribute(frame, func), _arguments(frame, expr))
+        case n.Subscript(value=container) if func.attr in ("append", "extend"):
+            stored = combined(_arguments(frame, expr)) or UNKNOWN
+            store_inside(frame, container, evaluate(frame, container), stored)
+            return UNKNOWN
     owner = evaluate(frame, func.value)
     arguments = _arguments(frame, expr)
     result = method_call(frame, expr, func, owner, arguments)

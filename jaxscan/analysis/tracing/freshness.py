@@ -5,9 +5,10 @@ from typing import NamedTuple
 from jaxscan.analysis.resolver import External
 from jaxscan.analysis.scopes import Class, Function, Scope, Variable
 from jaxscan.analysis.tracing.declared import is_copied
-from jaxscan.analysis.tracing.names import public_name
+from jaxscan.analysis.tracing.names import is_sealed, public_name
 from jaxscan.analysis.tracing.transforms import FLOWS, TRANSFORMS
 from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import statements
 
 _DATACLASS = frozenset({"dataclasses.dataclass"})
 _PLAIN_BASES = ("abc.", "typing.Generic", "typing.Protocol")
@@ -16,6 +17,7 @@ _PLAIN_BASES = ("abc.", "typing.Generic", "typing.Protocol")
 class Fresh(NamedTuple):
     node: n.Node  # where it is made
     what: str
+    is_instance: bool = False
 
 
 def maker(scope: Scope, expr: n.Expr) -> n.Node:
@@ -50,18 +52,24 @@ def _fresh_result(scope: Scope, call: n.Call, is_filtered: bool) -> Fresh | None
             return None if isinstance(inner, n.Name) else fresh(scope, inner, is_filtered=True)
         return Fresh(call, f"result of `{TRANSFORMS[name].label}`")
     cls = scope.resolve(call.func).target
-    if isinstance(cls, Class) and hashes_by_identity(cls) and not is_copied(cls):
-        return None if cls.find("__new__") else Fresh(call, f"`{cls.name}`")
+    if isinstance(cls, Function) and not (name or is_sealed(cls.module, scope.module)):
+        return Fresh(call, f"function from `{cls.name}`") if _returns_closure(cls) else None
+    if isinstance(cls, Class) and _hashes_by_identity(cls) and not is_copied(cls):
+        return None if cls.find("__new__") else Fresh(call, f"`{cls.name}`", is_instance=True)
     return None
 
 
-def hashes_by_identity(cls: Class) -> bool:
-    return inherits_plainly(cls) and not (cls.find("__hash__") or cls.find("__eq__"))
+def _returns_closure(factory: Function) -> bool:
+    if factory.decorators:
+        return False
+    results = [at.value for at in statements(factory.body) if isinstance(at, n.Return)]
+    made = [maker(factory, result) if result else None for result in results]
+    return len(made) == 1 and isinstance(made[0], n.Lambda | n.FunctionDef)
 
 
-def inherits_plainly(cls: Class) -> bool:
-    """Whether no decorator, metaclass or foreign base can give it a hash."""
-    return all(
+def _hashes_by_identity(cls: Class) -> bool:
+    """A decorator, a metaclass or a foreign base may give it a hash by value."""
+    return not (cls.find("__hash__") or cls.find("__eq__")) and all(
         not at.node.keywords and all(_keeps_hash(at, decorator) for decorator in at.decorators)
         if isinstance(at, Class)
         else isinstance(at, External) and at.name.startswith(_PLAIN_BASES)

@@ -34,6 +34,7 @@ _ITEM_STORE = re.compile(r"\][ \t]*(?:(?:[-+*/%&|^@]|//|\*\*|<<|>>)?=(?!=)|,[\w.
 _ANNOTATED = re.compile(r"\s*(?:def |(?!else|try|finally|except)[\w.]+\s*:)")
 _ATTRIBUTE_STORE = re.compile(r"\.(\w++) *+(?::[^=\n]++)?= *+\(?\s*+([\w.]++)\(")
 _CONTAINER = re.compile(r"[\[{]|(?:list|dict|[\w.]*[dD]ict)\b")
+_RETURNED = re.compile(r"return ([\w.]+)\(")
 _LOOKBACK = 2_000
 
 
@@ -111,8 +112,13 @@ class Hosts:
             makes_arrays(name := self._words.public_name(module, chain))
             or name in ARRAY_TYPES
             or self._may_be_global_array(module, chain)
+            or self._is_array_factory(module, chain)
             for chain in chains
         )
+
+    def _is_array_factory(self, module: Module, chain: str) -> bool:
+        target = self._words.resolve(module, chain).target
+        return isinstance(target, Function) and returns_array(target)
 
     def _may_be_global_array(self, module: Module, chain: str) -> bool:
         target = self._words.resolve(module, chain).target
@@ -121,6 +127,14 @@ class Hosts:
             return isinstance(value, n.BinOp | n.Subscript)
         is_method = isinstance(value.func, n.Attribute) and isinstance(value.func.value, n.Call)
         return is_method or makes_arrays(public_name(target.scope, value.func))
+
+
+def returns_array(function: Function) -> bool:
+    """Whether it is a module's function that plainly returns what JAX has made."""
+    module = function.module
+    makers = _RETURNED.findall(module.text, function.start, function.end)
+    names = (function.project.analysis(Words).public_name(module, maker) for maker in makers)
+    return function.parent is module and any(map(makes_arrays, names))
 
 
 def _transformed_names(module: Module, hits: list[int]) -> set[str]:
@@ -139,9 +153,10 @@ def _transformed_names(module: Module, hits: list[int]) -> set[str]:
 
 
 def _opening_bracket(code: str, closing: int) -> int:
+    """The first one of `x[i][j]`."""
     depth = 0
     for offset in range(closing, max(closing - _LOOKBACK, 0), -1):
         depth += (code[offset] == "]") - (code[offset] == "[")
-        if not depth:
+        if not depth and code[offset - 1] != "]":
             return offset
     return 0

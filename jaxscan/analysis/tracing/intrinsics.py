@@ -26,9 +26,13 @@ from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
 CONTAINERS = library.words(
-    "builtins.dict builtins.set collections.defaultdict collections.OrderedDict"
+    """builtins.dict builtins.set collections.defaultdict collections.OrderedDict
+    types.SimpleNamespace"""
 )
 LISTS = library.words("builtins.list collections.deque")
+_CONVERTERS = library.NUMPY_CONVERTERS | library.MATH_CONVERTERS
+_DETACHING = _CONVERTERS - library.words("numpy.arange numpy.int32 numpy.int64 math.factorial")
+_MAX_RANGE = 16
 
 
 def unknown_result(arguments: Arguments) -> Value:
@@ -55,7 +59,7 @@ def library_call(frame: Frame, node: n.Call, name: str, arguments: Arguments) ->
         return collect("list" if name in LISTS else "dict", items, frame.context.depth)
     if namespace == "builtins":
         return _builtin(frame, node, function, arguments)
-    if name in library.NUMPY_CONVERTERS or name in library.MATH_CONVERTERS:
+    if name in _CONVERTERS or (namespace in library.SCIPY_MODULES and function.islower()):
         _require(frame, node, arguments, "host", f"`{name}`", detaches=name in _DETACHING)
     elif name in library.NUMPY_SIZED:
         _require(frame, node, arguments, "shape", f"`{name}`")
@@ -64,11 +68,6 @@ def library_call(frame: Frame, node: n.Call, name: str, arguments: Arguments) ->
     elif function not in library.NOT_ARRAYS:
         return NUMPY if name in library.NUMPY_MAKERS else unknown_result(arguments)
     return NUMPY if name in library.NUMPY_MAKERS else inherited(*arguments)
-
-
-_DETACHING = (library.NUMPY_CONVERTERS | library.MATH_CONVERTERS) - library.words(
-    "numpy.arange numpy.int32 numpy.int64 math.factorial"
-)
 
 
 def _require(
@@ -120,6 +119,9 @@ def _builtin(frame: Frame, node: n.Call, name: str, arguments: Arguments) -> Val
             _require(frame, node, arguments, "cast", "bool()")
         case "range":
             _require(frame, node, arguments, "count", "range()")
+            return _range(arguments, depth)
+        case "tuple" if isinstance(first, Collection) and first.kind == "tuple":
+            return first
         case "min" | "max" if not is_single and not node.keywords:
             if any(isinstance(value, Data) for value in arguments):
                 _require(frame, node, arguments, "branch", f"{name}()")
@@ -137,6 +139,15 @@ def _builtin(frame: Frame, node: n.Call, name: str, arguments: Arguments) -> Val
         case "isinstance" | "type" | "hasattr" | "getattr":
             return unknown_result(arguments)
     return inherited(*contents(arguments))
+
+
+def _range(arguments: Arguments, depth: int) -> Value:
+    """A short one is spelled out, since it may list static arguments."""
+    match arguments:
+        case Arguments([Const(int(start)), Const(int(stop))], is_open=False):
+            if 1 < stop - start <= _MAX_RANGE:
+                return collect("tuple", map(Const, range(start, stop)), depth)
+    return UNKNOWN
 
 
 def _host_state(frame: Frame, node: n.Call, name: str, arguments: Arguments) -> Value | None:

@@ -58,9 +58,14 @@ _SHAPE_SECOND = words("reshape broadcast_to", "jax.numpy.") | words(
     "normal uniform bits exponential gumbel laplace logistic cauchy rademacher randint",
     "jax.random.",
 )
+_AXIS_SECOND = words(
+    "all any argmax argmin concatenate cumsum expand_dims max mean min prod stack std sum var",
+    "jax.numpy.",
+)
 SHAPE_ARGUMENTS: dict[str, tuple[tuple[int, str], ...]] = {
     **dict.fromkeys(_SHAPE_FIRST, ((0, "shape"),)),
     **dict.fromkeys(_SHAPE_SECOND, ((1, "shape"),)),
+    **dict.fromkeys(_AXIS_SECOND, ((1, "axis"),)),
     "jax.numpy.arange": ((0, "start"), (1, "stop"), (2, "step")),
     "jax.numpy.eye": ((0, "N"), (1, "M")),
     "jax.numpy.identity": ((0, "n"),),
@@ -103,6 +108,7 @@ NUMPY_SIZED = words("zeros ones empty eye", "numpy.")
 NUMPY_MAKERS = NUMPY_SIZED | words(
     "arange array asarray concatenate cumsum full linspace loadtxt logspace stack", "numpy."
 )
+SCIPY_MODULES = words("scipy.special scipy.linalg")
 MATH_CONVERTERS = words(
     """acos asin atan atan2 ceil cos cosh degrees erf exp expm1 fabs factorial floor gamma hypot
     isclose isfinite isinf isnan lgamma log log10 log1p log2 pow radians sin sinh sqrt tan tanh""",

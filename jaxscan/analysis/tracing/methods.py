@@ -41,8 +41,14 @@ def _array_method(
     if func.attr in library.HOST_METHODS:
         frame.concretize(func.value, array, "cast", f".{func.attr}()")
         return UNKNOWN
+    if func.attr == "nonzero" and not node.keywords:
+        frame.concretize(func.value, array, "size", "`nonzero`")
+    if func.attr == "copy":
+        return array
     if func.attr not in library.ARRAY_METHODS:
         return None
+    if axis := node.argument(None, "axis"):
+        frame.concretize(axis, arguments.get(None, "axis") or UNKNOWN, "shape", f"`{func.attr}`")
     for arg, value in zip(node.args, arguments.positional, strict=False):
         if func.attr == "reshape":
             frame.concretize(arg, value, "shape", "`reshape`")

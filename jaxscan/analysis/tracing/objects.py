@@ -1,13 +1,16 @@
 """Reading and writing the attributes of objects."""
 
+import re
+
 from jaxscan.analysis.resolver import External
-from jaxscan.analysis.scopes import Class
+from jaxscan.analysis.scopes import Class, Function, Module
 from jaxscan.analysis.tracing.declared import traced_field
 from jaxscan.analysis.tracing.events import Kept, Leaked, StateRead
 from jaxscan.analysis.tracing.frames import Frame
 from jaxscan.analysis.tracing.library import ARRAY_ATTRIBUTES
 from jaxscan.analysis.tracing.operators import inherited
 from jaxscan.analysis.tracing.state import State
+from jaxscan.analysis.tracing.text import code_of
 from jaxscan.analysis.tracing.values import (
     UNKNOWN,
     Arguments,
@@ -39,8 +42,19 @@ def attribute(frame: Frame, node: n.Expr, owner: Value, name: str) -> Value:
     return inherited(owner)
 
 
-def _member(frame: Frame, node: n.Expr, owner: Instance, name: str) -> Value:
-    member = owner.cls.find(name)
+def inherited_attribute(frame: Frame, node: n.Attribute) -> Value:
+    """`super().name`."""
+    method = frame.scope
+    owner = isinstance(method, Function) and method.receiver and frame.get(method.receiver.name)
+    if isinstance(owner, Instance) and isinstance(method.parent, Class):
+        return _member(frame, node, owner, node.attr, after=method.parent)
+    return UNKNOWN
+
+
+def _member(
+    frame: Frame, node: n.Expr, owner: Instance, name: str, after: Class | None = None
+) -> Value:
+    member = owner.cls.find(name, after=after)
     function = member and member.function
     if function is None:
         if frame.context.staged and owner.depth == 0:
@@ -74,19 +88,30 @@ def _stores_plainly(cls: Class, name: str) -> bool:
 
 def leak(frame: Frame, place: n.Expr, depth: int, value: Value) -> None:
     """`value` goes to a place that was made at `depth`."""
-    data = combined([value])
-    if data and data.trace > depth and frame.statement:
-        frame.emit(Leaked(frame.scope, place, frame.statement.end, depth=data.trace))
+    data, statement = combined([value]), frame.statement
+    if data and data.trace > depth and statement and not _is_taken_back(frame, place, statement):
+        frame.emit(Leaked(frame.scope, place, statement.end, depth=data.trace))
 
 
-def store_attribute(frame: Frame, target: n.Attribute, owner: Value, value: Value) -> None:
+def _is_taken_back(frame: Frame, place: n.Expr, statement: n.Stmt) -> bool:
+    """Whether the function empties or restores the place before it ends."""
+    name = re.escape(frame.scope.source(place))
+    undoing = re.compile(
+        rf"(?<![\w.]){name}(?:\.(?:pop|clear)| = None)|\bdel {name}|\bfinally:(?s:.*?)\s{name}\b"
+    )
+    return undoing.search(code_of(frame.scope.module), statement.end, frame.scope.end) is not None
+
+
+def store_attribute(frame: Frame, place: n.Expr, owner: Value, name: str, value: Value) -> None:
     match owner:
         case Instance() if isinstance(value, Wrapped):
-            frame.emit(Kept(frame.scope, target, value, target.attr))
-        case Instance() if frame.context.depth and _stores_plainly(owner.cls, target.attr):
-            leak(frame, target, owner.depth, value)
-        case Named(name=""):
-            leak(frame, target, 0, value)
+            frame.emit(Kept(frame.scope, place, value, name))
+        case Instance() if frame.context.depth and _stores_plainly(owner.cls, name):
+            leak(frame, place, owner.depth, value)
+        case Collection():
+            leak(frame, place, owner.depth, value)
+        case Named(name="") | Closure(frame=None) | Wrapped(scope=Module()):
+            leak(frame, place, 0, value)
 
 
 def store_inside(frame: Frame, container: n.Expr, owner: Value, value: Value) -> None:

@@ -78,13 +78,13 @@ def _is_repeated_by(loop: Loop, node: n.Node) -> bool:
 def _calls(scope: Scope) -> Iterator[tuple[n.Call, Function]]:
     """Its calls of the module's own functions. A decorator may compile or memoise one."""
     for call in walk(scope.body):
-        if isinstance(call, n.Call) and (callee := _callee(scope, call.func)):
+        if isinstance(call, n.Call) and (callee := callee_of(scope, call.func)):
             is_plain = len(callee.decorators) == (callee.kind in ("staticmethod", "classmethod"))
             if is_plain and callee.module is scope.module:
                 yield call, callee
 
 
-def _callee(scope: Scope, func: n.Expr) -> Function | None:
+def callee_of(scope: Scope, func: n.Expr) -> Function | None:
     if isinstance(target := scope.resolve(func).target, Function):
         return target
     cls, name = class_of(scope, func), "__call__"

@@ -48,8 +48,18 @@ def signature(value: Value) -> Signature | None:
     return None
 
 
-def role(wrapped: Wrapped, known: Signature, position: int | None, name: str | None) -> Role:
-    """What becomes of the argument at `position`, or of the keyword argument `name`."""
+def role(
+    wrapped: Wrapped,
+    known: Signature,
+    position: int | None,
+    name: str | None,
+    *,
+    is_seen: bool = False,
+) -> Role:
+    """What becomes of the argument at `position`, or of the keyword argument `name`.
+
+    Unless the call `is_seen`, the argument might as well be passed the other way.
+    """
     transform, options = wrapped.transform, wrapped.options
     if options.is_open:
         return "unknown"
@@ -64,11 +74,11 @@ def role(wrapped: Wrapped, known: Signature, position: int | None, name: str | N
         if entry == Const(None):
             return "untouched"
         return "traced" if isinstance(entry, Const) else "unknown"
-    return _compiled_role(wrapped, known, position, name)
+    return _compiled_role(wrapped, known, position, name, is_seen)
 
 
 def _compiled_role(
-    wrapped: Wrapped, known: Signature, position: int | None, name: str | None
+    wrapped: Wrapped, known: Signature, position: int | None, name: str | None, is_seen: bool
 ) -> Role:
     given = (wrapped.options.get(None, option) for option in NUMBER_OPTIONS)
     numbers = literals(next(filter(None, given), None))
@@ -79,10 +89,12 @@ def _compiled_role(
     if not (all(map(known.accepts_number, numbers)) and all(map(known.accepts_name, names))):
         return "unknown"
     listed = [param.name for param in known.positional]
-    if position is None and name in listed:
-        position = listed.index(name)
-    elif position is not None and position < len(listed):
-        name = listed[position]
+    # JAX infers numbers from names, and names from numbers, only if one of the two is missing.
+    if not (is_seen and numbers and names):
+        if position is None and name in listed:
+            position = listed.index(name)
+        elif position is not None and position < len(listed):
+            name = listed[position]
     if name in names or position in numbers:
         return "static"
     from_end = [number for number in numbers if isinstance(number, int) and number < 0]

@@ -4,20 +4,21 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from jaxscan.analysis.facts import last_word
 from jaxscan.analysis.scopes import Class, Function, Module, Scope
+from jaxscan.analysis.tracing.declared import is_copied
 from jaxscan.analysis.tracing.events import Kept, Leaked, StateRead
-from jaxscan.analysis.tracing.freshness import inherits_plainly
 from jaxscan.analysis.tracing.model import Tracing
 from jaxscan.analysis.tracing.repetition import Repetition
 from jaxscan.analysis.tracing.state import State, Write
-from jaxscan.analysis.tracing.text import code_of
-from jaxscan.analysis.tracing.values import Wrapped
+from jaxscan.analysis.tracing.text import code_of, may_hold_refs
+from jaxscan.analysis.tracing.values import Collection, Wrapped
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import dotted, statements, walk
 
 # By convention these finish what the constructor began, before the object is used.
 _PREPARES = re.compile(r"_*(?:re)?(?:init|setup|set_up|build|compile|prepare|precompute|configure)")
-_WHOLE_STATE = re.compile(r"__dict__|\bself\b(?!\.)")
+_CACHED_PROPERTY = frozenset({"functools.cached_property"})
 
 
 class Stale(NamedTuple):
@@ -28,77 +29,84 @@ class Stale(NamedTuple):
 
 def stale_reads(module: Module) -> Iterator[Stale]:
     tracing = module.project.analysis(Tracing)
-    keepers = list(tracing.events(module, Kept))
-    leaks = list(tracing.events(module, Leaked))
+    leaks = {(leak.scope, leak.statement_end) for leak in tracing.events(module, Leaked)}
+    keepers: dict[Wrapped, list[Kept]] = {}
+    for kept in tracing.events(module, Kept):
+        keepers.setdefault(kept.wrapped, []).append(kept)
     for read in tracing.events(module, StateRead):
         compiled = read.origin
-        if compiled is None or not _is_reused(read, compiled, keepers):
+        if compiled is None or (compiled.transform.is_filtered and is_copied(read.owner.cls)):
             continue
-        writes = list(_later_writes(read, compiled, keepers))
+        writes = list(_later_writes(read, compiled, keepers.get(compiled, [])))
         # A tracer that is stored there is the cause to report.
-        if not any(leak.statement_end == at.statement.end for at in writes for leak in leaks):
-            yield from (Stale(read, compiled, write) for write in writes[:1])
-
-
-def _is_reused(read: StateRead, compiled: Wrapped, keepers: list[Kept]) -> bool:
-    """Whether a later call finds the same compiled code, whatever the attribute holds by then."""
-    if read.is_static:
-        return not _is_hashed(read.owner.cls, read.name)
-    if compiled.transform.is_filtered and not inherits_plainly(read.owner.cls):
-        return False
-    scope = compiled.scope
-    if isinstance(scope, Function) and scope.has_decorator(
-        frozenset({"functools.cached_property"})
-    ):
-        return True
-    return isinstance(scope, Module) or any(at.wrapped is compiled for at in keepers)
-
-
-def _is_hashed(cls: Class, name: str) -> bool:
-    """Whether the attribute may enter the hash, so that a change compiles anew."""
-    state = cls.project.analysis(State)
-    if not inherits_plainly(cls):
-        return True
-    for method in (at for at in state.methods(cls) if at.name == "__hash__"):
-        code = method.module.text[method.body[0].start : method.end].replace("id(self)", "")
-        used = state.uses(method)
-        if name in used or any(map(cls.find, used)) or _WHOLE_STATE.search(code):
-            return True
-    return False
+        if writes and not any((at.scope, at.statement.end) in leaks for at in writes):
+            yield Stale(read, compiled, writes[0])
 
 
 def _later_writes(read: StateRead, compiled: Wrapped, keepers: list[Kept]) -> Iterator[Write]:
     cls, state = read.owner.cls, read.scope.project.analysis(State)
-    holders = {at.name for at in keepers if at.wrapped is compiled}
-    for write in state.writes(cls, read.name):
-        method = write.scope if write.scope.parent in state.family(cls) else write.scope.parent
-        if (
-            isinstance(method, Function)
-            and method not in state.constructors(cls)
-            and not _PREPARES.match(method.name)
-            and not _is_lazy(write, read.name)
-            and not _recompiles(method, cls, compiled, holders)
-            and not (write.scope is read.scope and _holds(write.statement, read.node))
-        ):
-            yield write
-    for variable, write in state.outside_writes(cls, read.name):
-        if _follows_a_use(variable, write) and not _clears_cache(write.scope):
-            yield write
+    changes = (at for at in state.writes(cls, read.name) if _is_change(read, at))
+    if read.is_static or _is_kept(compiled, keepers, read.name):
+        holders = {at.name for at in keepers}
+        yield from (at for at in changes if not _recompiles(at.scope, cls, compiled, holders))
+        for variable, write in state.outside_writes(cls, read.name):
+            if _follows_a_use(variable, write) and not _clears_cache(write.scope):
+                yield write
+    elif not keepers:
+        yield from (at for at in changes if _happens_between_calls(at, compiled))
+
+
+def _is_kept(compiled: Wrapped, keepers: list[Kept], name: str) -> bool:
+    """Whether a later call finds the same compiled code, whatever the attribute holds by then."""
+    scope = compiled.scope
+    if isinstance(scope, Module):
+        return True
+    if any(isinstance(at.node, n.Subscript) for at in keepers):  # the cache may be keyed by it
+        return not any(isinstance(at, n.Attribute) and at.attr == name for at in walk(scope.body))
+    return bool(keepers) or (isinstance(scope, Function) and scope.has_decorator(_CACHED_PROPERTY))
+
+
+def _is_change(read: StateRead, write: Write) -> bool:
+    cls, state = read.owner.cls, read.scope.project.analysis(State)
+    method = write.scope if isinstance(write.scope.parent, Class) else write.scope.parent
+    if method is None or method in state.constructors(cls) or _PREPARES.match(method.name):
+        return False
+    if write.scope is read.scope:  # a counter that is only counted up does no harm
+        return write.kind == "augment" and not _holds(write.statement, read.node)
+    if write.kind == "mutate" and not isinstance(state.content(cls, read.name), Collection):
+        is_whole = "[...]" in write.scope.source(write.statement)
+        if is_whole or may_hold_refs(cls.module):  # compiled code sees a reference change
+            return False
+    return not _is_lazy(write, read.name)
+
+
+def _happens_between_calls(write: Write, compiled: Wrapped) -> bool:
+    """Whether a loop changes the attribute, and calls a function that was compiled before it."""
+    scope, node = compiled.scope, compiled.node
+    names = {
+        name for name, bound in scope.bindings.items() if any(at.value is node for at in bound)
+    }
+    names.update([compiled.decorated.name] if compiled.decorated else [])
+    for loop in scope.project.analysis(Repetition).loops(scope):
+        called = {last_word(at.func) for at in walk([loop]) if isinstance(at, n.Call)}
+        is_inside = write.scope is scope and _holds(loop, write.statement)
+        if loop.start > node.end and names & called and (is_inside or write.scope.name in called):
+            return not _clears_cache(scope)
+    return False
 
 
 def _clears_cache(scope: Scope) -> bool:
     return code_of(scope.module).find("clear_cache", scope.start, scope.end) >= 0
 
 
-def _holds(statement: n.Stmt, node: n.Node) -> bool:
+def _holds(statement: n.Node, node: n.Node) -> bool:
     return statement.start <= node.start < statement.end
 
 
 def _is_lazy(write: Write, name: str) -> bool:
     """Whether it depends on a test for the attribute being unset, as a cache's does."""
-    unset = re.compile(
-        rf"""\.{name} is (not )?None|not \w+\.{name}\b|in \w+\.{name}\b|["']{name}["']"""
-    )
+    attribute = rf"\w+\.{name}\b"
+    unset = re.compile(rf"""{attribute} is (not )?None|(not|in) {attribute}|["']{name}["']""")
     tests = (at.test for at in statements(write.scope.body) if isinstance(at, n.If))
     return any(
         test.end < write.statement.start and unset.search(write.scope.source(test))
@@ -106,11 +114,12 @@ def _is_lazy(write: Write, name: str) -> bool:
     )
 
 
-def _recompiles(method: Function, cls: Class, compiled: Wrapped, holders: set[str]) -> bool:
+def _recompiles(method: Scope, cls: Class, compiled: Wrapped, holders: set[str]) -> bool:
     """Whether it or a method that it calls replaces the compiled function, or clears its cache."""
     state = cls.project.analysis(State)
     replacing = {at.scope for name in holders for at in state.writes(cls, name)} | {compiled.scope}
-    called = (member.function for name in state.uses(method) if (member := cls.find(name)))
+    used = state.uses(method) if isinstance(method, Function) else ()
+    called = (member.function for name in used if (member := cls.find(name)))
     return any(at in replacing or _clears_cache(at) for at in (method, *filter(None, called)))
 
 

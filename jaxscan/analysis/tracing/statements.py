@@ -14,6 +14,7 @@ from jaxscan.analysis.tracing.expressions import (
     updates,
 )
 from jaxscan.analysis.tracing.frames import Frame
+from jaxscan.analysis.tracing.hosts import returns_array
 from jaxscan.analysis.tracing.library import words
 from jaxscan.analysis.tracing.names import is_jax_api
 from jaxscan.analysis.tracing.objects import leak, settled, store_attribute, store_inside
@@ -26,8 +27,11 @@ from jaxscan.analysis.tracing.values import (
     Const,
     Data,
     Held,
+    Pending,
     Value,
     Wrapped,
+    is_array,
+    is_number,
     join,
     truth,
 )
@@ -79,6 +83,10 @@ def _statement(frame: Frame, node: n.Stmt) -> Exit:
             return _try(frame, node)
         case n.Match():
             subject = evaluate(frame, node.subject)
+            if any(type(at) is n.Constant and at.value is not None for at in node.cases[0].values):
+                frame.concretize(
+                    node.subject, subject if is_array(subject) else UNKNOWN, "branch", "match"
+                )
             _forget(frame, [name for case in node.cases for name in case.captures])
             suites = [*(case.body for case in node.cases), ()]
             return _branches(frame, suites, isinstance(subject, Data) or frame.doubts(subject))
@@ -128,7 +136,7 @@ def _assign(frame: Frame, target: n.Expr, value: Value) -> None:
             for part, item in zip(parts, values, strict=True):
                 _assign(frame, part.value if isinstance(part, n.Starred) else part, item)
         case n.Attribute():
-            store_attribute(frame, target, evaluate(frame, target.value), value)
+            store_attribute(frame, target, evaluate(frame, target.value), target.attr, value)
         case n.Subscript():
             _assign_item(frame, target, value)
 
@@ -137,14 +145,19 @@ def _assign_item(frame: Frame, target: n.Subscript, value: Value) -> None:
     owner = held = evaluate(frame, target.value)
     if isinstance(owner, Held) and isinstance(target.value, n.Attribute):
         owner = settled(owner)
+    elif isinstance(owner, Pending) and returns_array(owner.callee.function):
+        owner = frame.interpreter.force(frame, owner)
+    position = index(frame, UNKNOWN if isinstance(owner, Data) else owner, target.index)
     if isinstance(owner, Data):
         # No list or dict takes such an index.
         is_matrix = isinstance(target.index, n.Tuple) and n.Slice in map(type, target.index.elts)
-        is_array = owner.is_array or (is_matrix and not may_hold_refs(frame.scope.module))
-        if is_array and frame.statement and not isinstance(target.value, n.Subscript | n.Call):
+        is_masked = isinstance(position, Data) and position.form == "mask"
+        is_sure = (
+            owner.is_array or is_masked or (is_matrix and not may_hold_refs(frame.scope.module))
+        )
+        if is_sure and frame.statement and not isinstance(target.value, n.Call):
             frame.emit(ItemWrite(frame.scope, target, frame.statement, depth=owner.trace))
         return
-    index(frame, owner, target.index)
     if owner is NUMPY:
         frame.concretize(target, value, "host", "a NumPy array", detaches=True)
     if isinstance(value, Wrapped) and isinstance(held, Held):
@@ -197,9 +210,11 @@ def _branches(frame: Frame, suites: Sequence[Sequence[n.Stmt]], is_doubtful: boo
 def _loop(frame: Frame, node: n.For | n.While) -> None:
     iterable = evaluate(frame, node.iter) if isinstance(node, n.For) else UNKNOWN
     # A constant that the loop changes must not decide its branches.
+    totals = set()
     for statement in statements(node.body):
         for name in _assigned_names(statement):
-            if isinstance(frame.variables.get(name.id), Const):
+            if isinstance(initial := frame.variables.get(name.id), Const):
+                totals.update([name.id] if is_number(initial) else [])
                 frame.set(name.id, UNKNOWN)
     with frame.tentatively() as changes:
         if isinstance(node, n.For):
@@ -210,7 +225,8 @@ def _loop(frame: Frame, node: n.For | n.While) -> None:
             frame.statement = node
             test(frame, node.test, "while")
     for name_id, value in changes.items():
-        frame.set(name_id, join(frame.variables[name_id], value))
+        is_total = name_id in totals and isinstance(value, Data)
+        frame.set(name_id, value if is_total else join(frame.variables[name_id], value))
     _branches(frame, [node.orelse, ()], is_doubtful=False)
 
 

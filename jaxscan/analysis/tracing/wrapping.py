@@ -18,6 +18,7 @@ from jaxscan.analysis.tracing.values import (
     Collection,
     Const,
     Data,
+    Held,
     Instance,
     Named,
     Partial,
@@ -39,10 +40,19 @@ def wrap(
     wrapped = Wrapped(transform, inner, options, frame.scope, node, frame.decorating)
     if frame.is_host:
         frame.emit(Wrapping(frame.scope, node, wrapped))
-    if not frame.is_quiet and (known := signature(inner)):
+    tried = wrapped
+    if (
+        isinstance(inner, Held)
+        and inner.is_linen_apply
+        and transform.kind == "jit"
+        and not any(options)
+    ):
+        copy = Instance(inner.owner.cls, frame.context.depth + 1)
+        tried = replace(wrapped, inner=attribute(frame, node, copy, "__call__"))
+    if not frame.is_quiet and (known := signature(tried)):
         # Its calls may be anywhere and at any later time, so try one with typical arguments.
         before, frame.settled_at = frame.settled_at, node.start
-        _trace(frame, node, wrapped, _typical_arguments(wrapped, known))
+        _trace(frame, node, tried, _typical_arguments(tried, known))
         frame.settled_at = before
     return UNKNOWN if isinstance(function, Named) and transform.is_lifted else wrapped
 
@@ -137,14 +147,14 @@ def _lifted(value: Value, leaves: Data) -> Value:
 def _trace(frame: Frame, node: n.Expr, wrapped: Wrapped, arguments: Arguments) -> Value:
     known, transform, outside = signature(wrapped), wrapped.transform, frame.context
     if known is None:
-        return _returned(UNKNOWN, frame)
+        return _derivative(frame) if transform.kind == "grad" else UNKNOWN
     depth = outside.depth + 1
     hidden = 0 if transform.kind == "grad" else depth
     leaves = Data("filtered" if transform.is_filtered else "tree", depth, hidden)
     statics: list[Value] = []
 
     def passed(position: int | None, name: str | None, value: Value) -> Value:
-        treatment = role(wrapped, known, position, name)
+        treatment = role(wrapped, known, position, name, is_seen=not arguments.is_open)
         if _is_static(wrapped, treatment, value):
             statics.append(value)
             return UNKNOWN if isinstance(value, Data) else value
@@ -165,7 +175,12 @@ def _trace(frame: Frame, node: n.Expr, wrapped: Wrapped, arguments: Arguments) -
     result, events = frame.interpreter.transformed(frame, node, context, wrapped.inner, inside)
     for event in events:
         frame.emit(_blamed(event, wrapped, depth, statics))
-    return _returned(UNKNOWN if transform.kind == "grad" else result, frame)
+    return _derivative(frame) if transform.kind == "grad" else _returned(result, frame)
+
+
+def _derivative(frame: Frame) -> Value:
+    staged = frame.context.staged
+    return Data("tree", staged, staged) if staged else UNKNOWN
 
 
 def _blamed(event: Event, wrapped: Wrapped, depth: int, statics: list[Value]) -> Event:
@@ -195,6 +210,8 @@ def control_flow(frame: Frame, node: n.Expr, transform: Transform, given: Argume
         return UNKNOWN
     absent = UNKNOWN if given.is_open else Const(None)
     named["#"] = Data("array")
+    if isinstance(node, n.Call) and (length := node.argument(None, "length")):
+        frame.concretize(length, given.get(None, "length") or UNKNOWN, "shape", "`scan`")
     for body, receives in flow.bodies.items():
         passed = operands if receives == ("*",) else tuple(named[at] or absent for at in receives)
         value = named[body] or UNKNOWN

@@ -27,6 +27,7 @@ _WORDING: dict[Need, tuple[str, str]] = {
         "Pass a static `size=` (`length=` for `bincount`), or use the three-argument `jnp.where`.",
     ),
     "host": ("{by} needs its value", "Use `jax.numpy` here, or `jax.pure_callback`."),
+    "text": ("formatting it needs its value", "Print it with `jax.debug.print`."),
     "static": ("it is passed as {by}", "Pass a Python value, or stop marking the argument static."),
 }
 

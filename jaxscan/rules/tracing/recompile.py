@@ -80,5 +80,7 @@ class Recompile(Rule):
                 found.node,
                 f"{cause} on every {when}",
                 help=remedy,
-                notes=traced_by(found.wrapped if found.is_argument else None, "compiled"),
+                notes=traced_by(
+                    None if found.node is found.wrapped.node else found.wrapped, "compiled"
+                ),
             )

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, partial
 
 from jaxscan.analysis.project import Project
-from jaxscan.analysis.scopes import Class, Module, Scope
+from jaxscan.analysis.scopes import Class, Function, Module, Scope
+from jaxscan.analysis.tracing.freshness import maker
 from jaxscan.analysis.tracing.interpreter import Interpreter
 from jaxscan.analysis.tracing.keys.flow import KeyFlow
 from jaxscan.analysis.tracing.library import KEY_CONSUMERS
@@ -18,6 +19,7 @@ from jaxscan.syntax import nodes as n
 
 # A key is followed into a function only under a name like these.
 _KEY_WORD = re.compile(r"(?:key|rng|Key|KEY|RNG|k(?<!\wk)\d)\w*+(?=\s*[,)\[])")
+_RANDOM_INITIALIZER = re.compile("normal|uniform|orthogonal|variance_scaling")
 _CALL_DEPTH = 3
 
 
@@ -37,12 +39,17 @@ class Consumers:
 
     def _consumed(self, fuel: int, scope: Scope, call: n.Call) -> tuple[Sequence[n.Expr], bool]:
         name = public_name(scope, call.func)
-        if name in KEY_CONSUMERS:
+        made = maker(scope, call.func)
+        if name in KEY_CONSUMERS or (isinstance(made, n.Call) and _maps_sampler(scope, made)):
             return list(filter(None, [call.argument(0, "key")])), True
         named = [*call.args, *(keyword.value for keyword in call.keywords)]
         keys = [at for at in named if _is_named_like_key(at)]
         if name.startswith("equinox.nn."):
             return [at for at in keys if at is call.argument(None, "key")], True
+        if isinstance(made, n.Call) and _is_initializer(public_name(scope, made.func)):
+            return [at for at in keys if at is call.argument(0, "key")], True
+        if isinstance(made, n.FunctionDef) and not (made.decorators or keys) and fuel:
+            return self._captured_keys(scope.child(made), fuel - 1), False
         if not (keys and fuel) or name or any(map(_is_switch, named)):
             return (), name.startswith("jax.")
         known = self._callee(scope, call)
@@ -50,6 +57,16 @@ class Consumers:
             return (), False
         wanted = set(self._consumed_arguments(known, call, fuel - 1))
         return [at for at in keys if at in wanted], False
+
+    def _captured_keys(self, function: Function, fuel: int) -> list[n.Expr]:
+        """Those of the scope around it that a local function consumes."""
+        return [
+            use.key
+            for place, use in dict(self._flow(function, fuel).certain_uses()).items()
+            if isinstance(use.key, n.Name)
+            and place == (use.key.id,)
+            and use.key.id not in function.bindings
+        ]
 
     def _callee(self, scope: Scope, call: n.Call) -> Signature | None:
         if not isinstance(call.func, n.Name | n.Attribute):
@@ -95,6 +112,16 @@ class Consumers:
         if is_part_of_jax(module) and not self.samplings(module):
             return []
         return [match.start() for match in _KEY_WORD.finditer(code_of(module))]
+
+
+def _maps_sampler(scope: Scope, call: n.Call) -> bool:
+    is_map = public_name(scope, call.func) == "jax.vmap" and call.args
+    return bool(is_map) and public_name(scope, call.args[0]) in KEY_CONSUMERS
+
+
+def _is_initializer(name: str) -> bool:
+    namespace, _, function = name.rpartition(".")
+    return namespace.endswith(".initializers") and _RANDOM_INITIALIZER.search(function) is not None
 
 
 def _is_named_like_key(expr: n.Expr) -> bool:

@@ -21,6 +21,8 @@ def is_deliberate(scope: Scope, reuse: Reuse) -> bool:
         return (bool(is_literal) or not is_direct) and _is_sweep(scope, reuse)
     if not is_direct and _treats_two_alike(scope, first.call, second.call):
         return True
+    if _are_antithetic(scope, first.call, second.call):
+        return True
     results = _results(scope, first.call), _results(scope, second.call)
     return _take_different_parts(scope, first.call, second.call) or any(
         _meet(_operands(node, is_direct), *results) for node in walk(scope.body)
@@ -46,6 +48,18 @@ def _treats_two_alike(scope: Scope, first: n.Call, second: n.Call) -> bool:
     match [two for one, two in zip(*parts, strict=True) if scope.source(one) != scope.source(two)]:
         case [n.Name() | n.Attribute() | n.Subscript() as other] if other is not second.func:
             return scope.source(other) not in _results(scope, first)
+    return False
+
+
+def _are_antithetic(scope: Scope, first: n.Call, second: n.Call) -> bool:
+    """The same draw, once added and once subtracted."""
+    if scope.source(first) != scope.source(second):
+        return False
+    for node in walk(scope.body):
+        if isinstance(node, n.BinOp | n.UnaryOp) and node.op == "-" and node.start > first.end:
+            negated = node.right if isinstance(node, n.BinOp) else node.operand
+            if negated.start <= second.start < negated.end:
+                return True
     return False
 
 

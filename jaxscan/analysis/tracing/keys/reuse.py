@@ -33,13 +33,13 @@ class KeyReuse(NamedTuple):
 
 
 def key_reuses(module: Module) -> Iterator[KeyReuse]:
-    """One for each use, though a key that is used three times gives two."""
-    found: dict[n.Expr, KeyReuse] = {}
+    """One for each call that consumes a spent key."""
+    found: dict[n.Call, KeyReuse] = {}
     for scope in _scopes(module):
         flow = module.project.analysis(Consumers).flow(scope)
         for reuse in (*_on_paths(flow), *_in_bodies(scope), *_stored(flow)):
             if not _may_be_property(reuse):
-                found.setdefault(reuse.use.key, reuse)
+                found.setdefault(reuse.use.call, reuse)
     return iter(found.values())
 
 

@@ -1,0 +1,47 @@
+"""What the way in which a function uses a parameter says about it."""
+
+import re
+
+from jaxscan.analysis.bindings import END
+from jaxscan.analysis.scopes import Function
+from jaxscan.analysis.tracing.library import SMOOTH, words
+from jaxscan.analysis.tracing.names import public_name
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import walk
+
+# By convention these are booleans, never containers.
+_FLAG = re.compile(r"(is|use|do|has|should|apply)_\w+|train(ing)?|deterministic|verbose|flag|done")
+_ARITHMETIC = words("- * / ** @ //")
+_ONLY_ARRAYS_HAVE = words("T argmax argmin astype max mean min ravel reshape sum")
+_TAKE_NUMBERS = frozenset(
+    f"jax.numpy.{name}" for name in SMOOTH - words("array asarray concatenate stack")
+)
+
+
+def is_numeric(function: Function, param: n.Param) -> bool:
+    """Whether it is a number or an array, rather than a container."""
+    if _FLAG.fullmatch(param.name) or is_array(function, param):
+        return True
+    for node in walk(function.body):
+        match node:
+            case n.BinOp(op=op) if op in _ARITHMETIC:
+                if any(_is_param(function, param, at) for at in (node.left, node.right)):
+                    return True
+            case n.Call(args=[first, *_]) if _is_param(function, param, first):
+                if public_name(function, node.func) in _TAKE_NUMBERS:
+                    return True
+    return False
+
+
+def is_array(function: Function, param: n.Param) -> bool:
+    """Whether it is used as no Python number can be."""
+    reads = (at for at in walk(function.body) if isinstance(at, n.Attribute))
+    return any(
+        at.attr in _ONLY_ARRAYS_HAVE and _is_param(function, param, at.value) for at in reads
+    )
+
+
+def _is_param(function: Function, param: n.Param, expr: n.Expr) -> bool:
+    if not (isinstance(expr, n.Name) and expr.id == param.name):
+        return False
+    return expr.start < min((at.at for at in function.bindings[param.name][1:]), default=END)
