@@ -101,7 +101,8 @@ def _names(tree: ast.Module) -> Iterator[tuple[ast.alias | ast.expr | ast.keywor
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
             for alias in node.names:
                 meanings[alias.asname or alias.name] = f"{node.module}.{alias.name}"
-                yield alias, f"{node.module}.{alias.name}", node.module.count(".") + 1
+                name = f"{node.module}.{alias.name}".removesuffix(".*")
+                yield alias, name, node.module.count(".") + 1
 
     def meaning(node: ast.AST) -> str:
         if isinstance(node, ast.Attribute):
