@@ -60,7 +60,7 @@ def python_output(folder: Path, *arguments: str) -> list[str]:
 
 def mypy_errors(folder: Path) -> dict[str, str]:
     """Each error line, with a key that leaves out its position."""
-    options = "--ignore-missing-imports", "--cache-dir", os.devnull
+    options = "--config-file=", "--ignore-missing-imports", "--cache-dir", os.devnull
     lines = python_output(folder, "-m", "mypy", *options, *packages_in(folder))
     if not lines or "errors prevented further checking" in lines[-1]:
         sys.exit(f"mypy could not check {folder.name}: {lines}")
