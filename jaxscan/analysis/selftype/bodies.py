@@ -8,8 +8,8 @@ from jaxscan.analysis.selftype.decorators import is_harmless, rebuilds_result
 from jaxscan.analysis.selftype.flow import Exits, exits_of
 from jaxscan.analysis.selftype.prefilter import Prefilter
 from jaxscan.analysis.selftype.signatures import (
+    ABSTRACT,
     class_body_helpers,
-    is_abstract,
     is_placeholder,
     spelling,
 )
@@ -27,10 +27,11 @@ class Bodies:
         self._helpers = cache(class_body_helpers)
         self._grounded: dict[Function, bool] = {}
 
-    @staticmethod
-    def _exits(function: Function) -> Exits:
-        is_declaration = is_abstract(function) or (
-            function.module.is_stub and is_placeholder(function)
+    def _exits(self, function: Function) -> Exits:
+        is_declaration = is_placeholder(function) and (
+            function.module.is_stub
+            or function.has_decorator(ABSTRACT)
+            or self.promises_self(function)
         )
         return Exits(NOTHING, []) if is_declaration else exits_of(function)
 

@@ -95,7 +95,7 @@ def _fault(method: Function, origin: Origin) -> Untruth | None:
     if isinstance(origin.node, LITERALS):
         return Untruth(origin.node, f"returns {method.quote(origin.node)}")
     if built := _built(method, origin):
-        return Untruth(origin.node, f"returns a `{built.cls.name}`, whatever its own class is")
+        return Untruth(origin.node, f"builds `{built.cls.name}`, whatever its own class is")
     return None
 
 

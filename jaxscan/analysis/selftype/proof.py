@@ -127,7 +127,7 @@ class Proof:
                     Level.UNKNOWN,
                     "names its final class, which not every type checker takes for Self",
                 )
-            return blame(function, Level.WRONG, f"returns a `{fixed.name}`, whatever its own class")
+            return blame(function, Level.WRONG, f"builds `{fixed.name}`, whatever its own class is")
         is_sure = origin.kind != "other" or isinstance(origin.node, LITERALS)
         reason = f"returns {function.quote(origin.node)}"
         if is_sure and origin.kind != "not-implemented":

@@ -126,10 +126,6 @@ def is_placeholder(function: Function) -> bool:
     )
 
 
-def is_abstract(function: Function) -> bool:
-    return function.has_decorator(ABSTRACT) and is_placeholder(function)
-
-
 def class_body_helpers(cls: Class) -> set[object]:
     """Functions that the class body itself calls or rewraps, so that they get no instance."""
     called: list[n.Expr] = []

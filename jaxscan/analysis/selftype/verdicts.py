@@ -8,7 +8,7 @@ from jaxscan.analysis.project import Project
 from jaxscan.analysis.scopes import Function, Module
 from jaxscan.analysis.selftype.bodies import Bodies
 from jaxscan.analysis.selftype.proof import Annotates, Dispatches, Proof, Returns, twin_of
-from jaxscan.analysis.selftype.signatures import Spelling, is_placeholder
+from jaxscan.analysis.selftype.signatures import Spelling
 from jaxscan.analysis.selftype.solver import Level, Standing
 
 Outcome = Literal["annotated", "fixable", "unproven", "blocked", "not-self", "unknown"]
@@ -89,9 +89,7 @@ class Verdicts:
             for method in filter(bodies.promises_self, cls.methods):
                 is_variable = bodies.spelling(method) == "typevar" and bodies.is_method(method)
                 is_allowed = is_variable and not self._proof.obstacle(method, cls)
-                if is_allowed and (
-                    is_placeholder(method) or self.of(method).outcome == "annotated"
-                ):
+                if is_allowed and self.of(method).outcome == "annotated":
                     yield method
 
     def changing_with(self, function: Function) -> list[Function]:

@@ -68,7 +68,7 @@ class IgnoredCls(Rule):
                 yield self.finding(
                     method,
                     method.header,
-                    f"`{method.qualname}` builds a `{results[0].cls.name}` whatever `{cls}` is, "
+                    f"`{method.qualname}` builds `{results[0].cls.name}` whatever `{cls}` is, "
                     "so a subclass does not get its own type",
                     help=f"Build `{cls}(...)`, or mark the class `@final`.",
                     fix=_fix(method, cls, results),
