@@ -27,14 +27,22 @@ def concrete_use(cls: Class, attribute: str, *, is_sequence: bool) -> Code | Non
 
 
 def _computes(method: Function, nodes: list[n.Node]) -> bool:
+    """Whether it calls JAX or does arithmetic on attributes, unlike one that only reports."""
     calls = [at.func for at in nodes if isinstance(at, n.Call)]
-    return any(method.resolve(at).under("jax") or last_word(at) == "reshape" for at in calls)
+    operands = (
+        at for node in nodes if isinstance(node, n.BinOp | n.Subscript) for at in children(node)
+    )
+    return any(isinstance(at, n.Attribute) for at in operands) or any(
+        method.resolve(at).under("jax") or last_word(at) == "reshape" for at in calls
+    )
 
 
 def _needs(method: Function, node: n.Node, is_sequence: bool) -> Iterator[tuple[n.Expr, n.Expr]]:
     match node:
         case n.If(test=test) | n.IfExp(test=test) | n.While(test=test) if not is_sequence:
             yield test, test
+        case n.Subscript(index=n.Slice(lower=lower, upper=upper)):
+            yield from ((node, at) for at in (lower, upper) if at)
         case n.Call():
             name = method.resolve(node.func).under("jax.numpy")
             if name in _SIZED:

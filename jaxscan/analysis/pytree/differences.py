@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from jaxscan.analysis.pytree.frameworks import words
 from jaxscan.analysis.pytree.hints import CONTAINERS
 from jaxscan.analysis.pytree.journey import Flat, Journey
 from jaxscan.analysis.pytree.symbolic import attributes
@@ -10,44 +11,18 @@ from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.symbolic.run import Run
 
 Change = Literal["missing", "reset", "swapped", "wrapped", "repeated", "narrowed"]
-# Doing one of these twice is not the same as doing it once.
-_CUMULATIVE = frozenset(
-    [*["+", "-", "*", "/", "//", "**", "@", "~", ".T"]]
-    + [
-        f"array.{name}"
-        for name in [
-            "log",
-            "log2",
-            "log10",
-            "log1p",
-            "exp",
-            "expm1",
-            "sqrt",
-            "square",
-            "tanh",
-            "sigmoid",
-            "softplus",
-            "softmax",
-            "cumsum",
-            "cumprod",
-            "deg2rad",
-            "rad2deg",
-            "radians",
-            "degrees",
-            "cholesky",
-            "inv",
-            "transpose",
-            "negative",
-            "reciprocal",
-            "flip",
-            "expand_dims",
-            "pad",
-            "sin",
-            "cos",
-            "logit",
-        ]
-    ]
+_CUMULATIVE_CALLS = words(
+    "log log2 log10 log1p exp expm1 sqrt square tanh sigmoid softplus softmax cumsum cumprod "
+    "deg2rad rad2deg radians degrees cholesky inv transpose negative reciprocal flip expand_dims "
+    "pad sin cos logit multiply divide add subtract"
 )
+_CONVERTING_CALLS = words(
+    "asarray array astype float int complex float32 float64 int32 device_put atleast_1d "
+    "atleast_2d broadcast_to"
+)
+# Doing one of these twice is not the same as doing it once.
+_CUMULATIVE = words("+ - * / // ** @ ~ .T") | {f"array.{name}" for name in _CUMULATIVE_CALLS}
+_CONVERSIONS = {f"array.{name}" for name in _CONVERTING_CALLS}
 _MAX_DEPTH = 8
 
 
@@ -74,37 +49,26 @@ def differences(
             after = member and attributes.class_variable(journey.frame, journey.entry, member)
         if after is None:
             yield Difference(name, "missing", before, None)
+        elif _is_unread_kwargs(original, name) and not v.sources(after):
+            yield Difference(name, "reset", before, after)
         elif found := comparison.first(before, after, before, 0):
             yield Difference(name, *found)
+
+
+def _is_unread_kwargs(original: v.Instance, name: str) -> bool:
+    """Whether it holds the constructor's `**kwargs`, and flatten never looks at it."""
+    held = original.state[name]
+    is_kwargs = isinstance(held, v.Map) and bool(held.copies) and not held.entries
+    return is_kwargs and original.reads.isdisjoint([name, "__dict__"])
 
 
 def is_cumulative(value: v.Value) -> bool:
     """Whether the term does arithmetic on the user's data, under any conversions."""
     while isinstance(value, v.Term) and value.op not in _CUMULATIVE:
-        if value.op not in CONVERSIONS or not value.operands:
+        if value.op not in _CONVERSIONS or not value.operands:
             return False
         value = value.operands[0]
     return isinstance(value, v.Term) and bool(value.sources)
-
-
-CONVERSIONS = frozenset(
-    f"array.{name}"
-    for name in [
-        "asarray",
-        "array",
-        "astype",
-        "float",
-        "int",
-        "complex",
-        "float32",
-        "float64",
-        "int32",
-        "device_put",
-        "atleast_1d",
-        "atleast_2d",
-        "broadcast_to",
-    ]
-)
 
 
 class _Comparison:
@@ -134,6 +98,12 @@ class _Comparison:
             return "reset" if old.value != new.value else None
         if isinstance(new, v.Seq) and isinstance(old, v.Symbol) and old in new.items:
             return "wrapped"
+        if (
+            had
+            and isinstance(new, v.Seq)
+            and [self._run.key(old)] == list(map(self._run.key, new.items))
+        ):
+            return "wrapped"
         if had and not has and isinstance(old, v.Symbol):
             return "reset" if self._is_surely_reset(old, new) else None
         if had and not has and not v.parts(new):
@@ -148,7 +118,9 @@ class _Comparison:
 
     def _is_surely_reset(self, old: v.Symbol, new: v.Value) -> bool:
         # Where the path has branched on a value, a constant may stand for it faithfully.
-        is_tested = old in self._run.facts or any(
+        truth = self._run.facts.get(old)
+        is_same_truth = truth is False or (truth and isinstance(new, v.Const) and new.value is True)
+        is_tested = is_same_truth or any(
             isinstance(fact, v.Term) and old in fact.operands and fact.op in ("==", "in") and holds
             for fact, holds in self._run.facts.items()
         )
@@ -176,8 +148,10 @@ def _aligned(before: v.Value, after: v.Value) -> Iterator[tuple[v.Value, v.Value
 
 
 def _is_part(value: v.Value, whole: v.Symbol) -> bool:
-    """Whether it is an attribute of one item of a declared collection."""
+    """Whether it is one item of the whole, or an attribute of an item of a declared collection."""
     match value:
+        case v.Term(op="element", operands=[owner, _]):
+            return owner is whole
         case v.Term(op=op, operands=[v.Term(op="[]" | "element", operands=[owner, _])]):
             return op.startswith(".") and owner is whole and whole.hint.kind in CONTAINERS
     return False

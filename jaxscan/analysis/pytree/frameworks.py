@@ -14,6 +14,10 @@ class Api(NamedTuple):
     makes_dataclass: bool = False
 
 
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 DATACLASS = "dataclasses.dataclass"
 REGISTER_NODE = "jax.tree_util.register_pytree_node"
 REGISTER_CLASS = "jax.tree_util.register_pytree_node_class"

@@ -9,6 +9,7 @@ from jaxscan.analysis.pytree.symbolic import (
     calls,
     classes,
     containers,
+    library,
     names,
     signatures,
 )
@@ -103,13 +104,19 @@ class Journey:
                 extra = signatures.argument_for(slot._replace(annotation=None))
                 args += containers.elements(self.frame, self.entry, extra)
             elif slot.kind == "keyword-only":
-                keywords.entries[slot.name] = signatures.argument_for(slot)
+                keywords.entries[slot.name] = self._argument(slot)
             else:
-                args.append(signatures.argument_for(slot))
+                args.append(self._argument(slot))
         made = classes.construct(self.frame, self.entry, self.cls, args, keywords)
         if not isinstance(made, v.Instance) or made.cls is not self.cls:
             raise Unfollowable
         return made
+
+    def _argument(self, slot: signatures.Slot) -> v.Value:
+        is_left_out = slot.factory and self.run.prefers_defaults
+        return (is_left_out and signatures.default(self.frame, slot)) or signatures.argument_for(
+            slot
+        )
 
     @property
     def _layout(self) -> Layout:
@@ -172,6 +179,8 @@ class Journey:
 
     def _without_key(self, pair: v.Value) -> v.Value:
         if isinstance(pair, v.Seq) and len(pair.items) == 2:
+            if isinstance(pair.items[1], v.Term) and pair.items[1].op in library.KEYS:
+                raise Malformed("`(child, key)` pairs, where JAX expects `(key, child)`")
             return pair.items[1]
         if isinstance(pair, v.Argument) and pair.hint.kind != "sequence":
             raise Malformed("children without keys, where JAX expects `(key, child)` pairs")

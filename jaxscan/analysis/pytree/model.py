@@ -1,5 +1,6 @@
 """All that is known of each pytree class. Ask through `project.analysis(Pytrees)`."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property
@@ -9,8 +10,9 @@ from jaxscan.analysis.project import Project
 from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.hints import Hint
 from jaxscan.analysis.pytree.journey import GIVING_UP, Journey, Route, constructor_slots
-from jaxscan.analysis.pytree.later import Methods, Store
+from jaxscan.analysis.pytree.later import Methods
 from jaxscan.analysis.pytree.registry import Registration, Registry
+from jaxscan.analysis.pytree.stores import Store
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.symbolic.classes import is_machinery
 from jaxscan.analysis.pytree.symbolic.expressions import evaluate
@@ -20,6 +22,8 @@ from jaxscan.analysis.pytree.usage import Usage
 from jaxscan.analysis.scopes import Class, Function
 
 _MAX_EXAMPLES = 6
+_CHILDREN = re.compile(r"child|lea[fv]|array|dynamic|values")
+_AUX = re.compile(r"aux|static|meta|context|^_$")
 
 
 class Pytree:
@@ -37,6 +41,8 @@ class Pytree:
         is_all_leaves = self.style == "equinox" and not (self.layout and self.layout.static)
         if self.style == "nnx" or (is_all_leaves and not self.methods.stores(self.cls)):
             return []
+        if self.layout and not set(self.layout.leaves).isdisjoint(self.layout.static):
+            return []  # JAX refuses to register it
         return explore(self.registration)
 
     @cached_property
@@ -53,7 +59,7 @@ class Pytree:
     def takes_children_first(self) -> bool:
         """Whether unflatten fails as JAX calls it, and works with its arguments exchanged."""
         trip = self.usual
-        if trip and self.registration.is_hand_written and (trip.error or trip.differences):
+        if trip and (trip.error or trip.differences) and _names_children_first(self.registration):
             with suppress(*GIVING_UP):
                 journey, original = self.again()
                 flat = journey.flatten(original)
@@ -96,6 +102,20 @@ class Pytree:
                 return None if is_consulted else False
         return None
 
+    def _forgets(self, attribute: str) -> bool:
+        """Whether a value that a method has put there is surely gone after a round trip."""
+        if (is_carried := self.carries(attribute)) is not True:
+            return is_carried is False
+        with suppress(*GIVING_UP):
+            journey, instance = self.again()
+            value = instance.attributes.entries[attribute] = v.Argument(attribute)
+            rebuilt = journey.unflatten(journey.flatten(instance))
+            run = journey.run
+            if isinstance(rebuilt, v.Instance) and not (rebuilt.escapes or run.assumed):
+                is_consulted = run.has_guessed or value in run.facts or value in run.pinned
+                return not is_consulted and value not in v.sources(rebuilt)
+        return False
+
     def lost_stores(self) -> Iterator[Store]:
         """The first store to each attribute that only methods fill, and flatten leaves behind."""
         state = [at.original.state for at in self.trips if at.original]
@@ -106,7 +126,7 @@ class Pytree:
             has_setter = member and member.function and not store.is_memo
             is_shared = store.is_in_place and not any(name in at for at in state)
             is_own = not (is_derived or has_setter or is_shared)
-            if is_own and self.carries(name) is False and self.methods.matters(self.cls, name):
+            if is_own and self.methods.matters(self.cls, name) and self._forgets(name):
                 yield store
 
     @property
@@ -141,6 +161,13 @@ class Pytree:
         """Whether it is, or is known to be given, a function that is no pytree."""
         examples = self._examples(value) if isinstance(value, v.Argument) else [value]
         return any(map(is_function, examples))
+
+
+def _names_children_first(registration: Registration) -> bool:
+    """Only its parameters' names tell exchanged parameters from exchanged uses of them."""
+    unflatten = registration.unflatten
+    names = [at.name for at in unflatten.params[-2:]] if unflatten else []
+    return len(names) == 2 and bool(_CHILDREN.search(names[0]) or _AUX.search(names[1]))
 
 
 class Pytrees:

@@ -1,5 +1,6 @@
 """Whether a class is a pytree, and how. Ask through `project.analysis(Registry)`."""
 
+import re
 from functools import cache
 from typing import Literal, NamedTuple
 
@@ -36,6 +37,7 @@ MARKERS: dict[Style, Marker] = {
     "flax": "pytree_node",
     "jdc": "jdc",
 }
+_PASSES_CLASS = re.compile(r"regist|(?<!__new__)\(\s*(?:cls|type\(self\)|self\.__class__)\s*[,)]")
 
 
 class Registration(NamedTuple):
@@ -223,7 +225,7 @@ class Registry:
     def _own_hooks(self, cls: Class) -> dict[n.Expr, tuple[Function, Site]]:
         found: dict[n.Expr, tuple[Function, Site]] = {}
         for method in (_own(cls, "__new__"), _own(cls, "__init__")):
-            if method and method.mentions(["regist"]):
+            if method and method.mentions(_PASSES_CLASS):
                 hooks = _registering(method)
                 found |= {node: at for node, at in hooks.items() if at[1].api != UNKNOWN}
         for keyword in cls.node.keywords:

@@ -8,7 +8,7 @@ from typing import TypeVar
 from jaxscan.analysis.pytree.differences import Difference, differences
 from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.journey import Flat, Journey, Malformed, Route
-from jaxscan.analysis.pytree.registry import Registration
+from jaxscan.analysis.pytree.registry import Registration, Registry
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.symbolic.run import Raised, Run, Tables, Touch, Unfollowable
 from jaxscan.analysis.scopes import Class, Function
@@ -71,6 +71,21 @@ class Trip:
     @property
     def impostor(self) -> tuple[Class, Code] | None:
         """The other class that unflatten makes, and where."""
+        registration, rebuilt = self.journey.registration, self.rebuilt
+        if (
+            isinstance(rebuilt, v.Term)
+            and rebuilt.op == "new"
+            and rebuilt.hint.cls
+            and rebuilt.origin
+        ):
+            # Making an unrelated class is a mistake only where that class shares the unflatten.
+            other = rebuilt.hint.cls.project.analysis(Registry).registration(rebuilt.hint.cls)
+            if (
+                other
+                and other.cls is not registration.cls
+                and other.unflatten is registration.unflatten
+            ):
+                return other.cls, rebuilt.origin
         made, code = self.rebuilding or (None, None)
         return (made.cls, code) if made and code and made.cls is not self.journey.cls else None
 
@@ -184,7 +199,10 @@ def explore(registration: Registration) -> list[Trip]:
         if not (first.is_impossible and first.run.assumed):
             break
     trips = [first]
-    if first.run.decisions > 1:
+    if first.error and not first.certain_error and first.has_made_up_length:
+        trips.append(travel(registration, Route(length=1), tables))
+    fields = registration.cls.project.analysis(Registry).fields(registration.cls) or ()
+    if first.run.decisions > 1 or any(at.factory for at in fields):
         trips.append(travel(registration, first.route._replace(prefers_defaults=True), tables))
     for trip in trips:
         route, run = trip.route, trip.run

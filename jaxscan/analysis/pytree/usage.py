@@ -179,8 +179,8 @@ def _in_call(scope: Scope, call: n.Call, cls: Class) -> Iterator[Code]:
     traced: tuple[n.Expr, ...] = ()
     if isinstance(callee, n.Call) and callee.args and _is_jit(home, callee):
         traced = (*call.args, *(at.value for at in call.keywords))
-        if _makes(home, callee.args[0], cls):
-            yield Code(scope, call)
+    elif call.args and _is_jit(scope, call) and _makes(scope, call.args[0], cls):
+        yield Code(scope, call)
     elif isinstance(callee, n.Call) and home.which(callee.func, _GRADS):
         traced = () if callee.argument(1, "argnums") else call.args[:1]
     elif loop := scope.which(call.func, _LOOPS):

@@ -83,6 +83,9 @@ class FlattenMismatch(PytreeRule):
         if not pytree.registration.is_hand_written and pytree.style != "tuple":
             return
         notes = [(flattening(pytree), "flattened here"), (rebuilding(pytree), "rebuilt here")]
+        member = pytree.cls.find("__init__")
+        if member and member.owner is pytree.cls:
+            notes.append((heading(member.function), "the constructor"))
         # Later faults often follow from the first.
         for fault in (*agreed(pytree.sound_trips, _mismatches), *_keyed(pytree)):
             yield fault._replace(notes=[*fault.notes, *notes])
@@ -96,8 +99,10 @@ def _mismatches(trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
     if (error := trip.certain_error) and not trip.fails_on_entry and not trip.impostor:
         stage = "unflattened" if trip.flat else "flattened"
         help = _HELP if trip.flat else "Flatten only the attributes that the constructor sets."
-        topic = error.name if error.failure in ("read-only", "missing") else ""
-        yield error.code, Fault(topic, error.code, f"cannot be {stage}: {error.detail}", help)
+        yield (
+            error.code,
+            Fault(error.detail, error.code, f"cannot be {stage}: {error.detail}", help),
+        )
     for found in trip.differences if trip.rebuilding else ():
         assert trip.rebuilding is not None
         if what := _describe(trip, found):
@@ -113,6 +118,8 @@ def _describe(trip: Trip, found: Difference) -> str | None:
         return f"`{name}` wrapped in a tuple or a list"
     if change == "swapped" and isinstance(before, v.Const):
         return f"{trip.label(after)} in `{name}`, where it had `{before.value!r}`"
+    if change == "narrowed" and trip.holder(after) == name:
+        return f"only one item of `{name}`, whose items flatten spreads as the children"
     if change in ("swapped", "narrowed"):
         is_inside = trip.holder(after) == name
         own, other = (trip.label(at, by_argument=is_inside) for at in (before, after))

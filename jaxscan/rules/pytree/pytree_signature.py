@@ -88,6 +88,13 @@ class PytreeSignature(PytreeRule):
             cause = rebuilding(pytree) or title(pytree.cls)
             notes = [(flattening(pytree), "flattened here")]
             yield Fault("", cause, message, "Exchange the two parameters.", notes)
+        elif (
+            pytree.style == "methods"
+            and registration.flatten
+            and registration.flatten.kind == "property"
+        ):
+            message = "has a property where JAX calls a flatten method"
+            yield Fault("", flattening(pytree) or title(pytree.cls), message, "Make it a method.")
         elif fault := _unbound(pytree):
             yield fault
         else:
@@ -154,6 +161,9 @@ def _misfits(pytree: Pytree, trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
             "call",
             Fault("", unflatten if trip.flat else flatten, message, "Take just these arguments."),
         )
+    elif trip.rebuilt and v.class_in(trip.rebuilt):
+        message = "returns the class from unflatten, not an instance"
+        yield "class", Fault("", unflatten, message, "Make an instance and return it.")
     elif isinstance(trip.rebuilt, v.Const) and trip.rebuilt.value is None:
         message = (
             "returns None from unflatten, so each transformation replaces the instance with None"

@@ -97,7 +97,7 @@ class StateLost(PytreeRule):
         forwarded = []
         for trip, found in agreed(trips, _losses):
             name = found.attribute
-            if name not in skipped | survivors and pytree.methods.matters(pytree.cls, name):
+            if name not in skipped and name not in survivors and _is_noticed(pytree, found):
                 skipped.add(name)
                 fault, given = _fault(pytree, trip, found, help), found.before
                 if not (isinstance(given, v.Argument) and given.is_forwarded):
@@ -117,6 +117,13 @@ class StateLost(PytreeRule):
                 )
                 notes = [(flattening(pytree), f"this leaves out `{store.attribute}`")]
                 yield Fault(store.attribute, store.code, message, help, notes)
+
+
+def _is_noticed(pytree: Pytree, found: Difference) -> bool:
+    methods, cls, name = pytree.methods, pytree.cls, found.attribute
+    if found.change == "missing" and not v.sources(found.before) and methods.readers(cls, name):
+        return methods.is_required(cls, name)  # even a cache must be there to be tested
+    return methods.matters(cls, name)
 
 
 def _losses(trip: Trip) -> Iterator[tuple[Hashable, tuple[Trip, Difference]]]:

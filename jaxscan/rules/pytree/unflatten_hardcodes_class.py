@@ -85,10 +85,10 @@ class UnflattenHardcodesClass(PytreeRule):
             yield Fault(
                 "",
                 code,
-                f"comes back from unflatten as a `{made.name}`, so it loses its own methods "
+                f"comes back from unflatten as `{made.name}`, so it loses its own methods "
                 "whenever it crosses `jit` or `tree.map`",
                 "Build the class that was flattened: use `cls`, or keep the type in the aux data.",
-                [(code, f"this makes a `{made.name}`")],
+                [(code, f"this always makes `{made.name}`")],
                 fix=_use_cls(code, made),
             )
 

@@ -83,7 +83,7 @@ class UnflattenTouchesLeaves(PytreeRule):
 
     def faults(self, pytree: Pytree) -> Iterator[Fault]:
         trips = [at for at in pytree.sound_trips if not at.is_scrambled]
-        found = list(agreed(trips, _touches, in_probe=True))
+        found = list(agreed(trips, lambda trip: _touches(pytree, trip), in_probe=True))
         if not found:
             return
         fault = next((at for at in found if at.severity == "error"), found[0])
@@ -99,7 +99,7 @@ _BUT = "but JAX also rebuilds it around placeholders, as in `jacrev` and `jit(f)
 _HELP = "Rebuild with `object.__new__(cls)` and set the attributes, or move this to a factory."
 
 
-def _touches(trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
+def _touches(pytree: Pytree, trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
     for name, code in _altered(trip):
         message = (
             f"applies {quoted(code)} to `{name}` again on every unflatten, so `grad`, "
@@ -107,7 +107,9 @@ def _touches(trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
         )
         yield ("altered", name), Fault("", code, message, _HELP, severity="error")
     for touch in trip.touches:
-        if not touch.is_guarded:
+        if touch.is_guarded:
+            continue
+        if not touch.may_be_container or pytree.hint(trip, touch.leaf.original).kind == "array":
             code, name = touch.via or touch.code, trip.label(touch.leaf)
             message = f"runs {quoted(code)} on the child {name} in every unflatten, {_BUT}"
             yield code, Fault("", code, message, _HELP, [(touch.code, "this needs an array")])

@@ -5,6 +5,7 @@ from typing import Literal
 from jaxscan.analysis.pytree.journey import GIVING_UP
 from jaxscan.analysis.pytree.model import Pytree
 from jaxscan.analysis.pytree.symbolic import values as v
+from jaxscan.analysis.pytree.trips import Trip
 from jaxscan.rules.pytree._base import (
     Fault,
     PytreeRule,
@@ -86,7 +87,8 @@ class UnstableStructure(PytreeRule):
             return
         where = flattening(pytree)
         for name, store in {at.attribute: at for at in pytree.later_stores if at.is_memo}.items():
-            if pytree.carries(name) or (pytree.style == "chex" and not store.is_in_place):
+            is_carried = pytree.style == "chex" or pytree.carries(name)
+            if is_carried and (store.is_in_place or _starts_empty(trip, name)):
                 yield Fault(
                     name,
                     store.code,
@@ -113,6 +115,12 @@ class UnstableStructure(PytreeRule):
                 "Decide by the attribute's name which ones are children.",
                 [(where, "flattened here")],
             )
+
+
+def _starts_empty(trip: Trip, name: str) -> bool:
+    """Whether a new instance may hold nothing there, even once it has been flattened."""
+    held = trip.original.state.get(name) if trip.original else None
+    return held is None or trip.run.hint(held).is_optional
 
 
 def _varies(pytree: Pytree, twist: Literal["reverses_sets", "hides_arrays"]) -> bool:

@@ -65,6 +65,13 @@ def find(frame: Frame, node: n.Expr, owner: v.Value, name: str) -> v.Value | Non
             return v.Builtin(owner, name)
         case v.Record() if name in owner.attributes:
             return owner.attributes[name]
+        case v.Term(op="new", hint=Hint(cls=Class() as made)):
+            member = made.find(name)
+            if member and member.function and not member.function.decorators:
+                method = frame.term(node, f".{name}", [owner])
+                return v.Partial(
+                    method, [], is_method=True, origin=owner.origin and frame.origin(node)
+                )
         case v.Symbol() if name in ARRAY_ATTRIBUTES:
             frame.touch(node, [owner])
             hint = ARRAY_ATTRIBUTES[name]
@@ -184,6 +191,8 @@ def store_directly(
     """As `object.__setattr__` does."""
     member = owner.cls.find(name)
     function = member and member.function
+    if name == "__class__":
+        raise Unfollowable
     if name == "__dict__":
         owner.attributes = value if isinstance(value, v.Map) else v.Map()
         owner.escapes += not isinstance(value, v.Map)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from jaxscan.analysis.facts import last_word
 from jaxscan.analysis.pytree.following import UNKNOWN, is_inert
+from jaxscan.analysis.pytree.frameworks import words
 from jaxscan.analysis.pytree.hints import ARRAY, Hint
 from jaxscan.analysis.pytree.symbolic import (
     attributes,
@@ -21,23 +22,9 @@ from jaxscan.analysis.pytree.symbolic.run import MAX_DEPTH, Frame, Unfollowable
 from jaxscan.analysis.scopes import Class, Function
 from jaxscan.syntax import nodes as n
 
-_REDUCTIONS = frozenset(
-    ["sum", "mean", "std", "var", "max", "min", "prod", "dot", "argmax", "argmin", "any", "all"]
-)
-_ARRAY_METHODS = _REDUCTIONS.union(
-    [
-        "astype",
-        "reshape",
-        "ravel",
-        "flatten",
-        "squeeze",
-        "transpose",
-        "swapaxes",
-        "cumsum",
-        "clip",
-        "conj",
-        "round",
-    ]
+_REDUCTIONS = words("sum mean std var max min prod dot argmax argmin any all")
+_ARRAY_METHODS = _REDUCTIONS | words(
+    "astype reshape ravel flatten squeeze transpose swapaxes cumsum clip conj round"
 )
 _ARRAY_EXPORTS = {"tolist": Hint("sequence"), "item": Hint("number"), "tobytes": Hint("str")}
 # A helper that sees only symbols is followed for what it does to them, if that is cheap.
@@ -62,6 +49,8 @@ def evaluate_call(frame: Frame, node: n.Call) -> v.Value:
         if keyword.name is None:
             if isinstance(value, v.Map) and value.copies:
                 keywords.copies, keywords.taken = value.copies, value.taken
+            if isinstance(value, v.Seq) or frame.run.key(value) == frame.run.key(v.Const(None)):
+                raise frame.fail(keyword.value, "type", "what follows `**` is no mapping")
             given = containers.entries(frame, keyword.value, value)
         else:
             given = {keyword.name: value}

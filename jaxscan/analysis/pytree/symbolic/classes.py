@@ -151,7 +151,20 @@ def construct(
         made = allocate(frame, node, cls, args if is_named_tuple(cls) else [], keywords)
     if isinstance(made, v.Instance) and not is_named_tuple(cls):
         initialize(frame, node, made, initializer(cls), args, keywords)
+        if _style(cls) == "equinox":
+            _convert(frame, made)
     return made
+
+
+def _convert(frame: Frame, instance: v.Instance) -> None:
+    held = instance.attributes.entries
+    for field in _registry(instance.cls).fields(instance.cls) or ():
+        if field.converter and field.name in held:
+            scope, expr = field.converter
+            converter = names.shared(frame.run, field.converter)
+            held[field.name] = calls.call(
+                Frame(frame.run, scope), expr, converter, [held[field.name]]
+            )
 
 
 def allocate(

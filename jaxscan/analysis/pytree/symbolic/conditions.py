@@ -115,7 +115,8 @@ def _compare(frame: Frame, node: n.Expr, op: str, left: v.Value, right: v.Value)
             case v.Const(value=int(a) | float(a)), v.Const(value=int(b) | float(b)):
                 return _ORDERINGS[op](a, b)
         frame.touch(node, [at for at in (left, right) if isinstance(at, v.Leaf)])
-        return frame.term(node, op, [left, right])
+        arrays = (at for at in map(run.hint, (left, right)) if at.kind == "array")
+        return frame.term(node, op, [left, right], next(arrays, Hint()))
     if op == "in":
         return _contains(frame, node, right, left)
     if isinstance(right, v.Const) and right.value is None:
@@ -186,6 +187,10 @@ def is_instance(frame: Frame, node: n.Expr, value: v.Value, wanted: v.Value) -> 
             return is_array(frame, node, value)
     if is_for_arrays and isinstance(value, v.Symbol) and frame.run.phase == "flatten":
         return is_array(frame, node, value)
+    is_for_numbers = all(hint.kind in NUMERIC for hint in hints)
+    is_open = isinstance(value, v.Argument) and value.hint.kind in (None, "number")
+    if is_for_numbers and is_open and frame.run.phase == "flatten":
+        return not is_array(frame, node, value)
     subject = value.original if isinstance(value, v.Leaf) else value
     pairs = zip(types, hints, strict=True)
     return any(_is_one(frame.run, subject, at, hint) for at, hint in pairs)
@@ -201,7 +206,7 @@ def is_array(frame: Frame, node: n.Expr, value: v.Value) -> bool:
             run.guarded.add(value)
         run.refused = None if holds else value
         return holds
-    if run.phase == "flatten" and kind in (None, "array") and isinstance(value, v.Symbol):
+    if run.phase == "flatten" and kind in (None, "array", "number") and isinstance(value, v.Symbol):
         run.tests_array = frame.code(node)
         if run.hides_arrays:
             return False

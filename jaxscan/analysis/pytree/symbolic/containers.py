@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
+from jaxscan.analysis.pytree.frameworks import words
 from jaxscan.analysis.pytree.hints import ARRAY, CONTAINERS, NOTHING, NUMERIC, Hint
 from jaxscan.analysis.pytree.symbolic import classes, conditions
 from jaxscan.analysis.pytree.symbolic import values as v
@@ -11,22 +12,8 @@ from jaxscan.analysis.pytree.symbolic.run import Frame, Unfollowable
 from jaxscan.syntax import nodes as n
 
 # The methods that change a list, dict or set in place.
-MUTATORS = frozenset(
-    [
-        "append",
-        "extend",
-        "insert",
-        "pop",
-        "popitem",
-        "remove",
-        "clear",
-        "sort",
-        "reverse",
-        "update",
-        "setdefault",
-        "add",
-        "discard",
-    ]
+MUTATORS = words(
+    "append extend insert pop popitem remove clear sort reverse update setdefault add discard"
 )
 
 
@@ -53,9 +40,13 @@ def elements(frame: Frame, node: n.Expr, value: v.Value, count: int | None = Non
         case v.Map():
             items = [v.key_value(at) for at in value.entries]
         case v.Leaf():
-            frame.touch(node, [value] if value.hint.kind == "array" else [])
+            frame.touch(node, [value], may_be_container=True)
             items = elements(frame, node, value.original, count)
             return items if value.hint.kind == "mapping" else [leaf(frame, at) for at in items]
+        case v.Argument(hint=Hint(kind="int" | "bool")) if run.phase == "unflatten":
+            raise frame.fail(node, "type", f"the number `{value.name}` cannot be iterated")
+        case v.Const(value=str(text)):
+            items = [v.Const(at) for at in text]
         case v.Symbol():
             items = list(_symbolic_elements(frame, node, value, count))
         case v.Instance() if classes.is_named_tuple(value.cls):
@@ -149,9 +140,8 @@ def get_item(frame: Frame, node: n.Expr, owner: v.Value, index: v.Value) -> v.Va
         case v.Const(value=None):
             raise frame.fail(node, "type", "it indexes None")
         case v.Leaf():
-            if owner.hint.kind == "array" or isinstance(index, v.Seq):
-                frame.touch(node, [owner])
-            elif owner.hint.kind in CONTAINERS:
+            frame.touch(node, [owner], may_be_container=not isinstance(index, v.Seq))
+            if owner.hint.kind in CONTAINERS:
                 return leaf(frame, get_item(frame, node, owner.original, index))
         case v.Named():
             return owner  # a generic class with its parameters

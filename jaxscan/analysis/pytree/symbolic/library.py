@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from jaxscan.analysis.pytree.frameworks import words
 from jaxscan.analysis.pytree.hints import ARRAY, CONTAINERS, NOTHING, Hint
 from jaxscan.analysis.pytree.symbolic import attributes, calls, classes, conditions, containers
 from jaxscan.analysis.pytree.symbolic import values as v
@@ -12,66 +13,27 @@ from jaxscan.syntax import nodes as n
 
 _JAX_ARRAYS = ("jax.numpy", "jax.lax", "jax.nn", "jax.random", "jax.scipy", "jax._src.numpy")
 # These describe their argument and do not give an array.
-_DESCRIBERS = frozenset(
-    [
-        "shape",
-        "ndim",
-        "size",
-        "dtype",
-        "result_type",
-        "promote_types",
-        "issubdtype",
-        "finfo",
-        "iinfo",
-        "isscalar",
-        "iscomplexobj",
-        "broadcast_shapes",
-        "can_cast",
-    ]
+_DESCRIBERS = words(
+    "shape ndim size dtype result_type promote_types issubdtype finfo iinfo isscalar iscomplexobj "
+    "broadcast_shapes can_cast conv_dimension_numbers padtype_to_pads axis_size key_impl "
+    "einsum_path array_repr array_str"
 )
-# NumPy's other functions give a scalar for a scalar.
-_NUMPY_MAKERS = frozenset(
-    [
-        "array",
-        "asarray",
-        "zeros",
-        "ones",
-        "full",
-        "empty",
-        "eye",
-        "identity",
-        "arange",
-        "linspace",
-        "logspace",
-        "stack",
-        "concatenate",
-        "zeros_like",
-        "ones_like",
-        "atleast_1d",
-        "atleast_2d",
-        "cumsum",
-        "argsort",
-        "tile",
-        "repeat",
-        "diag",
-        "tril",
-        "triu",
-    ]
+# NumPy's other functions may give a scalar.
+_NUMPY_MAKERS = words(
+    "array asarray zeros ones full empty eye identity arange linspace logspace geomspace stack "
+    "concatenate hstack vstack zeros_like ones_like atleast_1d atleast_2d cumsum cumprod argsort "
+    "sort tile repeat diag tril triu tril_indices triu_indices meshgrid nonzero flatnonzero "
+    "unique outer pad diff permutation hanning hamming fftfreq"
 )
+_ELEMENTWISE = words(
+    "sin cos tan tanh exp log log1p sqrt square abs floor ceil round clip where maximum minimum "
+    "power sign reshape transpose roll flip"
+)
+INITIALIZER = "jax.nn.initializers"
 # Each call gives an object that equals only itself.
-WRAPPERS = frozenset(
-    [
-        "jax.jit",
-        "jax.vmap",
-        "jax.pmap",
-        "jax.grad",
-        "jax.value_and_grad",
-        "jax.checkpoint",
-        "jax.tree_util.Partial",
-        "equinox.filter_jit",
-        "builtins.object",
-        "operator.itemgetter",
-    ]
+WRAPPERS = words(
+    "jax.jit jax.vmap jax.pmap jax.grad jax.value_and_grad jax.jacfwd jax.jacrev jax.checkpoint "
+    f"jax.tree_util.Partial jax.numpy.vectorize operator.itemgetter {INITIALIZER}"
 )
 KEYS = frozenset(f"jax.tree_util.{name}Key" for name in ("GetAttr", "Dict", "Sequence"))
 _ARRAY_TESTS = frozenset({"equinox.is_array", "equinox.is_inexact_array", "equinox.is_array_like"})
@@ -111,17 +73,20 @@ def _numeric(
         return None
     if path is None and not is_jax:
         return None
-    word = (path or "device_put").rpartition(".")[2]
+    package, _, word = (path or "device_put").rpartition(".")
+    if package == "initializers":
+        return frame.term(node, INITIALIZER if word not in ("zeros", "ones") else word, given)
+    if word[0].isupper() and word != "PRNGKey":
+        return frame.term(node, word, given)
     # NumPy's own describers take any object.
-    if is_jax or word not in _DESCRIBERS:
-        frame.touch(node, given if word != "isscalar" else [])
-    is_maker = "initializers" not in (path or "") and word not in _DESCRIBERS
-    is_array = is_maker and (is_jax or word in _NUMPY_MAKERS)
-    hint = (
-        ARRAY._replace(is_numpy=not is_jax)
-        if is_array
-        else attributes.ARRAY_ATTRIBUTES.get(word, NOTHING)
+    if word != "isscalar" and (is_jax or word not in _DESCRIBERS):
+        frame.touch(node, given)
+    hint = attributes.ARRAY_ATTRIBUTES.get(word, NOTHING) if word in _DESCRIBERS else NOTHING
+    is_elementwise = word in _ELEMENTWISE and any(
+        frame.run.hint(at).kind == "array" for at in given
     )
+    if word not in _DESCRIBERS and (is_jax or word in _NUMPY_MAKERS or is_elementwise):
+        hint = ARRAY._replace(is_numpy=not is_jax)
     return frame.term(node, f"array.{word}", given, hint)
 
 
@@ -246,6 +211,8 @@ def _builtin(frame: Frame, node: n.Expr, name: str, args: list[v.Value]) -> v.Va
         case "int" | "float" | "complex" | "abs" | "round" | "min" | "max", _:
             frame.touch(node, args)
             return frame.term(node, f"array.{name}", args, _SCALARS.get(name, NOTHING))
+        case "hash" | "repr" | "str", [v.Instance() as owner] if owner.cls.find(f"__{name}__"):
+            return calls.call(frame, node, attributes.load(frame, node, owner, f"__{name}__"), [])
         case "bool", [value]:
             frame.touch(node, args)
             return v.Const(conditions.truth(frame, node, value))
@@ -267,7 +234,7 @@ def _super(frame: Frame) -> v.Super:
 
 def _length(frame: Frame, node: n.Expr, value: v.Value) -> v.Value:
     if isinstance(value, v.Leaf):
-        frame.touch(node, [value] if value.hint.kind == "array" else [])
+        frame.touch(node, [value], may_be_container=True)
         value = value.original
     if isinstance(value, v.Term) and value.op == "tuple":
         value = value.operands[0]

@@ -10,7 +10,7 @@ from jaxscan.analysis.pytree.symbolic import containers, expressions, statements
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.symbolic.run import Frame, Raised, Run, Unfollowable
 from jaxscan.analysis.resolver import Reference
-from jaxscan.analysis.scopes import Function, Scope, Variable
+from jaxscan.analysis.scopes import Class, Function, Scope, Variable
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
@@ -28,6 +28,8 @@ class _Names:
 
 def outer(frame: Frame, node: n.Name) -> v.Value:
     run, known = frame.run, frame.scope.project.analysis(_Names)
+    if node.id == "__class__" and isinstance(frame.scope.parent, Class):
+        return v.named(frame.scope.parent)
     if run.bound and (found := known.look_up(frame.scope, node.id, node.start)):
         home, (binding, *_) = found
         if (home, node.id) in run.bound:

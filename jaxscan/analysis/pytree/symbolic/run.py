@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from jaxscan.analysis.pytree.following import Bound, Code
+from jaxscan.analysis.pytree.frameworks import words
 from jaxscan.analysis.pytree.hints import NOTHING, NUMERIC, Hint, constant_hint
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.scopes import Class, Function, Scope
@@ -16,20 +17,9 @@ from jaxscan.syntax.walk import walk
 
 MAX_STEPS = 6_000
 MAX_DEPTH = 24
-_DTYPES = [
-    "bool_",
-    "int8",
-    "int16",
-    "int32",
-    "int64",
-    "uint8",
-    "uint32",
-    "bfloat16",
-    "float16",
-    "float32",
-    "float64",
-    "complex64",
-]
+_DTYPES = words(
+    "bool_ int8 int16 int32 int64 uint8 uint32 bfloat16 float16 float32 float64 complex64"
+)
 _NUMPY_CONSTANTS = ("pi", "e", "inf", "nan", "newaxis", "euler_gamma")
 Phase = Literal["register", "construct", "flatten", "unflatten", "probe"]
 Failure = Literal["raise", "count", "keyword", "key", "missing", "read-only", "type"]
@@ -55,6 +45,7 @@ class Touch(NamedTuple):
     code: Code
     is_guarded: bool  # only real arrays get here
     via: Code | None  # the call in the class's own code that leads there
+    may_be_container: bool  # a list or a dict of arrays would do as well
 
 
 @dataclass(eq=False)
@@ -210,14 +201,18 @@ class Frame:
     def opaque(self, node: n.Expr, operands: Sequence[v.Value] = ()) -> v.Term:
         return self.term(node, f"?{id(node)}", operands)
 
-    def touch(self, node: n.Expr, operands: Sequence[v.Value]) -> None:
+    def touch(
+        self, node: n.Expr, operands: Sequence[v.Value], *, may_be_container: bool = False
+    ) -> None:
         """Notes that `node` treats these values as arrays."""
         run = self.run
         for operand in operands if run.phase == "probe" else ():
             for at in v.reachable(operand, through=(v.Seq,)):
                 if isinstance(at, v.Leaf) and at.hint.kind in (None, *NUMERIC):
                     is_guarded = bool(run.catching) or at in run.guarded
-                    run.touches.append(Touch(at, self.code(node), is_guarded, run.via))
+                    run.touches.append(
+                        Touch(at, self.code(node), is_guarded, run.via, may_be_container)
+                    )
 
     def fail(self, node: n.Expr, failure: Failure, detail: str, name: str = "") -> Raised:
         return Raised(self.code(node), failure, detail, name)

@@ -81,9 +81,32 @@ def _statement(frame: Frame, node: n.Stmt) -> Exit:
             return "break"
         case n.Continue():
             return "continue"
-        case n.Match() | n.Nonlocal() | n.Global():
+        case n.Match():
+            return _match(frame, node)
+        case n.Nonlocal() | n.Global():
             raise Unfollowable
     return None
+
+
+def _match(frame: Frame, node: n.Match) -> Exit:
+    subject = frame.run.known(expressions.evaluate(frame, node.subject))
+    frame.run.guarded.add(subject)  # a pattern may be a test of its type
+    for case in node.cases:
+        if case.guard or case.captures:
+            raise Unfollowable
+        if case.irrefutable or _fits(frame, subject, case):
+            return execute(frame, case.body)
+    return None
+
+
+def _fits(frame: Frame, subject: v.Value, case: n.MatchCase) -> bool:
+    constants = [at.value for at in case.values if isinstance(at, n.Constant)]
+    if not isinstance(subject, v.Const):
+        original = subject.original if isinstance(subject, v.Leaf) else subject
+        return frame.run.decide((case, original), subject, usual=not _raises(case.body))
+    if not constants or len(constants) < len(case.values):
+        raise Unfollowable
+    return subject.value in constants
 
 
 def _raises(body: Sequence[n.Stmt]) -> bool:
