@@ -90,7 +90,7 @@ def _add_runtime(report: Report, snapshot: Snapshot, request: RuntimeRequest) ->
     analysis = Analysis(snapshot)
     rules = {name: rule for name, rule in analysis.rules.items() if rule.family() == "runtime"}
     report.findings, report.runtime = check_runtime(
-        deep(lambda: select(analysis.project, analysis.targets, report.findings)),
+        deep(lambda: select(analysis.project, analysis.targets, analysis.settings)),
         analysis.settings,
         rules,
         report.findings,

@@ -1,7 +1,9 @@
 """Turns the probe's faults into findings, so that one cause appears once."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from jaxscan.findings import Finding, Location
 from jaxscan.rules.base import Rule
@@ -12,6 +14,22 @@ from jaxscan.runtime.targets import Place, Selection
 _ABOUT_ONE_ATTRIBUTE = ("array-in-aux", "non-array-leaf", "state-lost")
 
 
+class _Case(NamedTuple):
+    """A fault, and the class to blame for it."""
+
+    place: Place
+    fault: Fault
+    rule: RuntimeRule
+    outcome: Outcome
+
+    @property
+    def keys(self) -> set[tuple[object, ...]]:
+        """What it shares with the faults that have the same cause."""
+        own = {(self.place.location, self.fault.rule)}
+        unflatten = None if self.fault.culprit else self.outcome.target.unflatten
+        return {*own, (unflatten, self.fault.rule, self.fault.topic)} if unflatten else {*own}
+
+
 def merge(
     static: Sequence[Finding],
     outcomes: Sequence[Outcome],
@@ -19,59 +37,86 @@ def merge(
     rules: Mapping[str, Rule],
 ) -> list[Finding]:
     findings = list(static)
+    about: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for position, finding in enumerate(static):
+        for symbol in (finding.symbol, finding.symbol.rpartition(".")[0]):
+            about[finding.location.path, symbol].append(position)
+
+    cases = list(_cases(outcomes, selection, rules))
+    told: set[tuple[object, ...]] = set()
+    for case in cases:
+        # A static finding on a base, or on one of several siblings, speaks for them all.
+        for place in _suspects(case, selection):
+            positions = about[place.location.path, place.symbol]
+            same = [at for at in positions if _confirms(case, static[at])]
+            for at in same:
+                if not findings[at].confirmed:
+                    reproducer = case.fault.reproducer
+                    findings[at] = findings[at]._replace(confirmed=True, reproducer=reproducer)
+            if same:
+                told |= case.keys
+                break
+
+    own = {_signature(case, case.outcome.target.name) for case in cases if not case.fault.culprit}
     reported: set[tuple[Location, str]] = set()
-    for place, fault, is_inherited in _placed(outcomes, selection):
-        rule = rules.get(fault.rule)
-        if not isinstance(rule, RuntimeRule) or (place.location, fault.rule) in reported:
-            continue
-        reported.add((place.location, fault.rule))
-        same = [n for n, found in enumerate(static) if _confirms(rule, fault, place, found)]
-        for n in same:
-            if not findings[n].confirmed:
-                findings[n] = findings[n]._replace(confirmed=True, reproducer=fault.reproducer)
-        if not same and not is_inherited:
-            message = f"`{place.symbol}` {fault.message}"
-            identity = rule.name, rule.family(), fault.severity
-            remedy = fault.remedy or rule.remedy
-            found = Finding(*identity, place.location, place.symbol, message, remedy)
-            findings.append(found._replace(reproducer=fault.reproducer))
+    for case in cases:
+        key = case.place.location, case.fault.rule
+        if told.isdisjoint(case.keys) and key not in reported and not _is_inherited(case, own):
+            reported.add(key)
+            findings.append(_finding(case))
     return findings
 
 
-def _placed(
-    outcomes: Sequence[Outcome], selection: Selection
-) -> Iterator[tuple[Place, Fault, bool]]:
-    """Each fault with the class to blame, and whether a base in the same file has it too."""
-    seen = {
-        (outcome.target.path, outcome.target.name, fault.rule, fault.topic)
-        for outcome in outcomes
-        for fault in outcome.faults
-        if fault.topic and not fault.culprit
-    }
+def _cases(
+    outcomes: Sequence[Outcome], selection: Selection, rules: Mapping[str, Rule]
+) -> Iterator[_Case]:
     pairs = [(outcome, fault) for outcome in outcomes for fault in outcome.faults]
     # A class's own instance makes a shorter reproducer than one that holds it.
     for outcome, fault in sorted(pairs, key=lambda pair: pair[1].is_held):
-        target = outcome.target
+        target, rule = outcome.target, rules.get(fault.rule)
         blamed = selection.places.get((target.root, fault.culprit or target.name))
         if blamed is None and not fault.is_held:
             blamed = selection.places[target.root, target.name]
-        if blamed and blamed.is_reported:
-            # `class P(namedtuple("P", ...))` has a base of its own name.
-            bases = () if fault.culprit else set(outcome.bases) - {target.name}
-            yield (
-                blamed,
-                fault,
-                any((target.path, b, fault.rule, fault.topic) in seen for b in bases),
-            )
+        if blamed and blamed.is_reported and isinstance(rule, RuntimeRule):
+            yield _Case(blamed, fault, rule, outcome)
 
 
-def _confirms(rule: RuntimeRule, fault: Fault, place: Place, static: Finding) -> bool:
-    if static.rule not in rule.confirms or not place.is_subject_of(static):
+def _suspects(case: _Case, selection: Selection) -> Iterator[Place]:
+    """The classes that a static finding about the same fault may name, nearest first."""
+    yield case.place
+    target = case.outcome.target
+    for name in () if case.fault.is_held else (target.name, *case.outcome.bases):
+        if place := selection.places.get((target.root, name)):
+            yield place
+
+
+def _signature(case: _Case, name: str) -> tuple[object, ...]:
+    return case.outcome.target.path, name, case.fault.rule, case.fault.topic
+
+
+def _is_inherited(case: _Case, own: set[tuple[object, ...]]) -> bool:
+    """Whether a base in the same file has the fault too."""
+    # `class P(namedtuple("P", ...))` has a base of its own name.
+    bases = set(case.outcome.bases) - {case.outcome.target.name}
+    is_comparable = case.fault.topic and not case.fault.culprit
+    return bool(is_comparable) and any(_signature(case, base) in own for base in bases)
+
+
+def _confirms(case: _Case, static: Finding) -> bool:
+    if static.rule not in case.rule.confirms:
         return False
     return static.rule not in _ABOUT_ONE_ATTRIBUTE or bool(
-        _words(fault.topic) & _words(static.message)
+        _words(case.fault.topic) & _words(static.message)
     )
 
 
 def _words(text: str) -> set[str]:
     return {word.strip("_") for word in re.findall(r"[A-Za-z_]\w*", text)}
+
+
+def _finding(case: _Case) -> Finding:
+    place, fault, rule, _ = case
+    identity = rule.name, rule.family(), fault.severity
+    message, remedy = f"`{place.symbol}` {fault.message}", fault.remedy or rule.remedy
+    found = Finding(*identity, place.location, place.symbol, message, remedy)
+    return found._replace(reproducer=fault.reproducer)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from jaxscan.findings import RuntimeStatus, Severity
+from jaxscan.findings import Location, RuntimeStatus, Severity
 
 Standing = Literal["registered", "unknown", "excused"]
 """What the source says. An excused class may be a base, or be registered later: a leaf is fine."""
@@ -32,8 +32,9 @@ class Target:
     standing: Standing
     registrar: Registrar | None = None
     is_traced: bool = False
-    """A static finding says that it reaches a transformation."""
+    """The source shows that it reaches a transformation, which may reject it."""
     is_local: bool = False
+    unflatten: Location | None = None
 
     @property
     def name(self) -> str:

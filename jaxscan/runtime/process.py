@@ -19,7 +19,12 @@ Reply = dict[str, Any]
 
 _LAUNCHER = Path(__file__).parent / "probe" / "launch.py"
 _START_SECONDS = 180
-_DEFAULTS = {"JAX_PLATFORMS": "cpu", "XLA_PYTHON_CLIENT_PREALLOCATE": "false", "MPLBACKEND": "agg"}
+_DEFAULTS = {
+    "JAX_PLATFORMS": "cpu",
+    "JAX_DISABLE_MOST_OPTIMIZATIONS": "1",  # The arrays are tiny, so compiling is the cost.
+    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+    "MPLBACKEND": "agg",
+}
 # Its input closes when jaxscan ends, even by SIGKILL. It cannot be a thread of the probe,
 # which may be stuck in code that holds the interpreter's lock.
 _WATCHDOG = "import os, sys; sys.stdin.read(); os.killpg(int(sys.argv[1]), 9)"

@@ -12,8 +12,8 @@ from jaxscan.runtime.outcome import Standing
 _ABOUT_ARRAYS = re.compile(r"jax|jnp|Array|PyTree|chex|flax|optax|equinox")
 # Importing a test, a build script or a model of another framework would cost much and find nothing.
 _NEVER_REGISTER = {
-    *("absl", "click", "distutils", "django", "docutils", "keras", "pydantic", "pytest"),
-    *("setuptools", "sphinx", "tensorflow", "torch"),
+    *("absl", "click", "distutils", "django", "docutils", "haiku", "keras", "pydantic", "pytest"),
+    *("setuptools", "sphinx", "tensorflow", "torch", "flax.linen"),
 }
 
 
@@ -29,7 +29,8 @@ def standing(cls: Class) -> Standing | None:
     explicit = cls.project.analysis(ExplicitCalls)
     if is_base or explicit.sites(cls) or explicit.may_register(cls):
         return "excused"
-    outside = {base.name.partition(".")[0] for base in cls.mro if isinstance(base, External)}
+    paths = [base.name.split(".") for base in cls.mro if isinstance(base, External)]
+    outside = {".".join(path[:length]) for path in paths for length in (1, 2)}
     return None if outside & _NEVER_REGISTER and not cls.decorators else "unknown"
 
 

@@ -7,14 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jaxscan.analysis.project import Project
+from jaxscan.analysis.pytree.registry import Registry
+from jaxscan.analysis.pytree.usage import Usage
 from jaxscan.analysis.scopes import Class, Function, Module, Scope
-from jaxscan.findings import Finding, Location
+from jaxscan.findings import Location
+from jaxscan.rules.pytree.non_array_leaf import NonArrayLeaf
+from jaxscan.rules.pytree.unregistered_pytree import UnregisteredPytree
 from jaxscan.runtime.outcome import Registrar, Target
 from jaxscan.runtime.registrars import deferred_call, registering_site
 from jaxscan.runtime.standing import standing
+from jaxscan.settings import Settings
 
 _RELATIVE_IMPORT = re.compile(r"^\s*from\s+\.", re.MULTILINE)
-_IMPLY_TRACING = ("non-array-leaf", "unregistered-pytree")
 
 
 @dataclass(frozen=True)
@@ -25,10 +29,6 @@ class Place:
     symbol: str
     is_reported: bool
 
-    def is_subject_of(self, finding: Finding) -> bool:
-        names_it = self.symbol in (finding.symbol, finding.symbol.rpartition(".")[0])
-        return names_it and finding.location.path == self.location.path
-
 
 @dataclass(frozen=True)
 class Selection:
@@ -38,21 +38,24 @@ class Selection:
     """Every class of the project, by its import root and dotted name."""
 
 
-def select(project: Project, modules: Sequence[Module], static: Sequence[Finding]) -> Selection:
+def select(project: Project, modules: Sequence[Module], settings: Settings) -> Selection:
     reported = set(modules)
-    suspects = [finding for finding in static if finding.rule in _IMPLY_TRACING]
+    # Asked whether selected or not, so that the choice of rules changes no verdict.
+    rules = [rule(settings, frozenset()) for rule in (NonArrayLeaf, UnregisteredPytree)]
+    usage = project.analysis(Usage)
     targets, places = [], {}
     for module in project.modules.values():
         if not module.path.endswith(".py") or not module.classes:
             continue
         root, name = _importable(module)
+        asked = rules if module in reported else ()
+        suspects = {finding.symbol for rule in asked for finding in rule.check(module)}
         # Of two classes with one name, the module ends up with the later.
         for cls in {cls.qualname: cls for cls in module.classes}.values():
             place = Place(cls.location, cls.qualname, module in reported)
             places[root, f"{name}.{cls.qualname}"] = place
-            if place.is_reported and (
-                target := _target(cls, any(map(place.is_subject_of, suspects)))
-            ):
+            is_traced = cls.qualname in suspects and usage.crossing(cls) is not None
+            if place.is_reported and (target := _target(cls, is_traced)):
                 targets.append(target)
     return Selection(Path(project.root.folder), targets, places)
 
@@ -67,7 +70,10 @@ def _target(cls: Class, is_traced: bool) -> Target | None:
         home = site.scope.module
         registrar = Registrar(_importable(home)[1], Path(home.path), deferred_call(site))
     path = Path(cls.module.path)
-    return Target(name, cls.qualname, path, root, known, registrar, is_traced, _is_local(cls))
+    registration = cls.project.analysis(Registry).registration(cls)
+    unflatten = registration and registration.unflatten
+    traits = is_traced, _is_local(cls), unflatten.location if unflatten else None
+    return Target(name, cls.qualname, path, root, known, registrar, *traits)
 
 
 def _importable(module: Module) -> tuple[Path, str]:

@@ -24,10 +24,10 @@ PLACES = [place("A", 1), place("B", 2), place("Base", 3), place("Far", 4, is_rep
 SELECTION = Selection(ROOT, [], {(ROOT, f"m.{at.symbol}"): at for at in PLACES})
 
 
-def failed(symbol, rule, culprit=None, *, is_held=False):
-    target = Target("m", symbol, ROOT / "m.py", ROOT, "registered")
+def failed(symbol, rule, culprit=None, *, is_held=False, bases=(), unflatten=None):
+    target = Target("m", symbol, ROOT / "m.py", ROOT, "registered", unflatten=unflatten)
     fault = Fault(rule, "error", "fails", "._ridge", "code", culprit, is_held)
-    return Outcome(target, "failed", "", "", (fault,), (), 0.0)
+    return Outcome(target, "failed", "", "", (fault,), bases, 0.0)
 
 
 def static(rule, symbol, message):
@@ -63,6 +63,22 @@ def test_only_the_same_fault_is_confirmed(finding, is_same):
 def test_a_shared_cause_is_reported_where_it_can_be_fixed(culprit, is_held, blamed):
     outcomes = [failed(name, "leaf-order-varies", culprit, is_held=is_held) for name in "AB"]
     assert [at.symbol for at in merge([], outcomes, SELECTION, RULES)] == blamed
+
+
+def test_a_static_finding_on_a_base_speaks_for_its_subclasses():
+    outcomes = [failed(name, "round-trip-changes", bases=("m.Base",)) for name in "AB"]
+    (merged,) = merge([static("state-lost", "Base", "`ridge`")], outcomes, SELECTION, RULES)
+    assert (merged.symbol, merged.confirmed) == ("Base", True)
+
+
+@pytest.mark.parametrize(("second", "symbols"), [(0, ["A"]), (1, ["A", "B"])])
+def test_a_static_finding_speaks_for_classes_with_the_same_unflatten(second, symbols):
+    outcomes = [
+        failed(name, "round-trip-changes", unflatten=PLACES[at].location)
+        for name, at in (("A", 0), ("B", second))
+    ]
+    merged = merge([static("state-lost", "A", "`ridge`")], outcomes, SELECTION, RULES)
+    assert [at.symbol for at in merged] == symbols
 
 
 def test_an_unselected_rule_reports_nothing():

@@ -64,4 +64,4 @@ class HiddenArray(RuntimeRule):
     name = "hidden-array"
     severity = "error"
     remedy = "Make the array a child. If it must be static, store it as a tuple."
-    confirms = ("array-in-aux", "dataclass-fields")
+    confirms = ("array-in-aux", "dataclass-fields", "unstable-aux")

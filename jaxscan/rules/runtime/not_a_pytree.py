@@ -74,4 +74,4 @@ class NotAPytree(RuntimeRule):
     name = "not-a-pytree"
     severity = "error"
     remedy = "Register this class too, with the registration as its outermost decorator."
-    confirms = ("unregistered-pytree", "dataclass-fields")
+    confirms = ("unregistered-pytree", "dataclass-fields", "pytree-signature")

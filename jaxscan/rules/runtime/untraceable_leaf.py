@@ -53,7 +53,7 @@ class UntraceableLeaf(RuntimeRule):
     ## Limits
 
     Equinox and NNX classes are exempt, since their transformations filter the leaves. So are named
-    tuples, unless a static finding shows that they are traced. A value that jaxscan chose with no
+    tuples, unless the source shows that they are traced. A value that jaxscan chose with no
     annotation or default to go by is never reported. An integer is a warning, given only if a
     method fails with it traced and works with it static. So is an instance of an unregistered class
     of the same module.

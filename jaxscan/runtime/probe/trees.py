@@ -80,8 +80,9 @@ def static_arrays(node: object) -> Iterator[Reached]:
 
 def attribute_holding(node: object, value: object) -> str | None:
     """The path from `node` to `value`, such as `layers[0]`."""
+    direct = (name for name, held in objects.attributes(node).items() if held is value)
     found = (item.path for item in reachable(node) if item.value is value and item.path)
-    return next((path.removeprefix(".") for path in found), None)
+    return next(direct, None) or next((path.removeprefix(".") for path in found), None)
 
 
 def flatten_owner(node: object) -> type:

@@ -77,13 +77,20 @@ def treedef_is_stable(subject: Subject) -> Problem | None:
         first, second = trees.aux_data(subject.obj), trees.aux_data(trial.names[other])
         if other == "twin" and compare.difference(first, second):
             continue  # The constructor is not deterministic, so the two are not equal.
-        if other == "twin" and type(_unequal("", first, second)[1]) is object:
-            continue  # A bare `object()` is there to tell instances apart.
+        if other == "twin" and _is_token(_unequal("", first, second)[1]):
+            continue
         if other == "twin" and _only_excused_children_differ(subject):
             continue
         topic, cause = explain(subject.obj, trial.names[other])
         return Problem("treedef-differs", f"{failure}: {cause}", trial.code, severity, topic)
     return None
+
+
+def _is_token(value: Any) -> bool:
+    """An object with neither data nor methods is there to tell instances apart."""
+    kind = type(value)
+    is_bare = kind.__bases__ == (object,) and not any(map(callable, vars(kind).values()))
+    return kind is object or (is_bare and not objects.attributes(value))
 
 
 def _only_excused_children_differ(subject: Subject) -> bool:
