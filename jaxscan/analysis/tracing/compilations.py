@@ -22,13 +22,14 @@ from jaxscan.analysis.tracing.text import is_test
 from jaxscan.analysis.tracing.transforms import FLOWS
 from jaxscan.analysis.tracing.values import Held, Partial, Wrapped
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import target_names, walk
+from jaxscan.syntax.walk import statements, target_names, walk
 
 # Such functions run once, or do a whole job whose steps outweigh one compilation.
 _RUNS_ONCE = re.compile(
     r"(?:^|_)(?:init\w*|new|setup|create|build|make|load|restore|main|compile|warmup|bench\w*"
-    r"|profile|export|fit|run)(?:_|$)"
+    r"|profile|export)(?:_|$)|^(?:fit|run|train)$"
 )
+_MAX_STATEMENTS = 10
 
 
 class Recompilation(NamedTuple):
@@ -66,6 +67,8 @@ def _of_argument(event: StaticArgument) -> Iterator[Recompilation]:
 def _of_wrapping(wrapped: Wrapped) -> Iterator[Recompilation]:
     scope, node = wrapped.scope, wrapped.node
     if wrapped.transform.kind not in ("jit", "flow") or not (made := _compiled(wrapped)):
+        return
+    if isinstance(scope, Module) and not _loop(scope, made):
         return
     if wrapped.transform.kind == "flow":
         yield from _dropped(scope, node, wrapped, made, [node])
@@ -153,13 +156,20 @@ def _recurs(found: Recompilation) -> bool:
     # Control flow is usually written to be compiled by a caller, and so is a nested function.
     if found.wrapped.transform.kind == "flow" or not isinstance(scope, Function):
         return False
-    if not found.loop:
-        is_plain = len(scope.decorators) <= (scope.kind in ("staticmethod", "classmethod"))
-        if not is_plain or isinstance(scope.parent, Function) or _RUNS_ONCE.search(scope.name):
-            return False
-        if "pmap" in found.wrapped.transform.name or _is_built_around_caller(scope, found.made):
-            return False
-    return not scope.project.analysis(Tracing).is_staged(scope)
+    is_often = found.loop or _looks_like_a_step(scope, found)
+    return bool(is_often) and not scope.project.analysis(Tracing).is_staged(scope)
+
+
+def _looks_like_a_step(function: Function, found: Recompilation) -> bool:
+    """Whether a function whose callers are out of sight is of the kind that they call often."""
+    return (
+        len(function.decorators) <= (function.kind in ("staticmethod", "classmethod"))
+        and not isinstance(function.parent, Function)
+        and not _RUNS_ONCE.search(function.name)
+        and len(list(statements(function.body))) <= _MAX_STATEMENTS
+        and "pmap" not in found.wrapped.transform.name
+        and not _is_built_around_caller(function, found.made)
+    )
 
 
 def _is_built_around_caller(function: Function, made: Fresh) -> bool:

@@ -12,7 +12,7 @@ from jaxscan.analysis.bindings import END
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.scopes import Function, Module, Variable
 from jaxscan.analysis.tracing.intrinsics import makes_arrays
-from jaxscan.analysis.tracing.library import ARRAY_TYPES
+from jaxscan.analysis.tracing.library import ARRAY_ATTRIBUTES, ARRAY_TYPES
 from jaxscan.analysis.tracing.names import is_jax_api, public_name
 from jaxscan.analysis.tracing.text import (
     any_within,
@@ -20,7 +20,7 @@ from jaxscan.analysis.tracing.text import (
     code_of,
     line_before,
     may_hold_refs,
-    word_pattern,
+    occurrences,
 )
 from jaxscan.analysis.tracing.transforms import TRANSFORMS
 from jaxscan.analysis.tracing.words import Words
@@ -31,7 +31,7 @@ _CHAIN = re.compile(r"(?<![\w.])[^\W\d][\w.]*")
 _UPDATE = re.compile(r"\.at\s*\[")
 _KEEPS_RESULT = re.compile(r"\s*(?:return\b|[\w., ]+=[^=;][^;]*\Z)")
 _ITEM_STORE = re.compile(r"\][ \t]*(?:(?:[-+*/%&|^@]|//|\*\*|<<|>>)?=(?!=)|,[\w., ]+ = )")
-_ANNOTATED = re.compile(r"\s*(?:def |(?!else|try|finally|except)[\w.]+\s*:)")
+_ANNOTATED = re.compile(r"\s*(?:def (?!.*\):)|(?!else|try|finally|except)[\w.]+\s*:)")
 _ATTRIBUTE_STORE = re.compile(r"\.(\w++) *+(?::[^=\n]++)?= *+\(?\s*+([\w.]++)\(")
 _CONTAINER = re.compile(r"[\[{]|(?:list|dict|[\w.]*[dD]ict)\b")
 _RETURNED = re.compile(r"return ([\w.]+)\(")
@@ -68,8 +68,9 @@ class Hosts:
         known: set[str] = set()
         while hits and (names := _transformed_names(module, sorted(hits)) - known):
             known |= names
-            pattern = re.compile(r"\(") if "__call__" in names else word_pattern(names)
-            hits += (match.start() for match in pattern.finditer(code))
+            hits += (start for start, _ in occurrences(module, names))
+            if "__call__" in names:
+                hits += (match.start() for match in re.finditer(r"\(", code))
         for match in _UPDATE.finditer(code):
             if not _KEEPS_RESULT.match(line_before(code, match.start())):
                 hits.append(match.start())
@@ -89,7 +90,8 @@ class Hosts:
         if function is None or self._may_be_global_array(module, chain):
             return True
         if "." in chain:
-            return chain.rpartition(".")[2] in self._array_attributes
+            name = chain.rpartition(".")[2]
+            return name in ARRAY_ATTRIBUTES or name in self._array_attributes
         code = code_of(module)[function.start : function.end]
         bound = re.finditer(rf"\b{chain}(?:,[\w, ]*| *:[^=\n]*)? *(?::?=(?!=)| in ) *", code)
         is_made = any(not _CONTAINER.match(code, at.end()) for at in bound)

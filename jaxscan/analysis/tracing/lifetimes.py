@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from jaxscan.analysis.scopes import Function, Scope
 from jaxscan.analysis.tracing.repetition import callee_of
-from jaxscan.analysis.tracing.text import word_pattern
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, target_names, walk
 
@@ -41,7 +40,7 @@ def results_of(function: Function) -> Iterator[tuple[Scope, n.Expr]]:
     if len(function.decorators) > is_property or not function.name.isidentifier():
         return
     module = function.module
-    for scope in (module, *module.functions(word_pattern([function.name]))):
+    for scope in (module, *module.functions([function.name])):
         for node in walk(scope.body):
             if isinstance(node, n.Attribute if is_property else n.Call):
                 named = node.func if isinstance(node, n.Call) else node

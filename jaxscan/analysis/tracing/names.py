@@ -18,6 +18,7 @@ _NAMESPACES = {
 class PublicNames:
     def __init__(self, project: Project) -> None:
         self._resolver = project.resolver
+        self._namespaces = cache(self._find_namespaces)
         self._exported = cache(self._find_export)
 
     def of(self, reference: Reference) -> str:
@@ -36,9 +37,17 @@ class PublicNames:
         home = target.scope if isinstance(target, Variable) else target.parent
         if home.parent is not None:
             return ""
-        namespaces = _NAMESPACES.get(home.name.partition(".")[0], ())
-        candidates = frozenset(f"{namespace}.{target.name}" for namespace in namespaces)
-        return self._resolver.which(Reference(target), candidates) or "" if candidates else ""
+        for namespace, module in self._namespaces(home.module):
+            if target.name in module.bindings:
+                found = self._resolver.attribute(Reference(module), target.name)
+                if found.target == target:
+                    return f"{namespace}.{target.name}"
+        return ""
+
+    def _find_namespaces(self, home: Module) -> list[tuple[str, Module]]:
+        names = sorted(_NAMESPACES.get(home.name.partition(".")[0], ()))
+        found = ((name, self._resolver.module(home, name).target) for name in names)
+        return [(name, module) for name, module in found if isinstance(module, Module)]
 
 
 def public_name(scope: Scope, expr: n.Expr) -> str:

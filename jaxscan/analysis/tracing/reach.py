@@ -7,11 +7,9 @@ from functools import cache, cached_property
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.scopes import Module
 from jaxscan.analysis.tracing.names import is_part_of_jax
+from jaxscan.analysis.tracing.text import words_in, words_of
 from jaxscan.syntax import nodes as n
 
-_SEPARATORS = bytes(
-    code if code > 127 or chr(code).isalnum() or chr(code) == "_" else 32 for code in range(256)
-)
 # For each word, the names that are bound by the statements which use it.
 _Uses = dict[bytes, set[bytes]]
 
@@ -45,7 +43,7 @@ class Reach:
     def _users(self) -> dict[bytes, list[Module]]:
         users = defaultdict(list)
         for module in self._project.modules.values():
-            for word in _words(module.text):
+            for word in words_of(module):
                 users[word].append(module)
         return users
 
@@ -58,16 +56,12 @@ def defined_names(module: Module) -> list[str]:
     ]
 
 
-def _words(text: str) -> set[bytes]:
-    return set(text.encode(errors="replace").translate(_SEPARATORS).split())
-
-
 def _uses(module: Module) -> _Uses:
     uses: _Uses = defaultdict(set)
     for name, bindings in module.bindings.items():
         for binding in bindings:
             node = binding.alias or binding.node
             start = module.child(node).start if isinstance(node, n.Definition) else node.start
-            for word in _words(module.text[start : node.end]):
+            for word in words_in(module.text[start : node.end]):
                 uses[word].add(name.encode())
     return uses

@@ -17,7 +17,7 @@ from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import dotted, statements, walk
 
 # By convention these finish what the constructor began, before the object is used.
-_PREPARES = re.compile(r"_*(?:re)?(?:init|setup|set_up|build|compile|prepare|precompute|configure)")
+_PREPARES = re.compile(r"(?:^|_)(?:init|set_?up|build|compile|prepare|precompute|configure)")
 _CACHED_PROPERTY = frozenset({"functools.cached_property"})
 
 
@@ -69,7 +69,7 @@ def _is_kept(compiled: Wrapped, keepers: list[Kept], name: str) -> bool:
 def _is_change(read: StateRead, write: Write) -> bool:
     cls, state = read.owner.cls, read.scope.project.analysis(State)
     method = write.scope if isinstance(write.scope.parent, Class) else write.scope.parent
-    if method is None or method in state.constructors(cls) or _PREPARES.match(method.name):
+    if method is None or method in state.constructors(cls) or _PREPARES.search(method.name):
         return False
     if write.scope is read.scope:  # a counter that is only counted up does no harm
         return write.kind == "augment" and not _holds(write.statement, read.node)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from jaxscan.analysis.hierarchy import descendants
 from jaxscan.analysis.project import Project
-from jaxscan.analysis.scopes import Class, Function, Scope, Variable
+from jaxscan.analysis.scopes import Class, Function, Module, Scope, Variable
 from jaxscan.analysis.tracing import library
 from jaxscan.analysis.tracing.intrinsics import CONTAINERS, LISTS, makes_arrays
 from jaxscan.analysis.tracing.names import public_name
@@ -17,6 +17,7 @@ from jaxscan.syntax.walk import statements, walk
 
 CONSTRUCTORS = library.words("__init__ __post_init__ __new__ __setstate__ __attrs_post_init__")
 _CHANGING = library.MUTATORS | library.words("clear pop popleft remove reverse sort fill")
+_FOREIGN_WRITE = re.compile(r"\.(?<!\bself\.)\w++(?:[^\n(]*=|[\[.])")
 
 
 class Write(NamedTuple):
@@ -32,6 +33,7 @@ class State:
         self.writes = cache(self._writes)
         self.content = cache(self._content)
         self.constructors = cache(self._constructors)
+        self._outside_writes = cache(_outside_writes)
         self._own_writes = cache(_own_writes)
         self._self_uses = cache(_self_uses)
 
@@ -44,15 +46,10 @@ class State:
         methods = (method for method in self.methods(cls) if method.mentions([name]))
         return [write for method in methods for write in self._own_writes(method).get(name, ())]
 
-    def outside_writes(self, cls: Class, name: str) -> Iterator[tuple[n.Expr, Write]]:
+    def outside_writes(self, cls: Class, name: str) -> list[tuple[n.Expr, Write]]:
         """Those in its module, to a variable that was given a new instance."""
-        module, pattern = cls.module, re.compile(rf"(?<!\bself)\.{name}\b")
-        for scope in (module, *module.functions(mentioning=pattern)):
-            for target, write in _attribute_writes(scope):
-                match scope.resolve(target.value).target if target.attr == name else None:
-                    case Variable(scope=home, binding=binding) if type(binding.value) is n.Call:
-                        if home.resolve(binding.value.func).target in self.family(cls):
-                            yield target.value, write
+        found = self._outside_writes(cls.module)
+        return [at for relative in self.family(cls) for at in found.get((relative, name), ())]
 
     def uses(self, method: Function) -> frozenset[str]:
         """The attributes of its instance that it touches, the methods that it calls among them."""
@@ -126,6 +123,17 @@ def _own_writes(method: Function) -> dict[str, list[Write]]:
         for target, write in _attribute_writes(scope):
             if _is_receiver(method, target.value):
                 found.setdefault(target.attr, []).append(write)
+    return found
+
+
+def _outside_writes(module: Module) -> dict[tuple[object, str], list[tuple[n.Expr, Write]]]:
+    found: dict[tuple[object, str], list[tuple[n.Expr, Write]]] = {}
+    for scope in (module, *module.functions(mentioning=_FOREIGN_WRITE)):
+        for target, write in _attribute_writes(scope):
+            match scope.resolve(target.value).target:
+                case Variable(scope=home, binding=binding) if isinstance(binding.value, n.Call):
+                    made = home.resolve(binding.value.func).target
+                    found.setdefault((made, target.attr), []).append((target.value, write))
     return found
 
 

@@ -13,8 +13,11 @@ from jaxscan.source.tokens import STRING
 _PROSE = re.compile(rf"#[^\n]*|{STRING}", re.DOTALL)
 _REFS = re.compile(r"new_ref|array_ref|mutable_array|run_state|pallas|Ref\b")
 _CHAIN = re.compile(r"[\w.]+")
+_SEPARATORS = bytes(
+    code if code > 127 or chr(code).isalnum() or chr(code) == "_" else 32 for code in range(256)
+)
 _LOOKBACK = 200
-_TEST_FILE = re.compile(r"test_.*|.*_tests?|conftest|tests?")
+_TEST_FILE = re.compile(r"(?:.*_)?test_.*|.*_tests?|conftest|tests?")
 
 
 def _blanked(match: re.Match[str]) -> str:
@@ -26,12 +29,33 @@ def _blanked(match: re.Match[str]) -> str:
 class Texts:
     def __init__(self, project: Project) -> None:
         self.code = cache(lambda module: _PROSE.sub(_blanked, module.text))
+        self.words = cache(lambda module: words_in(module.text))
         self.has_refs = cache(lambda module: _REFS.search(self.code(module)) is not None)
 
 
 def code_of(module: Module) -> str:
     """Its text with comments and docstrings blanked, at the same offsets."""
     return module.project.analysis(Texts).code(module)
+
+
+def words_in(text: str) -> set[bytes]:
+    return set(text.encode(errors="replace").translate(_SEPARATORS).split())
+
+
+def words_of(module: Module) -> set[bytes]:
+    return module.project.analysis(Texts).words(module)
+
+
+def occurrences(module: Module, words: Iterable[str]) -> list[tuple[int, str]]:
+    """Where its code has one of the words, whole. A search for each is faster than one for all."""
+    return sorted(
+        (match.start(), word) for word in words for match in _word(word).finditer(code_of(module))
+    )
+
+
+@cache
+def _word(word: str) -> re.Pattern[str]:
+    return re.compile(rf"{word}(?<!\w{word})\b")
 
 
 def may_hold_refs(module: Module) -> bool:
@@ -45,14 +69,8 @@ def is_test(scope: Scope) -> bool:
     parts = path.relative_to(root).parts if path.is_relative_to(root) else [path.name]
     names = scope.qualname.split(".")
     return any(map(_TEST_FILE.fullmatch, parts)) or any(
-        re.match(r"test(_|[A-Z]|$)|Test", name) for name in names
+        re.match(r"_?test(_|[A-Z]|$)|Test", name) for name in names
     )
-
-
-def word_pattern(words: Iterable[str]) -> re.Pattern[str]:
-    """Any of the words, whole. Starting with their letters lets the search skip ahead."""
-    options = (rf"{word[0]}(?<!\w.){word[1:]}" for word in sorted(words))
-    return re.compile(rf"(?:{'|'.join(options)})\b")
 
 
 def any_within(offsets: list[int], start: int, end: int) -> bool:

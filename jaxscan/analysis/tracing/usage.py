@@ -12,7 +12,7 @@ from jaxscan.syntax.walk import walk
 # By convention these are booleans, never containers.
 _FLAG = re.compile(r"(is|use|do|has|should|apply)_\w+|train(ing)?|deterministic|verbose|flag|done")
 _ARITHMETIC = words("- * / ** @ //")
-_ONLY_ARRAYS_HAVE = words("T argmax argmin astype max mean min ravel reshape sum")
+_ONLY_ARRAYS_HAVE = words("argmax argmin astype max mean min ravel reshape sum")
 _TAKE_NUMBERS = frozenset(
     f"jax.numpy.{name}" for name in SMOOTH - words("array asarray concatenate stack")
 )
@@ -35,9 +35,12 @@ def is_numeric(function: Function, param: n.Param) -> bool:
 
 def is_array(function: Function, param: n.Param) -> bool:
     """Whether it is used as no Python number can be."""
-    reads = (at for at in walk(function.body) if isinstance(at, n.Attribute))
+    methods = (at.func for at in walk(function.body) if isinstance(at, n.Call))
     return any(
-        at.attr in _ONLY_ARRAYS_HAVE and _is_param(function, param, at.value) for at in reads
+        isinstance(at, n.Attribute)
+        and at.attr in _ONLY_ARRAYS_HAVE
+        and _is_param(function, param, at.value)
+        for at in methods
     )
 
 

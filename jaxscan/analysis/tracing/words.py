@@ -10,7 +10,7 @@ from jaxscan.analysis.project import Project
 from jaxscan.analysis.resolver import Reference
 from jaxscan.analysis.scopes import Class, Function, Module
 from jaxscan.analysis.tracing.names import PublicNames
-from jaxscan.analysis.tracing.text import chain_before, code_of, word_pattern
+from jaxscan.analysis.tracing.text import chain_before, code_of, occurrences, words_of
 
 
 class Words:
@@ -20,23 +20,25 @@ class Words:
         self._outermost = cache(_outermost_functions)
         self.resolve = cache(self._resolve)
 
-    def spellings(self, names: Iterable[str]) -> re.Pattern[str]:
+    def spellings(self, names: Iterable[str]) -> frozenset[bytes]:
         """The last words of these dotted names, and what the project renames them to."""
         found = {name.rpartition(".")[2] for name in names}
         while more := {new for old, new in self._renames if old in found} - found:
             found |= more
-        return word_pattern(found)
+        return frozenset(word.encode() for word in found)
 
     @cached_property
     def _renames(self) -> set[tuple[str, str]]:
         return {pair for at in self._project.modules.values() for pair in at.facts.aliases}
 
-    def uses(self, module: Module, words: re.Pattern[str], names: Collection[str]) -> Iterator[int]:
+    def uses(
+        self, module: Module, words: frozenset[bytes], names: Collection[str]
+    ) -> Iterator[int]:
         """The offsets of those of the words that may stand for one of the public names."""
-        code = code_of(module)
-        for match in words.finditer(code):
-            start = match.start()
-            chain = chain_before(code, start) + match[0]
+        present = [word.decode() for word in words & words_of(module)]
+        for start, word in occurrences(module, present):
+            code = code_of(module)
+            chain = chain_before(code, start) + word
             if not code.endswith("def ", 0, start) and (
                 self.public_name(module, chain) in names or self._may_be_local(module, chain, start)
             ):

@@ -1,6 +1,7 @@
 """What the two fixes that assign an updated array have in common."""
 
 from jaxscan.analysis.scopes import Scope
+from jaxscan.analysis.tracing.library import ARRAY_ATTRIBUTES
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
@@ -9,6 +10,8 @@ def can_assign(scope: Scope, array: n.Expr) -> bool:
     """Assigning to a name of an outer scope would make it local, and a call would run twice."""
     if isinstance(array, n.Name):
         return array.id in scope.bindings or array.id in scope.bindings.outer_names
+    if isinstance(array, n.Attribute) and array.attr in ARRAY_ATTRIBUTES:
+        return False
     is_one_line = "\n" not in scope.source(array)
     has_call = any(isinstance(at, n.Call) for at in walk([array]))
     return isinstance(array, n.Attribute | n.Subscript) and is_one_line and not has_call

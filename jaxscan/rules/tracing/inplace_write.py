@@ -79,13 +79,13 @@ def _functional_update(scope: Scope, target: n.Subscript, statement: n.Stmt) -> 
             method, operator = _METHODS[op], f"{op}="
         case _:
             return None
+    if isinstance(statement.value, n.Tuple | n.List | n.Yield):  # JAX takes no sequence there
+        return None
     text, array = scope.module.text, target.value
     left, _, value = text[target.end : statement.end].partition(operator)
     if not can_assign(scope, array) or statement.start != array.start or left.strip():
         return None
     value = value.lstrip(" \t\\\n")
-    if isinstance(statement.value, n.Tuple | n.Yield):
-        value = f"({value})"
     name, index = scope.source(array), text[array.end : target.end].lstrip()
     edit = Edit(statement.start, statement.end, f"{name} = {name}.at{index}.{method}({value})")
     return Fix(f"Use `.at[...].{method}(...)`", "unsafe", (edit,))

@@ -57,8 +57,8 @@ class KeyReuse(Rule):
     - Loops include `lax` loops and tree maps. A key in an attribute of a plain class counts if a
       method consumes it and nothing advances it.
     - Reuse that looks deliberate is not reported: in tests, where the results are compared or only
-      one is selected, and where one function is run with one key on several settings, or on two
-      things such as an image and its mask.
+      one is selected, where arrays are shuffled in step, and where one function is run with one key
+      on several settings, or on two things such as an image and its mask.
     - Nor are two uses that each have a condition of their own, which may exclude the other.
 
     ## Fix

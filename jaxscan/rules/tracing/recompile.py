@@ -52,8 +52,9 @@ class Recompile(Rule):
     ## Limits
 
     - A compiled function that is stored, returned, passed on or reused by a loop is not reported.
-    - Nor is code that the project runs under an outer `jit`, or a test. Outside a loop, nor is a
-      function that a script calls once, or that is named like `init`, `build` or `fit`.
+    - Nor is code that the project runs under an outer `jit`, or a test.
+    - Outside a loop, the function must be seen to be called repeatedly, or look like a step: short,
+      and not named like `init`, `build` or `fit`.
     - `lax` control flow is usually compiled by a caller, so it is reported only where its own
       module is seen to run it eagerly and repeatedly.
 

@@ -100,7 +100,7 @@ class Consumers:
         )
 
     @cached_property
-    def _sampler_words(self) -> re.Pattern[str]:
+    def _sampler_words(self) -> frozenset[bytes]:
         return self._words.spellings(KEY_CONSUMERS)
 
     def _find_samplings(self, module: Module) -> list[int]:

@@ -18,6 +18,7 @@ _Arm = Callable[[Path], bool]
 class Reuse(NamedTuple):
     first: Use
     second: Use
+    place: Place
     loop: n.Node | None = None  # set if the second use is on a later pass
 
 
@@ -163,7 +164,7 @@ class KeyFlow:
         self.uses.append((place, use))
         earlier = path.used.get(place)
         if earlier and not may_exclude(earlier, use):
-            self.reuses.append(Reuse(earlier, use, self._repeating))
+            self.reuses.append(Reuse(earlier, use, place, self._repeating))
         if earlier is None or use.guards < earlier.guards:
             path.used[place] = use
 

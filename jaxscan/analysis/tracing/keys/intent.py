@@ -1,10 +1,13 @@
 """Signs that a key is reused on purpose, or without harm."""
 
+from collections.abc import Collection
+
 from jaxscan.analysis.facts import last_word
 from jaxscan.analysis.scopes import Scope
-from jaxscan.analysis.tracing.freshness import maker
 from jaxscan.analysis.tracing.keys.flow import Reuse
+from jaxscan.analysis.tracing.keys.places import SEEDING, is_seeded
 from jaxscan.analysis.tracing.library import words
+from jaxscan.analysis.tracing.names import public_name
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, target_names, walk
 
@@ -16,9 +19,12 @@ def is_deliberate(scope: Scope, reuse: Reuse) -> bool:
     first, second = reuse.first, reuse.second
     is_direct = first.is_direct and second.is_direct
     if first.call is second.call:
-        is_seeded_here = reuse.loop and maker(scope, second.key).start > reuse.loop.start
-        is_literal = is_seeded_here and isinstance(maker(scope, second.key), n.Call)
-        return (bool(is_literal) or not is_direct) and _is_sweep(scope, reuse)
+        return shuffles_one_of(first.call, _loop_variables(reuse.loop)) or (
+            _runs_over_settings(reuse.loop)
+            and (_is_seeded_in_loop(scope, reuse) or not (is_direct or _is_step(scope, first.call)))
+        )
+    if _shuffle_in_step(scope, first.call, second.call):
+        return True
     if not is_direct and _treats_two_alike(scope, first.call, second.call):
         return True
     if _are_antithetic(scope, first.call, second.call):
@@ -29,15 +35,49 @@ def is_deliberate(scope: Scope, reuse: Reuse) -> bool:
     )
 
 
-def _is_sweep(scope: Scope, reuse: Reuse) -> bool:
-    """Runs over several settings share a key to be comparable. Steps of one run do not."""
-    loop, call = reuse.loop, reuse.second.call
+def shuffles_one_of(call: n.Call, names: Collection[str]) -> bool:
+    """One key picks the same rows from each of several arrays, which keeps them aligned."""
+    data = _shuffled(call)
+    return isinstance(data, n.Name) and data.id in names
+
+
+def _shuffle_in_step(scope: Scope, first: n.Call, second: n.Call) -> bool:
+    one, other = _shuffled(first), _shuffled(second)
+    if one is None or other is None or n.Constant in (type(one), type(other)):
+        return False
+    return last_word(first.func) == last_word(second.func) and scope.source(one) != scope.source(
+        other
+    )
+
+
+def _shuffled(call: n.Call) -> n.Expr | None:
+    is_shuffle = last_word(call.func) in ("permutation", "choice", "shuffle")
+    return call.argument(1, "x") or call.argument(None, "a") if is_shuffle else None
+
+
+def _loop_variables(loop: n.Node | None) -> set[str]:
+    clauses = loop.clauses if isinstance(loop, n.Comprehension) else [loop]
+    targets = (at.target for at in clauses if isinstance(at, n.For | n.ForClause))
+    return {name.id for target in targets for name in target_names(target)}
+
+
+def _is_seeded_in_loop(scope: Scope, reuse: Reuse) -> bool:
+    calls = (at for at in walk(filter(None, [reuse.loop])) if isinstance(at, n.Call))
+    return is_seeded(reuse.place) and any(public_name(scope, at.func) in SEEDING for at in calls)
+
+
+def _runs_over_settings(loop: n.Node | None) -> bool:
+    """Runs with several settings share a key to be comparable. Counted repeats do not."""
     source = loop.clauses[0] if isinstance(loop, n.Comprehension) else loop
     if not isinstance(source, n.For | n.ForClause):
         return False
-    is_counted = isinstance(source.iter, n.Call) and last_word(source.iter.func) == "range"
+    return not (isinstance(source.iter, n.Call) and last_word(source.iter.func) == "range")
+
+
+def _is_step(scope: Scope, call: n.Call) -> bool:
+    """Whether its result is among its arguments on the next pass."""
     arguments = {at.id for at in walk([call]) if isinstance(at, n.Name)}
-    return not is_counted and arguments.isdisjoint(_results(scope, call))
+    return not arguments.isdisjoint(_results(scope, call))
 
 
 def _treats_two_alike(scope: Scope, first: n.Call, second: n.Call) -> bool:

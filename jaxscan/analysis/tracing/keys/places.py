@@ -10,7 +10,7 @@ from jaxscan.syntax.walk import dotted, walk
 
 # Equal places hold the same value. A place is a root followed by attributes and indices.
 Place = tuple[Hashable, ...]
-_SEEDING = ("jax.random.key", "jax.random.PRNGKey")
+SEEDING = ("jax.random.key", "jax.random.PRNGKey")
 _MAX_LENGTH = 8
 
 
@@ -32,6 +32,11 @@ class Use(NamedTuple):
 
 def new_place() -> Place:
     return (object(),)
+
+
+def is_seeded(place: Place) -> bool:
+    """Whether the key is made straight from a seed."""
+    return type(place[0]) is tuple and place[0][0] == "key"
 
 
 class Path:
@@ -92,7 +97,7 @@ class Path:
                 parts = [expr.op, self.place(expr.left), self.place(expr.right)]
             case n.UnaryOp():
                 parts = [expr.op, self.place(expr.operand)]
-            case n.Call(args=[seed], keywords=[]) if public_name(self.scope, expr.func) in _SEEDING:
+            case n.Call(args=[seed], keywords=[]) if public_name(self.scope, expr.func) in SEEDING:
                 # A literal seed that is written out twice is usually meant, as for dummy data.
                 parts = ["key", expr if isinstance(seed, n.Constant) else self.place(seed)]
             case n.Call(args=[key, data]) if (

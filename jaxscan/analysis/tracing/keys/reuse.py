@@ -9,7 +9,7 @@ from jaxscan.analysis.scopes import Class, Function, Module, Scope, Variable
 from jaxscan.analysis.tracing.declared import is_copied
 from jaxscan.analysis.tracing.keys.consumers import Consumers
 from jaxscan.analysis.tracing.keys.flow import KeyFlow, is_parameter
-from jaxscan.analysis.tracing.keys.intent import is_deliberate
+from jaxscan.analysis.tracing.keys.intent import is_deliberate, shuffles_one_of
 from jaxscan.analysis.tracing.keys.places import Place, Use
 from jaxscan.analysis.tracing.library import TREE_MAPS
 from jaxscan.analysis.tracing.names import is_jax_api, public_name
@@ -88,6 +88,8 @@ def _in_bodies(scope: Scope) -> Iterator[KeyReuse]:
             continue
         flow = scope.project.analysis(Consumers).flow(body)
         for place, use in flow.certain_uses():
+            if shuffles_one_of(use.call, [param.name for param in body.params]):
+                continue
             if _is_captured(body, place) or _is_carried_on(flow, place):
                 yield KeyReuse(body, use, "body", call)
 

@@ -1,0 +1,101 @@
+"""Verdicts do not depend on how the questions are asked, and odd code does not upset them."""
+
+import random
+
+import pytest
+
+from jaxscan.analysis.tracing.model import Tracing
+from jaxscan.rules.catalog import all_rules
+from jaxscan.settings import Settings
+from tests.harness import FIXTURES
+
+ACROSS_MODULES = FIXTURES / "tracing" / "across_modules"
+
+
+def rules_of(findings):
+    return [finding.rule for finding in findings]
+
+
+def test_one_file_gets_the_findings_that_it_has_in_the_whole_project(workspace):
+    workspace.copy(ACROSS_MODULES)
+    everything = workspace.findings(select="tracing")
+    paths = sorted(str(path) for path in workspace.folder.rglob("*.py"))
+    alone = [finding for path in paths for finding in workspace.findings(path, select="tracing")]
+    assert alone == everything
+    assert len({finding.location.path for finding in everything}) == 3
+
+
+def test_one_file_starts_only_from_the_modules_that_can_reach_it(workspace):
+    project = workspace.copy(ACROSS_MODULES).project()
+    modules = {module.name: module for module in project.modules.values()}
+    starts = project.analysis(Tracing).starting_points([modules["lab.sampling"]])
+    assert {module.name for module in starts} == {"lab.sampling", "train"}
+
+
+def test_order_of_questions_changes_nothing(workspace):
+    workspace.copy(ACROSS_MODULES)
+    rules = [at(Settings(), frozenset()) for at in all_rules().values() if at.family() == "tracing"]
+
+    def ask(seed):
+        questions = [(rule, at) for at in workspace.project().modules.values() for rule in rules]
+        random.Random(seed).shuffle(questions)
+        return {finding for rule, module in questions for finding in rule.check(module)}
+
+    assert ask(0)
+    assert all(ask(seed) == ask(0) for seed in range(1, 5))
+
+
+def test_helper_reached_by_two_transformations_is_one_finding_with_a_note(workspace):
+    (finding,) = workspace.write("""
+        import jax
+
+        def sign(x):
+            return 1 if x > 0 else -1
+
+        mapped = jax.vmap(sign)
+        compiled = jax.jit(sign)
+    """).findings(select="tracing")
+    assert "vmap" not in finding.message
+    assert [(at.location.line, at.label) for at in finding.notes] == [
+        (6, "traced by `jax.vmap` here")
+    ]
+
+
+def test_wrong_static_name_is_the_only_finding(workspace):
+    findings = workspace.write("""
+        import jax
+
+        @jax.jit(static_argnames="n")
+        def head(x, count):
+            return x[:count]
+    """).findings(select="tracing")
+    assert rules_of(findings) == ["static-args"]
+
+
+@pytest.mark.parametrize(
+    ("path", "name", "expected"),
+    [
+        ("model.py", "draw", ["key-reuse"]),
+        ("model.py", "test_draw", []),
+        ("tests/helpers.py", "draw", []),
+        ("model_test.py", "draw", []),
+    ],
+)
+def test_tests_may_reuse_a_key(workspace, path, name, expected):
+    source = f"from jax.random import normal\ndef {name}(key):\n  return normal(key), normal(key)\n"
+    workspace.write({path: source, "pyproject.toml": ""})
+    assert rules_of(workspace.findings(select="tracing")) == expected
+
+
+def test_recursion_and_deep_nesting_end(workspace):
+    depth = 15
+    loops = "".join(f"{' ' * level}for _ in range(2):\n" for level in range(1, depth))
+    calls = "".join(
+        f"def f{at}(x):\n return f{at + 1}(x) + f{at + 1}(-x) + f0(x)\n" for at in range(30)
+    )
+    findings = workspace.write(
+        f"import jax\na = b = jax.jit(a)\n{calls}"
+        f"@jax.jit\ndef root(x, key):\n{loops}{' ' * depth}x = f0(x) + jax.random.normal(key)\n"
+        " return float(x)\n"
+    ).findings(select="tracing")
+    assert rules_of(findings) == ["key-reuse", "concretized-tracer"]
