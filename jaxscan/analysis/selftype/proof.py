@@ -259,7 +259,8 @@ class Proof:
             if f"def {function.name}".encode() not in module.data:
                 continue
             family = (cls.name for cls in (owner, *descendants(owner)))
-            if any(name.encode() in module.data for name in self._project.spellings(*family)):
+            words = "|".join(self._project.spellings(*family))
+            if re.search(rf"\b({words})\b".encode(), module.data):
                 return f"may be overridden in `{module.name}`, which cannot be analysed"
         return None
 
