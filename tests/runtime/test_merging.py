@@ -41,6 +41,8 @@ def static(rule, symbol, message):
         (static("flatten-mismatch", "A.tree_unflatten", "swapped"), True),
         (static("state-lost", "A", "`other` is lost"), False),
         (static("state-lost", "B", "`ridge` is lost"), False),
+        (static("unstable-aux", "A", "`other` is a new object"), False),
+        (static("stale-aux", "A", "pops `ridge`"), True),
         (static("array-in-aux", "A", "`ridge` is an array"), False),
     ],
 )

@@ -71,6 +71,7 @@ class RoundTripChanges(RuntimeRule):
         "dataclass-fields",
         "flatten-mismatch",
         "pytree-signature",
+        "stale-aux",
         "state-lost",
         "unflatten-hardcodes-class",
         "unflatten-touches-leaves",

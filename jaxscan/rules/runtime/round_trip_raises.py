@@ -67,5 +67,6 @@ class RoundTripRaises(RuntimeRule):
         "dataclass-fields",
         "flatten-mismatch",
         "pytree-signature",
+        "stale-aux",
         "unflatten-touches-leaves",
     )
