@@ -105,9 +105,9 @@ def _is_inherited(case: _Case, own: set[tuple[object, ...]]) -> bool:
 def _confirms(case: _Case, static: Finding) -> bool:
     if static.rule not in case.rule.confirms:
         return False
-    # A changed attribute is a side effect of bad aux data only if it is the same attribute.
-    is_side_effect = case.fault.rule == "round-trip-changes" and static.rule.endswith("-aux")
-    if static.rule in _ABOUT_ONE_ATTRIBUTE or is_side_effect:
+    # Only aux data can spoil a second unflatten. A change in the first may have another cause.
+    is_first = case.fault.rule == "round-trip-changes" and "second" not in case.fault.message
+    if static.rule in _ABOUT_ONE_ATTRIBUTE or (is_first and static.rule.endswith("-aux")):
         return bool(_words(case.fault.topic) & _words(static.message))
     return True
 

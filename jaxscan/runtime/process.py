@@ -19,6 +19,7 @@ Reply = dict[str, Any]
 
 _LAUNCHER = Path(__file__).parent / "probe" / "launch.py"
 _START_SECONDS = 180
+_SHORTEST_EXTENSION = 0.5
 _DEFAULTS = {
     "JAX_PLATFORMS": "cpu",
     "JAX_DISABLE_MOST_OPTIMIZATIONS": "1",  # The arrays are tiny, so compiling is the cost.
@@ -114,14 +115,28 @@ class ProbeProcess:
         self._lines.put(b"")
 
     def _receive(self, seconds: float) -> Reply:
-        try:
-            line = self._lines.get(timeout=seconds)
-        except queue.Empty:
-            raise TimedOut(f"took more than {seconds:g} s") from None
+        line = self._next_line(seconds)
         if not line.endswith(b"\n"):
             raise ProcessLost(f"ended the interpreter ({self._last_words()})")
         reply: Reply = json.loads(line)["probe"]
         return reply
+
+    def _next_line(self, seconds: float) -> bytes:
+        """Time spent waiting for a free core is given back, so that load changes no verdict."""
+        allowed, queued = seconds, self._seconds_queued()
+        while True:
+            with contextlib.suppress(queue.Empty):
+                return self._lines.get(timeout=allowed)
+            now = self._seconds_queued()
+            allowed, queued = now - queued, now
+            if allowed < _SHORTEST_EXTENSION:
+                raise TimedOut(f"took more than {seconds:g} s")
+
+    def _seconds_queued(self) -> float:
+        try:
+            return int(Path(f"/proc/{self._child.pid}/schedstat").read_text().split()[1]) / 1e9
+        except OSError:  # Only Linux tells.
+            return 0.0
 
     def _last_words(self) -> str:
         with contextlib.suppress(subprocess.TimeoutExpired):

@@ -1,5 +1,6 @@
 """Modules that misbehave, and the processes that they leave."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -9,6 +10,7 @@ import venv
 
 import pytest
 
+from jaxscan.runtime.process import ProbeProcess
 from tests.harness import Workspace
 from tests.runtime.support import SOUND, probe, rows
 
@@ -124,6 +126,14 @@ def test_a_hang_costs_only_its_own_classes(workspace):
     assert "took more than 6 s" in first["reason"]
     assert "Raise `runtime-timeout`" in second["reason"]
     assert third["status"] == "not-built"
+
+
+def test_waiting_for_a_core_does_not_count_against_the_limit(workspace, monkeypatch):
+    folder = workspace.write({"slow.py": "import time; time.sleep(2)"}).folder
+    monkeypatch.setattr(ProbeProcess, "_seconds_queued", lambda _: time.monotonic())
+    with contextlib.closing(ProbeProcess(sys.executable, [folder], folder, 1)) as process:
+        process.wait_for_jax()
+        assert "error" not in process.ask(0.75, do="import", module="slow", path=None)
 
 
 def test_modules_without_pytrees_are_not_imported(coverage):
