@@ -16,13 +16,14 @@ from jaxscan.analysis.tracing.lifetimes import (
     uses_of,
 )
 from jaxscan.analysis.tracing.model import Tracing
-from jaxscan.analysis.tracing.repetition import Loop, Repetition
+from jaxscan.analysis.tracing.repetition import Repetition
 from jaxscan.analysis.tracing.signatures import signature
+from jaxscan.analysis.tracing.surroundings import Loop, loop_variables, surroundings
 from jaxscan.analysis.tracing.text import is_test
 from jaxscan.analysis.tracing.transforms import FLOWS
 from jaxscan.analysis.tracing.values import Held, Partial, Wrapped
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import statements, target_names, walk
+from jaxscan.syntax.walk import statements, walk
 
 # Such functions run once, or do a whole job whose steps outweigh one compilation.
 _RUNS_ONCE = re.compile(
@@ -92,7 +93,7 @@ def _dropped(
 
 
 def _loop(scope: Scope, made: Fresh) -> Loop | None:
-    return scope.project.analysis(Repetition).loop_around(scope, made.node)
+    return surroundings(scope).loop_around(made.node)
 
 
 def _compiled(wrapped: Wrapped) -> Fresh | None:
@@ -128,17 +129,14 @@ def _is_bound_method(wrapped: Wrapped, access: n.Attribute) -> bool:
 
 def _is_one_call_each(scope: Scope, made: n.Node, calls: Sequence[n.Node]) -> bool:
     """A loop that calls it without making it anew gets the use out of one compilation."""
-    repetition = scope.project.analysis(Repetition)
-    loop = repetition.loop_around(scope, made)
-    is_shared = any(repetition.loop_around(scope, call) is not loop for call in calls)
+    around = surroundings(scope)
+    is_shared = any(around.loop_around(call) is not around.loop_around(made) for call in calls)
     return not is_shared and not is_lazy(scope, made)
 
 
 def _differs_by_pass(made: n.Node, loop: Loop) -> bool:
     """A loop over functions has another one to compile on each pass."""
-    clauses = loop.clauses if isinstance(loop, n.Comprehension) else [loop]
-    targets = (at.target for at in clauses if not isinstance(at, n.While))
-    names = {name.id for target in targets for name in target_names(target)}
+    names = loop_variables(loop)
     callees: list[n.Node] = [at.func for at in walk([made], nested=True) if isinstance(at, n.Call)]
     callees += made.args[:1] if isinstance(made, n.Call) else [made]
     heads = (at.value if isinstance(at, n.Attribute) and at is made else at for at in callees)

@@ -4,48 +4,63 @@ from collections.abc import Iterator
 
 from jaxscan.analysis.scopes import Function, Scope
 from jaxscan.analysis.tracing.repetition import callee_of
+from jaxscan.analysis.tracing.surroundings import surroundings
+from jaxscan.analysis.tracing.text import occurrences
+from jaxscan.analysis.tracing.words import Words
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import statements, target_names, walk
+from jaxscan.syntax.walk import statements
+
+_PROPERTY = frozenset({"builtins.property"})
 
 
-def uses_of(scope: Scope, node: n.Expr, decorated: Function | None = None) -> set[n.Expr]:
+def uses_of(scope: Scope, node: n.Expr, decorated: Function | None = None) -> list[n.Expr]:
     """The reads of the local variable that gets the value; failing that, the expression itself."""
-    names = [
-        name for name, bound in scope.bindings.items() if any(at.value is node for at in bound)
-    ]
-    names = [decorated.name] if decorated else names
-    assignments = [at for at in statements(scope.body) if isinstance(at, n.Assign)]
-    is_shared = any(at.value is node and len(at.targets) > 1 for at in assignments)
-    if len(names) != 1 or is_shared or names[0] in scope.bindings.outer_names:
-        return {node}
-    reads = (at for at in walk(scope.body, nested=True) if isinstance(at, n.Name))
-    targets = {target for at in assignments for target in at.targets}
-    return {at for at in reads if at.id == names[0] and at.start > node.end and at not in targets}
+    around = surroundings(scope)
+    match around.parent(node):
+        case _ if decorated:
+            name = decorated.name
+        case n.Assign(targets=[n.Name(id=name)]) | n.AnnAssign(target=n.Name(id=name)):
+            pass
+        case n.Tuple() if name := _name_of(scope, node):
+            pass
+        case _:
+            return [node]
+    if name in scope.bindings.outer_names:
+        return [node]
+    later = (at for at in around.variable(name) if at.start > node.end)
+    return [at for at in later if at not in getattr(around.parent(at), "targets", ())]
 
 
-def calls_among(scope: Scope, uses: set[n.Expr]) -> list[n.Call]:
+def _name_of(scope: Scope, value: n.Expr) -> str:
+    bound = scope.bindings.items()
+    return next((name for name, bindings in bound if any(at.value is value for at in bindings)), "")
+
+
+def calls_among(scope: Scope, uses: list[n.Expr]) -> list[n.Call]:
     """Empty unless each use is a call by the scope itself."""
-    calls = [at for at in walk(scope.body) if isinstance(at, n.Call) and at.func in uses]
+    around = surroundings(scope)
+    calls = [call for use in uses if use in around.own and (call := around.cbindingsof(use))]
     return calls if len(calls) == len(uses) else []
 
 
-def is_only_returned(function: Function, uses: set[n.Expr]) -> bool:
+def is_only_returned(function: Function, uses: list[n.Expr]) -> bool:
     results = {at.value for at in statements(function.body) if isinstance(at, n.Return)}
-    return bool(uses) and results == uses
+    return bool(uses) and results == set(uses)
 
 
 def results_of(function: Function) -> Iterator[tuple[Scope, n.Expr]]:
     """Its calls in its own module, or the reads of a property. A decorator may memoise it."""
-    is_property = function.has_decorator(frozenset({"builtins.property"}))
+    module, is_property = function.module, function.has_decorator(_PROPERTY)
     if len(function.decorators) > is_property or not function.name.isidentifier():
         return
-    module = function.module
-    for scope in (module, *module.functions([function.name])):
-        for node in walk(scope.body):
-            if isinstance(node, n.Attribute if is_property else n.Call):
-                named = node.func if isinstance(node, n.Call) else node
-                if callee_of(scope, named) is function:
-                    yield scope, node
+    words = function.project.analysis(Words)
+    users = {words.function_at(module, at): None for at, _ in occurrences(module, [function.name])}
+    for scope in (module, *(at for user in users if user for at in (user, *user.functions()))):
+        around = surroundings(scope)
+        for mention in around.mentions.get(function.name, ()):
+            result = mention if is_property else around.cbindingsof(mention)
+            if result and mention in around.own and callee_of(scope, mention) is function:
+                yield scope, result
 
 
 def is_lazy(scope: Scope, node: n.Node) -> bool:
@@ -54,25 +69,16 @@ def is_lazy(scope: Scope, node: n.Node) -> bool:
         isinstance(at, n.If)
         and isinstance(at.test, n.Compare)
         and at.test.ops[0] in ("is", "not in")
-        and at.test.end < node.start < at.body[-1].end
-        for at in statements(scope.body)
+        and child in at.body
+        for at, child in surroundings(scope).ancestors(node)
     )
 
 
 def is_read_on_host(scope: Scope, node: n.Node) -> bool:
     """Whether the result goes to `float` or `.item()`, which shows that the code is not traced."""
-    names = {
-        name.id
-        for at in statements(scope.body)
-        if isinstance(at, n.Assign) and at.value is node
-        for name in target_names(at.targets[0])
-    }
-    for call in walk(scope.body):
-        match call:
-            case (
-                n.Call(func=n.Name(id="float"), args=[value])
-                | n.Call(func=n.Attribute(attr="item", value=value))
-            ):
-                if value is node or (isinstance(value, n.Name) and value.id in names):
-                    return True
+    around = surroundings(scope)
+    for use in (node, *(at for name in around.receivers(node) for at in around.variable(name))):
+        match around.parent(use):
+            case n.Call(func=n.Name(id="float")) | n.Attribute(attr="item"):
+                return True
     return False

@@ -8,11 +8,11 @@ from functools import cache
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.scopes import Class, Function, Module, Scope, Variable
 from jaxscan.analysis.tracing.model import Tracing
+from jaxscan.analysis.tracing.surroundings import surroundings
 from jaxscan.analysis.tracing.text import is_test
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
-Loop = n.For | n.While | n.Comprehension
 _NO_PARAMETERS = re.compile(r"\w+\s*\(\s*\)")
 
 
@@ -22,7 +22,6 @@ class Repetition:
     def __init__(self, project: Project) -> None:
         self._tracing = project.analysis(Tracing)
         self._eager = cache(self._find_eager)
-        self.loops = cache(_loops)
 
     def is_eager(self, scope: Scope) -> bool:
         return scope in self._eager(scope.module)
@@ -30,11 +29,6 @@ class Repetition:
     def is_repeated(self, scope: Scope) -> bool:
         """Whether eager code calls it twice, or in a loop."""
         return self._eager(scope.module).get(scope, False)
-
-    def loop_around(self, scope: Scope, node: n.Node) -> Loop | None:
-        """The innermost loop that evaluates the node on each pass."""
-        around = (loop for loop in self.loops(scope) if _is_repeated_by(loop, node))
-        return max(around, key=lambda loop: loop.start, default=None)
 
     def _find_eager(self, module: Module) -> dict[Scope, bool]:
         entries = (at for at in module.definitions if self._is_entry_point(at))
@@ -44,7 +38,7 @@ class Repetition:
             scope = pending.pop()
             calls: Counter[Function] = Counter()
             for call, callee in _calls(scope):
-                calls[callee] += 2 if found[scope] or self.loop_around(scope, call) else 1
+                calls[callee] += 2 if found[scope] or surroundings(scope).loop_around(call) else 1
             for callee, count in calls.items():
                 if callee not in found or (count > 1 and not found[callee]):
                     found[callee] = count > 1
@@ -60,19 +54,6 @@ class Repetition:
             and not is_test(scope)
             and not self._tracing.is_staged_at_home(scope)
         )
-
-
-def _loops(scope: Scope) -> list[Loop]:
-    return [node for node in walk(scope.body) if isinstance(node, Loop)]
-
-
-def _is_repeated_by(loop: Loop, node: n.Node) -> bool:
-    if isinstance(loop, n.Comprehension):
-        source = loop.clauses[0].iter
-        return loop.start <= node.start < loop.end and not source.start <= node.start < source.end
-    return (
-        (loop.iter.end if isinstance(loop, n.For) else loop.start) <= node.start < loop.body[-1].end
-    )
 
 
 def _calls(scope: Scope) -> Iterator[tuple[n.Call, Function]]:

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jaxscan.analysis.facts import last_word
 from jaxscan.analysis.scopes import Class, Function, Module, Scope
 from jaxscan.analysis.tracing.declared import is_copied
 from jaxscan.analysis.tracing.events import Kept, Leaked, StateRead
+from jaxscan.analysis.tracing.lifetimes import calls_among, uses_of
 from jaxscan.analysis.tracing.model import Tracing
-from jaxscan.analysis.tracing.repetition import Repetition
 from jaxscan.analysis.tracing.state import State, Write
+from jaxscan.analysis.tracing.surroundings import surroundings
 from jaxscan.analysis.tracing.text import code_of, may_hold_refs
 from jaxscan.analysis.tracing.values import Collection, Wrapped
 from jaxscan.syntax import nodes as n
@@ -82,16 +82,18 @@ def _is_change(read: StateRead, write: Write) -> bool:
 
 def _happens_between_calls(write: Write, compiled: Wrapped) -> bool:
     """Whether a loop changes the attribute, and calls a function that was compiled before it."""
-    scope, node = compiled.scope, compiled.node
-    names = {
-        name for name, bound in scope.bindings.items() if any(at.value is node for at in bound)
-    }
-    names.update([compiled.decorated.name] if compiled.decorated else [])
-    for loop in scope.project.analysis(Repetition).loops(scope):
-        called = {last_word(at.func) for at in walk([loop]) if isinstance(at, n.Call)}
-        is_inside = write.scope is scope and _holds(loop, write.statement)
-        if loop.start > node.end and names & called and (is_inside or write.scope.name in called):
-            return not _clears_cache(scope)
+    scope = compiled.scope
+    around = surroundings(scope)
+    for call in calls_among(scope, uses_of(scope, compiled.node, compiled.decorated)):
+        loop = around.loop_around(call)
+        if loop and loop.start > compiled.node.end and not _clears_cache(scope):
+            changers = (
+                [write.statement]
+                if write.scope is scope
+                else around.mentions.get(write.scope.name, ())
+            )
+            if any(_holds(loop, at) for at in changers):
+                return True
     return False
 
 
@@ -127,7 +129,7 @@ def _follows_a_use(variable: n.Expr, write: Write) -> bool:
     """An assignment before the object is first used only configures it."""
     scope, name, start = write.scope, dotted(variable) or "", write.statement.start
     made = max((at.at for at in scope.bindings.get(name, ()) if at.at <= start), default=None)
-    loop = scope.project.analysis(Repetition).loop_around(scope, write.statement)
+    loop = surroundings(scope).loop_around(write.statement)
     if made is None or (loop and made < loop.start):
         return True
     calls = (at for at in walk(scope.body) if isinstance(at, n.Call) and made < at.start < start)

@@ -9,14 +9,18 @@ from jaxscan.analysis.hierarchy import descendants
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.scopes import Class, Function, Module, Scope, Variable
 from jaxscan.analysis.tracing import library
+from jaxscan.analysis.tracing.declared import is_copied
 from jaxscan.analysis.tracing.intrinsics import CONTAINERS, LISTS, makes_arrays
 from jaxscan.analysis.tracing.names import public_name
+from jaxscan.analysis.tracing.text import words_of
 from jaxscan.analysis.tracing.values import NUMPY, UNKNOWN, Collection, Data, Generator, Value
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, walk
 
 CONSTRUCTORS = library.words("__init__ __post_init__ __new__ __setstate__ __attrs_post_init__")
 _CHANGING = library.MUTATORS | library.words("clear pop popleft remove reverse sort fill")
+_FOREIGN_CALL = re.compile(r"\.(?<!\bself\.)(?<!\)\.)(\w+)\(")
+_FOREIGN_STORE = re.compile(r"\.(?<!\bself\.)(\w++)(?=[\w., ]*=[^=])")
 _FOREIGN_WRITE = re.compile(r"\.(?<!\bself\.)\w++(?:[^\n(]*=|[\[.])")
 
 
@@ -34,6 +38,9 @@ class State:
         self.content = cache(self._content)
         self.constructors = cache(self._constructors)
         self._outside_writes = cache(_outside_writes)
+        self._foreign_calls = cache(lambda module: set(_FOREIGN_CALL.findall(module.text)))
+        self._foreign_stores = cache(lambda module: set(_FOREIGN_STORE.findall(module.text)))
+        self.has_pytree_below = cache(self._has_pytree_below)
         self._own_writes = cache(_own_writes)
         self._self_uses = cache(_self_uses)
 
@@ -50,6 +57,13 @@ class State:
         """Those in its module, to a variable that was given a new instance."""
         found = self._outside_writes(cls.module)
         return [at for relative in self.family(cls) for at in found.get((relative, name), ())]
+
+    def may_be_set_from_outside(self, cls: Class, name: str) -> bool:
+        return name in self._foreign_stores(cls.module) or b"setattr" in words_of(cls.module)
+
+    def _has_pytree_below(self, cls: Class) -> bool:
+        """Whether it or a descendant may be a pytree."""
+        return is_copied(cls) or any(map(self.has_pytree_below, cls.subclasses))
 
     def uses(self, method: Function) -> frozenset[str]:
         """The attributes of its instance that it touches, the methods that it calls among them."""
@@ -74,8 +88,8 @@ class State:
 
     def _is_called_later(self, cls: Class, helper: Function, early: set[Function]) -> bool:
         callers = (at for at in self.methods(cls) if at not in early and at.mentions([helper.name]))
-        from_outside = re.search(rf"(?<!\bself)(?<!\))\.{helper.name}\(", helper.module.text)
-        return bool(from_outside) or any(helper.name in self.uses(at) for at in callers)
+        is_called_from_outside = helper.name in self._foreign_calls(helper.module)
+        return is_called_from_outside or any(helper.name in self.uses(at) for at in callers)
 
     def _content(self, cls: Class, name: str) -> Value:
         writes = (at for at in self.writes(cls, name) if at.kind == "assign")

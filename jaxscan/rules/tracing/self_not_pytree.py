@@ -1,11 +1,10 @@
 from collections.abc import Iterator
 
-from jaxscan.analysis.hierarchy import descendants
 from jaxscan.analysis.resolver import External
 from jaxscan.analysis.scopes import Class, Function, Module
-from jaxscan.analysis.tracing.declared import is_copied
 from jaxscan.analysis.tracing.events import Wrapping
 from jaxscan.analysis.tracing.signatures import role, signature
+from jaxscan.analysis.tracing.state import State
 from jaxscan.analysis.tracing.values import Closure
 from jaxscan.findings import Finding, Note
 from jaxscan.rules.base import Rule
@@ -115,4 +114,4 @@ def _is_never_traceable(cls: Class) -> bool:
     awaits_subclass = (is_abstract or cls.name.endswith("Mixin")) and not cls.subclasses
     if is_number or awaits_subclass or cls.find("__jax_array__"):
         return False
-    return not any(map(is_copied, (cls, *descendants(cls))))
+    return not cls.project.analysis(State).has_pytree_below(cls)

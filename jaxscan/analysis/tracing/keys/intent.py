@@ -8,30 +8,28 @@ from jaxscan.analysis.tracing.keys.flow import Reuse
 from jaxscan.analysis.tracing.keys.places import SEEDING, is_seeded
 from jaxscan.analysis.tracing.library import words
 from jaxscan.analysis.tracing.names import public_name
+from jaxscan.analysis.tracing.surroundings import loop_variables, surroundings
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import statements, target_names, walk
+from jaxscan.syntax.walk import walk
 
 _SELECTING = words("where select select_n cond switch")
-_COMPARING = words("allclose isclose array_equal array_equiv equal tree_equal print")
+_COMPARING = words("allclose isclose array_equal array_equiv equal tree_equal")
 
 
 def is_deliberate(scope: Scope, reuse: Reuse) -> bool:
-    first, second = reuse.first, reuse.second
-    is_direct = first.is_direct and second.is_direct
-    if first.call is second.call:
-        return shuffles_one_of(first.call, _loop_variables(reuse.loop)) or (
+    first, second = reuse.first.call, reuse.second.call
+    is_direct = reuse.first.is_direct and reuse.second.is_direct
+    if first is second:
+        return shuffles_one_of(first, loop_variables(reuse.loop)) or (
             _runs_over_settings(reuse.loop)
-            and (_is_seeded_in_loop(scope, reuse) or not (is_direct or _is_step(scope, first.call)))
+            and (_is_seeded_in_loop(scope, reuse) or not (is_direct or _is_step(scope, first)))
         )
-    if _shuffle_in_step(scope, first.call, second.call):
-        return True
-    if not is_direct and _treats_two_alike(scope, first.call, second.call):
-        return True
-    if _are_antithetic(scope, first.call, second.call):
-        return True
-    results = _results(scope, first.call), _results(scope, second.call)
-    return _take_different_parts(scope, first.call, second.call) or any(
-        _meet(_operands(node, is_direct), *results) for node in walk(scope.body)
+    return (
+        _shuffle_in_step(scope, first, second)
+        or _are_antithetic(scope, first, second)
+        or _take_different_parts(scope, first, second)
+        or _meet(scope, first, second, is_direct)
+        or (not is_direct and _treats_two_alike(scope, first, second))
     )
 
 
@@ -45,25 +43,13 @@ def _shuffle_in_step(scope: Scope, first: n.Call, second: n.Call) -> bool:
     one, other = _shuffled(first), _shuffled(second)
     if one is None or other is None or n.Constant in (type(one), type(other)):
         return False
-    return last_word(first.func) == last_word(second.func) and scope.source(one) != scope.source(
-        other
-    )
+    is_same_function = last_word(first.func) == last_word(second.func)
+    return is_same_function and scope.source(one) != scope.source(other)
 
 
 def _shuffled(call: n.Call) -> n.Expr | None:
     is_shuffle = last_word(call.func) in ("permutation", "choice", "shuffle")
     return call.argument(1, "x") or call.argument(None, "a") if is_shuffle else None
-
-
-def _loop_variables(loop: n.Node | None) -> set[str]:
-    clauses = loop.clauses if isinstance(loop, n.Comprehension) else [loop]
-    targets = (at.target for at in clauses if isinstance(at, n.For | n.ForClause))
-    return {name.id for target in targets for name in target_names(target)}
-
-
-def _is_seeded_in_loop(scope: Scope, reuse: Reuse) -> bool:
-    calls = (at for at in walk(filter(None, [reuse.loop])) if isinstance(at, n.Call))
-    return is_seeded(reuse.place) and any(public_name(scope, at.func) in SEEDING for at in calls)
 
 
 def _runs_over_settings(loop: n.Node | None) -> bool:
@@ -74,10 +60,15 @@ def _runs_over_settings(loop: n.Node | None) -> bool:
     return not (isinstance(source.iter, n.Call) and last_word(source.iter.func) == "range")
 
 
+def _is_seeded_in_loop(scope: Scope, reuse: Reuse) -> bool:
+    calls = (at for at in walk(filter(None, [reuse.loop])) if isinstance(at, n.Call))
+    return is_seeded(reuse.place) and any(public_name(scope, at.func) in SEEDING for at in calls)
+
+
 def _is_step(scope: Scope, call: n.Call) -> bool:
     """Whether its result is among its arguments on the next pass."""
     arguments = {at.id for at in walk([call]) if isinstance(at, n.Name)}
-    return not arguments.isdisjoint(_results(scope, call))
+    return not arguments.isdisjoint(surroundings(scope).receivers(call))
 
 
 def _treats_two_alike(scope: Scope, first: n.Call, second: n.Call) -> bool:
@@ -87,33 +78,46 @@ def _treats_two_alike(scope: Scope, first: n.Call, second: n.Call) -> bool:
         return False
     match [two for one, two in zip(*parts, strict=True) if scope.source(one) != scope.source(two)]:
         case [n.Name() | n.Attribute() | n.Subscript() as other] if other is not second.func:
-            return scope.source(other) not in _results(scope, first)
+            return scope.source(other) not in surroundings(scope).receivers(first)
     return False
 
 
 def _are_antithetic(scope: Scope, first: n.Call, second: n.Call) -> bool:
     """The same draw, once added and once subtracted."""
-    if scope.source(first) != scope.source(second):
-        return False
-    for node in walk(scope.body):
-        if isinstance(node, n.BinOp | n.UnaryOp) and node.op == "-" and node.start > first.end:
-            negated = node.right if isinstance(node, n.BinOp) else node.operand
-            if negated.start <= second.start < negated.end:
-                return True
-    return False
+    return scope.source(first) == scope.source(second) and any(
+        isinstance(at, n.BinOp | n.UnaryOp)
+        and at.op == "-"
+        and at.start > first.end
+        and child is not getattr(at, "left", None)
+        for at, child in surroundings(scope).ancestors(second)
+    )
 
 
-def _results(scope: Scope, call: n.Call) -> set[object]:
-    """The call, and the variables that receive something made from it."""
-    found: set[object] = {call}
-    for at in statements(scope.body):
-        if isinstance(at, n.Assign) and at.start <= call.start < at.end:
-            found.update(name.id for target in at.targets for name in target_names(target))
+def _take_different_parts(scope: Scope, first: n.Call, second: n.Call) -> bool:
+    """As `split(key)[0]` and `split(key)[1]` do."""
+    parents = map(surroundings(scope).parent, (first, second))
+    picks = {scope.source(at.index) for at in parents if isinstance(at, n.Subscript)}
+    return len(picks) == 2 and last_word(first.func) == last_word(second.func) == "split"
+
+
+def _meet(scope: Scope, first: n.Call, second: n.Call, is_direct: bool) -> bool:
+    """Whether one operation wants the two draws equal, or keeps only one of them."""
+    one, other = (_roles(scope, call, is_direct) for call in (first, second))
+    return any(len(one[at] | other[at]) > 1 for at in one.keys() & other.keys())
+
+
+def _roles(scope: Scope, call: n.Call, is_direct: bool) -> dict[n.Node, set[n.Node]]:
+    """Those operations that its result enters, and the operands by which it does."""
+    around = surroundings(scope)
+    found: dict[n.Node, set[n.Node]] = {}
+    for use in (call, *(at for name in around.receivers(call) for at in around.variable(name))):
+        for node, child in around.ancestors(use):
+            if child in _operands(node, is_direct):
+                found.setdefault(node, set()).add(child)
     return found
 
 
 def _operands(node: n.Node, is_direct: bool) -> tuple[n.Expr, ...]:
-    """Those of an operation that wants equal draws, or keeps only one of them."""
     match node:
         case n.Compare(ops=["==" | "!="]):
             return node.left, *node.comparators
@@ -124,20 +128,3 @@ def _operands(node: n.Node, is_direct: bool) -> tuple[n.Expr, ...]:
                 return node.args[1:]
             return node.args if name in _COMPARING or name.startswith("assert") else ()
     return ()
-
-
-def _meet(operands: tuple[n.Expr, ...], first: set[object], second: set[object]) -> bool:
-    parts = [{at.id if isinstance(at, n.Name) else at for at in walk([one])} for one in operands]
-    return any(
-        one is not other and first & one and second & other for one in parts for other in parts
-    )
-
-
-def _take_different_parts(scope: Scope, first: n.Call, second: n.Call) -> bool:
-    """As `split(key)[0]` and `split(key)[1]` do."""
-    picks = {
-        scope.source(at.index)
-        for at in walk(scope.body)
-        if isinstance(at, n.Subscript) and at.value in (first, second)
-    }
-    return len(picks) == 2 and last_word(first.func) == last_word(second.func) == "split"

@@ -54,17 +54,18 @@ class Path:
 
     def merge(self, arms: Sequence["Path"]) -> None:
         """Takes over what holds after any one of the arms."""
-        for slot in {slot for arm in arms for slot in arm.assigned}:
+        for slot in {
+            slot for arm in arms for slot, _ in arm.assigned.items() - self.assigned.items()
+        }:
             places = {arm.assigned.get(slot, slot) for arm in arms}
             self.assigned[slot] = places.pop() if len(places) == 1 else new_place()
-        before, self.used = self.used, {}
-        for place in {place: None for arm in arms for place in arm.used}:
+        for place in {place for arm in arms for place in arm.used.keys() ^ self.used.keys()}:
             uses = [arm.used[place] for arm in arms if place in arm.used]
-            if place in before and len(uses) == len(arms):
-                self.used[place] = before[place]
-            elif len(uses) == len(arms) > 1 and all(map(_is_certain, uses, arms)):
+            if place in self.used:  # an arm has disturbed it
+                del self.used[place]
+            elif len(uses) == len(arms) and all(map(_is_certain, uses, arms)):
                 self.used[place] = uses[0]._replace(guards=self.guards)
-            elif place not in before:
+            else:
                 self.used[place] = uses[0]
 
     def guard(self, test: n.Node, arm: int) -> Guard:

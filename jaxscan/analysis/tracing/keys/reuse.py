@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from jaxscan.analysis.scopes import Class, Function, Module, Scope, Variable
-from jaxscan.analysis.tracing.declared import is_copied
 from jaxscan.analysis.tracing.keys.consumers import Consumers
 from jaxscan.analysis.tracing.keys.flow import KeyFlow, is_parameter
 from jaxscan.analysis.tracing.keys.intent import is_deliberate, shuffles_one_of
@@ -163,12 +162,12 @@ def _is_fixed_attribute(method: Function, place: Place) -> bool:
     if not (cls and method.receiver and method.kind == "method" and len(place) == 2):
         return False
     receiver, name = place
-    if receiver != method.receiver.name or not isinstance(name, str) or is_copied(cls):
+    if receiver != method.receiver.name or not isinstance(name, str) or state.has_pytree_below(cls):
         return False
     writes, constructors = state.writes(cls, name), state.constructors(cls)
-    from_outside = re.search(rf"(?<!\bself)\.{name}\b[\w., ]*=[^=]|setattr", code_of(cls.module))
-    is_fixed = all(write.scope in constructors for write in writes) and not from_outside
-    return bool(writes) and is_fixed and method not in constructors
+    is_fixed = all(write.scope in constructors for write in writes)
+    is_private = not state.may_be_set_from_outside(cls, name)
+    return bool(writes) and is_fixed and is_private and method not in constructors
 
 
 def _is_fixed_global(function: Function, place: Place) -> bool:
