@@ -40,6 +40,8 @@ def call(frame: Frame, node: n.Expr, callee: Value, arguments: Arguments) -> Val
         case Closure():
             result = frame.interpreter.enter(frame, callee, arguments)
             return unknown_result(arguments) if result is UNKNOWN else result
+        case Data() if data := combined(arguments, "tree"):  # a model that is a pytree
+            return data
         case Clock():
             return callee
         case Partial():

@@ -57,6 +57,8 @@ def library_call(frame: Frame, node: n.Call, name: str, arguments: Arguments) ->
     if name in CONTAINERS or name in LISTS:
         items = [UNKNOWN] if node.args else arguments
         return collect("list" if name in LISTS else "dict", items, frame.context.depth)
+    if name == "jax.device_get" and isinstance(first := arguments.get(0), Data) and first.hidden:
+        return first
     if namespace == "builtins":
         return _builtin(frame, node, function, arguments)
     if name in _CONVERTERS or (namespace in library.SCIPY_MODULES and function.islower()):

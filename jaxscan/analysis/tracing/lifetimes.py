@@ -39,7 +39,7 @@ def _name_of(scope: Scope, value: n.Expr) -> str:
 def calls_among(scope: Scope, uses: list[n.Expr]) -> list[n.Call]:
     """Empty unless each use is a call by the scope itself."""
     around = surroundings(scope)
-    calls = [call for use in uses if use in around.own and (call := around.cbindingsof(use))]
+    calls = [call for use in uses if use in around.own and (call := around.call_of(use))]
     return calls if len(calls) == len(uses) else []
 
 
@@ -58,7 +58,7 @@ def results_of(function: Function) -> Iterator[tuple[Scope, n.Expr]]:
     for scope in (module, *(at for user in users if user for at in (user, *user.functions()))):
         around = surroundings(scope)
         for mention in around.mentions.get(function.name, ()):
-            result = mention if is_property else around.cbindingsof(mention)
+            result = mention if is_property else around.call_of(mention)
             if result and mention in around.own and callee_of(scope, mention) is function:
                 yield scope, result
 

@@ -106,14 +106,16 @@ def _holds(statement: n.Node, node: n.Node) -> bool:
 
 
 def _is_lazy(write: Write, name: str) -> bool:
-    """Whether it depends on a test for the attribute being unset, as a cache's does."""
-    attribute = rf"\w+\.{name}\b"
-    unset = re.compile(rf"""{attribute} is (not )?None|(not|in) {attribute}|["']{name}["']""")
-    tests = (at.test for at in statements(write.scope.body) if isinstance(at, n.If))
-    return any(
-        test.end < write.statement.start and unset.search(write.scope.source(test))
-        for test in tests
-    )
+    """Whether it depends on a test for being unset, as the filling of a cache does."""
+    scope, attribute = write.scope, rf"\w+\.{name}\b"
+    for node, _ in surroundings(scope).ancestors(write.statement):
+        match node:
+            case n.If(test=n.UnaryOp(op="not", operand=n.Attribute() as flag)):
+                if f"{scope.source(flag)} = " in scope.source(node):
+                    return True
+    unset = re.compile(rf"""{attribute} is (not )?None|in {attribute}|["']{name}["']""")
+    tests = (at.test for at in statements(scope.body) if isinstance(at, n.If))
+    return any(at.end < write.statement.start and unset.search(scope.source(at)) for at in tests)
 
 
 def _recompiles(method: Scope, cls: Class, compiled: Wrapped, holders: set[str]) -> bool:

@@ -113,6 +113,9 @@ def _made(scope: Scope, expr: n.Expr | None) -> Value:
     if isinstance(expr, n.List | n.Dict):
         return Collection("list" if isinstance(expr, n.List) else "dict", (UNKNOWN,), 0)
     name = public_name(scope, expr.func) if isinstance(expr, n.Call) else ""
+    if name == "dataclasses.field" and isinstance(expr, n.Call):
+        factory = expr.argument(None, "default_factory")
+        name = public_name(scope, factory) if factory else ""
     if name in CONTAINERS or name in LISTS:
         return Collection("list" if name in LISTS else "dict", (UNKNOWN,), 0)
     if name in library.GENERATORS:

@@ -28,6 +28,7 @@ _LINEN_MODULE = frozenset({"flax.linen.Module"})
 class Opaque(Enum):
     UNKNOWN = "unknown"
     NUMPY = "a NumPy array"
+    UNTRACED = "an argument that may be a pytree without leaves"
     PROBE = "an answer about a tracer, such as whether it is one"
 
 

@@ -1,7 +1,6 @@
 """Applying a transformation, and calling the function that results."""
 
 from dataclasses import replace
-from functools import partial
 
 from jaxscan.analysis.scopes import Class, Function
 from jaxscan.analysis.tracing.declared import assumed, is_copied, traced_instance
@@ -9,6 +8,7 @@ from jaxscan.analysis.tracing.events import Event, StateRead, StaticArgument, Wr
 from jaxscan.analysis.tracing.frames import Frame
 from jaxscan.analysis.tracing.objects import attribute
 from jaxscan.analysis.tracing.signatures import Role, Signature, role, signature
+from jaxscan.analysis.tracing.text import words_of
 from jaxscan.analysis.tracing.transforms import FLOWS, Transform
 from jaxscan.analysis.tracing.values import (
     NUMPY,
@@ -21,6 +21,7 @@ from jaxscan.analysis.tracing.values import (
     Held,
     Instance,
     Named,
+    Opaque,
     Partial,
     Pending,
     Value,
@@ -71,7 +72,16 @@ def _callable(frame: Frame, node: n.Expr, value: Value, transform: Transform) ->
 
 
 def _typical_arguments(wrapped: Wrapped, known: Signature) -> Arguments:
-    typical = partial(assumed, known.function)
+    has_static_nodes = b"register_static" in words_of(known.function.module)
+
+    def typical(param: n.Param) -> Value:
+        value = assumed(known.function, param)
+        return (
+            Opaque.UNTRACED
+            if has_static_nodes and param.annotation is None and value is UNKNOWN
+            else value
+        )
+
     axes = wrapped.options.get(None, "in_axes")
     passed = len(axes.items) if isinstance(axes, Collection) else 0
     positional = (
@@ -139,6 +149,8 @@ def _lifted(value: Value, leaves: Data) -> Value:
             lifted = (_lifted(item, leaves) for item in items)
             kept = (UNKNOWN if at == leaves and is_filtered else at for at in lifted)
             return Collection(kind, tuple(kept), leaves.trace)
+        case Opaque.UNTRACED:
+            return UNKNOWN
         case Instance():
             return traced_instance(value.cls, leaves)
     return leaves.shaped("array") if value is NUMPY else leaves

@@ -138,6 +138,10 @@ class KeyFlow:
                 self._expression(node.test, path)
                 arms = [partial(self._expression, at) for at in (node.body, node.orelse)]
                 self._branch(node.test, arms, path)
+            case n.BoolOp(values=[first, *others]):
+                self._expression(first, path)
+                for operand in others:
+                    self._branch(first, [partial(self._expression, operand), lambda _: True], path)
             case n.Comprehension():
                 self._expression(node.clauses[0].iter, path)
                 self._loop(node, partial(self._element, node), path)

@@ -57,7 +57,8 @@ class Path:
         for slot in {
             slot for arm in arms for slot, _ in arm.assigned.items() - self.assigned.items()
         }:
-            places = {arm.assigned.get(slot, slot) for arm in arms}
+            bound = (arm for arm in arms if slot in arm.assigned or not self._starts_unbound(slot))
+            places = {arm.assigned.get(slot, slot) for arm in bound}
             self.assigned[slot] = places.pop() if len(places) == 1 else new_place()
         for place in {place for arm in arms for place in arm.used.keys() ^ self.used.keys()}:
             uses = [arm.used[place] for arm in arms if place in arm.used]
@@ -67,6 +68,10 @@ class Path:
                 self.used[place] = uses[0]._replace(guards=self.guards)
             else:
                 self.used[place] = uses[0]
+
+    def _starts_unbound(self, slot: Place) -> bool:
+        bindings = self.scope.bindings.get(str(slot[0]), ()) if len(slot) == 1 else ()
+        return bool(bindings) and bindings[0].kind != "parameter"
 
     def guard(self, test: n.Node, arm: int) -> Guard:
         parts = [at for at in walk([test]) if isinstance(at, n.Name | n.Attribute)]
