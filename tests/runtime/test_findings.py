@@ -56,7 +56,9 @@ def test_sound_classes_are_built_and_pass(report):
 
 
 def test_abstract_classes_and_plain_ones_get_no_row(report):
-    assert not {"near_misses.py:Shape", "near_misses.py:Options"} & set(rows(report))
+    assert not {f"near_misses.py:{n}" for n in ("Shape", "Options", "Framework")} & set(
+        rows(report)
+    )
 
 
 def test_reproducers_fail_without_jaxscan(project, report):

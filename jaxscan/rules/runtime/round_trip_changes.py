@@ -53,9 +53,10 @@ class RoundTripChanges(RuntimeRule):
 
     ## Limits
 
-    Caches, memos that are refilled on demand, private attributes that nothing reads, and values
-    that differ between any two instances may change. State that a method sets later is seen only if
-    the method does nothing but arithmetic on its own object.
+    Caches, memos that are refilled on demand, private attributes and `validate` flags that nothing
+    reads, and values that differ between any two instances may change. A hint that is dropped on
+    purpose, and only saves work, is reported like any other state. State that a method sets later
+    is seen only if the method does nothing but arithmetic on its own object.
 
     ## Fix
 

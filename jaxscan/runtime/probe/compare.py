@@ -12,6 +12,7 @@ from . import objects, trees
 
 _MAX_DEPTH = 6
 _MEMO = re.compile(r"cache(?!_(size|len))|memo(?!ry)", re.IGNORECASE)
+_CHECKS_ARGUMENTS = re.compile(r"(^|_)(validate|validation|checks?|verify)(_|$)")
 _ATOMS = (str, bytes, enum.Enum, type, np.dtype, set, frozenset, range, slice)
 
 
@@ -99,7 +100,9 @@ def _of_numbers(before: Any, after: Any) -> Difference | None:
 
 def _of_outlines(before: Any, after: Any) -> Difference | None:
     if isinstance(before, list | tuple) and isinstance(after, list | tuple):
-        test = "len({0}) == len({1})" if len(before) != len(after) else None
+        # A named tuple may define its own `__len__`.
+        is_alike = len(objects.parts(before)) == len(objects.parts(after))
+        test = None if is_alike else "len({0}) == len({1})"
     elif isinstance(before, dict) and isinstance(after, dict):
         test = "set({0}) == set({1})" if set(before) != set(after) else None
     elif callable(before) and callable(after) and _is_wrapper(before, after):
@@ -137,9 +140,11 @@ def _of_parts(before: Any, after: Any, depth: int) -> Difference | None:
 
 
 def is_scratch(cls: type, name: str, after: Any) -> bool:
-    """Whether an attribute is a memo, or private and never read, so losing it is harmless."""
+    """Whether losing an attribute is harmless: a memo, or a leftover that nothing reads."""
     if _MEMO.search(name):
         return True
+    if _CHECKS_ARGUMENTS.search(name) and isinstance(after, bool):
+        return not objects.is_acted_on(cls, name)
     if not name.startswith("_") or name in ("__self__", "__func__") or "__closure__" in name:
         return False
     found = [use for _, use in objects.users(cls, name)]

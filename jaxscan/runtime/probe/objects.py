@@ -19,6 +19,7 @@ USER_ERRORS = (Exception, SystemExit)
 _LONGEST_VALUE = 70
 _LONGEST_ERROR = 160
 _MAKES_INSTANCE = re.compile(r"^__(init|post_init|new|setstate)__$|unflatten")
+_BOOKKEEPING = re.compile(r"^__(repr|str|eq|ne|hash|getstate|annotate_func)__$|flatten")
 _READERS = {"getattr", "hasattr", "__dict__"}
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
@@ -156,6 +157,11 @@ def users(cls: type, name: str) -> list[tuple[str, set[str]]]:
     """The methods that use an attribute once the instance is made, each with how it does."""
     later = (pair for pair in method_code(cls) if not _MAKES_INSTANCE.search(pair[0]))
     return [(method, use) for method, code in later if (use := uses(code, name))]
+
+
+def is_acted_on(cls: type, name: str) -> bool:
+    """Whether a method uses an attribute for more than to show, compare or flatten it."""
+    return any(not _BOOKKEEPING.search(method) for method, _ in users(cls, name))
 
 
 def globals_read(code: types.CodeType) -> set[str]:

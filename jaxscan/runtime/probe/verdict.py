@@ -34,7 +34,7 @@ def judge(
     deferred_call: str | None,
 ) -> Reply:
     """The arguments are those of the driver's `Target`."""
-    if objects.is_abstract(cls):
+    if objects.is_abstract(cls) or _is_framework_base(cls):
         return {"status": "skipped"}
     is_suspect = is_traced or (standing == "unknown" and registration.looks_registered(cls))
     if not (_is_registered(cls) or standing == "registered" or is_suspect):
@@ -78,6 +78,12 @@ def _plain(problem: Problem, reproducer: str) -> Reply:
         "reproducer": reproducer,
         "remedy": problem.remedy,
     }
+
+
+def _is_framework_base(cls: type) -> bool:
+    """It sets up its subclasses, and has no constructor for itself."""
+    has_constructor = any("__init__" in vars(base) for base in cls.__mro__[:-1])
+    return "__init_subclass__" in vars(cls) and not has_constructor
 
 
 def _is_unfinished(obj: Any) -> bool:

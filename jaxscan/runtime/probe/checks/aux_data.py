@@ -155,8 +155,7 @@ def _may_affect_results(obj: Any, found: compare.Difference) -> bool:
     if not isinstance(found.before, str) or _CHOOSES_CODE.search(name):
         return True
     kinds = {type(item.value) for item in trees.reachable(obj)}
-    readers = (method for kind in kinds for method, _ in objects.users(kind, name))
-    return any(method == "__call__" or not method.startswith("__") for method in readers)
+    return any(objects.is_acted_on(kind, name) for kind in kinds)
 
 
 def treedef_tells_settings_apart(subject: Subject) -> Problem | None:
