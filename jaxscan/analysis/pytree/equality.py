@@ -3,28 +3,14 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from jaxscan.analysis.pytree.fields import literal
 from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.journey import GIVING_UP, Journey, Route, name_node
 from jaxscan.analysis.pytree.registry import Registration, Registry
-from jaxscan.analysis.pytree.symbolic import classes, conditions
+from jaxscan.analysis.pytree.symbolic import conditions
 from jaxscan.analysis.pytree.symbolic import values as v
+from jaxscan.analysis.pytree.traits import traits
 from jaxscan.analysis.pytree.trips import Trip
 from jaxscan.analysis.scopes import Class, Function
-
-
-def comparer(cls: Class) -> Function | Class | None:
-    """The `__eq__` that runs: a function, or the class for which it was generated."""
-    if classes.is_named_tuple(cls) and not cls.find("__eq__"):
-        return cls
-    for ancestor in classes.lineage(cls):
-        if "__eq__" in ancestor.bindings:
-            member = ancestor.find("__eq__")
-            return (member and member.function) or ancestor
-        options = cls.project.analysis(Registry).dataclass_options(ancestor)
-        if options is not None and literal(options.get("eq")) is not False:
-            return ancestor
-    return None
 
 
 def compared(trip: Trip) -> Iterator[v.Value]:
@@ -36,7 +22,7 @@ def compared(trip: Trip) -> Iterator[v.Value]:
         inside = v.parts(value) if isinstance(value, v.Seq | v.Map) else []
         if isinstance(value, v.Seq) and value.kind in ("iterator", "values"):
             continue
-        if isinstance(value, v.Instance) and isinstance(found := comparer(value.cls), Class):
+        if isinstance(value, v.Instance) and isinstance(found := traits(value.cls).comparer, Class):
             fields = found.project.analysis(Registry).fields(found) or ()
             is_generated = "__eq__" not in found.bindings
             held = (value.state.get(at.name) for at in fields if at.compare and is_generated)
@@ -47,15 +33,13 @@ def compared(trip: Trip) -> Iterator[v.Value]:
 
 def compares_by_identity(cls: Class) -> bool:
     """Whether two instances from equal arguments surely differ."""
-    may_intern = cls.find("__new__") or any(at.node.keywords for at in classes.lineage(cls))
-    is_plain = classes.has_known_bases(cls) and classes.is_as_written(cls)
-    is_wrapped = any("cache" in cls.parent.source(at) for at in cls.decorators)
-    return is_plain and not may_intern and not is_wrapped and comparer(cls) is None
+    own = traits(cls)
+    return own.has_known_bases and own.is_as_written and not own.may_intern and not own.comparer
 
 
 def ignored_attributes(cls: Class) -> dict[str, Code]:
     """The attributes that hold an argument which `==` never looks at, and where it should."""
-    found = comparer(cls)
+    found = traits(cls).comparer
     if isinstance(found, Class):
         fields = cls.project.analysis(Registry).fields(found) or ()
         skipped = (at for at in fields if at.init and not at.compare)
@@ -71,7 +55,7 @@ def ignored_attributes(cls: Class) -> dict[str, Code]:
 
 def compares_state(cls: Class) -> bool:
     """Whether `==` surely goes by its attributes."""
-    found = comparer(cls)
+    found = traits(cls).comparer
     return isinstance(found, Class) or bool(found and _compare_equals(cls, found))
 
 

@@ -7,7 +7,15 @@ from functools import cached_property
 
 from jaxscan.analysis.facts import last_word
 from jaxscan.analysis.project import Project
-from jaxscan.analysis.pytree.following import Argument, Code, Passed, Site, apply, arguments_of
+from jaxscan.analysis.pytree.following import (
+    Argument,
+    Code,
+    Passed,
+    Site,
+    apply,
+    arguments_of,
+    enter,
+)
 from jaxscan.analysis.pytree.frameworks import CLASS_TRANSFORMS, REGISTRARS
 from jaxscan.analysis.scopes import Class, Function, Module, Scope, Variable
 from jaxscan.syntax import nodes as n
@@ -102,13 +110,17 @@ class ExplicitCalls:
                     yield from filter(None, map(last_word, statement.targets))
 
     def _scan_call(self, scope: Scope, call: n.Call) -> Iterator[str]:
-        is_direct = not isinstance(scope.resolve(call.func).target, Function) or scope.which(
-            call.func, CLASS_TRANSFORMS
-        )
+        method = scope.resolve(call.func).target
+        is_direct = not isinstance(method, Function) or scope.which(call.func, CLASS_TRANSFORMS)
         given = [*call.args, *(at.value for at in call.keywords)]
         if is_direct:
             named = [at.value for at in call.keywords if at.name in ("nodetype", "cls")]
             given = [*named, *call.args][:1]
+        if isinstance(call.func, n.Attribute) and isinstance(method, Function) and not is_direct:
+            owner = scope.resolve(call.func.value).target
+            if isinstance(owner, Class) and method.kind == "classmethod":
+                for site in enter(method, Passed([None, *arguments_of(scope, call)[0]])):
+                    self._sites[owner][site.node] = site
         for expr in given:
             try:
                 for cls, bound in _classes(Code(scope, expr), {}, 0):

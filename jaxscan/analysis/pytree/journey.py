@@ -15,6 +15,7 @@ from jaxscan.analysis.pytree.symbolic import (
 )
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.symbolic.run import Frame, Phase, Raised, Run, Tables, Unfollowable
+from jaxscan.analysis.pytree.traits import traits
 from jaxscan.analysis.scopes import Class, Function
 from jaxscan.syntax import nodes as n
 
@@ -53,7 +54,7 @@ def name_node(scope: Class | Function) -> n.Expr:
 def constructor_slots(cls: Class) -> list[signatures.Slot]:
     """The parameters that a caller of `cls` sees."""
     member = cls.find("__new__")
-    found = cls if classes.is_named_tuple(cls) else classes.initializer(cls)
+    found = cls if traits(cls).is_named_tuple else traits(cls).initializer
     if member and member.function and (found is None or (found is cls and not cls.annotated)):
         found = member.function
     if isinstance(found, Function):
@@ -84,6 +85,7 @@ class Journey:
         self.entry = name_node(self.cls)  # stands for each call that JAX or the user makes
 
     def begin(self, phase: Phase) -> None:
+        self.run.earlier_steps += self.run.steps
         self.run.phase, self.run.steps = phase, 0
 
     def call(self, callee: v.Value, *args: v.Value, keywords: v.Map | None = None) -> v.Value:

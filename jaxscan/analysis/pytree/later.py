@@ -3,17 +3,14 @@
 import re
 from functools import cache
 
-from jaxscan.analysis.facts import last_word
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.pytree.stores import LIFE_CYCLE, Store, accessed, method_stores
-from jaxscan.analysis.pytree.symbolic.classes import is_machinery
-from jaxscan.analysis.resolver import External
+from jaxscan.analysis.pytree.traits import traits
 from jaxscan.analysis.scopes import Class, Function
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
 _CACHE_NAME = re.compile(r"cache|memo(?!ry)|compiled|jitted|workspace", re.IGNORECASE)
-_ABSTRACT_BASES = ("abc.ABC", "typing.Protocol")
 _MAX_READERS = 32
 _ALLOWS_ABSENCE = re.compile(r"hasattr|getattr|AttributeError|__dict__|vars\(")
 
@@ -25,7 +22,7 @@ class Methods:
 
     def _stores(self, cls: Class) -> tuple[Store, ...]:
         """The first of each kind for each attribute, in the methods that `cls` ends up with."""
-        if is_machinery(cls):
+        if traits(cls).is_machinery:
             return ()
         own = [store for method in cls.methods for store in method_stores(method)]
         inherited = (
@@ -65,20 +62,6 @@ class Methods:
     def is_cache(self, cls: Class, attribute: str) -> bool:
         stores = (at for at in self.stores(cls) if at.attribute == attribute)
         return bool(_CACHE_NAME.search(attribute)) or any(at.is_memo for at in stores)
-
-
-def is_abstract(cls: Class) -> bool:
-    """Whether it is declared abstract, or is left with an abstract method."""
-    if any(isinstance(at, External) and at.name in _ABSTRACT_BASES for at in cls.bases):
-        return True
-    declared = (
-        method
-        for ancestor in cls.mro
-        if isinstance(ancestor, Class)
-        for method in ancestor.methods
-        if any("abstract" in (last_word(at) or "") for at in method.decorators)
-    )
-    return any((member := cls.find(at.name)) and member.owner is at.owner for at in declared)
 
 
 def _hides(cls: Class, method: Function) -> bool:

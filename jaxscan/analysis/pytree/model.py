@@ -14,14 +14,15 @@ from jaxscan.analysis.pytree.later import Methods
 from jaxscan.analysis.pytree.registry import Registration, Registry
 from jaxscan.analysis.pytree.stores import Store
 from jaxscan.analysis.pytree.symbolic import values as v
-from jaxscan.analysis.pytree.symbolic.classes import is_machinery
 from jaxscan.analysis.pytree.symbolic.expressions import evaluate
 from jaxscan.analysis.pytree.symbolic.run import Frame, Run, is_function
+from jaxscan.analysis.pytree.traits import traits
 from jaxscan.analysis.pytree.trips import Trip, explore
 from jaxscan.analysis.pytree.usage import Usage
 from jaxscan.analysis.scopes import Class, Function
 
 _MAX_EXAMPLES = 6
+_USES_JAX = re.compile(r"(?:import|from) jax\b")
 _CHILDREN = re.compile(r"child|lea[fv]|array|dynamic|values")
 _AUX = re.compile(r"aux|static|meta|context|^_$")
 
@@ -39,6 +40,12 @@ class Pytree:
     def trips(self) -> list[Trip]:
         """Empty where a framework leaves no room for the faults that they show."""
         is_all_leaves = self.style == "equinox" and not (self.layout and self.layout.static)
+        if (
+            self.style == "tuple"
+            and self.cls.find("__new__")
+            and not _USES_JAX.search(self.cls.module.text)
+        ):
+            return []  # most named tuples never meet JAX
         if self.style == "nnx" or (is_all_leaves and not self.methods.stores(self.cls)):
             return []
         if self.layout and not set(self.layout.leaves).isdisjoint(self.layout.static):
@@ -95,7 +102,7 @@ class Pytree:
             flat = journey.flatten(instance)
             if instance.escapes == escapes and not journey.run.is_doubtful:
                 if value in v.sources(flat.whole):
-                    return True
+                    return not instance.reads.isdisjoint([attribute, "__dict__"]) or None
                 is_consulted = attribute in instance.reads or (
                     "__dict__" in instance.reads and journey.run.decisions > decisions
                 )
@@ -109,10 +116,10 @@ class Pytree:
         with suppress(*GIVING_UP):
             journey, instance = self.again()
             value = instance.attributes.entries[attribute] = v.Argument(attribute)
+            run, decisions = journey.run, journey.run.decisions
             rebuilt = journey.unflatten(journey.flatten(instance))
-            run = journey.run
             if isinstance(rebuilt, v.Instance) and not (rebuilt.escapes or run.assumed):
-                is_consulted = run.has_guessed or value in run.facts or value in run.pinned
+                is_consulted = run.decisions > decisions or value in run.facts
                 return not is_consulted and value not in v.sources(rebuilt)
         return False
 
@@ -177,7 +184,7 @@ class Pytrees:
 
     def _of(self, cls: Class) -> Pytree | None:
         registration = self._registry.registration(cls)
-        return Pytree(registration) if registration and not is_machinery(cls) else None
+        return Pytree(registration) if registration and not traits(cls).is_machinery else None
 
     def rebuilds_another_class(self, method: Function) -> bool:
         """Whether `method` is an unflatten that makes a registered class come back as another."""

@@ -78,9 +78,20 @@ def _attribute_writes(method: Function) -> Iterator[_Write]:
             if name and not is_reset and not (is_in_place and name in rebound):
                 rebound |= set() if is_in_place else {name}
                 is_on_self = _attribute(method, target, own) is not None
+                if not is_on_self and _carries_over(method, name, value):
+                    continue
                 where = node if isinstance(node, n.Call) else target
                 new = None if isinstance(node, n.AugAssign) else value
                 yield _Write(name, is_in_place, is_on_self, where, new)
+
+
+def _carries_over(method: Function, attribute: str, value: n.Expr) -> bool:
+    """Whether a copy only gets what the original has there, perhaps converted."""
+    nodes = list(walk(method.body))
+    targets = {target for at in nodes if isinstance(at, n.Assign) for target in at.targets}
+    reads = (accessed(at) for at in nodes if at not in targets)
+    is_read = not {attribute, attribute.lstrip("_")}.isdisjoint(reads)
+    return is_read and not isinstance(value, n.BinOp | n.UnaryOp | n.Constant)
 
 
 def _instances(method: Function) -> set[str]:
@@ -190,7 +201,8 @@ def _is_filler(method: Function, writes: list[_Write]) -> bool:
         return bool(computed)
     if not _tested(method).isdisjoint(at.attribute for at in writes):
         return True
-    is_scratch = all(at.attribute.startswith("_") for at in computed) and _returns(method)
+    is_internal = _returns(method) or (method.name.startswith("_") and len(method.params) == 1)
+    is_scratch = is_internal and all(at.attribute.startswith("_") for at in computed)
     return is_scratch or _is_called_on_demand(method)
 
 

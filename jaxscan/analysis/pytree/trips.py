@@ -15,6 +15,7 @@ from jaxscan.analysis.scopes import Class, Function
 
 _T = TypeVar("_T")
 _MAX_TRIPS = 12
+_MAX_STEPS = 2_500  # over all trips of a class, after which no other path is begun
 _LENGTHS = (2, 3, 1, 4)  # tried for a collection until the constructor accepts one
 
 
@@ -210,7 +211,10 @@ def explore(registration: Registration) -> list[Trip]:
             max(route.flips, default=-1) + 1, 0 if route.prefers_defaults else run.decisions
         )
         for number in [at for at in later if at not in run.minor][: _MAX_TRIPS - len(trips)]:
-            trips.append(travel(registration, route._replace(flips=(*route.flips, number)), tables))
+            if sum(at.run.earlier_steps + at.run.steps for at in trips) < _MAX_STEPS:
+                trips.append(
+                    travel(registration, route._replace(flips=(*route.flips, number)), tables)
+                )
     return [at for at in trips if not at.is_impossible and not at.run.is_doubtful]
 
 

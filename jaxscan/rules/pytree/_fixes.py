@@ -6,8 +6,8 @@ from jaxscan.analysis.hierarchy import descendants
 from jaxscan.analysis.pytree import frameworks
 from jaxscan.analysis.pytree.model import Pytree, Pytrees
 from jaxscan.analysis.pytree.registry import Registration
-from jaxscan.analysis.pytree.symbolic import classes
 from jaxscan.analysis.pytree.symbolic import values as v
+from jaxscan.analysis.pytree.traits import traits
 from jaxscan.analysis.pytree.trips import Trip
 from jaxscan.analysis.scopes import Class, Defined, Function
 from jaxscan.findings import Edit, Fix
@@ -72,7 +72,7 @@ def _plan(trip: Trip, aux: str, children: str) -> tuple[str, ...] | None:
         is_unique = sum(at is value for at in original.state.values()) == 1
         if len(matches) != 1 or not is_unique or name.startswith("__"):
             return None
-        if classes.is_frozen(cls):
+        if traits(cls).is_frozen:
             lines.append(f'object.__setattr__(obj, "{name}", {matches[0]})')
         else:
             lines.append(f"obj.{name} = {matches[0]}")

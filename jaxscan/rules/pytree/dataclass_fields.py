@@ -5,7 +5,7 @@ from jaxscan.analysis.pytree.fields import literal, strings
 from jaxscan.analysis.pytree.following import Code, Site
 from jaxscan.analysis.pytree.model import Pytree
 from jaxscan.analysis.pytree.registry import Registry
-from jaxscan.analysis.pytree.symbolic import classes
+from jaxscan.analysis.pytree.traits import traits
 from jaxscan.analysis.pytree.trips import Trip, agreed
 from jaxscan.rules.pytree._base import (
     Fault,
@@ -125,7 +125,7 @@ def _rejected(pytree: Pytree, site: Site) -> str | None:
     fields = pytree.fields.values()
     if (
         not fields
-        or not classes.has_known_bases(cls)
+        or not traits(cls).has_known_bases
         or not all(at.is_known for at in fields)
         or registry.is_not_yet_dataclass(cls, site)
     ):

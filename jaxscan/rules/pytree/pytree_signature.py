@@ -1,11 +1,10 @@
 from collections.abc import Hashable, Iterator
 
 from jaxscan.analysis.pytree.following import Code
-from jaxscan.analysis.pytree.later import is_abstract
 from jaxscan.analysis.pytree.model import Pytree
 from jaxscan.analysis.pytree.registry import Registry
-from jaxscan.analysis.pytree.symbolic import classes
 from jaxscan.analysis.pytree.symbolic import values as v
+from jaxscan.analysis.pytree.traits import traits
 from jaxscan.analysis.pytree.trips import Trip, agreed
 from jaxscan.rules.pytree._base import (
     Fault,
@@ -119,11 +118,11 @@ def _registration(pytree: Pytree) -> Iterator[Fault]:
             f"is decorated with `{site.api.rpartition('.')[2]}`, which returns None, not the class"
         )
         yield Fault("decorator", here, message, "Call it below the class.")
-    if pytree.style == "methods" and not is_abstract(cls):
+    if pytree.style == "methods" and not traits(cls).is_abstract:
         for name in filter(
             None, [pytree.registration.flatten_name(keyed=True) or "tree_flatten", "tree_unflatten"]
         ):
-            if not cls.find(name) and classes.is_closed(cls, name) and not cls.subclasses:
+            if not cls.find(name) and traits(cls).lacks(name) and not cls.subclasses:
                 yield Fault(
                     name,
                     title(cls),

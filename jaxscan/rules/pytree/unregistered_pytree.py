@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from jaxscan.analysis.pytree import frameworks
 from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.hints import annotation_hint
-from jaxscan.analysis.pytree.later import is_abstract
 from jaxscan.analysis.pytree.registry import Registry
+from jaxscan.analysis.pytree.traits import traits
 from jaxscan.analysis.pytree.usage import Usage
 from jaxscan.analysis.scopes import Class, Module
 from jaxscan.findings import Finding
@@ -150,5 +150,7 @@ def _holds_arrays(registry: Registry, cls: Class) -> bool:
 
 
 def _is_concrete(cls: Class) -> bool:
-    is_base = cls.subclasses or re.search(r"Mixin|Base|Abstract", cls.name) or is_abstract(cls)
+    is_base = (
+        cls.subclasses or re.search(r"Mixin|Base|Abstract", cls.name) or traits(cls).is_abstract
+    )
     return not is_base or cls.project.analysis(Usage).is_instantiated(cls)

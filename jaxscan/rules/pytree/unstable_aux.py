@@ -7,7 +7,7 @@ from jaxscan.analysis.pytree.equality import (
 from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.hints import Hint
 from jaxscan.analysis.pytree.model import Pytree
-from jaxscan.analysis.pytree.symbolic import classes, library
+from jaxscan.analysis.pytree.symbolic import library
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.trips import Trip, agreed
 from jaxscan.analysis.scopes import Class
@@ -142,6 +142,6 @@ def _by_identity(trip: Trip, value: v.Value) -> str | None:
             return f"a new `{op}(...)`"
         case v.Instance(cls=cls) | v.Term(op="new", hint=Hint(cls=Class() as cls)):
             # A class with no methods makes markers, whose identity is the point.
-            if compares_by_identity(cls) and any(at.methods for at in classes.lineage(cls)):
+            if compares_by_identity(cls) and (cls.methods or cls.bases):
                 return "the instance" if value is trip.original else f"a new `{cls.name}`"
     return None

@@ -2,14 +2,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal
 
+from jaxscan.analysis.pytree.fields import literal
 from jaxscan.analysis.pytree.journey import GIVING_UP
 from jaxscan.analysis.pytree.model import Pytree
+from jaxscan.analysis.pytree.stores import Store
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.trips import Trip
 from jaxscan.rules.pytree._base import (
     Fault,
     PytreeRule,
     flattening,
+    listed,
     quoted,
 )
 
@@ -86,17 +89,16 @@ class UnstableStructure(PytreeRule):
         if trip is None or pytree.style == "static":
             return
         where = flattening(pytree)
-        for name, store in {at.attribute: at for at in pytree.later_stores if at.is_memo}.items():
-            is_carried = pytree.style == "chex" or pytree.carries(name)
-            if is_carried and (store.is_in_place or _starts_empty(trip, name)):
-                yield Fault(
-                    name,
-                    store.code,
-                    f"flattens the cache `{name}`, so its structure changes once "
-                    f"`{store.method.name}` has run: `scan` rejects it and `jit` compiles again",
-                    f"Leave `{name}` out of flatten, or compute it up front.",
-                    [(flattening(pytree, name), "this picks it up")],
-                )
+        if caches := _flattened_caches(pytree):
+            name, store = next(iter(caches.items()))
+            yield Fault(
+                name,
+                store.code,
+                f"flattens the cache {listed(caches)}, so its structure changes once "
+                f"`{store.method.name}` has run: `scan` rejects it and `jit` compiles again",
+                f"Leave {listed(caches)} out of flatten, or compute it up front.",
+                [(flattening(pytree, name), "this picks it up")],
+            )
         if (code := trip.run.iterates_set) and _varies(pytree, "reverses_sets"):
             yield Fault(
                 "set",
@@ -117,10 +119,29 @@ class UnstableStructure(PytreeRule):
             )
 
 
-def _starts_empty(trip: Trip, name: str) -> bool:
-    """Whether a new instance may hold nothing there, even once it has been flattened."""
-    held = trip.original.state.get(name) if trip.original else None
-    return held is None or trip.run.hint(held).is_optional
+def _flattened_caches(pytree: Pytree) -> dict[str, Store]:
+    memos = (at for at in pytree.later_stores if at.is_memo and at.is_on_self)
+    return {
+        name: store
+        for name, store in {at.attribute: at for at in memos}.items()
+        if any(_starts_empty(trip, store) for trip in pytree.trips)
+        if pytree.style == "chex" or pytree.carries(name)
+    }
+
+
+def _starts_empty(trip: Trip, store: Store) -> bool:
+    """Whether a new instance holds nothing there, even once it has been flattened."""
+    if not (trip.original and trip.flat):
+        return False
+    held = trip.original.state.get(store.attribute)
+    if store.is_in_place:
+        return isinstance(held, v.Map) and not held.entries
+    if held is None:
+        return not trip.original.escapes
+    is_left_out = isinstance(held, v.Argument) and held.default and literal(held.default) is None
+    if is_left_out and ("none", held) not in trip.run.facts:
+        return True
+    return trip.run.key(held) == trip.run.key(v.Const(None))
 
 
 def _varies(pytree: Pytree, twist: Literal["reverses_sets", "hides_arrays"]) -> bool:

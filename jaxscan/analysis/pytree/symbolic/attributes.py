@@ -11,6 +11,7 @@ from jaxscan.analysis.pytree.hints import ARRAY, NOTHING, Hint
 from jaxscan.analysis.pytree.symbolic import calls, classes, containers, names
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.symbolic.run import Frame, Unfollowable
+from jaxscan.analysis.pytree.traits import traits
 from jaxscan.analysis.scopes import Class, Function
 from jaxscan.syntax import nodes as n
 
@@ -94,13 +95,13 @@ def _of_instance(frame: Frame, node: n.Expr, owner: v.Instance, name: str) -> v.
         return owner.attributes.entries[name]
     if member:
         return _member(frame, node, owner, member)
-    if name in ("_asdict", "_fields") and classes.is_named_tuple(owner.cls):
+    if name in ("_asdict", "_fields") and traits(owner.cls).is_named_tuple:
         keys = v.Seq("tuple", [v.Const(at) for at in owner.state])
         return keys if name == "_fields" else v.Builtin(owner.attributes, "copy")
     if found := frame.run.memo.get((owner.cls, name)):
         return found
     is_open = owner.escapes or owner.cls.find("__getattr__") or name.startswith("__")
-    if is_open or not classes.is_closed(owner.cls, name):
+    if is_open or not traits(owner.cls).lacks(name):
         return frame.term(node, f".{name}", [owner])
     return None
 
@@ -123,7 +124,7 @@ def _of_class(frame: Frame, node: n.Expr, owner: v.Named, cls: Class, name: str)
             return v.Map(dict(classes.field_records(frame, node, cls)))
     if name in _OBJECT_METHODS:
         return v.Builtin(owner, name)
-    if name.startswith("__") or not classes.is_closed(cls, name):
+    if name.startswith("__") or not traits(cls).lacks(name):
         return frame.term(node, f".{name}", [owner])
     return None
 
@@ -150,7 +151,7 @@ def _member(frame: Frame, node: n.Expr, receiver: v.Value, member: Member) -> v.
 
 def class_variable(frame: Frame, node: n.Expr, member: Member) -> v.Value:
     expr = member.bindings[-1].value
-    if expr is None or len(member.bindings) > 1 or classes.is_patched(member.owner, member.name):
+    if expr is None or len(member.bindings) > 1 or traits(member.owner).is_patched(member.name):
         reference = member.resolve()
         if isinstance(reference.target, Class | Function):
             return v.Named(reference)
@@ -165,7 +166,7 @@ def own_variable(frame: Frame, node: n.Expr, cls: Class, args: list[v.Value]) ->
         case [v.Const(value=str(name)), *default]:
             if name in cls.bindings and (member := cls.find(name)):
                 return class_variable(frame, node, member)
-            if not name.startswith("__") and not classes.is_patched(cls, name):
+            if not name.startswith("__") and not traits(cls).is_patched(name):
                 return default[0] if default else v.Const(None)
     raise Unfollowable
 
@@ -179,7 +180,7 @@ def store(frame: Frame, node: n.Expr, owner: v.Value, name: str, value: v.Value)
             containers.absorb(owner, [value])
     elif (member := owner.cls.find("__setattr__")) and member.function:
         calls.call(frame, node, v.named(member.function), [owner, v.Const(name), value])
-    elif classes.is_frozen(owner.cls):
+    elif traits(owner.cls).is_frozen:
         raise frame.fail(node, "read-only", f"it sets `{name}` on a frozen dataclass", name)
     else:
         store_directly(frame, node, owner, name, value)

@@ -19,6 +19,7 @@ from jaxscan.analysis.pytree.symbolic import (
 )
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.symbolic.run import MAX_DEPTH, Frame, Unfollowable
+from jaxscan.analysis.pytree.traits import traits
 from jaxscan.analysis.scopes import Class, Function
 from jaxscan.syntax import nodes as n
 
@@ -233,9 +234,9 @@ def _call_inherited(
             return library.set_attribute(frame, node, args, is_direct=True)
         case "__init__", [v.Instance() as instance, *rest]:
             if isinstance(owner, v.Super):
-                found = classes.initializer(instance.cls, owner.after)
+                found = traits(instance.cls).initializer_after(owner.after)
             else:
-                found = classes.initializer(v.class_in(owner) or instance.cls)
+                found = traits(v.class_in(owner) or instance.cls).initializer
             if found is not None:
                 classes.initialize(frame, node, instance, found, rest, keywords)
         case "__init_subclass__" | "__post_init__", _:

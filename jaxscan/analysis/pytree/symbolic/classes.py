@@ -1,110 +1,26 @@
-"""Making instances, and what may be assumed about a class."""
+"""Making instances."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
-from functools import cache
 
 from jaxscan.analysis.facts import last_word
 from jaxscan.analysis.hierarchy import Member
-from jaxscan.analysis.project import Project
-from jaxscan.analysis.pytree import frameworks
-from jaxscan.analysis.pytree.fields import Field, literal
-from jaxscan.analysis.pytree.following import UNKNOWN
+from jaxscan.analysis.pytree.fields import Field
 from jaxscan.analysis.pytree.hints import Hint
 from jaxscan.analysis.pytree.registry import Registry
 from jaxscan.analysis.pytree.symbolic import attributes, calls, names, signatures
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.symbolic.run import Frame, Unfollowable
-from jaxscan.analysis.resolver import External, Reference
-from jaxscan.analysis.scopes import Class, Function, Module
+from jaxscan.analysis.pytree.traits import traits
+from jaxscan.analysis.scopes import Class, Function
 from jaxscan.syntax import nodes as n
 
-_STATELESS = frameworks.EMPTY_BASES | {"builtins.Exception"}
-_STORE = re.compile(r"\.(?<!self\.)(\w+)\s*[+|]?=(?!=)")
-_CLASS_NAME = re.compile(r"(cls\w*|klass|class__|\b_?[A-Z]\w*|\))$")
 _DESCRIPTOR_METHODS = ("__set__", "__get__")
-
-
-class _Memos:
-    def __init__(self, project: Project) -> None:
-        self.patched = cache(_patched_names)
-
-
-def _patched_names(module: Module) -> set[str]:
-    text = module.text
-    stores = _STORE.finditer(text)
-    return {at[1] for at in stores if _CLASS_NAME.search(text, max(at.start() - 40, 0), at.start())}
 
 
 def _registry(cls: Class) -> Registry:
     return cls.project.analysis(Registry)
-
-
-def _style(cls: Class) -> frameworks.Style | None:
-    return frameworks.BASES.get(cls.inherits(frameworks.BASE_NAMES) or "")
-
-
-def is_named_tuple(cls: Class) -> bool:
-    return _style(cls) == "tuple"
-
-
-def is_machinery(cls: Class) -> bool:
-    """Whether it is a framework's own base class, where the framework is the project."""
-    return cls.project.resolver.which(Reference(cls), frameworks.EMPTY_BASES) is not None
-
-
-def lineage(cls: Class) -> list[Class]:
-    """It and its ancestors in the project."""
-    return [at for at in cls.mro if isinstance(at, Class) and not is_machinery(at)]
-
-
-def has_known_bases(cls: Class) -> bool:
-    others = (at for at in cls.mro if not isinstance(at, Class))
-    return all(isinstance(at, External) and at.name in _STATELESS for at in others)
-
-
-def is_as_written(cls: Class) -> bool:
-    """False if a decorator may have given it or a base other methods than its source shows."""
-    for ancestor in lineage(cls):
-        if any(site.api == UNKNOWN for site in _registry(cls).decorations(ancestor)):
-            return False
-        for decorator in ancestor.decorators:
-            callee = decorator.func if isinstance(decorator, n.Call) else decorator
-            reference = ancestor.parent.resolve(callee)
-            if reference.under("attr") or reference.under("attrs"):
-                return False
-            own = reference.target
-            is_framework = ancestor.parent.which(callee, frameworks.CLASS_TRANSFORMS)
-            source = own.module.source(own.header) if isinstance(own, Function) else ""
-            if not is_framework and re.search(r"\.__(init|new|eq)__ = |setattr\(cl", source):
-                return False
-    return True
-
-
-def is_patched(cls: Class, name: str) -> bool:
-    """Whether code beside the class sets this attribute on a class."""
-    return name in cls.project.analysis(_Memos).patched(cls.module)
-
-
-def is_closed(cls: Class, name: str) -> bool:
-    """Whether the class surely lacks an attribute that no class body in its MRO binds."""
-    own = lineage(cls)
-    is_decorated = any(
-        isinstance(at.parent.resolve(getattr(decorator, "func", decorator)).target, Function)
-        for at in own
-        for decorator in at.decorators
-    )
-    is_framework = _style(cls) is not None
-    return has_known_bases(cls) and not (
-        is_decorated or is_framework or any(is_patched(at, name) for at in own)
-    )
-
-
-def is_frozen(cls: Class) -> bool:
-    options = _registry(cls).dataclass_options(cls)
-    return options is not None and literal(options.get("frozen")) is True
 
 
 def is_descriptor(member: Member) -> bool:
@@ -116,42 +32,25 @@ def is_descriptor(member: Member) -> bool:
     return has_protocol or last_word(expr.func) == "property"
 
 
-def initializer(cls: Class, after: Class | None = None) -> Function | Class | None:
-    """The `__init__` that runs: a function, or the dataclass for which it was generated."""
-    order = lineage(cls)
-    order = order[order.index(after) + 1 :] if after in order else order
-    is_equinox = _style(cls) == "equinox"
-    for ancestor in order:
-        if "__init__" in ancestor.bindings:
-            member = ancestor.find("__init__")
-            if member is None or member.function is None:
-                raise Unfollowable
-            return member.function
-        options = _registry(cls).dataclass_options(ancestor)
-        if not is_equinox and options is not None and literal(options.get("init")) is not False:
-            return ancestor
-    return order[0] if is_equinox and order else None
-
-
 def construct(
     frame: Frame, node: n.Expr, cls: Class, args: list[v.Value], keywords: v.Map
 ) -> v.Value:
     run = frame.run
     is_record = _registry(cls).fields(cls) is not None and not cls.find("__init__")
     is_related = run.cls in cls.mro or cls in run.cls.mro
-    is_sibling = run.phase != "construct" and not set(lineage(cls)).isdisjoint(lineage(run.cls))
-    is_plain = is_record and not cls.find("__post_init__") and has_known_bases(cls)
-    if not (is_related or is_sibling or is_plain) or not is_as_written(cls):
+    is_sibling = run.phase != "construct" and traits(cls).root is traits(run.cls).root
+    is_plain = is_record and not cls.find("__post_init__") and traits(cls).has_known_bases
+    if not (is_related or is_sibling or is_plain) or not traits(cls).is_as_written:
         given = [*args, *keywords.entries.values()]
         calls.let_escape(given)
         return frame.term(node, "new", [v.named(cls), *given], Hint("object", cls=cls))
     if (member := cls.find("__new__")) and member.function:
         made = calls.call(frame, node, v.named(member.function), [v.named(cls), *args], keywords)
     else:
-        made = allocate(frame, node, cls, args if is_named_tuple(cls) else [], keywords)
-    if isinstance(made, v.Instance) and not is_named_tuple(cls):
-        initialize(frame, node, made, initializer(cls), args, keywords)
-        if _style(cls) == "equinox":
+        made = allocate(frame, node, cls, args if traits(cls).is_named_tuple else [], keywords)
+    if isinstance(made, v.Instance) and not traits(cls).is_named_tuple:
+        initialize(frame, node, made, traits(cls).initializer, args, keywords)
+        if traits(cls).style == "equinox":
             _convert(frame, made)
     return made
 
@@ -170,9 +69,9 @@ def _convert(frame: Frame, instance: v.Instance) -> None:
 def allocate(
     frame: Frame, node: n.Expr, cls: Class, args: list[v.Value], keywords: v.Map
 ) -> v.Instance:
-    made = v.Instance(cls, origin=frame.origin(node), escapes=int(not has_known_bases(cls)))
+    made = v.Instance(cls, origin=frame.origin(node), escapes=int(traits(cls).has_hidden_state))
     frame.run.constructions.append((made, frame.code(node)))
-    if is_named_tuple(cls):
+    if traits(cls).is_named_tuple:
         _fill(frame, node, made, cls, args, keywords)
     return made
 
@@ -188,10 +87,12 @@ def initialize(
     if isinstance(found, Function):
         calls.call(frame, node, v.named(found), [instance, *args], keywords)
     elif isinstance(found, Class):
+        if "__init__" in found.bindings:
+            raise Unfollowable
         extras = _fill(frame, node, instance, found, args, keywords)
         if (member := instance.cls.find("__post_init__")) and member.function:
             calls.call(frame, node, v.named(member.function), [instance, *extras])
-    elif instance.cls.mro == tuple(lineage(instance.cls)) and not instance.cls.find("__new__"):
+    elif all(isinstance(at, Class) for at in instance.cls.mro) and not instance.cls.find("__new__"):
         signatures.bind(frame, node, instance.cls.name, [], args, keywords)
 
 
@@ -232,7 +133,7 @@ def give(keywords: v.Map, argument: v.Argument) -> v.Argument:
 def field_records(frame: Frame, node: n.Expr, cls: Class) -> Iterator[tuple[str, v.Record]]:
     """What `dataclasses.fields` gives."""
     fields = _registry(cls).fields(cls)
-    if fields is None or not has_known_bases(cls):
+    if fields is None or not traits(cls).has_known_bases:
         raise Unfollowable
     for field in fields:
         known = {"name": v.Const(field.name), "init": v.Const(field.init)}

@@ -193,7 +193,10 @@ def is_instance(frame: Frame, node: n.Expr, value: v.Value, wanted: v.Value) -> 
         return not is_array(frame, node, value)
     subject = value.original if isinstance(value, v.Leaf) else value
     pairs = zip(types, hints, strict=True)
-    return any(_is_one(frame.run, subject, at, hint) for at, hint in pairs)
+    holds = any(_is_one(frame.run, subject, at, hint) for at, hint in pairs)
+    if holds and isinstance(value, v.Leaf):
+        frame.run.guarded.add(value)  # no placeholder is of that type
+    return holds
 
 
 def is_array(frame: Frame, node: n.Expr, value: v.Value) -> bool:

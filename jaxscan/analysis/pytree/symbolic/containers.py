@@ -9,6 +9,7 @@ from jaxscan.analysis.pytree.hints import ARRAY, CONTAINERS, NOTHING, NUMERIC, H
 from jaxscan.analysis.pytree.symbolic import classes, conditions
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.symbolic.run import Frame, Unfollowable
+from jaxscan.analysis.pytree.traits import traits
 from jaxscan.syntax import nodes as n
 
 # The methods that change a list, dict or set in place.
@@ -49,7 +50,7 @@ def elements(frame: Frame, node: n.Expr, value: v.Value, count: int | None = Non
             items = [v.Const(at) for at in text]
         case v.Symbol():
             items = list(_symbolic_elements(frame, node, value, count))
-        case v.Instance() if classes.is_named_tuple(value.cls):
+        case v.Instance() if traits(value.cls).is_named_tuple:
             items = list(value.state.values())
         case v.Const(value=None | int() | float()):
             raise frame.fail(node, "type", f"`{value.value}` cannot be iterated")
@@ -125,7 +126,7 @@ def _position(frame: Frame, index: v.Value) -> int | slice | None:
 
 def get_item(frame: Frame, node: n.Expr, owner: v.Value, index: v.Value) -> v.Value:
     owner, position = frame.run.known(owner), _position(frame, index)
-    if isinstance(owner, v.Instance) and classes.is_named_tuple(owner.cls):
+    if isinstance(owner, v.Instance) and traits(owner.cls).is_named_tuple:
         owner = v.Seq("tuple", elements(frame, node, owner))
     match owner:
         case v.Seq() if isinstance(position, slice):

@@ -87,7 +87,13 @@ def _numeric(
     )
     if word not in _DESCRIBERS and (is_jax or word in _NUMPY_MAKERS or is_elementwise):
         hint = ARRAY._replace(is_numpy=not is_jax)
+    if not is_jax and word in ("array", "asarray") and given and _is_scalar(frame, given[0]):
+        hint = Hint("number")  # with no axes, it compares as a number does
     return frame.term(node, f"array.{word}", given, hint)
+
+
+def _is_scalar(frame: Frame, value: v.Value) -> bool:
+    return frame.run.hint(value).kind in ("number", "int", "bool")
 
 
 def _standard(

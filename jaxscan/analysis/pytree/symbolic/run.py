@@ -55,6 +55,7 @@ class Run:
     flips: tuple[int, ...] = ()  # the decisions to take the other way, by their number
     phase: Phase = "register"
     steps: int = 0
+    earlier_steps: int = 0  # of the phases before this one
     depth: int = 0
     helper_depth: int = 0
     sharing: int = 0  # above zero while evaluating what all instances share
