@@ -27,7 +27,7 @@ def pytree_rows(module: Module) -> Iterator[PytreeRow]:
 
 
 def _attributes(pytree: Pytree) -> tuple[_Names, _Names, _Names]:
-    trip = pytree.usual if not pytree.layout else None
+    trip = None if pytree.layout else pytree.usual
     if pytree.layout:
         children, aux, dropped = pytree.layout
     elif trip and trip.flat and trip.original:

@@ -11,13 +11,15 @@ from jaxscan.syntax.walk import children, walk
 
 # The position from which their arguments are sizes.
 _SIZED = {"zeros": 0, "ones": 0, "empty": 0, "eye": 0, "arange": 0, "reshape": 1, "broadcast_to": 1}
+_EXPORTS = ("float", "int", "bool", "item", "tolist", "print", "device_get", "save", "plot")
 
 
 def concrete_use(cls: Class, attribute: str, *, is_sequence: bool) -> Code | None:
     """A branch on it, or its use as a size or an axis. The length of a sequence is not traced."""
     for method in cls.project.analysis(Methods).readers(cls, attribute):
         nodes = list(walk(method.body))
-        if method.kind in ("method", "property") and method.receiver and _computes(method, nodes):
+        is_traced = _computes(method, nodes) and not any(map(_leaves_jax, nodes))
+        if method.kind in ("method", "property") and method.receiver and is_traced:
             spelling = f"{method.receiver.name}.{attribute}"
             for node in nodes:
                 for whole, part in _needs(method, node, is_sequence):
@@ -35,6 +37,12 @@ def _computes(method: Function, nodes: list[n.Node]) -> bool:
     return any(isinstance(at, n.Attribute) for at in operands) or any(
         method.resolve(at).under("jax") or last_word(at) == "reshape" for at in calls
     )
+
+
+def _leaves_jax(node: n.Node) -> bool:
+    """A method that does this is meant to run outside `jit`."""
+    is_export = isinstance(node, n.Call) and last_word(node.func) in _EXPORTS
+    return is_export or (isinstance(node, n.Return) and isinstance(node.value, n.FormattedString))
 
 
 def _needs(method: Function, node: n.Node, is_sequence: bool) -> Iterator[tuple[n.Expr, n.Expr]]:

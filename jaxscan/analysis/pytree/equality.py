@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from jaxscan.analysis.pytree.following import Code
+from jaxscan.analysis.pytree.hints import annotation_hint
 from jaxscan.analysis.pytree.journey import GIVING_UP, Journey, Route, name_node
 from jaxscan.analysis.pytree.registry import Registration, Registry
 from jaxscan.analysis.pytree.symbolic import conditions
@@ -35,6 +36,17 @@ def compares_by_identity(cls: Class) -> bool:
     """Whether two instances from equal arguments surely differ."""
     own = traits(cls)
     return own.has_known_bases and own.is_as_written and not own.may_intern and not own.comparer
+
+
+def compares_arrays(cls: Class) -> bool:
+    """Whether its generated `__eq__` compares a field that is declared an array."""
+    found = traits(cls).comparer
+    # Equinox brings an `__eq__` that can compare arrays.
+    if not isinstance(found, Class) or "__eq__" in found.bindings or traits(cls).style == "equinox":
+        return False
+    fields = cls.project.analysis(Registry).fields(found) or ()
+    hints = (annotation_hint(at.owner, at.annotation) for at in fields if at.compare)
+    return any(at.kind == "array" and not at.is_optional for at in hints)
 
 
 def ignored_attributes(cls: Class) -> dict[str, Code]:

@@ -177,8 +177,14 @@ def _classes(code: Code, bound: _Bound, steps: int) -> Iterator[tuple[Class, _Bo
     elif isinstance(expr, n.Call) and last_word(expr.func) in ("getattr", "type"):
         if last_word(expr.func) == "getattr" or _helper_name(scope):
             raise Unfollowable
+    elif isinstance(expr, n.Call) and any(_is_class(scope, at) for at in expr.args):
+        raise Unfollowable  # as in `register(dataclass(C))`
     elif target is None and isinstance(expr, n.Name | n.Attribute):
         raise Unfollowable
+
+
+def _is_class(scope: Scope, expr: n.Expr) -> bool:
+    return isinstance(scope.resolve(expr).target, Class)
 
 
 def _subclasses(scope: Scope, call: n.Call) -> list[Class]:

@@ -59,6 +59,11 @@ BASES: dict[str, Style] = {
     **{f"flax.nnx.{name}": "nnx" for name in _NNX_CLASSES.split()},
 }
 BASE_NAMES = frozenset(BASES)
+# JAX looks inside these, but not inside their subclasses.
+CONTAINERS = frozenset(
+    {"builtins.dict", "builtins.list", "builtins.tuple", "collections.OrderedDict"}
+    | {"collections.defaultdict", "typing.Dict", "typing.List"}
+)
 # Bases that bring no field, constructor or equality that a subclass's analysis must know of.
 EMPTY_BASES = frozenset(
     {"abc.ABC", "typing.Generic", "typing.Protocol", "typing.NamedTuple", "collections.namedtuple"}

@@ -1,5 +1,6 @@
 """One path of one instance through its constructor, flatten and unflatten, as JAX calls them."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 from jaxscan.analysis.pytree import frameworks
@@ -72,10 +73,9 @@ class Journey:
     ) -> None:
         self.registration, self.cls = registration, registration.cls
         tables = {} if tables is None else tables
-        bound = registration.site.bound if registration.site else {}
         self.run = Run(
             self.cls,
-            bound,
+            registration.bound,
             route.flips,
             prefers_defaults=route.prefers_defaults,
             length=route.length,
@@ -97,6 +97,8 @@ class Journey:
     def construct(self) -> v.Instance:
         """An instance made from a different symbol for each parameter."""
         self.begin("construct")
+        if self.cls.annotated and not (traits(self.cls).initializer or self.cls.bases):
+            raise Unfollowable  # code elsewhere may make it a dataclass
         args: list[v.Value] = []
         keywords = v.Map()
         for slot in constructor_slots(self.cls):
@@ -120,12 +122,25 @@ class Journey:
             slot
         )
 
-    @property
-    def _layout(self) -> Layout:
-        layout = self.cls.project.analysis(Registry).layout(self.cls)
-        if layout is None:
+    @cached_property
+    def layout(self) -> Layout:
+        """As it is declared, or as the code that registers the class computes it."""
+        registry = self.cls.project.analysis(Registry)
+        if declared := registry.layout(self.cls):
+            return declared
+        leaves, static = map(self._names, ("data_fields", "meta_fields"))
+        fields = (at.name for at in registry.fields(self.cls) or () if not at.is_init_var)
+        return Layout(leaves, static, tuple(at for at in fields if at not in leaves + static))
+
+    def _names(self, param: str) -> tuple[str, ...]:
+        listed = self._registered(param)
+        items = listed.items if isinstance(listed, v.Seq) and listed.kind != "set" else [listed]
+        found = tuple(
+            at.value for at in items if isinstance(at, v.Const) and isinstance(at.value, str)
+        )
+        if len(found) < len(items) or self.run.has_guessed:
             raise Unfollowable
-        return layout
+        return found
 
     def _registered(self, param: str) -> v.Value:
         site = self.registration.site
@@ -139,7 +154,7 @@ class Journey:
         if registration.style == "static":
             return Flat([], instance)
         if not registration.is_hand_written:
-            leaves, static, _ = self._layout
+            leaves, static, _ = self.layout
             values = v.Seq("tuple", [self.load(instance, at) for at in static])
             return Flat([self.load(instance, at) for at in leaves], values)
         keyed = keyed or registration.flatten_name(keyed=False) is None
@@ -158,8 +173,8 @@ class Journey:
                 return result.items
             case v.Seq(kind="tuple") if not self.run.assumed:
                 raise Malformed(f"a tuple of {len(result.items)}, not the pair `(children, aux)`")
-            case v.Seq(kind="list") | v.Map() | v.Const():
-                kind = "a list" if isinstance(result, v.Seq) else "a dict"
+            case v.Seq(kind="list" | "iterator") | v.Map() | v.Const():
+                kind = f"a Python {getattr(result, 'kind', 'dict')}"
                 what = f"`{result.value!r}`" if isinstance(result, v.Const) else kind
                 raise Malformed(f"{what}, not the tuple `(children, aux)`")
         raise Unfollowable
@@ -204,7 +219,7 @@ class Journey:
             return flat.aux
         if style == "tuple":
             return self.call(cls, *flat.children)
-        leaves, static, _ = self._layout
+        leaves, static, _ = self.layout
         fields = zip((*leaves, *static), (*flat.children, *v.parts(flat.aux)), strict=True)
         keywords = v.Map(dict(fields))
         if style not in frameworks.SKIP_CONSTRUCTOR:

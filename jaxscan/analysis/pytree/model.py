@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property
+from itertools import islice
 
 from jaxscan.analysis.hierarchy import descendants
 from jaxscan.analysis.project import Project
@@ -21,7 +22,7 @@ from jaxscan.analysis.pytree.trips import Trip, explore
 from jaxscan.analysis.pytree.usage import Usage
 from jaxscan.analysis.scopes import Class, Function
 
-_MAX_EXAMPLES = 6
+_MAX_EXAMPLES = 3
 _USES_JAX = re.compile(r"(?:import|from) jax\b")
 _CHILDREN = re.compile(r"child|lea[fv]|array|dynamic|values")
 _AUX = re.compile(r"aux|static|meta|context|^_$")
@@ -143,22 +144,24 @@ class Pytree:
         return made[0] if made and all(made) else None
 
     def _examples(self, argument: v.Argument) -> Iterator[v.Value]:
-        """Its default, and what the calls in the class's own module pass for it."""
-        slots = [at.name for at in constructor_slots(self.cls) if at.kind.startswith("positional")]
+        """Its default, and what the first calls in the class's own module pass for it."""
+        cls = self.cls
+        slots = [at.name for at in constructor_slots(cls) if at.kind.startswith("positional")]
         position = slots.index(argument.name) if argument.name in slots else None
         codes = [argument.default]
-        for scope, call in self.cls.project.analysis(Usage).constructions(
-            self.cls, self.cls.module
-        ):
+        calls = cls.project.analysis(Usage).constructions(cls, cls.module)
+        for scope, call in islice(calls, _MAX_EXAMPLES):
             given = call.argument(position, argument.name)
             codes.append(Code(scope, given) if given else None)
-        for code in filter(None, codes[:_MAX_EXAMPLES]):
+        for code in filter(None, codes):
             with suppress(*GIVING_UP):
-                yield evaluate(Frame(Run(self.cls, {}), code.scope), code.expr)
+                yield evaluate(Frame(Run(cls, {}), code.scope), code.expr)
 
     def hint(self, trip: Trip, value: v.Value) -> Hint:
         """What a value is. For an argument with no annotation, what all its examples are."""
         hint = trip.run.hint(value)
+        if isinstance(value, v.Argument) and trip.is_narrowed(value):
+            return hint if hint.kind in ("str", "enum") else Hint()
         if hint.kind is None and isinstance(value, v.Argument) and not value.is_annotated:
             kinds = {trip.run.hint(at).kind for at in self._examples(value)} - {None}
             return Hint(kinds.pop()) if len(kinds) == 1 else hint

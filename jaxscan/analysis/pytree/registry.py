@@ -18,6 +18,7 @@ from jaxscan.analysis.pytree.fields import (
 )
 from jaxscan.analysis.pytree.following import (
     UNKNOWN,
+    Bound,
     Code,
     Passed,
     Site,
@@ -58,6 +59,20 @@ class Registration(NamedTuple):
         is_indirect = self.site and any(at is None for at in self.site.bound.values())
         helper = self.hook or (self.site.scope if self.site and is_indirect else None)
         return f"{name} in {helper.qualname}" if isinstance(helper, Function) else name
+
+    @property
+    def bound(self) -> Bound:
+        """What the parameters and loop variables on the way to the registration stand for."""
+        bound = dict(self.site.bound) if self.site else {}
+        hook, nearest = self.hook, self.cls.find("__init_subclass__", after=self.cls)
+        for param in hook.params[1:] if hook and hook.name == "__init_subclass__" else ():
+            assert hook is not None
+            given = [at.value for at in self.cls.node.keywords if at.name == param.name]
+            if not nearest or nearest.function is not hook:
+                bound.pop((hook, param.name), None)  # another hook passes what it likes
+            elif given:
+                bound[hook, param.name] = Code(self.cls.parent, given[0])
+        return bound
 
     @property
     def is_hand_written(self) -> bool:
@@ -242,7 +257,8 @@ class Registry:
         base = cls.inherits(frameworks.BASE_NAMES)
         if base and frameworks.BASES[base] in ("equinox", "flax"):
             return {at.name or "*": Code(cls.parent, at.value) for at in cls.node.keywords}
-        for site in (*self.decorations(cls), *(at for _, at in self._hooks(cls))):
+        called = self._project.analysis(ExplicitCalls).sites(cls)
+        for site in (*self.decorations(cls), *(at for _, at in self._hooks(cls)), *called):
             api = frameworks.REGISTRARS.get(site.api)
             if api.makes_dataclass if api else site.api != UNKNOWN:
                 return dict(site.arguments)

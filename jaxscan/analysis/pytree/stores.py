@@ -13,11 +13,13 @@ from jaxscan.analysis.scopes import Function
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, walk
 
+_ASSIGNS = r"\s*(?:[-+*/|&@%^]|//|\*\*)?=(?!=)"
+_MUTATES = rf"\.(?:{'|'.join(sorted(MUTATORS))})\("
 _MAY_STORE = re.compile(
-    r"setattr|\bdel \w+[.[]|(?:\.\w+|\])\s*(?:[-+*/|&@%^]|//|\*\*)?=(?!=)|"
-    r"^[ \t(]*(?:[\w.]+, )*\w+\.\w+[,:][^=\n]*=(?!=)|"
-    rf"\.(?:{'|'.join(sorted(MUTATORS))})\(",
-    re.MULTILINE,
+    rf"setattr|vars\(|del \w+\.|\.\w+(?:\[.*\])?(?:{_ASSIGNS}|{_MUTATES})|"
+    r"\n[ \t(]*(?:[\w.]+, )*\w+\.\w+[,:][^=\n]*=(?!=)|"
+    # Through a local name for the attribute.
+    rf"\n *(\w+) = \w+\.\w+\b(?![.(\[])(?s:.*)\s\1(?:\[|\.\w+{_ASSIGNS}|{_MUTATES})"
 )
 LIFE_CYCLE = re.compile(r"__(?!call|setitem|i(add|sub|mul)_)\w+__|_?tree_(un)?flatten\w*")
 _COPIERS = ("copy", "deepcopy", "replace", "_replace", "__new__")

@@ -20,7 +20,7 @@ _STATELESS = frameworks.EMPTY_BASES | {"builtins.Exception"}
 _ABSTRACT_BASES = ("abc.ABC", "typing.Protocol")
 _STORE = re.compile(r"\.(?<!self\.)(\w+)\s*[+|]?=(?!=)")
 _CLASS_NAME = re.compile(r"(cls\w*|klass|class__|\b_?[A-Z]\w*|\))$")
-_REWRITES = re.compile(r"\.__(init|new|eq)__ = |setattr\(cl")
+_REWRITES = re.compile(r"\.__(init|new|eq)__ = |setattr\(cl\w*, (?!['\"](?!__(init|new|eq)__))")
 
 
 class Traits:

@@ -108,6 +108,11 @@ class Trip:
             if isinstance(known(at), v.Argument) and after.get(name) is at
         ]
 
+    def is_narrowed(self, value: v.Value) -> bool:
+        """Whether the path has tested its type, so that it may not be what it usually is."""
+        tests = (at.operands if isinstance(at, v.Term) else at for at in self.run.facts)
+        return any(isinstance(at, tuple) and at[0] != "none" and value in at for at in tests if at)
+
     def label(self, value: v.Value, *, by_argument: bool = False) -> str:
         """What a message calls a value."""
         value = value.original if isinstance(value, v.Leaf) else value

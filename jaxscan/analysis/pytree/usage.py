@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property
+from typing import NamedTuple
 
 from jaxscan.analysis.annotations import unquoted
 from jaxscan.analysis.facts import last_word
@@ -20,16 +21,25 @@ _JITS = frozenset({"jax.jit"})
 _GRADS = frozenset({"jax.grad", "jax.value_and_grad"})
 # The position of the state that each loop carries.
 _CARRIES = {"jax.lax.scan": 1, "jax.lax.while_loop": 2, "jax.lax.fori_loop": 3}
-_LOOPS = frozenset(_CARRIES)
-_TRANSFORMS = frozenset(name.rpartition(".")[2] for name in _JITS | _GRADS | _LOOPS)
+_VMAPS = frozenset({"jax.vmap", "jax.pmap"})
+_MAPS = frozenset({"jax.tree.map", "jax.tree_util.tree_map"})
+_CALLED = _JITS | _MAPS | frozenset(_CARRIES)
+_TRANSFORMS = frozenset(name.rpartition(".")[2] for name in _CALLED | _GRADS | _VMAPS)
+
+
+class _Handed(NamedTuple):
+    """A place where JAX gets what a class or a function makes."""
+
+    code: Code
+    is_mapped: bool = False  # by `tree.map`, which takes any leaf
 
 
 class Usage:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self.constructions = cache(self._constructions)
         self._functions = cache(_functions_by_word)
         self._tracing = cache(_tracing_words)
+        self._handed = cache(_handed_over)
         self._calls = cache(_calls_by_word)
 
     @cached_property
@@ -45,25 +55,22 @@ class Usage:
         modules = self._modules[word[0]] if word else self._project.modules_mentioning([cls.name])
         return [at for at in modules if not at.is_stub and not at.facts.error]
 
-    def _scopes(self, module: Module, word: str, mentioning: Words) -> Iterator[Scope]:
+    def _scopes(self, module: Module, word: str, *mentioning: Words) -> Iterator[Scope]:
         """The module, and those of its functions that hold the word and mention the rest."""
         yield module
         for function in self._functions(module).get(word, ()):
-            if function.mentions(mentioning):
+            if all(map(function.mentions, mentioning)):
                 yield function
                 yield from function.functions([word]) if function.may_hold_definitions else ()
 
-    def _constructions(self, cls: Class, module: Module) -> list[tuple[Scope, n.Call]]:
+    def constructions(self, cls: Class, module: Module) -> Iterator[tuple[Scope, n.Call]]:
         """The calls of the class under its own name in one module."""
-        return [
-            (scope, call)
-            for scope in self._scopes(module, cls.name, [f"{cls.name}("])
-            for call in self._calls(scope).get(cls.name, ())
-            if scope.resolve(call.func).target is cls
-        ]
+        for scope in self._scopes(module, cls.name, [f"{cls.name}("]):
+            calls = self._calls(scope).get(cls.name, ())
+            yield from ((scope, at) for at in calls if scope.resolve(at.func).target is cls)
 
     def is_instantiated(self, cls: Class) -> bool:
-        return any(self.constructions(cls, module) for module in self._users(cls))
+        return any(at for module in self._users(cls) for at in self.constructions(cls, module))
 
     def crossing(self, cls: Class) -> Code | None:
         """A place where an instance enters or leaves a transformation that traces all leaves."""
@@ -75,14 +82,13 @@ class Usage:
         if not module.mentions(tracing):
             return
         users = self._functions(module).get(cls.name, ())
-        makers = (at.name for at in users if at.parent is module and at.mentions([f"{cls.name}("]))
-        for word in dict.fromkeys([cls.name, *makers]):
-            for scope in self._scopes(module, word, tracing):
-                if isinstance(scope, Function) and _is_jitted(scope):
-                    yield from _in_signature(scope, cls)
-                if scope is module or not _expects_error(scope):
-                    calls = (at for group in self._calls(scope).values() for at in group)
-                    yield from (at for call in calls for at in _in_call(scope, call, cls))
+        makers = [at for at in users if at.parent is module and at.mentions(_returning(cls))]
+        for maker in (cls, *makers):
+            for scope in self._scopes(module, maker.name, tracing, _passing(maker.name)):
+                for found in self._handed(scope).get(maker, ()):
+                    is_leaf_wanted = found.is_mapped and not cls.inherits(frameworks.CONTAINERS)
+                    if not is_leaf_wanted and (maker is cls or cls in _returned(maker)):
+                        yield found.code
 
 
 def _expects_error(scope: Scope) -> bool:
@@ -113,7 +119,8 @@ def _tracing_words(module: Module) -> re.Pattern[str]:
         heads = getattr(binding.node, "decorators", None) or [getattr(binding.value, "func", None)]
         if heads[0] and any(word in module.source(heads[0]) for word in words):
             words.add(name)
-    return re.compile(rf"(?:{'|'.join(sorted(words))})(?:\(|,|\s*(?:#.*)?\n\s*def)")
+    names = "|".join(sorted(words - {"map"}))  # which alone is the builtin
+    return re.compile(rf"(?:{names}|\.map)(?:\(|,|\s*(?:#.*)?\n\s*def)")
 
 
 def _calls_by_word(scope: Scope) -> dict[str | None, list[n.Call]]:
@@ -124,14 +131,26 @@ def _calls_by_word(scope: Scope) -> dict[str | None, list[n.Call]]:
     return index
 
 
-def _returns(scope: Scope, cls: Class) -> n.Expr | None:
-    """The call of the class that a function returns."""
-    for statement in statements(scope.body):
-        if isinstance(statement, n.Return) and statement.value:
-            value = _assigned(Code(scope, statement.value)).expr
-            if isinstance(value, n.Call) and scope.resolve(value.func).target is cls:
-                return value
-    return None
+def _returning(cls: Class) -> re.Pattern[str]:
+    return re.compile(rf"(?:return|=) \(?\s*(?:\w+\.)*{cls.name}\(")
+
+
+def _passing(name: str) -> re.Pattern[str]:
+    """A call, an argument of `jit`, or an annotation in a decorated function."""
+    return re.compile(rf"{name}\(|\((?:\w+\.)*{name}[,)]|\n *def (?s:.*): ['\"]?(?:\w+\.)*{name}\b")
+
+
+def _called(code: Code) -> Code | None:
+    """The callee, if the expression is a call or a name for its result."""
+    scope, value = _assigned(code)
+    return Code(scope, value.func) if isinstance(value, n.Call) else None
+
+
+def _returned(scope: Scope) -> dict[object, Code]:
+    """The classes and functions whose results a function returns."""
+    values = (at.value for at in statements(scope.body) if isinstance(at, n.Return) and at.value)
+    callees = filter(None, (_called(Code(scope, at)) for at in values))
+    return {at.scope.resolve(at.expr).target: at for at in callees}
 
 
 def _assigned(code: Code) -> Code:
@@ -139,14 +158,6 @@ def _assigned(code: Code) -> Code:
     if isinstance(target, Variable) and target.binding.value:
         return Code(target.scope, target.binding.value)
     return code
-
-
-def _makes(scope: Scope, callee: n.Expr, cls: Class) -> bool:
-    target = scope.child(callee) if isinstance(callee, n.Lambda) else scope.resolve(callee).target
-    is_maker = isinstance(target, Function) and target.mentions([cls.name])
-    return target is cls or (
-        isinstance(target, Function) and is_maker and bool(_returns(target, cls))
-    )
 
 
 def _is_jit(scope: Scope, expr: n.Expr) -> bool:
@@ -162,32 +173,47 @@ def _is_jitted(function: Function) -> bool:
     return len(function.decorators) == 1 and _is_jit(function.parent, function.decorators[0])
 
 
-def _in_signature(function: Function, cls: Class) -> Iterator[Code]:
-    outer = function.parent
-    for param in function.params:
-        if param.annotation and outer.resolve(unquoted(outer, param.annotation)).target is cls:
-            yield Code(outer, param.annotation)
-    if returned := _returns(function, cls):
-        yield Code(function, returned)
+def _handed_over(scope: Scope) -> dict[object, list[_Handed]]:
+    """By the class or the function that makes the value."""
+    found: dict[object, list[_Handed]] = defaultdict(list)
+    if isinstance(scope, Function) and _is_jitted(scope):
+        outer = scope.parent
+        for annotation in filter(None, (at.annotation for at in scope.params)):
+            target = outer.resolve(unquoted(outer, annotation)).target
+            if isinstance(target, Class):
+                found[target].append(_Handed(Code(outer, annotation)))
+        for maker, code in _returned(scope).items():
+            found[maker].append(_Handed(code))
+    calls = [at for at in walk(scope.body) if isinstance(at, n.Call) and (at.args or at.keywords)]
+    for call in calls if scope is scope.module or not _expects_error(scope) else ():
+        name = scope.which(call.func, _CALLED)
+        if name in _JITS and call.args and _is_jit(scope, call):
+            jitted = call.args[0]
+            makers = _returned(scope.child(jitted)) if isinstance(jitted, n.Lambda) else {}
+            for maker in (scope.resolve(jitted).target, *makers):
+                found[maker].append(_Handed(Code(scope, call)))
+        for argument in _traced_arguments(scope, call, name):
+            if callee := _called(Code(scope, argument)):
+                maker = callee.scope.resolve(callee.expr).target
+                found[maker].append(_Handed(Code(scope, argument), name in _MAPS))
+    return found
 
 
-def _in_call(scope: Scope, call: n.Call, cls: Class) -> Iterator[Code]:
+def _traced_arguments(scope: Scope, call: n.Call, name: str | None) -> tuple[n.Expr, ...]:
+    if name in _MAPS:
+        return () if call.keywords else call.args[1:]
+    if name in _CARRIES:
+        return call.args[_CARRIES[name] :][:1]
     home, callee = _assigned(Code(scope, call.func))
     if home.module is not scope.module:
-        return
-    target = home.resolve(callee).target
-    traced: tuple[n.Expr, ...] = ()
-    if isinstance(callee, n.Call) and callee.args and _is_jit(home, callee):
-        traced = (*call.args, *(at.value for at in call.keywords))
-    elif call.args and _is_jit(scope, call) and _makes(scope, call.args[0], cls):
-        yield Code(scope, call)
-    elif isinstance(callee, n.Call) and home.which(callee.func, _GRADS):
-        traced = () if callee.argument(1, "argnums") else call.args[:1]
-    elif loop := scope.which(call.func, _LOOPS):
-        traced = call.args[_CARRIES[loop] :][:1]
-    elif isinstance(target, Function) and target.module is scope.module and _is_jitted(target):
-        traced = call.args
-    for argument in traced:
-        home, value = _assigned(Code(scope, argument))
-        if isinstance(value, n.Call) and _makes(home, value.func, cls):
-            yield Code(scope, argument)
+        return ()
+    if not isinstance(callee, n.Call):
+        target = home.resolve(callee).target
+        is_own = isinstance(target, Function) and target.parent.module is scope.module
+        return call.args if isinstance(target, Function) and is_own and _is_jitted(target) else ()
+    if callee.args and _is_jit(home, callee):
+        return (*call.args, *(at.value for at in call.keywords))
+    if home.which(callee.func, _GRADS):
+        return () if callee.argument(1, "argnums") else call.args[:1]
+    is_plain = len(callee.args) == 1 and not callee.keywords
+    return call.args if is_plain and home.which(callee.func, _VMAPS) else ()

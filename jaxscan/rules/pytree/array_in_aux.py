@@ -2,9 +2,11 @@ from collections.abc import Hashable, Iterator
 
 from jaxscan.analysis.pytree.equality import (
     compared,
+    compares_arrays,
 )
 from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.model import Pytree
+from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.trips import Trip, agreed
 from jaxscan.rules.pytree._base import (
     Fault,
@@ -82,7 +84,7 @@ class ArrayInAux(PytreeRule):
             yield Fault(
                 name,
                 flattening(pytree, name.strip("`")) or code,
-                f"keeps the array {name} in its {place}, so comparing two instances' structures "
+                f"keeps an array in its {place} as {name}, so comparing two instances' structures "
                 "raises, as on a second `jit` call",
                 "Make it a child, or turn it into a tuple of Python numbers.",
                 [(code, "the array comes from here")],
@@ -92,5 +94,6 @@ class ArrayInAux(PytreeRule):
 def _arrays(pytree: Pytree, trip: Trip) -> Iterator[tuple[Hashable, tuple[str, Code]]]:
     for value in compared(trip):
         hint = pytree.hint(trip, value)
-        if value.origin and "array" in (hint.kind, hint.item and hint.item.kind):
+        is_holder = isinstance(value, v.Symbol) and hint.cls and compares_arrays(hint.cls)
+        if value.origin and (is_holder or "array" in (hint.kind, hint.item and hint.item.kind)):
             yield trip.label(value), (trip.label(value), value.origin)

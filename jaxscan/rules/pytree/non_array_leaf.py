@@ -1,3 +1,4 @@
+import re
 from collections.abc import Hashable, Iterator
 
 from jaxscan.analysis.pytree.concrete import concrete_use
@@ -59,8 +60,8 @@ class NonArrayLeaf(PytreeRule):
       to `jit`, `grad` or a loop.
     - A child annotated `Callable` may be a `jax.tree_util.Partial`, so it is reported only if its
       default or a call in the same module is a plain function.
-    - An `int` or a `bool` is reported, as a warning, only if a method that computes with JAX needs
-      its concrete value.
+    - A shape is a warning. So is an `int` or a `bool`, but only if a method that computes with JAX
+      needs its concrete value.
 
     ## Fix
 
@@ -112,6 +113,7 @@ def _children(trip: Trip) -> Iterator[v.Value]:
             yield value
 
 
+_SHAPE = re.compile(r"(^|_)shape$")
 _REJECTED = {
     "str": "string",
     "dtype": "dtype",
@@ -136,6 +138,9 @@ def _leaves(pytree: Pytree, trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
         if kind in _REJECTED and (kind != "function" or pytree.is_plain_function(value)):
             message = f"has the {_REJECTED[kind]} {label} among its children, which `jit` rejects"
             yield label, Fault(label, cause, message, help, [(value.origin, "it comes from here")])
+        elif hint.kind == "sequence" and kind in ("int", "sequence") and _SHAPE.search(name):
+            message = f"has the shape {label} among its children, so `jit` turns it into tracers"
+            yield label, Fault(label, cause, message, help, severity="warning")
         elif kind in ("int", "bool") and name and pytree.style != "tuple":
             use = concrete_use(pytree.cls, name, is_sequence=hint.kind == "sequence")
             if use:

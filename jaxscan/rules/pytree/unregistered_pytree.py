@@ -100,10 +100,6 @@ class UnregisteredPytree(PytreeRule):
 
 
 _CONSEQUENCE = "so JAX treats it as one leaf and `jit` rejects it"
-_CONTAINERS = frozenset(
-    {"builtins.dict", "builtins.list", "builtins.tuple", "collections.OrderedDict"}
-    | {"collections.defaultdict", "typing.Dict", "typing.List"}
-)
 
 
 def _fault(registry: Registry, cls: Class) -> Fault | None:
@@ -115,16 +111,18 @@ def _fault(registry: Registry, cls: Class) -> Fault | None:
     flatten = cls.find("tree_flatten_with_keys") or cls.find("tree_flatten")
     has_pair = flatten and cls.find("tree_unflatten")
     is_record = not (base or has_pair) and (
-        cls.inherits(_CONTAINERS) or _holds_arrays(registry, cls)
+        cls.inherits(frameworks.CONTAINERS) or _holds_arrays(registry, cls)
     )
     if not (base or has_pair or is_record) or registry.status(cls) != "leaf":
         return None
     if is_record:
         crossing = not cls.find("__jax_array__") and cls.project.analysis(Usage).crossing(cls)
-        message = f"is traced but is not a registered pytree, {_CONSEQUENCE}"
+        message = f"is handed to JAX but is not a registered pytree, {_CONSEQUENCE}"
         help = "Register it with `jax.tree_util`, or use a plain dict or a named tuple."
         return (
-            Fault("", title(cls), message, help, [(crossing, "traced here")]) if crossing else None
+            Fault("", title(cls), message, help, [(crossing, "JAX gets it here")])
+            if crossing
+            else None
         )
     if not _is_concrete(cls):
         return None

@@ -31,43 +31,51 @@ class UnstableStructure(PytreeRule):
     ## Bad
 
     ```python
+    import functools
+
     import jax
 
 
     @jax.tree_util.register_pytree_node_class
-    class Normal:
-        def __init__(self, loc, scale):
-            self.loc = loc
-            self.scale = scale
+    class Gaussian:
+        def __init__(self, variance):
+            self.variance = variance
+
+        @functools.cached_property
+        def precision(self):
+            return 1 / self.variance
 
         def tree_flatten(self):
-            names = tuple({"loc", "scale"})
-            return [getattr(self, name) for name in names], names
+            return list(vars(self).values()), None
 
         @classmethod
         def tree_unflatten(cls, aux, children):
-            return cls(**dict(zip(aux, children)))
+            return cls(children[0])
     ```
 
     ## Good
 
     ```python
+    import functools
+
     import jax
 
 
     @jax.tree_util.register_pytree_node_class
-    class Normal:
-        def __init__(self, loc, scale):
-            self.loc = loc
-            self.scale = scale
+    class Gaussian:
+        def __init__(self, variance):
+            self.variance = variance
+
+        @functools.cached_property
+        def precision(self):
+            return 1 / self.variance
 
         def tree_flatten(self):
-            names = ("loc", "scale")
-            return [getattr(self, name) for name in names], names
+            return [self.variance], None
 
         @classmethod
         def tree_unflatten(cls, aux, children):
-            return cls(**dict(zip(aux, children)))
+            return cls(children[0])
     ```
 
     ## Limits

@@ -182,7 +182,7 @@ def is_instance(frame: Frame, node: n.Expr, value: v.Value, wanted: v.Value) -> 
     if isinstance(value, v.Leaf) and value.hint.kind in (None, *NUMERIC):
         # A test that names some other type may be the one that lets JAX's placeholders by.
         if not is_for_arrays and any(hint.kind is None for hint in hints):
-            frame.run.guarded.add(value)
+            frame.run.is_guarded = True
         if is_for_arrays or all(hint.kind in NUMERIC for hint in hints):
             return is_array(frame, node, value)
     if is_for_arrays and isinstance(value, v.Symbol) and frame.run.phase == "flatten":
@@ -195,7 +195,7 @@ def is_instance(frame: Frame, node: n.Expr, value: v.Value, wanted: v.Value) -> 
     pairs = zip(types, hints, strict=True)
     holds = any(_is_one(frame.run, subject, at, hint) for at, hint in pairs)
     if holds and isinstance(value, v.Leaf):
-        frame.run.guarded.add(value)  # no placeholder is of that type
+        frame.run.is_guarded = True  # no placeholder is of that type
     return holds
 
 
@@ -206,7 +206,7 @@ def is_array(frame: Frame, node: n.Expr, value: v.Value) -> bool:
     if isinstance(value, v.Leaf):
         holds = run.decide(("array", value), value, usual=False)
         if holds:
-            run.guarded.add(value)
+            run.is_guarded = True
         run.refused = None if holds else value
         return holds
     if run.phase == "flatten" and kind in (None, "array", "number") and isinstance(value, v.Symbol):

@@ -120,9 +120,13 @@ def operate(frame: Frame, node: n.BinOp, left: v.Value, right: v.Value) -> v.Val
         case v.Const(value=int(a)), v.Const(value=int(b)) if op in _EXACT and b:
             return v.Const(_EXACT[op](a, b))
         case v.Const(value=str(head)), v.Const(value=str(tail)) if op == "+":
+            run.step(len(head) // 20)
             return v.Const(head + tail)
         case v.Seq(kind="set"), v.Seq() if op in _SET_OPERATORS:
             return containers.call_method(frame, node, left, _SET_OPERATORS[op], [right], v.Map())
+        case v.Seq(kind="list"), v.Seq() if op in _SET_OPERATORS:  # a dict's keys
+            keys = v.Seq("set", left.items)
+            return containers.call_method(frame, node, keys, _SET_OPERATORS[op], [right], v.Map())
         case v.Map(), v.Map() if op == "|":
             return v.Map(left.entries | right.entries, origin=frame.origin(node))
         case (v.Seq(kind=kind), _) | (_, v.Seq(kind=kind)) if op == "+":

@@ -257,7 +257,7 @@ def _reflect(
         if is_test and (name in attributes.ARRAY_ATTRIBUTES or name.startswith("__")):
             return v.Const(conditions.is_array(frame, node, owner))
         if is_test and isinstance(owner, v.Leaf):
-            frame.run.guarded.add(owner)
+            frame.run.is_guarded = True
         return frame.term(node, f"has.{name}" if is_test else f".{name}", [owner, *rest])
     if not is_test and not rest:
         return attributes.load(frame, node, owner, name)

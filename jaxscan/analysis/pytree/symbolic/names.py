@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 
+from jaxscan.analysis.facts import last_word
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.symbolic import containers, expressions, statements
@@ -104,10 +105,17 @@ def _replayed(run: Run, scope: Scope) -> Frame:
     return run.frames[scope]
 
 
+def _is_effect_elsewhere(statement: n.Stmt) -> bool:
+    """A call that cannot change the variables around it, such as the registration itself."""
+    if not (isinstance(statement, n.ExprStmt) and isinstance(statement.value, n.Call)):
+        return False
+    return last_word(statement.value.func) not in (*containers.MUTATORS, "setattr")
+
+
 def _replay(frame: Frame, statement: n.Stmt) -> None:
-    if isinstance(statement, n.Return):
-        return
     scope = frame.scope
+    if isinstance(statement, n.Return) or _is_effect_elsewhere(statement):
+        return
     try:
         statements.execute(frame, [statement])
     except (Unfollowable, Raised):

@@ -78,7 +78,7 @@ class Run:
     elements: dict[v.Value, list[v.Value]] = field(default_factory=dict)
     memo: dict[Hashable, v.Value] = field(default_factory=dict)
     frames: dict[Scope, Frame] = field(default_factory=dict)  # of the registering functions
-    guarded: set[v.Value] = field(default_factory=set)
+    is_guarded: bool = False  # a leaf has passed a test that placeholders may fail
     via: Code | None = None  # the outermost call of a helper that is running
     refused: v.Leaf | None = None  # the leaf whose type test failed last
     touches: list[Touch] = field(default_factory=list)
@@ -210,7 +210,7 @@ class Frame:
         for operand in operands if run.phase == "probe" else ():
             for at in v.reachable(operand, through=(v.Seq,)):
                 if isinstance(at, v.Leaf) and at.hint.kind in (None, *NUMERIC):
-                    is_guarded = bool(run.catching) or at in run.guarded
+                    is_guarded = bool(run.catching) or run.is_guarded
                     run.touches.append(
                         Touch(at, self.code(node), is_guarded, run.via, may_be_container)
                     )

@@ -90,7 +90,7 @@ def _statement(frame: Frame, node: n.Stmt) -> Exit:
 
 def _match(frame: Frame, node: n.Match) -> Exit:
     subject = frame.run.known(expressions.evaluate(frame, node.subject))
-    frame.run.guarded.add(subject)  # a pattern may be a test of its type
+    frame.run.is_guarded |= isinstance(subject, v.Leaf)  # a pattern may be a test of its type
     for case in node.cases:
         if case.guard or case.captures:
             raise Unfollowable
