@@ -70,8 +70,8 @@ class Path:
                 self.used[place] = uses[0]
 
     def _starts_unbound(self, slot: Place) -> bool:
-        bindings = self.scope.bindings.get(str(slot[0]), ()) if len(slot) == 1 else ()
-        return bool(bindings) and bindings[0].kind != "parameter"
+        bindings = self.scope.bindings.get(str(slot[0])) if len(slot) == 1 else None
+        return bindings is not None and bindings[0].kind != "parameter"
 
     def guard(self, test: n.Node, arm: int) -> Guard:
         parts = [at for at in walk([test]) if isinstance(at, n.Name | n.Attribute)]
