@@ -102,8 +102,9 @@ def _is_plain(name: str, cls: type) -> bool:
     """A function of a library, or an attribute that one of the methods sets later."""
     if name not in ("__setattr__", "__dict__") and any(name in vars(b) for b in cls.__mro__[:-1]):
         return False
-    is_set_later = any("write" in use for _, use in objects.users(cls, name))
-    return name in _PLAIN_NAMES or name in _ARITHMETIC or (is_set_later and "__" not in name)
+    if name in _PLAIN_NAMES or name in _ARITHMETIC:
+        return True
+    return "__" not in name and any("write" in use for _, use in objects.users(cls, name))
 
 
 def _state(obj: Any) -> dict[str, Any]:
