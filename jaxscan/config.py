@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxscan.settings import FAIL_LEVELS, OUTPUT_FORMATS, Settings
-from jaxscan.source.discovery import ancestors
+from jaxscan.source.discovery import SUFFIXES, ancestors
 from jaxscan.source.errors import UsageError, suggestion
 
 _ADDITIVE = ("extend_select", "ignore")
@@ -88,6 +88,11 @@ def _settings_from(table: Any, path: str) -> Settings:
             # Scanning a stranger's project must not write outside it.
             if not Path(value).resolve().is_relative_to(Path(folder).resolve()):
                 raise UsageError(f"{path}: `{key}` must lie inside {folder}")
+            is_precious = (
+                value.endswith((*SUFFIXES, ".toml")) or ".git" in Path(value).resolve().parts
+            )
+            if is_precious:
+                raise UsageError(f"{path}: `{key}` must not name source, settings or git's files")
         values[key.replace("-", "_")] = _frozen(value)
     return Settings(file=path, folder=folder, **values)
 
@@ -142,6 +147,8 @@ class Configuration:
         options = dict(self._options)
         if "select" in options:  # it says what is to run, whatever the file says
             settings = settings._replace(extend_select=(), ignore=())
+        asked = options.get("extend_select", ())
+        settings = settings._replace(ignore=tuple(at for at in settings.ignore if at not in asked))
         for name in _ADDITIVE:
             options[name] = getattr(settings, name) + options.get(name, ())
         return settings._replace(**options)

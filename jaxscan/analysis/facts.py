@@ -1,5 +1,6 @@
 """What libcst found in one file. It depends on the file's bytes alone, so it caches by content."""
 
+import re
 from typing import NamedTuple
 
 from jaxscan.source.errors import SourceError
@@ -9,6 +10,10 @@ from jaxscan.syntax import codec
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements
 
+_PATCH_IN_FUNCTION = re.compile(
+    r"""\n[ \t]++(?:_*+[A-Z]\w*+\.(\w++) ?=(?!=)|setattr\(\w++, ?["'](\w+))"""
+)
+
 
 class Facts(NamedTuple):
     """The name lists let the index skip decoding the skeleton of most files."""
@@ -16,8 +21,10 @@ class Facts(NamedTuple):
     skeleton: bytes  # the encoded module, with most functions deferred
     base_names: tuple[str, ...] = ()  # the last word of each base class
     aliases: tuple[tuple[str, str], ...] = ()  # last word of the original, and its new name
-    patched_names: tuple[str, ...] = ()  # attributes set from outside any function
+    subclass_methods: tuple[str, ...] = ()  # the methods of classes that have a base
+    patched_names: tuple[str, ...] = ()  # attributes that may be set on a class or a module
     rebound_globals: tuple[str, ...] = ()
+    has_star_import: bool = False
     error: tuple[str, int | None] | None = None  # why it cannot be analysed, and where
 
 
@@ -45,12 +52,15 @@ def extract_facts(path: str, data: bytes, *, defer: bool = True) -> Facts:
     bases: set[str | None] = set()
     aliases: set[tuple[str, str]] = set()
     rebound: set[str] = set()
+    methods: set[str] = set()
     bodies = [body]
     for scope_body in bodies:
         for statement in statements(scope_body):
             match statement:
                 case n.ClassDef():
                     bases.update(map(last_word, statement.bases))
+                    members = statements(statement.body) if statement.bases else ()
+                    methods.update(at.name for at in members if isinstance(at, n.Definition))
                     bodies.append(statement.body)
                 case n.FunctionDef():
                     bodies.append(statement.body)
@@ -61,13 +71,17 @@ def extract_facts(path: str, data: bytes, *, defer: bool = True) -> Facts:
                         aliases.add((original, name.id))
                 case n.Global(names=declared):
                     rebound.update(declared)
+    imports = (at for at in statements(body) if isinstance(at, n.ImportFrom))
     patched = {name for statement in statements(body) for _, name in patches(statement)}
+    patched.update(named or quoted for named, quoted in _PATCH_IN_FUNCTION.findall(text))
     return Facts(
         codec.encode(body),
         base_names=tuple(filter(None, bases)),
         aliases=tuple((old, new) for old, new in aliases if old != new),
+        subclass_methods=tuple(methods),
         patched_names=tuple(patched),
         rebound_globals=tuple(rebound),
+        has_star_import=any(at.names[0].name == "*" for at in imports),
     )
 
 
@@ -77,7 +91,7 @@ def patches(statement: n.Stmt) -> list[tuple[n.Expr, str]]:
         case n.Assign(targets=targets):
             return [(at.value, at.attr) for at in targets if isinstance(at, n.Attribute)]
         case n.ExprStmt(
-            value=n.Call(func=n.Name(id="setattr"), args=[owner, n.Constant(value=str(name)), _])
-        ):
+            value=n.Call(func=setter, args=[owner, n.Constant(value=str(name)), _])
+        ) if last_word(setter) in ("setattr", "__setattr__"):
             return [(owner, name)]
     return []

@@ -74,6 +74,12 @@ class Resolver:
             return self.attribute(self.resolve(scope, expr.value), expr.attr)
         return UNKNOWN
 
+    def possibilities(self, scope: Scope, expr: n.Expr) -> list[Reference]:
+        """Like `resolve`, but for a name that may be one of several things, each of them."""
+        if isinstance(expr, n.Name) and (found := self.lookup(scope, expr.id, expr.start)):
+            return [self.binding(found[0], expr.id, binding) for binding in found[1]]
+        return [self.resolve(scope, expr)]
+
     def resolve_name(self, scope: Scope, name: str, offset: int) -> Reference:
         if found := self.lookup(scope, name, offset):
             return self.agreed(found[0], name, found[1])
@@ -146,10 +152,10 @@ class Resolver:
 
     def imported(self, module: Module, statement: n.Node, alias: n.Alias) -> Reference:
         if isinstance(statement, n.ImportFrom):
-            return self.attribute(self._source_of(module, statement), alias.name)
+            return self.attribute(self.source_of(module, statement), alias.name)
         return self.module(module, alias.name if alias.asname else alias.name.partition(".")[0])
 
-    def _source_of(self, module: Module, statement: n.ImportFrom) -> Reference:
+    def source_of(self, module: Module, statement: n.ImportFrom) -> Reference:
         if not statement.level:
             return self.module(module, statement.module)
         folder = module.path
@@ -224,7 +230,7 @@ class Resolver:
         outside = []
         for binding in reversed(module.bindings.get("*", [])):
             assert isinstance(binding.node, n.ImportFrom)
-            source = self._source_of(module, binding.node)
+            source = self.source_of(module, binding.node)
             if source.external:
                 outside.append(source.external)
             elif isinstance(source.target, Module) and source.target not in seen:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Literal
 
 from jaxscan.analysis.bindings import END, Binding, type_checking_branch
-from jaxscan.analysis.scopes import Function, Scope
+from jaxscan.analysis.project import Project
+from jaxscan.analysis.scopes import Function, Module, Scope
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import blocks
 
@@ -39,6 +40,25 @@ def is_bound(scope: Scope, offset: int, home: Scope, bindings: list[Binding]) ->
     return scope.module.is_stub or surely_binds(home.body, binders, offset)
 
 
+class StarImports:
+    """A name that a module gains also lands in each module that imports `*` from it."""
+
+    def __init__(self, project: Project) -> None:
+        self._importers: dict[object, list[tuple[Module, int]]] = {}
+        for module in project.modules.values():
+            for star in module.bindings.get("*", ()) if module.facts.has_star_import else ():
+                assert isinstance(star.node, n.ImportFrom)
+                source = project.resolver.source_of(module, star.node).target
+                self._importers.setdefault(source, []).append((module, star.at))
+
+    def would_overwrite(self, module: Module, name: str) -> bool:
+        return "__all__" not in module.bindings and any(
+            binding.at < star and binding.kind != "import"
+            for importer, star in self._importers.get(module, ())
+            for binding in importer.bindings.get(name, ())
+        )
+
+
 def availability(scope: Scope, offset: int, module: str, name: str) -> Availability:
     """Of `name`, as `from module import name` binds it, for run-time use at `offset`."""
     resolver = scope.project.resolver
@@ -59,4 +79,5 @@ def availability(scope: Scope, offset: int, module: str, name: str) -> Availabil
     elif (starred := resolver.resolve_name(scope, name, offset)).target and not starred.external:
         return "taken"
     is_free = all(is_wanted(scope.module, at) for at in scope.module.bindings.get(name, ()))
-    return "free" if is_free else "taken"
+    is_exposed = scope.project.analysis(StarImports).would_overwrite(scope.module, name)
+    return "free" if is_free and not is_exposed else "taken"

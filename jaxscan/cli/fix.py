@@ -45,6 +45,9 @@ def run_fix(options: Mapping[str, Any]) -> int:
             outcome.fixed = [at for at in outcome.fixed if at.location.path in outcome.changes]
             problems, outcome.left = outcome.left.problems, current_report()
             outcome.left.problems = problems + unwritten
+        held = set(outcome.held_back)  # running again would not fix them
+        left = outcome.left.findings
+        outcome.left.findings = [at._replace(fix=None) if at in held else at for at in left]
         outcome.left.counts["fixed"] = len(outcome.fixed)
         run.publish(run.rendered(outcome.left), outcome.left)
     _tell_outcome(outcome, "Fixed")

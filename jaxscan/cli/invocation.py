@@ -40,6 +40,8 @@ class Invocation:
             for name, value in options.items()
             if value is not None and name in Settings._fields and name != "exclude"
         }
+        if options["select"] == ():
+            raise UsageError("--select needs a rule or a family; `jaxscan explain` lists them")
         if "jax_version" in overrides:
             check_option("jax-version", overrides["jax_version"])
         base = os.path.commonpath(

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Sequence
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 
 from jaxscan.analysis.scopes import Module
 from jaxscan.findings import Edit
@@ -13,8 +13,10 @@ AnyImport = n.Import | n.ImportFrom
 _FUTURE, _STANDARD, _THIRD_PARTY, _FIRST_PARTY, _RELATIVE = range(5)
 # Comments that only work at the top of a file.
 _PINNED = re.compile(
-    r"#!|#.*coding[:=]|#\s*(?:type: *ignore|(?:mypy|pyright|ruff|flake8|jaxscan):)"
+    r"#!|#.*coding[:=]|#\s*(?:type: *ignore|(?:mypy|pyright|ruff|flake8):|jaxscan: *ignore-file)"
 )
+_FOR_NEXT_LINE = re.compile(r"#.*(?:(?:jaxscan|pyrefly): *ignore(?!-)|disable-next)")
+_LINE_LENGTH = 88
 _LICENCE = re.compile(r"copyright|licen[cs]e|SPDX|@title", re.IGNORECASE)
 
 
@@ -37,8 +39,9 @@ def _member_order(name: str) -> tuple[int, str]:
     return (0 if name.isupper() and len(name) > 1 else 1 if name[0].isupper() else 2), name.lower()
 
 
-def _is_docstring(statement: n.Stmt) -> bool:
-    return isinstance(statement, n.ExprStmt) and isinstance(statement.value, n.Constant)
+def _is_preamble(statement: n.Stmt) -> bool:
+    """A docstring, or the name that stands in for a notebook's `!pip install`."""
+    return isinstance(statement, n.ExprStmt) and isinstance(statement.value, n.Constant | n.Name)
 
 
 def insert_import(module: Module, use: int, source: str, name: str | None) -> Edit | None:
@@ -56,8 +59,8 @@ def insert_import(module: Module, use: int, source: str, name: str | None) -> Ed
         edit = (name and _merged(module, block, source, name)) or _in_block(
             module, body, block, source, name, line
         )
-    elif _is_docstring(body[0]):
-        edit = _after(module, body, body[0], "\n" + line, gap=True)
+    elif preamble := list(takewhile(_is_preamble, body)):
+        edit = _after(module, body, preamble[-1], "\n" + line, gap=True)
     else:
         edit = _at_top(module, first, body[0], line)
     return edit if edit.start <= use else None
@@ -79,6 +82,15 @@ def _merged(module: Module, block: list[AnyImport], source: str, name: str) -> E
     if indent.isspace() and re.fullmatch(r"\s*,\s*(#.*)?", text[anchor.end : line_end]):
         at = _above_comments(module, line_start) if later else line_end + 1
         return Edit(at, at, f"{indent}{name},\n")
+    statement = module.source(same[0])
+    if (
+        len(statement) + len(name) + 2 > _LINE_LENGTH
+        and statement == text[line_start:line_end]
+        and "(" not in statement
+    ):
+        members = sorted([name, *(at.name for at in names)], key=_member_order)
+        listed = "".join(f"    {member},\n" for member in members)
+        return Edit(names[0].start, names[-1].end, f"(\n{listed})")
     if later:
         return Edit(later.start, later.start, f"{name}, ")
     return Edit(anchor.end, anchor.end, f", {name}")
@@ -131,7 +143,10 @@ def _before(module: Module, body: Sequence[n.Stmt], anchor: n.Stmt, lines: str) 
     if start != anchor.start:
         return _after(module, body, anchor, lines, gap=False)
     # Comments above a file's first statement are its header.
-    at = start if anchor is body[0] else _above_comments(module, start)
+    at = _above_comments(module, start)
+    if anchor is body[0]:
+        directive = _FOR_NEXT_LINE.search(module.text, at, start)
+        at = module.document.line_start(directive.start()) if directive else start
     return Edit(at, at, lines + "\n")
 
 

@@ -15,9 +15,10 @@ from jaxscan.source.layout import Root
 _COMMAND_FILES = (
     "pyproject.toml", "pytest.ini", ".pytest.ini", "pytest.toml", "setup.cfg", "tox.ini",
     "Makefile", "justfile", "noxfile.py", "conftest.py", ".gitlab-ci.yml",
-    ".github/workflows/*.y*ml",
+    ".github/workflows/*.y*ml", ".circleci/*.yml", "test*/pytest.ini", "*.sh", "*/*.sh",
 )  # fmt: skip
-_JAXTYPING_OPTION = re.compile(r"--jaxtyping-packages[=\s\"',]+([\w.,]+)")
+_JAXTYPING_OPTION = re.compile(r"--jaxtyping-packages[=\s\"',]+([\w.]+(?:, ?[\w.]+)*)")
+_COMMENT_LINE = re.compile(r"^[ \t]*[#;].*", re.MULTILINE)
 _POETRY_CARET = re.compile(r"^(\^|~(?!=))?\s*(\d[\w.]*)$")
 
 
@@ -109,4 +110,5 @@ def read_metadata(root: Root) -> Metadata:
         listed = _requirement_lines(_text(folder / "requirements.txt"))
         sources.append(Metadata(None, listed or None))
     commands = [_text(path) for name in _COMMAND_FILES for path in sorted(folder.glob(name))]
-    return _first_declared(sources, tuple(_JAXTYPING_OPTION.findall("\n".join(commands))))
+    hooks = _JAXTYPING_OPTION.findall(_COMMENT_LINE.sub("", "\n".join(commands)))
+    return _first_declared(sources, tuple(hooks))

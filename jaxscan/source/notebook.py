@@ -14,7 +14,7 @@ from jaxscan.source.limits import MAX_CODE_BYTES, MAX_NOTEBOOK_BYTES, check_size
 from jaxscan.source.tokens import logical_lines
 
 _CELL_MAGIC = re.compile(r"\A\s*%%(\w+).*")
-_MAGICS_AROUND_PYTHON = {"time", "timeit", "capture", "prun", "debug", "memit"}
+_MAGICS_AROUND_PYTHON = {"time", "capture", "prun", "debug"}  # not `timeit`: its names do not last
 _LINE_MAGIC = re.compile(
     r"[ \t]*(?:(?P<target>[\w.]+(?:[ \t]*,[ \t]*[\w.]+)*[ \t]*=[ \t]*)(?=[%!])|(?=[%!?])"
     r"|(?=[\w.*]+\?\??[ \t]*$)|(?=(?:pip|conda|cd|ls|mkdir|cat|rm|cp|mv) +[\w~/\"-]))"

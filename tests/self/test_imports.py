@@ -79,7 +79,7 @@ def test_source_follows_the_oldest_supported_python(workspace, files, settings, 
 )
 def test_missing_dependency_is_mentioned_once(workspace, listed, warnings):
     workspace.write({"pyproject.toml": f"[project]\n{listed}\n", "a.py": BARE, "b.py": BARE})
-    assert workspace.run("fix").stderr.count("dependencies do not list") == warnings
+    assert workspace.run("fix").stderr.count("does not always depend on") == warnings
 
 
 def test_backport_is_not_safe_in_a_build_script(workspace):

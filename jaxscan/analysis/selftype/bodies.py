@@ -43,6 +43,9 @@ class Bodies:
         may_promise = self._prefilter.may_promise_self(function)
         return may_promise and self.spelling(function) in ("self", "typevar")
 
+    def may_decline(self, function: Function) -> bool:
+        return any(origin.kind == "not-implemented" for origin in self.exits(function).origins)
+
     def is_grounded(self, function: Function) -> bool:
         """Whether some chain of delegations ends in a Self form, and not in a cycle or a stub."""
         came_from: dict[Function, Function | None] = {function: None}

@@ -1,8 +1,8 @@
-"""Which decorators leave a result and its annotation alone, and which choke on `Self`."""
+"""Which decorators leave a method's result alone."""
 
 from jaxscan.analysis.scopes import DESCRIPTORS, Function, Scope, Variable
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import statements, walk
+from jaxscan.syntax.walk import statements
 
 _HARMLESS = DESCRIPTORS | {
     "abc.abstractmethod", "typing.final", "typing.override", "typing.no_type_check",
@@ -20,10 +20,7 @@ _HARMLESS = DESCRIPTORS | {
 # These pass the result through flatten and unflatten.
 _REBUILDING = frozenset({"jax.jit", "equinox.filter_jit"})
 _PARTIAL = frozenset({"functools.partial"})
-_READERS = ("beartype", "plum")
-_PYDANTIC_READERS = frozenset(
-    {"pydantic.model_serializer", "pydantic.field_serializer", "pydantic.computed_field"}
-)
+_JAXTYPED = frozenset({"jaxtyping.jaxtyped"})
 _MAX_DEPTH = 3
 
 
@@ -41,14 +38,18 @@ def rebuilds_result(scope: Scope, decorator: n.Expr) -> bool:
 
 
 def is_harmless(scope: Scope, decorator: n.Expr, depth: int = _MAX_DEPTH) -> bool:
-    """Whether calls give what the undecorated code gives. `reader_of` is a separate question."""
+    """Whether calls give what the undecorated code gives. `Readers` is a separate question."""
     name, is_factory = _applied(scope, decorator)
+    if isinstance(decorator, n.Call) and scope.which(name, _JAXTYPED):
+        checker = decorator.argument(None, "typechecker")
+        if checker and not isinstance(checker, n.Constant):
+            return is_harmless(scope, checker, depth)
     if scope.which(name, _HARMLESS):
         return True
     match scope.resolve(name).target:
         case Variable(scope=home, binding=binding) if binding.value and depth:
             return is_harmless(home, binding.value, depth - 1)
-        case Function() as function if depth:
+        case Function() as function if depth and not replaces_members(function):
             results = _results(function)
             if is_factory:
                 return all(_is_harmless_result(function, at, depth - 1) for at in results)
@@ -87,26 +88,14 @@ def _is_rebound_harmlessly(function: Function, name: str, value: n.Expr | None, 
     return False
 
 
-def reader_of(scope: Scope, code: n.Node, depth: int = _MAX_DEPTH) -> str | None:
-    """The library that `code` uses to read a method's return annotation, and that rejects Self."""
-    for node in walk([code], nested=True):
-        if isinstance(node, n.Keyword) and node.name == "validate_return":
-            return "pydantic"
-        if not isinstance(node, n.Name | n.Attribute):
-            continue
-        reference = scope.resolve(node)
-        top = (reference.external or "").partition(".")[0]
-        if top in _READERS or scope.which(node, _PYDANTIC_READERS):
-            return top
-        target = reference.target
-        if isinstance(target, Variable) and target.binding.value and depth:
-            if found := reader_of(target.scope, target.binding.value, depth - 1):
-                return found
-        elif isinstance(target, Function) and depth and (found := reader_in(target, depth - 1)):
-            return found
-    return None
-
-
-def reader_in(function: Function, depth: int = _MAX_DEPTH) -> str | None:
-    found = (reader_of(function, statement, depth) for statement in function.body)
-    return next(filter(None, found), None)
+def replaces_members(function: Function) -> bool:
+    """Whether a loop in it sets members by computed names, as wrapping each method does."""
+    loops = (at.body for at in statements(function.body) if isinstance(at, n.For))
+    for statement in (at for loop in loops for at in statements(loop)):
+        match statement:
+            case n.ExprStmt(value=n.Call(func=n.Name(id="setattr"), args=[_, n.Name(), _])):
+                return True
+            case n.Assign(targets=[n.Subscript(value=n.Name(id=name))], value=n.Call()):
+                if any(param.name == name for param in function.params):
+                    return True
+    return False

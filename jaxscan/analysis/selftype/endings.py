@@ -1,66 +1,93 @@
 """Calls that never come back, and context managers that swallow exceptions."""
 
+from collections.abc import Iterator
+
 from jaxscan.analysis.facts import last_word
-from jaxscan.analysis.scopes import Class, Function
-from jaxscan.analysis.selftype.values import Value
+from jaxscan.analysis.scopes import Class, Function, Scope, Variable
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import statements
+from jaxscan.syntax.walk import statements, walk
 
 _NEVER_RETURN = frozenset(
     {"sys.exit", "os._exit", "os.abort", "builtins.exit", "builtins.quit", "typing.assert_never"}
 )
 _SWALLOWING = frozenset({"contextlib.suppress", "pytest.raises"})
+_MAX_DEPTH = 4
 
 
-def _callee(function: Function, call: n.Call) -> object:
+def _own_class(scope: Scope, expr: n.Expr) -> Class | None:
+    """The method's class, if `expr` is its receiver."""
+    if isinstance(scope, Function) and scope.receiver and isinstance(expr, n.Name):
+        return scope.owner if expr.id == scope.receiver.name else None
+    return None
+
+
+def _callee(scope: Scope, call: n.Call) -> object:
     """What a call of a global name, or of a method of the receiver, reaches."""
-    match call.func, function.receiver, function.owner:
-        case n.Attribute(value=n.Name(id=base), attr=name), n.Param() as own, Class() as cls if (
-            base == own.name
-        ):
-            member = cls.find(name)
-            return member and member.function
-    return function.resolve(call.func).target
-
-
-def only_raises(function: Function) -> bool:
-    has_return = any(isinstance(at, n.Return) for at in statements(function.body))
-    return isinstance(function.body[-1], n.Raise) and not has_return and not function.is_generator
+    if isinstance(call.func, n.Attribute) and (cls := _own_class(scope, call.func.value)):
+        member = cls.find(call.func.attr)
+        return member and member.function
+    return scope.resolve(call.func).target
 
 
 def never_returns(function: Function, call: n.Call) -> bool:
+    """Like type checkers, go by the callee's annotation."""
     callee = _callee(function, call)
     if not isinstance(callee, Function):
         return function.which(call.func, _NEVER_RETURN) is not None
-    if callee.returns is not None and last_word(callee.returns) in ("NoReturn", "Never"):
-        return True
-    # A method that only raises is usually one for subclasses to fill in.
-    return callee.owner is None and not callee.decorators and only_raises(callee)
+    return callee.returns is not None and last_word(callee.returns) in ("NoReturn", "Never")
 
 
-def may_swallow(function: Function, value: Value) -> bool:
+def may_swallow(scope: Scope, statement: n.With, depth: int = _MAX_DEPTH) -> bool:
     """Like type checkers, take a manager that cannot be read to let exceptions through."""
-    target: object = function.owner if value.is_all("instance") else None
-    for origin in value.origins:
-        if isinstance(origin.node, n.Call) and origin.form != "self" and target is None:
-            word = last_word(origin.node.func) or ""
-            if function.which(origin.node.func, _SWALLOWING) or word.startswith("assertRaises"):
-                return True
-            target = _callee(function, origin.node)
+    managers = [item.context for item in statement.items]
+    for node in walk(statement.body) if scope.mentions(["enter_"]) else ():
+        if isinstance(node, n.Call) and (last_word(node.func) or "").startswith("enter_"):
+            managers += node.args  # of an ExitStack
+    return any(_swallows(scope, manager, depth) for manager in managers)
+
+
+def _swallows(scope: Scope, manager: n.Expr, depth: int) -> bool:
+    target: object = _own_class(scope, manager)
+    if isinstance(manager, n.Call):
+        word = last_word(manager.func) or ""
+        if scope.which(manager.func, _SWALLOWING) or word.startswith("assertRaises"):
+            return True
+        target = _callee(scope, manager)
+    if isinstance(target, Class):
+        members = (target.find(name) for name in ("__exit__", "__aexit__"))
+        exits = (member.function for member in members if member and member.function)
+        results = (result for method in exits for result in _results(method))
+        return any(not (isinstance(at, n.Constant) and not at.value) for at in results)
+    if not depth:
+        return False
+    if isinstance(target, Function) and target.is_generator:
+        return any(
+            may_swallow(target, at, depth - 1)
+            if isinstance(at, n.With)
+            else any(type(handler.body[-1]) is not n.Raise for handler in at.handlers)
+            for at in statements(target.body)
+            if isinstance(at, n.With | n.Try)
+        )
     if isinstance(target, Function):
-        tries = (at for at in statements(target.body) if isinstance(at, n.Try))
-        handlers = (handler for block in tries for handler in block.handlers)
-        return target.is_generator and any(type(at.body[-1]) is not n.Raise for at in handlers)
-    members = (
-        [target.find(name) for name in ("__exit__", "__aexit__")]
-        if isinstance(target, Class)
-        else []
-    )
-    return any(
-        isinstance(at, n.Return)
-        and at.value
-        and not (isinstance(at.value, n.Constant) and not at.value.value)
-        for member in members
-        if member and member.function
-        for at in statements(member.function.body)
-    )
+        return any(_swallows(target, result, depth - 1) for result in _results(target))
+    return any(_swallows(home, value, depth - 1) for home, value in _values(scope, manager))
+
+
+def _results(function: Function) -> Iterator[n.Expr]:
+    return (at.value for at in statements(function.body) if isinstance(at, n.Return) and at.value)
+
+
+def _values(scope: Scope, expr: n.Expr) -> Iterator[tuple[Scope, n.Expr]]:
+    """What a name, or an attribute of the receiver, is seen to be given."""
+    references = scope.project.resolver.possibilities(scope, expr)
+    if isinstance(expr, n.IfExp):
+        yield from ((scope, expr.body), (scope, expr.orelse))
+    elif isinstance(expr, n.Attribute) and (cls := _own_class(scope, expr.value)):
+        references += [member.resolve()] if (member := cls.find(expr.attr)) else []
+        initialiser = (member := cls.find("__init__")) and member.function
+        for at in statements(initialiser.body) if initialiser else ():
+            if initialiser and isinstance(at, n.Assign) and last_word(at.targets[0]) == expr.attr:
+                yield initialiser, at.value
+    for target in (reference.target for reference in references):
+        if isinstance(target, Variable) and target.binding.value:
+            yield target.scope, target.binding.value

@@ -211,13 +211,10 @@ class _Flow:
         return self.block(node.finalbody, _joined(*ends))
 
     def _with(self, node: n.With, state: dict[str, Value]) -> State:
-        swallows = any(
-            may_swallow(self._function, self._forms.value(item.context, state))
-            for item in node.items
-        )
-        self._forget(state, *(item.target for item in node.items))
+        for item in node.items:
+            self._assign(state, item.target, self._forms.entered(item.context, state))
         finished, raised = self._guarded(node.body, state)
-        return _joined(finished, raised if swallows else None)
+        return _joined(finished, raised if may_swallow(self._function, node) else None)
 
     def _match(self, node: n.Match, state: dict[str, Value]) -> State:
         ends = []

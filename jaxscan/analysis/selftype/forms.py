@@ -2,11 +2,19 @@
 
 from collections.abc import Mapping
 
-from jaxscan.analysis.scopes import Class, Function
-from jaxscan.analysis.selftype.classes import Traits, framework_method, is_generic
+from jaxscan.analysis.facts import patches
+from jaxscan.analysis.scopes import Class, Function, Variable
+from jaxscan.analysis.selftype.classes import (
+    Traits,
+    framework_method,
+    hiding_base,
+    is_generic,
+    is_private,
+)
 from jaxscan.analysis.selftype.rebuilding import rebuilding
 from jaxscan.analysis.selftype.values import NOTHING, Kind, Origin, Use, Value, other
 from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import statements
 
 Locals = Mapping[str, Value]
 
@@ -28,6 +36,7 @@ _TREE_MAPS = {
     "jax.tree_util.tree_map_with_path",
 }
 HELPERS = frozenset({*_COPIES, *_TREE_MAPS, "equinox.tree_at", "builtins.type", "typing.cast"})
+_PICKLING = ("__reduce__", "__reduce_ex__")
 _SUPER = frozenset({"builtins.super"})
 _NOT_IMPLEMENTED = frozenset({"builtins.NotImplemented"})
 _UNARY = {"-": "__neg__", "+": "__pos__", "~": "__invert__"}
@@ -64,6 +73,10 @@ class Forms:
             case n.NamedExpr():
                 return self.value(expr.value, names)
         return self._derived(expr, names) or other(expr)
+
+    def entered(self, manager: n.Expr, names: Locals) -> Value:
+        """What `with manager as` binds."""
+        return self._operator(manager, self.value(manager, names), "__enter__") or other(manager)
 
     def _derived(self, expr: n.Expr, names: Locals) -> Value | None:
         match expr:
@@ -157,7 +170,9 @@ class Forms:
         if self._owner is None or not (on_instance or receiver.is_all("class")):
             return None
         if member := self._owner.find(name, after=after):
-            callee = member.function
+            is_own = member.owner is self._owner or not is_private(name)
+            is_reached = is_own and not hiding_base(self._owner, member, after)
+            callee = member.function if is_reached else None
             if callee and (
                 callee.kind == "classmethod" or (callee.kind == "method" and on_instance)
             ):
@@ -175,6 +190,13 @@ class Forms:
 
     def _generic_doubt(self) -> str | None:
         return _NEW_ARGUMENTS if self._owner and is_generic(self._owner) else None
+
+    def _copy_doubt(self, hook: str) -> str | None:
+        assert self._owner is not None
+        if not self._owner.find(hook) and any(map(self._owner.find, _PICKLING)):
+            return "is copied through `__reduce__`, which may name a fixed class"
+        is_altered = any(map(patches, statements(self._function.body)))
+        return self._generic_doubt() if is_altered else None
 
     def _hook(self, name: str, start: Class | None = None, after: Class | None = None) -> Use:
         assert self._owner is not None
@@ -212,7 +234,7 @@ class Forms:
             return first.giving(Origin("class", "class", call)) if is_own else None
         if helper in _COPIES:
             form, hook = _COPIES[helper]
-            doubt = self._generic_doubt() if form == "replace" else None
+            doubt = self._copy_doubt(hook) if form == "copy" else self._generic_doubt()
             copied = first.giving(Origin("instance", form, call), self._hook(hook), doubt=doubt)
             return copied if first.is_all("instance") else None
         second = self._argument(call, 1, "pytree" if helper == "equinox.tree_at" else "tree", names)
@@ -222,7 +244,7 @@ class Forms:
             is_self = self._function.source(call.args[0]).strip("'\"").endswith("Self")
             doubts = set() if is_self else {"casts its result to a type that is not Self"}
             return second._replace(doubts=second.doubts | doubts)
-        rebuilt = not _may_replace_root(call, helper) and rebuilding(self._owner)
+        rebuilt = not _may_replace_root(self._function, call, helper) and rebuilding(self._owner)
         if not rebuilt:
             return None
         doubt = self._generic_doubt() if rebuilt.covers_subclasses else _UNREGISTERED
@@ -230,10 +252,10 @@ class Forms:
         return second.giving(made, *rebuilt.uses, doubt=doubt)
 
 
-def _may_replace_root(call: n.Call, helper: str) -> bool:
+def _may_replace_root(function: Function, call: n.Call, helper: str) -> bool:
     if helper in _TREE_MAPS:
         return any(keyword.name in ("is_leaf", None) for keyword in call.keywords)
-    match call.argument(0, "where"):
-        case n.Lambda(body=n.Name() | n.IfExp()):
-            return True
-    return False
+    where = call.argument(0, "where")
+    if where and isinstance(named := function.resolve(where).target, Variable):
+        where = named.binding.value or where
+    return isinstance(where, n.Lambda) and isinstance(where.body, n.Name | n.IfExp)

@@ -1,48 +1,67 @@
-"""jaxtyping's import hook with beartype, which rejects Self in modules that show no sign of it."""
+"""Import hooks that put a type checker on each method of modules that show no sign of it."""
 
 import os
 import re
 from collections.abc import Iterator
 
+from jaxscan.analysis.facts import last_word
 from jaxscan.analysis.project import Project
-from jaxscan.analysis.scopes import Module, Scope
+from jaxscan.analysis.scopes import Module, Scope, Variable
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
-_INSTALL = frozenset({"jaxtyping.install_import_hook"})
-_NOTEBOOK_MAGIC = re.compile(rb"%jaxtyping\.typechecker\s+beartype")
+_INSTALL = "install_import_hook"
+_NOTEBOOK_MAGIC = re.compile(rb"%jaxtyping\.typechecker\s+([\w.]+)")
+
+
+def _library(checker: str) -> str:
+    """A checker that is not plainly typeguard may be a configured beartype."""
+    return "typeguard" if checker.startswith("typeguard") else "beartype"
 
 
 class ImportHooks:
     def __init__(self, project: Project) -> None:
         self._root = os.path.dirname(project.root.folder)
-        self._packages: set[str | None] = set()  # None for one that cannot be read
+        self._hooks: set[tuple[str | None, str]] = set()  # the package is None if not known
         for option in project.metadata.jaxtyping_hooks:
-            if "beartype" in option:
-                self._packages.update(at for at in option.split(",") if "beartype" not in at)
-        for module in project.modules_mentioning(["install_import_hook"]):
-            for scope in (module, *module.functions(["import_hook"])):
-                for node in walk(scope.body):
-                    if isinstance(node, n.Call) and scope.which(node.func, _INSTALL):
-                        self._packages.update(_hooked_packages(scope, node))
+            *packages, checker = option.replace(",", " ").split()
+            self._hooks.update((package, _library(checker)) for package in packages)
+        for module in project.modules_mentioning(project.spellings(_INSTALL)):
+            for scope in (module, *module.functions()):
+                for call in (at for at in walk(scope.body) if isinstance(at, n.Call)):
+                    self._hooks.update(_installed(scope, call))
 
-    def covers(self, module: Module) -> bool:
+    def checkers(self, module: Module) -> set[str]:
         if module.path.endswith(".ipynb"):
-            return _NOTEBOOK_MAGIC.search(module.data) is not None
+            return {_library(at.decode()) for at in _NOTEBOOK_MAGIC.findall(module.data)}
         dotted = "." + os.path.relpath(module.path, self._root).replace(os.sep, ".")
-        return any(package is None or f".{package}." in dotted for package in self._packages)
+        return {checker for name, checker in self._hooks if name is None or f".{name}." in dotted}
 
 
-def _hooked_packages(scope: Scope, call: n.Call) -> Iterator[str | None]:
-    checker = call.argument(1, "typechecker")
-    if isinstance(checker, n.Constant) and "beartype" not in str(checker.value):
+def _value(scope: Scope, expr: n.Expr | None) -> n.Expr | None:
+    target = scope.resolve(expr).target if expr else None
+    return target.binding.value if isinstance(target, Variable) else expr
+
+
+def _installed(scope: Scope, call: n.Call) -> Iterator[tuple[str | None, str]]:
+    references = scope.project.resolver.possibilities(scope, call.func)
+    callees = {last_word(call.func), *(reference.external for reference in references)}
+    if f"typeguard.{_INSTALL}" in callees:
+        checker = "typeguard"
+    elif not callees & {_INSTALL, f"jaxtyping.{_INSTALL}"}:
         return
-    names = call.argument(0, "modules")
+    elif not isinstance(given := _value(scope, call.argument(1, "typechecker")), n.Constant):
+        checker = "beartype"
+    elif given.value is None:
+        return
+    else:
+        checker = _library(str(given.value))
+    names = _value(scope, call.argument(0, "modules"))
     for name in names.elts if isinstance(names, n.List | n.Tuple) else [names]:
         match name:
             case n.Constant(value=str(package)):
-                yield package
+                yield package, checker
             case n.Name(id="__name__"):
-                yield scope.module.name
+                yield scope.module.name, checker
             case _:
-                yield None
+                yield None, checker

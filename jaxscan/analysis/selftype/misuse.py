@@ -132,7 +132,9 @@ def _tests_own_class(method: Function) -> bool:
     receiver = method.receiver and method.receiver.name
     for node in walk(method.body):
         match node:
-            case n.Assign(targets=[n.Attribute(attr="__class__")]):
+            case n.Attribute(attr="__class__") | n.Constant(value="__class__") | n.Name(id="type"):
+                return True
+            case n.Compare(left=n.Name(id=name)) if name == receiver:
                 return True
             case n.If(test=test) | n.IfExp(test=test) | n.Assert(test=test) | n.Match(subject=test):
                 parts = list(walk([test]))

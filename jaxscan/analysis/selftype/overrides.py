@@ -9,17 +9,19 @@ from typing import NamedTuple
 from jaxscan.analysis.facts import patches
 from jaxscan.analysis.hierarchy import Member, descendants
 from jaxscan.analysis.project import Project
-from jaxscan.analysis.scopes import Class, Module
+from jaxscan.analysis.scopes import Class, Function, Module
+from jaxscan.analysis.selftype.classes import is_private
 from jaxscan.syntax.walk import statements
 
-_SET_ATTRIBUTE = re.compile(r"\.(\w+) ?=(?!=)")
+_SET_ATTRIBUTE = re.compile(r"""(?:\.(?=\w+ ?=[^=])|setattr_*\(\w+, ?["'])(\w+)""")
 
 
 class Family(NamedTuple):
     """A root class with all below it, and the mixins that those bring."""
 
     definitions: Counter[str]  # how often each name is bound in its classes, or may be
-    junctions: list[Class]  # those with several bases
+    junctions: list[Class]  # those with several bases of the project
+    has_outside_mixins: bool  # as `dict` is in `class Table(dict, Base)`
 
 
 class Overrides:
@@ -44,12 +46,17 @@ class Overrides:
         names = Counter(name for cls in members for name in {*cls.bindings, *cls.annotated})
         for cls in members:
             names.update(_SET_ATTRIBUTE.findall(cls.module.text, cls.start, cls.end))
-        return Family(names, sorted(junctions, key=lambda cls: (cls.module.path, cls.start)))
+        junctions.sort(key=lambda cls: (cls.module.path, cls.start))
+        outside = (at for cls in members for at in cls.bases[:-1] if not isinstance(at, Class))
+        return Family(names, junctions, any(True for _ in outside))
 
     def subclasses_to_ask(self, cls: Class, name: str) -> list[Class]:
         """The direct subclasses, unless nothing below can redefine `name`."""
-        others = self._family(self._root(cls)).definitions[name] - bool(cls.find(name))
-        return cls.subclasses if others or self._patched(name) else []
+        if is_private(name):
+            return []
+        family = self._family(self._root(cls))
+        others = family.definitions[name] - bool(cls.find(name))
+        return cls.subclasses if others or self._patched(name) or family.has_outside_mixins else []
 
     def nearest(self, cls: Class, name: str) -> list[Member]:
         """The first redefinition of `name` on each path down from `cls`."""
@@ -66,6 +73,12 @@ class Overrides:
                 seen.update(subclass.subclasses)
         return list(found)
 
+    def overridden(self, cls: Class, name: str) -> Iterator[Function]:
+        """The nearest definitions that the one in `cls` hides, in it or in its subclasses."""
+        members = [at.find(name) for at in cls.bases if isinstance(at, Class)]
+        members += self.next_in_line(cls, name)
+        return (at.function for at in members if at and at.function and not is_private(name))
+
     def next_in_line(self, cls: Class, name: str) -> Iterator[Member]:
         """Whom `super().name` in `cls` reaches for subclasses with several bases."""
         for junction in self._family(self._root(cls)).junctions:
@@ -76,16 +89,17 @@ class Overrides:
         return {
             target
             for module in self._patchers.get(name, ())
-            for statement in statements(module.body)
+            for scope in (module, *module.functions([name]))
+            for statement in statements(scope.body)
             for owner, attribute in patches(statement)
-            if attribute == name and isinstance(target := module.resolve(owner).target, Class)
+            if attribute == name and isinstance(target := scope.resolve(owner).target, Class)
         }
 
     def is_replaced(self, cls: Class, name: str) -> bool:
         """Whether `name` is set on the class from outside, or may be set on its instances."""
         if cls in self._patched(name) or (name in cls.annotated and name not in cls.bindings):
             return True
-        spellings = [f".{name} =", f".{name}="]
+        spellings = [f".{name} =", f".{name}=", f'"{name}"', f"'{name}'"]
         for method in cls.methods if cls.mentions(spellings) else ():
             if method.mentions(spellings) and method.receiver:
                 for statement in statements(method.body):

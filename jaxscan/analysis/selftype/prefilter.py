@@ -3,8 +3,9 @@
 import re
 from functools import cache
 
+from jaxscan.analysis.bindings import END
 from jaxscan.analysis.project import Project
-from jaxscan.analysis.scopes import Function
+from jaxscan.analysis.scopes import Class, Function, Module
 from jaxscan.analysis.selftype.classes import FRAMEWORK_METHODS
 from jaxscan.analysis.selftype.forms import HELPERS
 from jaxscan.source.tokens import STRING
@@ -20,7 +21,7 @@ def _uses_of(receiver: str) -> re.Pattern[str]:
     """Each use of the receiver, with the call that it opens and the attribute that follows."""
     return re.compile(
         rf"#[^\n]*|{STRING}|(?<![\w.])super\(\)\.(?P<inherited>\w+)"
-        rf"|(?:(?P<callee>\b\w++)\(\s*+)?(?<![\w.])(?P<use>{receiver}\b|super\b)"
+        rf"|(?:(?P<callee>\b\w++(?:\s*+\.\s*+\w++)*+)\(\s*+)?(?<![\w.])(?P<use>{receiver}\b|super\b)"
         r"(?:\.(?P<attribute>\w+)|(?P<ends>[,)])|(?P<opens>[(\[]))?",
         re.DOTALL,
     )
@@ -52,6 +53,15 @@ class Prefilter:
         self._known.update(dict.fromkeys(queue, False))
         return False
 
+    def _may_hand_back(self, method: Function, callee: str) -> bool:
+        """Whether a call on the receiver could be a helper, or `Base.method(self)`."""
+        head, *rest = callee.replace(".", " ").split()
+        if [head, *rest][-1] in self._helpers or method.mentions([f"as {head}", f"{head} ="]):
+            return True
+        resolve_name = method.project.resolver.resolve_name
+        target = resolve_name(method.parent, head, END).target if rest else None
+        return isinstance(target, Class) or (len(rest) > 1 and isinstance(target, Module))
+
     def _callees(self, method: Function) -> list[Function] | None:
         """The methods to which it may leave the answer; None if it may give Self by itself."""
         owner, text = method.owner, method.module.text
@@ -67,10 +77,7 @@ class Prefilter:
             name = use["inherited"] or use["attribute"]
             if use["opens"] and use["use"] != "super" and method.kind != "classmethod":
                 name = "__call__" if use["opens"] == "(" else "__getitem__"
-            elif use["ends"] and use["callee"] and use["callee"] not in self._helpers:
-                # Only `Base.method(self)` could hand it back.
-                if text[use.start() - 1] == "." and owner.find(use["callee"]):
-                    return None
+            elif use["ends"] and use["callee"] and not self._may_hand_back(method, use["callee"]):
                 continue
             if name in _ALWAYS or (use["use"] and not name):
                 return None

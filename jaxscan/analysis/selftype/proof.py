@@ -4,30 +4,27 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from jaxscan.analysis.hierarchy import Member, descendants
+from jaxscan.analysis.hierarchy import Member
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.scopes import Class, Defined, Function
 from jaxscan.analysis.selftype.bodies import Bodies
-from jaxscan.analysis.selftype.classes import Traits, is_final, is_metaclass
-from jaxscan.analysis.selftype.decorators import is_harmless, reader_of, rebuilds_result
+from jaxscan.analysis.selftype.classes import Traits, hiding_base, is_final
+from jaxscan.analysis.selftype.decorators import is_harmless, rebuilds_result
 from jaxscan.analysis.selftype.forms import BINARY
-from jaxscan.analysis.selftype.hooks import ImportHooks
+from jaxscan.analysis.selftype.hidden import HiddenOverrides
+from jaxscan.analysis.selftype.obstacles import obstacle
 from jaxscan.analysis.selftype.overrides import Overrides
 from jaxscan.analysis.selftype.rebuilding import Rebuilding, rebuilding
 from jaxscan.analysis.selftype.signatures import (
-    has_type_comment,
-    is_overloaded,
-    is_self,
+    may_be_plain_function,
     named_ancestor,
-    receiver_type,
 )
 from jaxscan.analysis.selftype.solver import PROVEN, Level, Solver, Standing, Support
 from jaxscan.analysis.selftype.values import LITERALS, Origin, Use
-from jaxscan.analysis.visibility import availability
 from jaxscan.syntax import nodes as n
 
-_OPERATORS = re.compile(rf"__[ri]?(?:{'|'.join(BINARY.values())})__")
-_INITIALISERS = ("__init__", "__post_init__", "__init_subclass__")
+_OPERATORS = re.compile(rf"__(?:[ri]?(?:{'|'.join(BINARY.values())})|[lg][te])__")
+_DECLINES = "can return NotImplemented, and is no binary operator"
 _DISPATCHER = frozenset({"functools.singledispatchmethod"})
 
 
@@ -73,11 +70,10 @@ def twin_of(function: Function) -> Function | None:
 
 class Proof:
     def __init__(self, project: Project) -> None:
-        self._project = project
         self._bodies = project.analysis(Bodies)
         self._traits = project.analysis(Traits)
         self._overrides = project.analysis(Overrides)
-        self._unreadable = [at for at in project.modules.values() if at.facts.error]
+        self._hidden = project.analysis(HiddenOverrides)
         self.standing = Solver(self._examine).standing
 
     def _examine(self, claim: Claim) -> Examined:
@@ -107,6 +103,10 @@ class Proof:
             if use.callee and not use.is_hook and not self._bodies.is_grounded(use.callee):
                 reason = f"returns the result of `{use.name}`, which is not known to be Self"
                 faults.append(blame(function, Level.UNKNOWN, reason))
+            if use.callee and not use.is_hook and not _OPERATORS.fullmatch(function.name):
+                is_operator = _OPERATORS.fullmatch(use.name)
+                if is_operator and self._bodies.may_decline(use.callee):
+                    faults.append(blame(function, Level.UNKNOWN, _DECLINES))
             forgiven = Level.UNKNOWN if use.is_hook else Level.PROVEN
             supports += (Support(claim, forgiven) for claim in self._used(function, use))
         return min(faults), supports
@@ -114,8 +114,9 @@ class Proof:
     def _exit(self, function: Function, origin: Origin) -> Standing:
         if origin.kind == "instance":
             return PROVEN
-        if origin.kind == "not-implemented" and _OPERATORS.fullmatch(function.name):
-            return PROVEN
+        if origin.kind == "not-implemented":
+            is_operator = _OPERATORS.fullmatch(function.name)
+            return PROVEN if is_operator else blame(function, Level.UNKNOWN, _DECLINES)
         if origin.kind == "none":
             return blame(function, Level.WRONG, "can return None")
         if isinstance(origin.node, n.Stmt | n.Name | n.Param):
@@ -130,7 +131,7 @@ class Proof:
             return blame(function, Level.WRONG, f"builds `{fixed.name}`, whatever its own class is")
         is_sure = origin.kind != "other" or isinstance(origin.node, LITERALS)
         reason = f"returns {function.quote(origin.node)}"
-        if is_sure and origin.kind != "not-implemented":
+        if is_sure:
             return blame(function, Level.WRONG, reason)
         return blame(function, Level.UNKNOWN, f"{reason}, which is not known to be Self")
 
@@ -159,8 +160,13 @@ class Proof:
         member = cls.find(name)
         if (member and not member.function) or self._overrides.is_replaced(cls, name):
             return blame(cls, Level.UNKNOWN, f"gets `{name}` by assignment"), []
+        if member and (base := hiding_base(cls, member)):
+            return blame(cls, Level.UNKNOWN, f"gets `{name}` from `{base}`"), []
         function = member and member.function
         supports: list[Support[Claim]] = [Support(Returns(function))] if function else []
+        for other in self._hidden.below_unknown_bases(cls, name):
+            if other.function:
+                supports.append(Support(Returns(other.function), forgiven_from=Level.WRONG))
         for subclass in self._overrides.subclasses_to_ask(cls, name):
             override = (found := subclass.find(name)) and found.function
             if function and override and _call_style(override) != _call_style(function):
@@ -227,42 +233,17 @@ class Proof:
             return blame(function, Level.UNKNOWN, "has no exit that is known to be Self"), []
         else:
             supports += Support(Returns(function)), Support(Dispatches(owner, function.name))
-        if obstacle := self.obstacle(function, owner):
-            return blame(function, Level.UNKNOWN, obstacle), []
-        doubt = self._traits.doubt(owner) or self._hidden_override(function, owner)
+        if reason := obstacle(function, owner):
+            return blame(function, Level.UNKNOWN, reason), []
+        doubt = self._doubt(function, owner)
         return (blame(function, Level.LIKELY, doubt) if doubt else PROVEN), supports
 
-    def obstacle(self, function: Function, owner: Class) -> str | None:
-        """Why writing Self here would be invalid or would crash, whatever the body returns."""
-        if is_metaclass(owner):
-            return "is in a metaclass, where Self is not allowed"
-        if function.name in _INITIALISERS:
-            return "is an initialiser, which type checkers require to return None"
-        if is_overloaded(function):
-            return "has overloads, which Self could contradict"
-        if has_type_comment(function):
-            return "has a signature type comment, which an annotation would duplicate"
-        receiver = receiver_type(function)
-        if receiver and not is_self(owner, receiver) and not self._bodies.promises_self(function):
-            return "annotates its receiver, and Self is not allowed beside that"
-        if availability(owner, function.start, "typing", "Self") == "taken":
-            return "is where the name `Self` means something else"
-        readers = (reader_of(owner, decorator) for decorator in function.decorators)
-        if reader := next(filter(None, readers), None) or self._traits.reader(owner):
-            return f"has its annotation read by {reader}, which fails on Self"
-        if self._project.analysis(ImportHooks).covers(function.module):
-            return "is imported under jaxtyping's hook with beartype, which fails on Self"
-        return None
-
-    def _hidden_override(self, function: Function, owner: Class) -> str | None:
-        for module in self._unreadable:
-            if f"def {function.name}".encode() not in module.data:
-                continue
-            family = (cls.name for cls in (owner, *descendants(owner)))
-            words = "|".join(self._project.spellings(*family))
-            if re.search(rf"\b({words})\b".encode(), module.data):
-                return f"may be overridden in `{module.name}`, which cannot be analysed"
-        return None
+    def _doubt(self, function: Function, owner: Class) -> str | None:
+        if may_be_plain_function(function, owner):
+            return "is called on its class, so its first argument may be no instance"
+        if module := self._hidden.in_broken_file(owner, function.name):
+            return f"may be overridden in `{module.name}`, which cannot be analysed"
+        return self._traits.doubt(owner)
 
 
 def _rebuilt_by_jit(method: Function) -> Rebuilding | None:

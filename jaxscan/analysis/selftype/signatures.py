@@ -16,20 +16,14 @@ _NEVER = frozenset({"typing.NoReturn", "typing.Never"})
 _TYPE = frozenset({"builtins.type", "typing.Type"})
 _OVERLOAD = frozenset({"typing.overload"})
 ABSTRACT = frozenset({"abc.abstractmethod", "abc.abstractproperty", "abc.abstractclassmethod"})
-_TYPE_COMMENT = re.compile(r"#\s*type:\s*\(")
+_TYPE_COMMENT = re.compile(r"#\s*type:(?!\s*ignore)")
 
 
 def is_self(scope: Scope, annotation: n.Expr) -> bool:
     """Also where older Pythons, or the run time, get a stand-in under the name."""
-    expr = unquoted(scope, annotation)
-    if scope.which(expr, _SELF):
-        return True
     resolver = scope.project.resolver
-    found = isinstance(expr, n.Name) and resolver.lookup(scope, expr.id, expr.start)
-    if not (found and isinstance(expr, n.Name)):
-        return False
-    home, bindings = found
-    return any(resolver.binding(home, expr.id, at).external in _SELF for at in bindings)
+    references = resolver.possibilities(scope, unquoted(scope, annotation))
+    return any(resolver.which(reference, _SELF) for reference in references)
 
 
 def receiver_type(function: Function) -> n.Expr | None:
@@ -60,7 +54,10 @@ def _is_self_variable(function: Function, owner: Class, returned: n.Expr) -> boo
     if bound is None:
         return len(call.args) == 1
     bound = unquoted(home, bound)
-    bound = bound.value if isinstance(bound, n.Subscript) else bound
+    if isinstance(bound, n.Subscript):
+        if not re.fullmatch(r"(?:[\w.]*\bAny[\s,]*)+", home.source(bound.index)):
+            return False
+        bound = bound.value
     # The bound is usually quoted, and defined further down.
     is_own = isinstance(bound, n.Name) and bound.id == owner.name
     return is_own or function.resolve(bound).target in owner.mro
@@ -106,8 +103,7 @@ def spelling(function: Function) -> Spelling:
 
 def has_type_comment(function: Function) -> bool:
     assert isinstance(function.node, n.FunctionDef)
-    start, end = function.node.params_end, function.body[0].start
-    return _TYPE_COMMENT.search(function.module.text, start, end) is not None
+    return bool(_TYPE_COMMENT.search(function.module.text, function.start, function.body[0].start))
 
 
 def is_overloaded(function: Function) -> bool:
@@ -124,6 +120,12 @@ def is_placeholder(function: Function) -> bool:
         isinstance(at, n.Pass) or (isinstance(at, n.ExprStmt) and isinstance(at.value, n.Constant))
         for at in function.body
     )
+
+
+def may_be_plain_function(method: Function, owner: Class) -> bool:
+    """As in a class that is only a namespace: `Activations.identity(x)`."""
+    is_usual = method.kind != "method" or (method.receiver and method.receiver.name == "self")
+    return not is_usual and f"{owner.name}.{method.name}" in method.module.text
 
 
 def class_body_helpers(cls: Class) -> set[object]:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.scopes import Function, Module
 from jaxscan.analysis.selftype.bodies import Bodies
+from jaxscan.analysis.selftype.obstacles import obstacle
 from jaxscan.analysis.selftype.proof import Annotates, Dispatches, Proof, Returns, twin_of
 from jaxscan.analysis.selftype.signatures import Spelling
 from jaxscan.analysis.selftype.solver import Level, Standing
@@ -88,7 +89,7 @@ class Verdicts:
         for cls in module.classes:
             for method in filter(bodies.promises_self, cls.methods):
                 is_variable = bodies.spelling(method) == "typevar" and bodies.is_method(method)
-                is_allowed = is_variable and not self._proof.obstacle(method, cls)
+                is_allowed = is_variable and not obstacle(method, cls)
                 if is_allowed and self.of(method).outcome == "annotated":
                     yield method
 

@@ -12,7 +12,7 @@ from jaxscan.syntax import nodes as n
 
 _BACKPORT = "typing_extensions"
 _ADD_DEPENDENCY = (
-    "The fixes import typing_extensions, which the project's dependencies do not list. Add it."
+    "The fixes import typing_extensions, which the project does not always depend on. Add it."
 )
 
 
@@ -29,7 +29,8 @@ class AnnotatingRule(Rule):
             return None
         # A stub is never imported, and type checkers bring the backport along.
         is_new = spelling.edits and source == _BACKPORT and not method.module.is_stub
-        is_unlisted = metadata.dependencies is not None and not requirements_on(metadata, _BACKPORT)
+        is_listed = any(at.marker is None for at in requirements_on(metadata, _BACKPORT))
+        is_unlisted = metadata.dependencies is not None and not is_listed
         notice = _ADD_DEPENDENCY if is_new and is_unlisted else ""
         if is_new and method.module.name == "setup":  # it runs before anything is installed
             safety = "unsafe"

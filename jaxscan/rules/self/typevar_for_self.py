@@ -10,6 +10,8 @@ from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
 _ONE_TYPE_PARAMETER = re.compile(r"\s*\[[^\[\]#,]*\]")
+# Self means another class in an inner one, and the fix does not rewrite type comments.
+_OUT_OF_REACH = re.compile(r"^\s*class\s|#\s*type:(?!\s*ignore)", re.MULTILINE)
 
 
 class TypevarForSelf(AnnotatingRule):
@@ -73,6 +75,8 @@ class TypevarForSelf(AnnotatingRule):
         assert isinstance(node, n.FunctionDef) and receiver and receiver.annotation
         start, end = receiver.start + len(receiver.name), receiver.annotation.end
         if text.count("(", start, end) != text.count(")", start, end):
+            return None
+        if variable in method.bindings or _OUT_OF_REACH.search(method.source(node)):
             return None
         edits = [Edit(start, end, "")]
         if any(name.id == variable for name in node.type_params):

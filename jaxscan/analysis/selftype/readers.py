@@ -1,0 +1,99 @@
+"""Libraries that read a method's return annotation at run time, and how they get to the method."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+
+from jaxscan.analysis.facts import last_word
+from jaxscan.analysis.project import Project
+from jaxscan.analysis.scopes import Class, Function, Scope, Variable
+from jaxscan.analysis.selftype.classes import class_hooks
+from jaxscan.analysis.selftype.hooks import ImportHooks
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import statements, walk
+
+_LIBRARIES = ("beartype", "plum", "typeguard")
+_PYDANTIC = frozenset(
+    {"pydantic.model_serializer", "pydantic.field_serializer", "pydantic.computed_field"}
+)
+_VALIDATE_CALL = frozenset({"pydantic.validate_call"})
+_MAX_DEPTH = 3
+
+
+def _validates_result(scope: Scope, call: n.Call) -> bool:
+    options = (at.value for at in call.keywords if at.name in ("validate_return", None))
+    is_on = any(not (isinstance(at, n.Constant) and not at.value) for at in options)
+    return is_on and scope.which(call.func, _VALIDATE_CALL) is not None
+
+
+def _used_in(scope: Scope, code: Iterable[n.Node], depth: int = _MAX_DEPTH) -> Iterator[str]:
+    """The libraries that `code` may use, through the project's aliases and helpers too."""
+    for node in walk(code, nested=True):
+        if isinstance(node, n.Call) and _validates_result(scope, node):
+            yield "pydantic"
+        if not isinstance(node, n.Name | n.Attribute):
+            continue
+        if scope.which(node, _PYDANTIC):
+            yield "pydantic"
+        for reference in scope.project.resolver.possibilities(scope, node):
+            target, top = reference.target, (reference.external or "").partition(".")[0]
+            if top in _LIBRARIES:
+                yield top
+            elif depth and isinstance(target, Variable) and target.binding.value:
+                yield from _used_in(target.scope, [target.binding.value], depth - 1)
+            elif depth and isinstance(target, Function):
+                yield from _used_in(target, target.body, depth - 1)
+
+
+class Readers:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._of_class = cache(self._through_decorators)
+        self._of_hooks = cache(self._through_hooks)
+
+    def of(self, method: Function, owner: Class) -> set[str]:
+        """Those that may be applied to the method itself."""
+        called = self._applied_by_calls
+        return {
+            *_used_in(owner, method.decorators),
+            *self._of_class(owner),
+            *self._of_hooks(owner),
+            *called.get(method.name, ()),
+            *called.get(owner.name, ()),
+            *self._project.analysis(ImportHooks).checkers(method.module),
+        }
+
+    @staticmethod
+    def _through_decorators(cls: Class) -> set[str]:
+        found: set[str] = set()
+        for index, decorator in enumerate(cls.decorators):
+            libraries = set(_used_in(cls.parent, [decorator]))
+            name = decorator.func if isinstance(decorator, n.Call) else decorator
+            # beartype's own class decorator knows Self, unless `slots` then makes another class.
+            # A project's may apply it method by method.
+            is_remade = any("slots" in cls.source(outer) for outer in cls.decorators[:index])
+            is_own = isinstance(cls.parent.resolve(name).target, Function)
+            found |= libraries if is_remade or is_own else libraries - {"beartype"}
+        return found
+
+    def _through_hooks(self, cls: Class) -> set[str]:
+        found = {library for hook in class_hooks(cls) for library in _used_in(hook, hook.body)}
+        return found.union(*(self._of_hooks(at) for at in cls.bases if isinstance(at, Class)))
+
+    @cached_property
+    def _applied_by_calls(self) -> dict[str | None, set[str]]:
+        """By each word among the arguments, as for `checked = beartype(Model.step)`."""
+        found: dict[str | None, set[str]] = {}
+        for module in self._project.modules_mentioning([*_LIBRARIES, "validate_call"]):
+            for scope in (module, *module.classes):
+                for statement in statements(scope.body):
+                    if isinstance(statement, n.Assign | n.AnnAssign | n.ExprStmt):
+                        for word, library in _calls_in(scope, statement):
+                            found.setdefault(word, set()).add(library)
+        return found
+
+
+def _calls_in(scope: Scope, statement: n.Stmt) -> Iterator[tuple[str | None, str]]:
+    calls = [at for at in walk([statement]) if isinstance(at, n.Call) and at.args]
+    libraries = set(_used_in(scope, [call.func for call in calls], depth=1))
+    for argument in (argument for call in calls for argument in call.args):
+        yield from ((last_word(argument), library) for library in libraries)
