@@ -1,11 +1,16 @@
 """Which project a file belongs to. A verdict depends on that project, never on the arguments."""
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from jaxscan.source.discovery import INSTALL_FOLDERS, ancestors, holds, source_files
+from jaxscan.source.errors import SourceError
+from jaxscan.source.reading import read_bytes
 
 # Folders without `__init__.py` that may lie between two packages of one tree.
 _NAMESPACE_GAP = 2
@@ -35,9 +40,20 @@ def _is_marked(folder: str) -> bool:
     return is_build_script or holds(folder, "pyproject.toml", ".git")
 
 
+def _users_beside(package: str) -> Iterator[str]:
+    """Scripts next to a package may subclass its classes, or import it under a hook."""
+    folder, name = os.path.split(package)
+    word = re.compile(rb"\b" + re.escape(os.fsencode(name)) + rb"\b")
+    for path in () if os.path.basename(folder) in INSTALL_FOLDERS else Path(folder).glob("*.py"):
+        with suppress(SourceError):
+            if word.search(read_bytes(str(path))):
+                yield str(path)
+
+
 def _files_of(root: Root) -> frozenset[str]:
     if root.kind != "loose":
-        return frozenset(source_files(root.folder))
+        users = _users_beside(root.folder) if root.kind == "package" else ()
+        return frozenset({*source_files(root.folder), *users})
     is_installed = os.path.basename(root.folder) in INSTALL_FOLDERS
 
     def is_unrelated(folder: str) -> bool:

@@ -30,6 +30,7 @@ from tests.cli.samples import BARE, CLEAN, FIXED, WRONG, places
         (BARE, ["census"], 0),
         ("def broken(:\n", ["report"], 1),
         (CLEAN, ["report", "missing.py"], 2),
+        (BARE, ["report", "--select", ""], 2),
         (CLEAN, ["report", "--no-such-flag"], 2),
         (CLEAN, ["report", "--select", "no-such-rule", "--exit-zero"], 2),
         (CLEAN, ["explain", "no-such-rule"], 2),

@@ -17,6 +17,7 @@ def configured(workspace, table, **files):
         ('select = ["wrong-self"]', ["--extend-select", "self"], ["missing-self", "wrong-self"]),
         ('ignore = ["wrong-self"]', [], ["missing-self"]),
         ('ignore = ["self"]\nextend-select = ["wrong-self"]', [], ["wrong-self"]),
+        ('ignore = ["self"]', ["--extend-select", "self"], ["missing-self", "wrong-self"]),
         ("", ["--ignore", "missing-self, wrong-self"], []),
         ('exclude = ["a.py"]', [], ["wrong-self"]),
         ('exclude = ["a.py"]', ["a.py"], ["missing-self"]),
@@ -39,6 +40,7 @@ def test_selection(workspace, table, flags, rules):
         ("jobs = 0", "`jobs` must be a whole number above 0"),
         ("runtime = true", "Pass `--runtime`"),
         ('output-file = "../elsewhere"', "must lie inside"),
+        ('output-file = "a.py"', "must not name source"),
         ("select = [", "is not valid TOML"),
     ],
 )

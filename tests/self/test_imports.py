@@ -31,6 +31,7 @@ def header_after_fix(workspace, header, **settings):
         "from typing_extensions import (\n    Any,  # why\n<    Self,\n>    override,\n)\n\n\n",
         "from typing import TYPE_CHECKING\n<\n{}>\nif TYPE_CHECKING: from typing import Self\n",
         "from typing import Self\n",
+        '"""Doc."""\n<{}\n># jaxscan: ignore[api] stays with its import\nimport sibling\n',
         "from sibling import Self\n",
         "try:\n    from typing import Self\nexcept ImportError:\n    Self = object\n",
     ],
@@ -82,6 +83,18 @@ def test_missing_dependency_is_mentioned_once(workspace, listed, warnings):
     assert workspace.run("fix").stderr.count("does not always depend on") == warnings
 
 
+def test_import_that_would_overwrite_a_star_importers_name_is_not_made(workspace):
+    workspace.write({"mesh.py": BARE, "user.py": "Self = 0\nfrom mesh import *\n"})
+    assert workspace.findings(select="self") == []
+
+
+def test_merged_import_is_wrapped_if_it_gets_too_long(workspace):
+    names = [f"Name{letter * 15}" for letter in "abc"]
+    wrapped = "".join(f"    {name},\n" for name in [*names, "Self"])
+    header = header_after_fix(workspace, f"from typing_extensions import {', '.join(names)}\n")
+    assert header == f"from typing_extensions import (\n{wrapped})\n"
+
+
 def test_backport_is_not_safe_in_a_build_script(workspace):
     (finding,) = workspace.write({"setup.py": BARE}).findings(select="self")
     assert finding.fix.safety == "unsafe"
@@ -100,9 +113,16 @@ def test_backport_is_not_safe_in_a_build_script(workspace):
         ),
         ({"run.py": "import jaxtyping as j\nj.install_import_hook('pkg', 'typeguard.x')"}, False),
         ({"pytest.ini": "addopts = --jaxtyping-packages=other,pkg,beartype.beartype"}, True),
+        ({"ci/test.sh": "pytest --jaxtyping-packages='pkg, checks.configured'"}, True),
+        ({"pytest.ini": "# addopts = --jaxtyping-packages=pkg,beartype.beartype"}, False),
         ({"pytest.ini": "addopts = --jaxtyping-packages=pkg,typeguard.typechecked"}, False),
     ],
 )
 def test_import_hook_with_beartype_blocks_its_packages(workspace, files, is_blocked):
     workspace.write({"pyproject.toml": "", "pkg/__init__.py": "", "pkg/mesh.py": BARE, **files})
     assert (workspace.findings(select="self") == []) == is_blocked
+
+
+def test_script_beside_a_bare_package_counts(workspace):
+    script = "from pkg import Mesh\nclass Flat(Mesh):\n    def same(self): return 0\n"
+    assert workspace.write({"pkg/__init__.py": BARE, "run.py": script}).findings("pkg") == []

@@ -1,5 +1,6 @@
 """Which decorators leave a method's result alone."""
 
+from jaxscan.analysis.facts import patches
 from jaxscan.analysis.scopes import DESCRIPTORS, Function, Scope, Variable
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements
@@ -86,6 +87,10 @@ def _is_rebound_harmlessly(function: Function, name: str, value: n.Expr | None, 
         case n.Call(func=wrapper, args=[n.Name(id=wrapped), *_]) if wrapped == name:
             return is_harmless(function, wrapper, depth)
     return False
+
+
+def patched_by(function: Function) -> set[str]:
+    return {name for at in statements(function.body) for _, name in patches(at)}
 
 
 def replaces_members(function: Function) -> bool:

@@ -9,7 +9,7 @@ from jaxscan.analysis.project import Project
 from jaxscan.analysis.scopes import Class, Defined, Function
 from jaxscan.analysis.selftype.bodies import Bodies
 from jaxscan.analysis.selftype.classes import Traits, hiding_base, is_final
-from jaxscan.analysis.selftype.decorators import is_harmless, rebuilds_result
+from jaxscan.analysis.selftype.decorators import is_harmless, patched_by, rebuilds_result
 from jaxscan.analysis.selftype.forms import BINARY
 from jaxscan.analysis.selftype.hidden import HiddenOverrides
 from jaxscan.analysis.selftype.obstacles import obstacle
@@ -243,6 +243,9 @@ class Proof:
             return "is called on its class, so its first argument may be no instance"
         if module := self._hidden.in_broken_file(owner, function.name):
             return f"may be overridden in `{module.name}`, which cannot be analysed"
+        for decorator in (owner.parent.resolve(at).target for at in owner.decorators):
+            if isinstance(decorator, Function) and function.name in patched_by(decorator):
+                return f"may be replaced by `{decorator.name}`"
         return self._traits.doubt(owner)
 
 

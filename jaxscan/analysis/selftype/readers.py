@@ -20,9 +20,11 @@ _MAX_DEPTH = 3
 
 
 def _validates_result(scope: Scope, call: n.Call) -> bool:
-    options = (at.value for at in call.keywords if at.name in ("validate_return", None))
-    is_on = any(not (isinstance(at, n.Constant) and not at.value) for at in options)
-    return is_on and scope.which(call.func, _VALIDATE_CALL) is not None
+    is_unpacked = any(at.name is None for at in call.keywords)
+    option = call.argument(None, "validate_return")
+    if option is None:
+        return is_unpacked and scope.which(call.func, _VALIDATE_CALL) is not None
+    return not isinstance(option, n.Constant) or bool(option.value)
 
 
 def _used_in(scope: Scope, code: Iterable[n.Node], depth: int = _MAX_DEPTH) -> Iterator[str]:
