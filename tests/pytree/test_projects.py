@@ -144,6 +144,18 @@ def test_what_raises_on_import(rule, source, workspace):
         witness.load(source)
 
 
+def test_a_named_tuple_is_judged_only_where_jax_is_used(workspace):
+    source = """
+import collections
+
+class Pair(collections.namedtuple("Pair", "low high")):
+    def __new__(cls, both):
+        return super().__new__(cls, both, both)
+"""
+    assert symbols(workspace.write(source)) == []
+    assert symbols(workspace.write("import jax" + source)) == [("flatten-mismatch", "Pair")]
+
+
 def test_census_tells_children_from_aux_and_dropped(workspace):
     workspace.write(
         HEADER

@@ -55,6 +55,8 @@ def _needs(method: Function, node: n.Node, is_sequence: bool) -> Iterator[tuple[
             name = method.resolve(node.func).under("jax.numpy")
             if name in _SIZED:
                 yield from ((node, at) for at in node.args[_SIZED[name] :][:1])
+            elif last_word(node.func) == "one_hot":
+                yield from ((node, at) for at in node.args[1:2])
             elif last_word(node.func) in ("reshape", "range"):
                 yield from ((node, at) for at in node.args)
             yield from ((node, at.value) for at in node.keywords if at.name in ("axis", "shape"))

@@ -1,6 +1,6 @@
 """How a rebuilt instance differs from its original, where that is certain."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Literal, NamedTuple
 
 from jaxscan.analysis.pytree.frameworks import words
@@ -10,7 +10,7 @@ from jaxscan.analysis.pytree.symbolic import attributes
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.symbolic.run import Run
 
-Change = Literal["missing", "reset", "swapped", "wrapped", "repeated", "narrowed"]
+Change = Literal["missing", "reset", "swapped", "wrapped", "repeated", "narrowed", "reordered"]
 _CUMULATIVE_CALLS = words(
     "log log2 log10 log1p exp expm1 sqrt square tanh sigmoid softplus softmax cumsum cumprod "
     "deg2rad rad2deg radians degrees cholesky inv transpose negative reciprocal flip expand_dims "
@@ -39,7 +39,7 @@ def differences(
     has_unnamed = len(rebuilt.state) < len(rebuilt.attributes.entries)
     if rebuilt.escapes > original.escapes or has_unnamed or journey.run.is_doubtful:
         return
-    comparison = _Comparison(journey.run, flat)
+    comparison = _Comparison(journey.run, flat, original)
     for name, before in original.state.items():
         after = rebuilt.state.get(name)
         if after is None:
@@ -72,7 +72,9 @@ def is_cumulative(value: v.Value) -> bool:
 
 
 class _Comparison:
-    def __init__(self, run: Run, flat: Flat) -> None:
+    def __init__(self, run: Run, flat: Flat, original: v.Instance) -> None:
+        read = [at for name, at in original.state.items() if name in original.reads]
+        self._read = v.sources(v.Seq("tuple", read))
         self._run = run
         self._carried = set(v.reachable(flat.whole, through=(v.Seq, v.Map)))
         # These may be anywhere among items whose number was made up.
@@ -110,6 +112,8 @@ class _Comparison:
             return "reset"
         if after in self._carried and isinstance(old, v.Argument) and _is_part(new, old):
             return "narrowed"
+        if isinstance(new, v.Map) and any(map(_is_misfiled, new.entries.items())):
+            return "reordered"
         is_moved = after in self._carried and isinstance(new, v.Symbol) and has
         if is_moved and had.isdisjoint(has) and self._uncounted.isdisjoint(had | has):
             is_given = isinstance(old, v.Const) and isinstance(new, v.Argument)
@@ -117,14 +121,15 @@ class _Comparison:
         return None
 
     def _is_surely_reset(self, old: v.Symbol, new: v.Value) -> bool:
-        # Where the path has branched on a value, a constant may stand for it faithfully.
+        """False where the path has branched on the value, so that a constant may stand for it."""
         truth = self._run.facts.get(old)
         is_same_truth = truth is False or (truth and isinstance(new, v.Const) and new.value is True)
-        is_tested = is_same_truth or any(
-            isinstance(fact, v.Term) and old in fact.operands and fact.op in ("==", "in") and holds
+        is_compared = any(
+            holds or old in self._read
             for fact, holds in self._run.facts.items()
+            if isinstance(fact, v.Term) and old in fact.operands and fact.op in ("==", "in")
         )
-        return not is_tested and self._uncounted.isdisjoint(old.sources)
+        return not (is_same_truth or is_compared) and self._uncounted.isdisjoint(old.sources)
 
 
 def _aligned(before: v.Value, after: v.Value) -> Iterator[tuple[v.Value, v.Value]]:
@@ -145,6 +150,16 @@ def _aligned(before: v.Value, after: v.Value) -> Iterator[tuple[v.Value, v.Value
             if len(old) == len(new) and is_alike:
                 pairs = zip(old, new, strict=True)
                 yield from (pair for pair in pairs if not isinstance(pair[0], v.Instance))
+
+
+def _is_misfiled(entry: tuple[Hashable, v.Value]) -> bool:
+    """Whether one key of a dict has got the value of another."""
+    match entry:
+        case v.Term(op="element") as key, v.Term(
+            op="[]", operands=[owner, v.Term(op="element") as other]
+        ):
+            return key is not other and key.operands[0] is owner is other.operands[0]
+    return False
 
 
 def _is_part(value: v.Value, whole: v.Symbol) -> bool:

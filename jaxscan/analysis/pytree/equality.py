@@ -65,10 +65,14 @@ def ignored_attributes(cls: Class) -> dict[str, Code]:
     return {name: where for name, at in state.items() if v.sources(at) - seen}
 
 
-def compares_state(cls: Class) -> bool:
-    """Whether `==` surely goes by its attributes."""
+def compares(cls: Class, attribute: str) -> bool:
+    """Whether `==` surely looks at the attribute."""
     found = traits(cls).comparer
-    return isinstance(found, Class) or bool(found and _compare_equals(cls, found))
+    if isinstance(found, Class):
+        fields = cls.project.analysis(Registry).fields(found) or ()
+        return any(at.name == attribute and at.compare for at in fields)
+    outcome = found and _compare_equals(cls, found)
+    return attribute in outcome[1] if outcome else False
 
 
 def _compare_equals(cls: Class, method: Function) -> tuple[dict[str, v.Value], set[str]] | None:

@@ -10,7 +10,9 @@ from jaxscan.analysis.scopes import Class, Function
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
-_CACHE_NAME = re.compile(r"cache|memo(?!ry)|compiled|jitted|workspace", re.IGNORECASE)
+_CACHE_NAME = re.compile(r"(?<!use_)(caches?|memo|workspace)$|^_*(cached|compiled|jitted)")
+# Bounds on what a class inherits, so that the work grows linearly with depth.
+_MAX_STORES = 32
 _MAX_READERS = 32
 _ALLOWS_ABSENCE = re.compile(r"hasattr|getattr|AttributeError|__dict__|vars\(")
 
@@ -21,7 +23,7 @@ class Methods:
         self.readers = cache(self._readers)
 
     def _stores(self, cls: Class) -> tuple[Store, ...]:
-        """The first of each kind for each attribute, in the methods that `cls` ends up with."""
+        """One of each kind for each attribute and method that `cls` ends up with, its own first."""
         if traits(cls).is_machinery:
             return ()
         own = [store for method in cls.methods for store in method_stores(method)]
@@ -29,7 +31,9 @@ class Methods:
             at for base in cls.bases if isinstance(base, Class) for at in self.stores(base)
         )
         found = [*own, *(at for at in inherited if not _hides(cls, at.method))]
-        return tuple({(at.attribute, at.method.name, *at[3:]): at for at in found}.values())
+        return tuple({(at.attribute, at.method.name, *at[3:]): at for at in found}.values())[
+            :_MAX_STORES
+        ]
 
     def _readers(self, cls: Class, attribute: str) -> tuple[Function, ...]:
         """Some of its methods that use the attribute, other than to build or flatten."""
@@ -75,4 +79,5 @@ def _hides(cls: Class, method: Function) -> bool:
 def _reads(method: Function, attribute: str) -> bool:
     nodes = list(walk(method.body, nested=True))
     targets = {target for at in nodes if isinstance(at, n.Assign) for target in at.targets}
+    targets |= {at.target for at in nodes if isinstance(at, n.AugAssign)}
     return any(accessed(at) == attribute and at not in targets for at in nodes)

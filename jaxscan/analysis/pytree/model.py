@@ -23,7 +23,7 @@ from jaxscan.analysis.pytree.usage import Usage
 from jaxscan.analysis.scopes import Class, Function
 
 _MAX_EXAMPLES = 3
-_USES_JAX = re.compile(r"(?:import|from) jax\b")
+_USES_JAX = re.compile(r"(?:import|from) (?:jax|flax|equinox|chex|optax)\b")
 _CHILDREN = re.compile(r"child|lea[fv]|array|dynamic|values")
 _AUX = re.compile(r"aux|static|meta|context|^_$")
 
@@ -41,17 +41,18 @@ class Pytree:
     def trips(self) -> list[Trip]:
         """Empty where a framework leaves no room for the faults that they show."""
         is_all_leaves = self.style == "equinox" and not (self.layout and self.layout.static)
-        if (
-            self.style == "tuple"
-            and self.cls.find("__new__")
-            and not _USES_JAX.search(self.cls.module.text)
-        ):
-            return []  # most named tuples never meet JAX
+        if self.cls.find("__new__") and not self._may_meet_jax:
+            return []
         if self.style == "nnx" or (is_all_leaves and not self.methods.stores(self.cls)):
             return []
         if self.layout and not set(self.layout.leaves).isdisjoint(self.layout.static):
             return []  # JAX refuses to register it
         return explore(self.registration)
+
+    @cached_property
+    def _may_meet_jax(self) -> bool:
+        """False for a named tuple in a module that has nothing to do with JAX."""
+        return self.style != "tuple" or _USES_JAX.search(self.cls.module.text) is not None
 
     @cached_property
     def usual(self) -> Trip | None:
@@ -88,7 +89,7 @@ class Pytree:
     @cached_property
     def later_stores(self) -> list[Store]:
         """What methods that the constructor does not run do to the instance."""
-        stores = self.methods.stores(self.cls)
+        stores = self.methods.stores(self.cls) if self._may_meet_jax else ()
         early = {at for trip in self.trips for at in trip.constructors} if stores else set()
         own = (self.registration.flatten, self.registration.unflatten)
         return [at for at in stores if at.method not in early and at.method not in own]
@@ -124,6 +125,10 @@ class Pytree:
                 return not is_consulted and value not in v.sources(rebuilt)
         return False
 
+    def _only_reader(self, attribute: str) -> Function | None:
+        readers = self.methods.readers(self.cls, attribute) if attribute.startswith("_") else ()
+        return readers[0] if len(readers) == 1 else None
+
     def lost_stores(self) -> Iterator[Store]:
         """The first store to each attribute that only methods fill, and flatten leaves behind."""
         state = [at.original.state for at in self.trips if at.original]
@@ -133,7 +138,8 @@ class Pytree:
             member = self.cls.find(name)
             has_setter = member and member.function and not store.is_memo
             is_shared = store.is_in_place and not any(name in at for at in state)
-            is_own = not (is_derived or has_setter or is_shared)
+            is_shortcut = not store.is_on_self and self._only_reader(name) is store.method
+            is_own = not (is_derived or has_setter or is_shared or is_shortcut)
             if is_own and self.methods.matters(self.cls, name) and self._forgets(name):
                 yield store
 

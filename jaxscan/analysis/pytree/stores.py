@@ -108,7 +108,7 @@ def _instances(method: Function) -> set[str]:
                 subjects = [*call.args[:1], getattr(callee, "value", None)]
                 is_own = any(isinstance(at, n.Name) and at.id == receiver for at in subjects)
                 spelling = method.source(callee)
-                makers = (f"type({receiver})", f"{receiver}.__class__")
+                makers = (f"type({receiver})", f"{receiver}.__class__", method.parent.name)
                 is_new = spelling in makers or (spelling == receiver and receiver not in found)
                 if is_new or (is_own and last_word(callee) in _COPIERS):
                     found.add(name)
@@ -205,7 +205,19 @@ def _is_filler(method: Function, writes: list[_Write]) -> bool:
         return True
     is_internal = _returns(method) or (method.name.startswith("_") and len(method.params) == 1)
     is_scratch = is_internal and all(at.attribute.startswith("_") for at in computed)
-    return is_scratch or _is_called_on_demand(method)
+    has_fallback = all(_has_fallback(method, at.attribute) for at in computed)
+    return is_scratch or has_fallback or _is_called_on_demand(method)
+
+
+def _has_fallback(method: Function, attribute: str) -> bool:
+    """Whether another method does without the attribute when it is None."""
+    readers = (at for at in method.parent.functions([f".{attribute} is "]) if at is not method)
+    return any(
+        isinstance(at, n.Compare) and accessed(at.left) == attribute and at.ops[0].startswith("is")
+        for reader in readers
+        if not any(isinstance(at, n.Raise | n.Assert) for at in statements(reader.body))
+        for at in walk(reader.body)
+    )
 
 
 def _is_called_on_demand(method: Function) -> bool:

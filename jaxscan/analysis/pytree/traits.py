@@ -15,6 +15,7 @@ from jaxscan.analysis.pytree.registry import Registry
 from jaxscan.analysis.resolver import External, Reference
 from jaxscan.analysis.scopes import Class, Function, Module
 from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import walk
 
 _STATELESS = frameworks.EMPTY_BASES | {"builtins.Exception"}
 _ABSTRACT_BASES = ("abc.ABC", "typing.Protocol")
@@ -46,7 +47,7 @@ class Traits:
         """Whether a base or a metaclass may set attributes that no constructor shows."""
         for keyword in self._cls.node.keywords:
             meta = self._cls.parent.resolve(keyword.value)
-            is_seen = isinstance(meta.target, Class) and not meta.target.find("__call__")
+            is_seen = isinstance(meta.target, Class) and not _handles_instances(meta.target)
             if (
                 keyword.name == "metaclass"
                 and not is_seen
@@ -178,3 +179,14 @@ def _patched_names(module: Module) -> set[str]:
     text = module.text
     stores = _STORE.finditer(text)
     return {at[1] for at in stores if _CLASS_NAME.search(text, max(at.start() - 40, 0), at.start())}
+
+
+def _handles_instances(metaclass: Class) -> bool:
+    """Whether its `__call__` does more with a new instance than return it."""
+    member = metaclass.find("__call__")
+    if member is None or member.function is None:
+        return member is not None
+    nodes = list(walk(member.function.body))
+    returned = {at.value for at in nodes if isinstance(at, n.Return)}
+    calls = (at for at in nodes if isinstance(at, n.Call) and at not in returned)
+    return any(last_word(at.func) in ("__call__", "__new__") for at in calls)

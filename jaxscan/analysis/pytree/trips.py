@@ -11,6 +11,7 @@ from jaxscan.analysis.pytree.journey import Flat, Journey, Malformed, Route
 from jaxscan.analysis.pytree.registry import Registration, Registry
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.symbolic.run import Raised, Run, Tables, Touch, Unfollowable
+from jaxscan.analysis.pytree.traits import traits
 from jaxscan.analysis.scopes import Class, Function
 
 _T = TypeVar("_T")
@@ -47,10 +48,15 @@ class Trip:
 
     @property
     def certain_error(self) -> Raised | None:
-        """The error, unless a made-up length or the user's own check may be behind it."""
+        """The error, unless a made-up length, a missing subclass or a check may be behind it."""
         error = self.error
         if error is None or error.failure == "raise":
             return None
+        own = traits(self.journey.cls)
+        if error.failure == "missing" and (
+            own.is_abstract or not own.initializer or self.journey.cls.subclasses
+        ):
+            return None  # a subclass may supply it
         is_counted = error.failure in ("count", "keyword", "key")
         return None if is_counted and self.has_made_up_length else error
 
@@ -93,7 +99,9 @@ class Trip:
     @property
     def is_scrambled(self) -> bool:
         """Whether values end up in the wrong places, which explains whatever else is odd."""
-        return any(at.change in ("swapped", "wrapped", "narrowed") for at in self.differences)
+        return any(
+            at.change in ("swapped", "wrapped", "narrowed", "reordered") for at in self.differences
+        )
 
     @property
     def survivors(self) -> list[str]:

@@ -85,7 +85,7 @@ class PytreeRule(Rule):
     def __init__(self, settings: Settings, selected: frozenset[str]) -> None:
         super().__init__(settings, selected)
         self._faults = cache(self._class_faults)
-        self._keys = cache(self._keys_up_from)
+        self._keys = cache(self._nearest_keys)
         self._sufferers = cache(self._group_by_cause)
 
     def faults(self, pytree: Pytree) -> Iterable[Fault]:
@@ -107,9 +107,10 @@ class PytreeRule(Rule):
         pytree = cls.project.analysis(Pytrees).of(cls)
         return list({at.key: at for at in self.faults(pytree)}.values()) if pytree else []
 
-    def _keys_up_from(self, cls: Class) -> frozenset[Hashable]:
-        bases = (self._keys(at) for at in cls.bases if isinstance(at, Class))
-        return frozenset(at.key for at in self._faults(cls)).union(*bases)
+    def _nearest_keys(self, cls: Class) -> frozenset[Hashable]:
+        """Of its faults, which include those it inherits; failing any, of its bases' faults."""
+        own = frozenset(at.key for at in self._faults(cls))
+        return own or own.union(*(self._keys(at) for at in cls.bases if isinstance(at, Class)))
 
     def _new_faults(self, cls: Class) -> list[Fault]:
         """Those that no base has too."""

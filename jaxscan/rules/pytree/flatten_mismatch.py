@@ -87,7 +87,9 @@ class FlattenMismatch(PytreeRule):
         if member and member.owner is pytree.cls:
             notes.append((heading(member.function), "the constructor"))
         # Later faults often follow from the first.
-        for fault in (*agreed(pytree.sound_trips, _mismatches), *_keyed(pytree)):
+        trips = pytree.sound_trips
+        ignored = agreed(trips, _ignored_child, in_probe=True)
+        for fault in (*agreed(trips, _mismatches), *_keyed(pytree), *ignored):
             yield fault._replace(notes=[*fault.notes, *notes])
             return
 
@@ -110,10 +112,26 @@ def _mismatches(trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
             yield found.attribute, Fault(found.attribute, trip.rebuilding[1], message, _HELP)
 
 
+def _ignored_child(trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
+    """A child that unflatten makes again, in place of taking the one that it is given."""
+    made, run = trip.probed, trip.run
+    if not (isinstance(made, v.Instance) and trip.flat and trip.rebuilding) or made.escapes:
+        return
+    used = {at.original for at in v.sources(made) if isinstance(at, v.Leaf)}
+    for child in (
+        trip.flat.children if not (trip.differences or trip.touches or run.assumed) else ()
+    ):
+        if run.hint(child).kind == "array" and run.known(child) not in used and trip.holder(child):
+            message = f"ignores the child {trip.label(child)} in unflatten, so updates to it vanish"
+            yield trip.label(child), Fault("ignored", trip.rebuilding[1], message, _HELP)
+
+
 def _describe(trip: Trip, found: Difference) -> str | None:
     name, change, before, after = found
     if after is None or trip.flat is None:
         return None
+    if change == "reordered":
+        return f"the values of `{name}` under the wrong keys"
     if change == "wrapped":
         return f"`{name}` wrapped in a tuple or a list"
     if change == "swapped" and isinstance(before, v.Const):

@@ -3,9 +3,12 @@ from collections.abc import Hashable, Iterator
 
 from jaxscan.analysis.pytree.concrete import concrete_use
 from jaxscan.analysis.pytree.model import Pytree
+from jaxscan.analysis.pytree.registry import Registry
 from jaxscan.analysis.pytree.symbolic import values as v
+from jaxscan.analysis.pytree.traits import traits
 from jaxscan.analysis.pytree.trips import Trip, agreed
 from jaxscan.analysis.pytree.usage import Usage
+from jaxscan.analysis.scopes import Class
 from jaxscan.rules.pytree._base import (
     Fault,
     PytreeRule,
@@ -123,6 +126,15 @@ _REJECTED = {
 }
 
 
+def _is_opaque(cls: Class) -> bool:
+    """A plain class that stands only for itself. `unregistered-pytree` has those that try."""
+    registry, own = cls.project.analysis(Registry), traits(cls)
+    if cls.subclasses or own.is_abstract or not own.initializer or registry.registered_base(cls):
+        return False
+    has_protocol = own.may_intern or any(map(cls.find, ["__jax_array__", "aval", "tree_unflatten"]))
+    return not has_protocol and own.has_known_bases and registry.status(cls) == "leaf"
+
+
 def _leaves(pytree: Pytree, trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
     for value in _children(trip):
         name = trip.holder(value) or ""
@@ -138,6 +150,13 @@ def _leaves(pytree: Pytree, trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
         if kind in _REJECTED and (kind != "function" or pytree.is_plain_function(value)):
             message = f"has the {_REJECTED[kind]} {label} among its children, which `jit` rejects"
             yield label, Fault(label, cause, message, help, [(value.origin, "it comes from here")])
+        elif hint.kind == "object" and hint.cls and _is_opaque(hint.cls):
+            message = (
+                f"has {label} among its children, but `{hint.cls.name}` is no pytree, so `jit` "
+                "rejects it"
+            )
+            help = f"Register `{hint.cls.name}`, or make {label} static."
+            yield label, Fault(label, cause, message, help, [(title(hint.cls), "not registered")])
         elif hint.kind == "sequence" and kind in ("int", "sequence") and _SHAPE.search(name):
             message = f"has the shape {label} among its children, so `jit` turns it into tracers"
             yield label, Fault(label, cause, message, help, severity="warning")

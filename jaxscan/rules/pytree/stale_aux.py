@@ -3,10 +3,11 @@ from collections.abc import Iterator
 
 from jaxscan.analysis.pytree.equality import (
     compared,
-    compares_state,
+    compares,
     ignored_attributes,
 )
 from jaxscan.analysis.pytree.model import Pytree
+from jaxscan.analysis.pytree.stores import Store
 from jaxscan.analysis.pytree.trips import Trip, agreed
 from jaxscan.rules.pytree._base import (
     Fault,
@@ -107,29 +108,33 @@ class StaleAux(PytreeRule):
 
 
 def _changed_in_place(pytree: Pytree, trip: Trip) -> Iterator[Fault]:
-    assert trip.original is not None
-    shared = set(compared(trip))
-    is_whole = trip.original.attributes in shared or (
-        trip.original in shared and compares_state(pytree.cls)
-    )
-    changes = [
-        store
-        for store in reversed(pytree.later_stores)
-        if store.is_on_self and not pytree.methods.is_cache(pytree.cls, store.attribute)
-        if is_whole or (store.is_in_place and trip.original.state.get(store.attribute) in shared)
-    ]
-    for name, store in {at.attribute: at for at in changes}.items():
-        yield Fault(
-            name,
-            store.code,
-            f"changes `{name}` in place in `{store.method.name}`, and JAX holds that same "
-            "object as static data, so `jit` reuses the old compilation",
-            "Give JAX an immutable copy, or make a new object in place of changing it.",
-            [(flattening(pytree, name), "this makes it static")],
-        )
+    stores = (at for at in reversed(pytree.later_stores) if at.is_on_self and _is_shared(trip, at))
+    for name, store in {at.attribute: at for at in stores}.items():
+        if not pytree.methods.is_cache(pytree.cls, name):
+            yield Fault(
+                name,
+                store.code,
+                f"changes `{name}` in place in `{store.method.name}`, and JAX holds that same "
+                "object as static data, so `jit` reuses the old compilation",
+                "Give JAX an immutable copy, or make a new object in place of changing it.",
+                [(flattening(pytree, name), "this makes it static")],
+            )
 
 
-_DESCRIPTIVE = re.compile(r"name|label|doc|descr|comment|debug|source|trace|info|title|^_*u?u?id$")
+def _is_shared(trip: Trip, store: Store) -> bool:
+    """Whether the object that the store changes is part of the aux data."""
+    original, shared = trip.original, set(compared(trip))
+    assert original is not None
+    if original in shared:
+        return compares(original.cls, store.attribute)
+    is_held = store.is_in_place and original.state.get(store.attribute) in shared
+    return is_held or original.attributes in shared
+
+
+_DESCRIPTIVE = re.compile(
+    r"name|label|symbol|title|doc|descr|comment|note|debug|verbose|source|trace|info|"
+    r"^_*(u?u?id|tag)$"
+)
 
 
 def _skipped_by_equality(pytree: Pytree, trip: Trip) -> Iterator[Fault]:

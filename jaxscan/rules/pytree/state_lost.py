@@ -1,6 +1,7 @@
 from collections.abc import Hashable, Iterator
 
 from jaxscan.analysis.pytree.differences import Difference
+from jaxscan.analysis.pytree.fields import literal
 from jaxscan.analysis.pytree.model import Pytree
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.trips import Trip, agreed
@@ -123,6 +124,14 @@ def _is_noticed(pytree: Pytree, found: Difference) -> bool:
     methods, cls, name = pytree.methods, pytree.cls, found.attribute
     if found.change == "missing" and not v.sources(found.before) and methods.readers(cls, name):
         return methods.is_required(cls, name)  # even a cache must be there to be tested
+    default = found.before.default if isinstance(found.before, v.Argument) else None
+    is_chosen = (
+        default
+        and isinstance(found.after, v.Const)
+        and literal(default) not in (..., found.after.value)
+    )
+    if is_chosen and not methods.readers(cls, name):
+        return False  # as with `validate=False`, which only steers the constructor
     return methods.matters(cls, name)
 
 

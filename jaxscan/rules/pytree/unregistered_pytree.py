@@ -133,6 +133,10 @@ def _fault(registry: Registry, cls: Class) -> Fault | None:
             "", title(cls), message, "Register it too.", [note], fix=register(cls, base.api)
         )
     assert flatten is not None
+    # With no state it is a mixin or an interface, and with arguments it flattens other things.
+    has_state = traits(cls).initializer or cls.inherits(frameworks.CONTAINERS)
+    if not has_state or (flatten.function and len(flatten.function.params) > 1):
+        return None
     is_keyed = flatten.name != "tree_flatten"
     api = frameworks.REGISTER_KEYED_CLASS if is_keyed else frameworks.REGISTER_CLASS
     message = f"has `{flatten.name}` and `tree_unflatten` but is never registered, {_CONSEQUENCE}"

@@ -177,9 +177,19 @@ def _sorted(frame: Frame, node: n.Expr, value: v.Value, keywords: v.Map) -> v.Se
         found = [found[i] for i in sorted(range(len(found)), key=labels.__getitem__)]
     elif labels:
         raise Unfollowable
+    elif len(places := [i for i in map(_element_index, heads) if i is not None]) == len(found):
+        # Any order may be the sorted one, so take one that differs from the order of insertion.
+        found = [found[i] for i in sorted(range(len(found)), key=lambda i: -places[i])]
     elif run.reverses_sets and run.hint(value).kind == "set":
         found.reverse()
     return containers.sequence(frame, node, "list", found)
+
+
+def _element_index(value: v.Value) -> int | None:
+    match value:
+        case v.Term(op="element", operands=[_, v.Const(value=int(index))]):
+            return index
+    return None
 
 
 def _builtin(frame: Frame, node: n.Expr, name: str, args: list[v.Value]) -> v.Value | None:
