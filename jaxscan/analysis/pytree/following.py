@@ -40,7 +40,7 @@ class Site(NamedTuple):
     def is_conditional(self) -> bool:
         """Whether its scope may end without getting there."""
         return any(
-            (isinstance(at, n.If | n.Try) and at.start <= self.node.start < at.end)
+            (isinstance(at, n.If | n.Try | n.With) and at.start <= self.node.start < at.end)
             or (isinstance(at, n.Return) and at.end <= self.node.start)
             for at in statements(self.scope.body)
         )

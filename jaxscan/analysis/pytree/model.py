@@ -23,7 +23,6 @@ from jaxscan.analysis.pytree.usage import Usage
 from jaxscan.analysis.scopes import Class, Function
 
 _MAX_EXAMPLES = 3
-_USES_JAX = re.compile(r"(?:import|from) (?:jax|flax|equinox|chex|optax)\b")
 _CHILDREN = re.compile(r"child|lea[fv]|array|dynamic|values")
 _AUX = re.compile(r"aux|static|meta|context|^_$")
 
@@ -52,7 +51,9 @@ class Pytree:
     @cached_property
     def _may_meet_jax(self) -> bool:
         """False for a named tuple in a module that has nothing to do with JAX."""
-        return self.style != "tuple" or _USES_JAX.search(self.cls.module.text) is not None
+        return self.style != "tuple" or self.cls.project.analysis(Usage).imports_jax(
+            self.cls.module
+        )
 
     @cached_property
     def usual(self) -> Trip | None:

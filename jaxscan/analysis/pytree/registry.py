@@ -167,16 +167,14 @@ class Registry:
     def second_registration(self, cls: Class) -> Code | None:
         """One that surely runs after another, which JAX refuses."""
         sites = {
-            at.site.node: at.site
+            at.site.node: Code(at.site.scope, at.site.node)
             for at in (*self.registrations(cls), *self.called(cls))
-            if at.site and at.style != "chex"
+            if at.site and at.style != "chex" and not at.site.is_conditional
+            # A call in any other function or module may never run.
+            if at.site.scope is cls.parent
+            or (at.site.scope is at.hook and at.hook.name == "__init_subclass__")
         }
-        # A call in a function or in another module may never run.
-        optional = {
-            at.site.node for at in self.called(cls) if at.site and at.site.scope is not cls.module
-        }
-        certain = [at for at in sites.values() if not at.is_conditional and at.node not in optional]
-        return Code(certain[1].scope, certain[1].node) if len(certain) > 1 else None
+        return list(sites.values())[1] if len(sites) > 1 else None
 
     def is_not_yet_dataclass(self, cls: Class, site: Site) -> bool:
         """Whether it surely is no dataclass when it gets to this registration."""

@@ -94,6 +94,8 @@ class Trip:
             ):
                 return other.cls, rebuilt.origin
         made, code = self.rebuilding or (None, None)
+        if made and made.cls.find("__new__"):
+            return None  # which may choose a subclass by its arguments
         return (made.cls, code) if made and code and made.cls is not self.journey.cls else None
 
     @property

@@ -17,6 +17,7 @@ from jaxscan.syntax.walk import statements, walk
 
 _WORD = re.compile(r"\w+")
 _CAPITALISED = re.compile(r"[A-Z]\w*")
+_IMPORTS_JAX = re.compile(r"(?:import|from) (?:jax|flax|equinox|chex|optax)\b")
 _JITS = frozenset({"jax.jit"})
 _GRADS = frozenset({"jax.grad", "jax.value_and_grad"})
 # The position of the state that each loop carries.
@@ -39,6 +40,7 @@ class Usage:
         self._project = project
         self._functions = cache(_functions_by_word)
         self._tracing = cache(_tracing_words)
+        self.imports_jax = cache(_imports_jax)
         self._handed = cache(_handed_over)
         self._calls = cache(_calls_by_word)
 
@@ -89,6 +91,10 @@ class Usage:
                     is_leaf_wanted = found.is_mapped and not cls.inherits(frameworks.CONTAINERS)
                     if not is_leaf_wanted and (maker is cls or cls in _returned(maker)):
                         yield found.code
+
+
+def _imports_jax(module: Module) -> bool:
+    return _IMPORTS_JAX.search(module.text) is not None
 
 
 def _expects_error(scope: Scope) -> bool:

@@ -145,21 +145,14 @@ def _rejected(pytree: Pytree, site: Site) -> str | None:
 
 def _markers(pytree: Pytree) -> Iterator[Fault]:
     site = pytree.registration.site
-    for name in (
-        pytree.layout.leaves
-        if pytree.layout and not (site and "data_fields" in site.arguments)
-        else ()
-    ):
-        field = pytree.fields[name]
-        if field.markers:
+    if pytree.layout is None or (site and "data_fields" in site.arguments):
+        return
+    notes = [(rebuilding(pytree), "registered here")]
+    for name in pytree.layout.leaves:
+        if (field := pytree.fields[name]).markers:
             message = f"marks `{name}` static in another library's way, so it is still traced"
-            yield Fault(
-                name,
-                Code(field.owner, field.name_node),
-                message,
-                _ADVICE[pytree.style],
-                [(rebuilding(pytree), "registered here")],
-            )
+            cause = Code(field.owner, field.name_node)
+            yield Fault(name, cause, message, _ADVICE[pytree.style], notes)
 
 
 def _unbuildable(pytree: Pytree, trip: Trip) -> Iterator[tuple[Hashable, Fault]]:

@@ -69,6 +69,7 @@ class FlattenMismatch(PytreeRule):
     ## Limits
 
     - Values are followed, not names, so parameters and attributes may be called anything.
+    - Only the first disagreement in a class is reported, since others often follow from it.
     - A count is compared only where the source shows it: not for a list of any length.
 
     ## Fix

@@ -23,8 +23,8 @@ class NonArrayLeaf(PytreeRule):
 
     ## Why it hurts
 
-    `jit` turns every leaf into a tracer. It rejects strings, functions, dtypes and enums. It
-    accepts a shape or a `bool`, but then a `reshape` or an `if` on it fails.
+    `jit` turns every leaf into a tracer. It rejects strings, functions, dtypes, enums and plain
+    objects. It accepts a shape or a `bool`, but then a `reshape` or an `if` on it fails.
 
     ## Bad
 

@@ -11,6 +11,7 @@ from jaxscan.rules.pytree._base import (
     PytreeRule,
     flattening,
     heading,
+    quoted,
     rebuilding,
     title,
 )
@@ -108,28 +109,16 @@ def _registration(pytree: Pytree) -> Iterator[Fault]:
     if second := cls.project.analysis(Registry).second_registration(cls):
         notes = [(here, "the other registration")]
         yield Fault("twice", second, "is registered twice, which raises", "Remove one.", notes)
-    if (
-        pytree.style == "functions"
-        and not site.bound
-        and cls.start <= site.node.start < cls.header.start
-        and site.scope is cls.parent
-    ):
-        message = (
-            f"is decorated with `{site.api.rpartition('.')[2]}`, which returns None, not the class"
-        )
+    is_decorator = site.scope is cls.parent and cls.start <= site.node.start < cls.header.start
+    if pytree.style == "functions" and is_decorator:
+        message = f"is decorated with {quoted(here)}, which returns None, not the class"
         yield Fault("decorator", here, message, "Call it below the class.")
-    if pytree.style == "methods" and not traits(cls).is_abstract:
-        for name in filter(
-            None, [pytree.registration.flatten_name(keyed=True) or "tree_flatten", "tree_unflatten"]
-        ):
-            if not cls.find(name) and traits(cls).lacks(name) and not cls.subclasses:
-                yield Fault(
-                    name,
-                    title(cls),
-                    f"is registered but has no `{name}`",
-                    "Define it.",
-                    [(here, "this needs it")],
-                )
+    if pytree.style == "methods" and not (traits(cls).is_abstract or cls.subclasses):
+        flatten = pytree.registration.flatten_name(keyed=True) or "tree_flatten"
+        for name in (flatten, "tree_unflatten"):
+            if not cls.find(name) and traits(cls).lacks(name):
+                message = f"is registered but has no `{name}`"
+                yield Fault(name, title(cls), message, "Define it.", [(here, "this needs it")])
 
 
 def _unbound(pytree: Pytree) -> Fault | None:

@@ -1,10 +1,12 @@
 import re
 from collections.abc import Iterator
+from functools import partial
 
+from jaxscan.analysis.hierarchy import Member
 from jaxscan.analysis.pytree import frameworks
-from jaxscan.analysis.pytree.following import Code
+from jaxscan.analysis.pytree.following import Code, Site
 from jaxscan.analysis.pytree.hints import annotation_hint
-from jaxscan.analysis.pytree.registry import Registry
+from jaxscan.analysis.pytree.registry import Registration, Registry
 from jaxscan.analysis.pytree.traits import traits
 from jaxscan.analysis.pytree.usage import Usage
 from jaxscan.analysis.scopes import Class, Module
@@ -79,7 +81,8 @@ class UnregisteredPytree(PytreeRule):
     ## Limits
 
     - Abstract classes, mixins and bases that the project never instantiates are not reported.
-    - Nor is a class with a decorator, a metaclass or a base that cannot be read.
+    - Nor is a class with a decorator, a metaclass or a base that cannot be read, or one whose
+      module does not import JAX.
     - A plain dataclass, or a subclass of `dict`, `list` or `tuple`, is reported only where the
       project hands it to `jit`, `grad` or a loop.
 
@@ -103,47 +106,60 @@ _CONSEQUENCE = "so JAX treats it as one leaf and `jit` rejects it"
 
 
 def _fault(registry: Registry, cls: Class) -> Fault | None:
-    if site := registry.discarded(cls):
-        message = f"is replaced by `slots=True` after it is registered, {_CONSEQUENCE}"
-        fault = Fault("", Code(site.scope, site.node), message, "Put the registration on top.")
-        return fault if registry.status(cls) == "leaf" else None
-    base = registry.registered_base(cls)
+    """Most classes fail the cheap tests, so whether it surely is a leaf is asked last."""
     flatten = cls.find("tree_flatten_with_keys") or cls.find("tree_flatten")
-    has_pair = flatten and cls.find("tree_unflatten")
-    is_record = not (base or has_pair) and (
-        cls.inherits(frameworks.CONTAINERS) or _holds_arrays(registry, cls)
-    )
-    if not (base or has_pair or is_record) or registry.status(cls) != "leaf":
+    if site := registry.discarded(cls):
+        find = partial(_replaced, site)
+    elif base := registry.registered_base(cls):
+        find = partial(_forgotten_subclass, cls, base)
+    elif flatten and cls.find("tree_unflatten"):
+        find = partial(_unused_pair, cls, flatten)
+    elif cls.inherits(frameworks.CONTAINERS) or _holds_arrays(registry, cls):
+        find = partial(_traced_record, cls)
+    else:
         return None
-    if is_record:
-        crossing = not cls.find("__jax_array__") and cls.project.analysis(Usage).crossing(cls)
-        message = f"is handed to JAX but is not a registered pytree, {_CONSEQUENCE}"
-        help = "Register it with `jax.tree_util`, or use a plain dict or a named tuple."
-        return (
-            Fault("", title(cls), message, help, [(crossing, "JAX gets it here")])
-            if crossing
-            else None
-        )
+    return find() if registry.status(cls) == "leaf" else None
+
+
+def _replaced(site: Site) -> Fault | None:
+    message = f"is replaced by `slots=True` after it is registered, {_CONSEQUENCE}"
+    return Fault("", Code(site.scope, site.node), message, "Put the registration on top.")
+
+
+def _forgotten_subclass(cls: Class, base: Registration) -> Fault | None:
     if not _is_concrete(cls):
         return None
-    if base:
-        message = f"does not inherit the registration of `{base.cls.name}`, {_CONSEQUENCE}"
-        note = base.site and Code(base.site.scope, base.site.node), "this covers only the base"
-        return Fault(
-            "", title(cls), message, "Register it too.", [note], fix=register(cls, base.api)
-        )
-    assert flatten is not None
+    message = f"does not inherit the registration of `{base.cls.name}`, {_CONSEQUENCE}"
+    note = base.site and Code(base.site.scope, base.site.node), "this covers only the base"
+    return Fault("", title(cls), message, "Register it too.", [note], fix=register(cls, base.api))
+
+
+def _unused_pair(cls: Class, flatten: Member) -> Fault | None:
+    # Other libraries give their methods the same names.
+    if not any(map(cls.project.analysis(Usage).imports_jax, (cls.module, flatten.owner.module))):
+        return None
     # With no state it is a mixin or an interface, and with arguments it flattens other things.
     has_state = traits(cls).initializer or cls.inherits(frameworks.CONTAINERS)
-    if not has_state or (flatten.function and len(flatten.function.params) > 1):
+    takes_more = flatten.function and len(flatten.function.params) > 1
+    if takes_more or not has_state or not _is_concrete(cls):
         return None
     is_keyed = flatten.name != "tree_flatten"
     api = frameworks.REGISTER_KEYED_CLASS if is_keyed else frameworks.REGISTER_CLASS
     message = f"has `{flatten.name}` and `tree_unflatten` but is never registered, {_CONSEQUENCE}"
-    notes = [(heading(flatten.function), "JAX never calls this")]
-    return Fault(
-        "", title(cls), message, f"Decorate it with `{api}`.", notes, fix=register(cls, api)
+    help, notes = (
+        f"Decorate it with `{api}`.",
+        [(heading(flatten.function), "JAX never calls this")],
     )
+    return Fault("", title(cls), message, help, notes, fix=register(cls, api))
+
+
+def _traced_record(cls: Class) -> Fault | None:
+    crossing = None if cls.find("__jax_array__") else cls.project.analysis(Usage).crossing(cls)
+    if crossing is None:
+        return None
+    message = f"is handed to JAX but is not a registered pytree, {_CONSEQUENCE}"
+    help = "Register it with `jax.tree_util`, or use a plain dict or a named tuple."
+    return Fault("", title(cls), message, help, [(crossing, "JAX gets it here")])
 
 
 def _holds_arrays(registry: Registry, cls: Class) -> bool:
