@@ -98,7 +98,10 @@ def runs_on_jax(folder: Path) -> list[Run]:
     report = [*JAXSCAN, "report"]
     return [
         Run("bare `ast.parse`, one process", [sys.executable, "-c", BARE_PARSE]),
-        Run("`ruff check`", [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache"]),
+        Run(
+            "`ruff check`",
+            [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "-s"],
+        ),
         Run("no cache, `--select self,pytree`", [*report, "--no-cache", "--select=self,pytree"], 3),
         Run("no cache, all default rules", [*report, "--no-cache"], 5),
         Run("warm cache", report, 0.3, lambda: measure(report, folder)),

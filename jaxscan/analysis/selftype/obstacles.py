@@ -53,9 +53,9 @@ def _contradicted_base(method: Function, owner: Class) -> str | None:
         return "object"
     if method.name in _FIXED_BY_CONTAINERS and (container := owner.inherits(CONTAINERS)):
         return container.rpartition(".")[2]
-    for other in method.project.analysis(Overrides).overridden(owner, method.name):
-        if other.returns and _rules_out(other, other.returns, owner):
-            return other.parent.qualname
+    for cls, member in method.project.analysis(Overrides).overridden(owner, method.name):
+        if (other := member.function) and other.returns and _rules_out(other, other.returns, cls):
+            return member.owner.qualname
     return None
 
 

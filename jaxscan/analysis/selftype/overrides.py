@@ -9,7 +9,7 @@ from typing import NamedTuple
 from jaxscan.analysis.facts import patches
 from jaxscan.analysis.hierarchy import Member, descendants
 from jaxscan.analysis.project import Project
-from jaxscan.analysis.scopes import Class, Function, Module
+from jaxscan.analysis.scopes import Class, Module
 from jaxscan.analysis.selftype.classes import is_private
 from jaxscan.syntax.walk import statements
 
@@ -73,17 +73,18 @@ class Overrides:
                 seen.update(subclass.subclasses)
         return list(found)
 
-    def overridden(self, cls: Class, name: str) -> Iterator[Function]:
-        """The nearest definitions that the one in `cls` hides, in it or in its subclasses."""
-        members = [at.find(name) for at in cls.bases if isinstance(at, Class)]
-        members += self.next_in_line(cls, name)
-        return (at.function for at in members if at and at.function and not is_private(name))
+    def overridden(self, cls: Class, name: str) -> Iterator[tuple[Class, Member]]:
+        """Each class in which the definition in `cls` hides another, and that other."""
+        members = (at.find(name) for at in cls.bases if isinstance(at, Class))
+        if not is_private(name):
+            yield from ((cls, member) for member in members if member)
+            yield from self.next_in_line(cls, name)
 
-    def next_in_line(self, cls: Class, name: str) -> Iterator[Member]:
-        """Whom `super().name` in `cls` reaches for subclasses with several bases."""
+    def next_in_line(self, cls: Class, name: str) -> Iterator[tuple[Class, Member]]:
+        """Each subclass with several bases, and whom `super().name` in `cls` reaches for it."""
         for junction in self._family(self._root(cls)).junctions:
             if cls in junction.mro and (member := junction.find(name, after=cls)):
-                yield member
+                yield junction, member
 
     def _find_patched(self, name: str) -> set[Class]:
         return {

@@ -151,7 +151,7 @@ class Proof:
             yield Dispatches(function.owner, use.name)
         elif use.callee:
             yield Returns(use.callee)
-        for member in self._overrides.next_in_line(use.after, use.name) if use.after else ():
+        for _, member in self._overrides.next_in_line(use.after, use.name) if use.after else ():
             yield (
                 Returns(member.function) if member.function else Dispatches(member.owner, use.name)
             )
