@@ -10,7 +10,8 @@ import pytest
 
 from jaxscan.source.outline import outline
 from jaxscan.syntax import codec
-from jaxscan.syntax.parse import parse_outline
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.parse import parse_deferred, parse_outline
 from jaxscan.syntax.walk import walk
 
 KINDS = {"Attribute", "BinOp", "Call", "Compare", "IfExp", "Lambda", "Raise", "Return", "Subscript"}
@@ -36,3 +37,46 @@ def test_positions_match_and_survive_encoding(name):
     body = codec.decode(codec.encode(parse_outline(text, outline(text, defer=False))))
     ours = ((type(node).__name__, node.start, node.end) for node in walk(body, nested=True))
     assert Counter(span for span in ours if span[0] in KINDS) == Counter(spans_by_ast(text))
+
+
+AWKWARD = """\
+# A comment.
+a = 1; b = '''
+# Not a comment.
+
+'''
+def one(): pass
+# def hidden(): pass
+async def two(): await one()  # def
+@one
+def three(): pass
+def four():
+    global a
+def five(): pass
+c = 1 \\
+
+class K:
+    def six(self): pass
+
+    def seven(self): pass
+    size = 7
+if a:
+    def eight(): pass
+else:
+    def nine(): pass
+def ten(): pass
+"""
+
+
+def spans(text, *, defer):
+    nodes = list(walk(parse_outline(text, outline(text, defer=defer)), nested=True))
+    for stub in [node for node in nodes if isinstance(node, n.DeferredDef)]:
+        nodes += walk([parse_deferred(text, stub)], nested=True)
+    return sorted(
+        (type(at).__name__, at.start, at.end) for at in nodes if type(at) is not n.DeferredDef
+    )
+
+
+@pytest.mark.parametrize("text", [AWKWARD, inspect.getsource(inspect)], ids=["awkward", "inspect"])
+def test_deferring_functions_loses_nothing(text):
+    assert spans(text, defer=True) == spans(text, defer=False)

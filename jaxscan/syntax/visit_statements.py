@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import libcst as cst
 
+from jaxscan.source.outline import Deferred
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.visit_expressions import ExpressionVisitor
 
@@ -11,8 +12,9 @@ Block = tuple[n.Stmt, ...]
 
 
 class StatementVisitor(ExpressionVisitor):
-    def __init__(self, text: str, position: int, deferred: Mapping[int, int]) -> None:
-        """`deferred` maps the start of each function that libcst saw as a stub to its real end."""
+    def __init__(
+        self, text: str, position: int, deferred: Mapping[int, Sequence[Deferred]]
+    ) -> None:
         super().__init__(text, position)
         self._deferred = deferred
 
@@ -22,7 +24,10 @@ class StatementVisitor(ExpressionVisitor):
             if isinstance(node, cst.SimpleStatementLine):
                 found += [self.visit(small) for small in node.body]
             else:
-                found.append(self.visit(node))
+                found.append(statement := self.visit(node))
+                for function in self._deferred.get(statement.start, ())[1:]:
+                    found.append(n.DeferredDef(*function, decorators=()))
+                    self.position = function.end
         return tuple(found)
 
     def _suite(self, suite: cst.BaseSuite) -> Block:
@@ -249,7 +254,7 @@ class StatementVisitor(ExpressionVisitor):
         name = node.name.value
         identity = name, self.take(name), decorators
         if start in self._deferred:
-            self.position = self._deferred[start]
+            self.position = self._deferred[start][0].end
             return n.DeferredDef(start, self.position, *identity)
         type_params = self._type_params(node.type_parameters)
         self.take("(")

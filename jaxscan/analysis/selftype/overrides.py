@@ -24,6 +24,11 @@ class Family(NamedTuple):
     has_outside_mixins: bool  # as `dict` is in `class Table(dict, Base)`
 
 
+def _settings_of(name: str) -> list[str]:
+    """How code that sets the attribute may spell it."""
+    return [f".{name} =", f".{name}=", f'"{name}",', f"'{name}',"]
+
+
 class Overrides:
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -90,7 +95,7 @@ class Overrides:
         return {
             target
             for module in self._patchers.get(name, ())
-            for scope in (module, *module.functions([name]))
+            for scope in (module, *module.functions(_settings_of(name)))
             for statement in statements(scope.body)
             for owner, attribute in patches(statement)
             if attribute == name and isinstance(target := scope.resolve(owner).target, Class)
@@ -100,7 +105,7 @@ class Overrides:
         """Whether `name` is set on the class from outside, or may be set on its instances."""
         if cls in self._patched(name) or (name in cls.annotated and name not in cls.bindings):
             return True
-        spellings = [f".{name} =", f".{name}=", f'"{name}"', f"'{name}'"]
+        spellings = _settings_of(name)
         for method in cls.methods if cls.mentions(spellings) else ():
             if method.mentions(spellings) and method.receiver:
                 for statement in statements(method.body):

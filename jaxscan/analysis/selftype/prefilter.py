@@ -9,8 +9,9 @@ from jaxscan.analysis.scopes import Class, Function, Module
 from jaxscan.analysis.selftype.classes import FRAMEWORK_METHODS
 from jaxscan.analysis.selftype.forms import HELPERS
 from jaxscan.source.tokens import STRING
+from jaxscan.syntax import nodes as n
 
-ANNOTATED_RECEIVER = re.compile(r"\bdef\b[^(]*\((?:\s|#.*)*+\w+\s*:|\bdef\s+\w+\s*\[")
+_ANNOTATED_RECEIVER = re.compile(r"\w++\s*+(?:\[|\((?:\s|#.*)*+\w++\s*+:)")
 _RECEIVER = re.compile(r"\w+\s*\((?:\s|#.*)*+(\w+)")
 _RETURN = re.compile(r"\breturn\b(?![ \t]*(?:(?:None|True|False|\d+)?\n|not ))")
 _ALWAYS = {"__class__", "__new__", *FRAMEWORK_METHODS}
@@ -27,6 +28,10 @@ def _uses_of(receiver: str) -> re.Pattern[str]:
     )
 
 
+def _name_start(method: Function) -> int:
+    return method.header.name_start if isinstance(method.header, n.Definition) else method.start
+
+
 class Prefilter:
     def __init__(self, project: Project) -> None:
         self._is_on = project.use_filters
@@ -36,7 +41,8 @@ class Prefilter:
         self._known: dict[Function, bool] = {}
 
     def may_promise_self(self, method: Function) -> bool:
-        return method.mentions(self._selves) or method.mentions(ANNOTATED_RECEIVER)
+        is_annotated = _ANNOTATED_RECEIVER.match(method.module.text, _name_start(method))
+        return method.mentions(self._selves) or is_annotated is not None
 
     def may_return_self(self, method: Function) -> bool:
         if not self._is_on:
@@ -65,7 +71,7 @@ class Prefilter:
     def _callees(self, method: Function) -> list[Function] | None:
         """The methods to which it may leave the answer; None if it may give Self by itself."""
         owner, text = method.owner, method.module.text
-        header = _RECEIVER.match(text, getattr(method.header, "name_start", method.start))
+        header = _RECEIVER.match(text, _name_start(method))
         if owner is None or self.may_promise_self(method):
             return None
         if not method.mentions(_RETURN):
