@@ -87,7 +87,7 @@ class Usage:
         makers = [at for at in users if at.parent is module and at.mentions(_returning(cls))]
         for maker in (cls, *makers):
             for scope in self._scopes(module, maker.name, tracing, _passing(maker.name)):
-                for found in self._handed(scope).get(maker, ()):
+                for found in self._handed(scope, tracing).get(maker, ()):
                     is_leaf_wanted = found.is_mapped and not cls.inherits(frameworks.CONTAINERS)
                     if not is_leaf_wanted and (maker is cls or cls in _returned(maker)):
                         yield found.code
@@ -179,7 +179,12 @@ def _is_jitted(function: Function) -> bool:
     return len(function.decorators) == 1 and _is_jit(function.parent, function.decorators[0])
 
 
-def _handed_over(scope: Scope) -> dict[object, list[_Handed]]:
+def _may_trace(scope: Scope, call: n.Call, tracing: re.Pattern[str]) -> bool:
+    is_local = isinstance(call.func, n.Name) and scope.parent and call.func.id in scope.bindings
+    return bool(is_local or tracing.search(scope.source(call.func) + "("))
+
+
+def _handed_over(scope: Scope, tracing: re.Pattern[str]) -> dict[object, list[_Handed]]:
     """By the class or the function that makes the value."""
     found: dict[object, list[_Handed]] = defaultdict(list)
     if isinstance(scope, Function) and _is_jitted(scope):
@@ -190,7 +195,9 @@ def _handed_over(scope: Scope) -> dict[object, list[_Handed]]:
                 found[target].append(_Handed(Code(outer, annotation)))
         for maker, code in _returned(scope).items():
             found[maker].append(_Handed(code))
-    calls = [at for at in walk(scope.body) if isinstance(at, n.Call) and (at.args or at.keywords)]
+    calls = [
+        at for at in walk(scope.body) if isinstance(at, n.Call) and _may_trace(scope, at, tracing)
+    ]
     for call in calls if scope is scope.module or not _expects_error(scope) else ():
         name = scope.which(call.func, _CALLED)
         if name in _JITS and call.args and _is_jit(scope, call):
