@@ -3,8 +3,10 @@
 import re
 import sys
 from collections.abc import Sequence
+from functools import cache
 from itertools import groupby, pairwise, takewhile
 
+from jaxscan.analysis.project import Project
 from jaxscan.analysis.scopes import Module
 from jaxscan.findings import Edit
 from jaxscan.syntax import nodes as n
@@ -44,12 +46,26 @@ def _is_preamble(statement: n.Stmt) -> bool:
     return isinstance(statement, n.ExprStmt) and isinstance(statement.value, n.Constant | n.Name)
 
 
+class _Layouts:
+    """The statements of a file or cell and its runs of imports, found once for all of its fixes."""
+
+    def __init__(self, project: Project) -> None:
+        self.of = cache(self._find)
+
+    @staticmethod
+    def _find(module: Module, first: int, last: int) -> tuple[list[n.Stmt], list[list[AnyImport]]]:
+        body = [at for at in module.body if first <= at.start <= last]
+        runs = (
+            run for imports, run in groupby(body, lambda at: isinstance(at, AnyImport)) if imports
+        )
+        return body, [[at for at in run if isinstance(at, AnyImport)] for run in runs]
+
+
 def insert_import(module: Module, use: int, source: str, name: str | None) -> Edit | None:
     """`from source import name`, or `import source`, at the top level and before offset `use`."""
     first, last = module.document.region(use)
-    body = [at for at in module.body if first <= at.start <= last]
-    runs = groupby((at for at in body if at.end <= use), lambda at: isinstance(at, AnyImport))
-    blocks = [[at for at in run if isinstance(at, AnyImport)] for imports, run in runs if imports]
+    body, every_block = module.project.analysis(_Layouts).of(module, first, last)
+    blocks = [block for block in every_block if block[-1].end <= use]
     line = f"from {source} import {name}" if name else f"import {source}"
     top = source.partition(".")[0]
     # Code before the first import of a package may be setting that package up.
@@ -132,8 +148,9 @@ def _after(module: Module, body: Sequence[n.Stmt], anchor: n.Stmt, lines: str, g
     document = module.document
     end = document.line_end(anchor.end)
     for statement in body:  # past statements joined by `;`
-        if anchor.start < statement.start < end:
-            end = document.line_end(statement.end)
+        if statement.start > end:
+            break
+        end = max(end, document.line_end(statement.end))
     is_crowded = gap and module.text[end + 1 : document.line_end(end + 1)].strip()
     return Edit(end, end, "\n" + lines + ("\n" if is_crowded else ""))
 

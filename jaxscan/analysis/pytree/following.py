@@ -1,6 +1,7 @@
 """Follows a class into the decorators, hooks and helpers that receive it."""
 
 import sys
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
@@ -39,10 +40,14 @@ class Site(NamedTuple):
     @property
     def is_conditional(self) -> bool:
         """Whether its scope may end without getting there."""
+        body, offset = self.scope.body, self.node.start
+        past = bisect_right(body, offset, key=lambda at: at.start)
+        # Only a function can return early, so a module's earlier statements need no look.
+        first = 0 if isinstance(self.scope, Function) else max(past - 1, 0)
         return any(
-            (isinstance(at, n.If | n.Try | n.With) and at.start <= self.node.start < at.end)
-            or (isinstance(at, n.Return) and at.end <= self.node.start)
-            for at in statements(self.scope.body)
+            (isinstance(at, n.If | n.Try | n.With) and at.start <= offset < at.end)
+            or (isinstance(at, n.Return) and at.end <= offset)
+            for at in statements(body[first:past])
         )
 
 

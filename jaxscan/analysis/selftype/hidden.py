@@ -20,6 +20,7 @@ class HiddenOverrides:
             for module in project.modules.values()
             if module.facts.error and not module.path.endswith(".ipynb")
         ]
+        self._subclasses = cache(_subclasses_by_member)
         self._adrift = cache(self._find_adrift)
 
     def in_broken_file(self, cls: Class, name: str) -> Module | None:
@@ -52,13 +53,22 @@ class HiddenOverrides:
     def _find_adrift(self, name: str) -> list[tuple[Member, set[str | None] | None]]:
         """With the words that spell their bases outside the project; None if one is computed."""
         found: list[tuple[Member, set[str | None] | None]] = []
-        for cls in (cls for module in self._definers.get(name, ()) for cls in module.classes):
-            if cls.node.bases and name in cls.bindings and (member := cls.find(name)):
+        modules = self._definers.get(name, ())
+        for cls in (cls for module in modules for cls in self._subclasses(module).get(name, ())):
+            if member := cls.find(name):
                 targets = ((at, cls.parent.resolve(at).target) for at in cls.node.bases)
                 words = {last_word(at) for at, target in targets if _may_be_misread(at, target)}
                 is_computed = any(isinstance(base, UnknownBase) for base in cls.bases)
                 found += [(member, None if is_computed else words)] if is_computed or words else []
         return found
+
+
+def _subclasses_by_member(module: Module) -> dict[str, list[Class]]:
+    found: dict[str, list[Class]] = {}
+    for cls in module.classes:
+        for name in cls.bindings if cls.node.bases else ():
+            found.setdefault(name, []).append(cls)
+    return found
 
 
 def _may_be_misread(base: n.Expr, target: object) -> bool:

@@ -81,7 +81,7 @@ class Overrides:
     def overridden(self, cls: Class, name: str) -> Iterator[tuple[Class, Member]]:
         """Each class in which the definition in `cls` hides another, and that other."""
         members = (at.find(name) for at in cls.bases if isinstance(at, Class))
-        if not is_private(name):
+        if self._family(self._root(cls)).definitions[name] > 1 and not is_private(name):
             yield from ((cls, member) for member in members if member)
             yield from self.next_in_line(cls, name)
 
