@@ -4,6 +4,7 @@ Prints the tables of docs/measurements.md, and exits 1 if a target is missed.
 """
 
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -30,6 +31,7 @@ MAX_STARTUP_SECONDS = 0.15
 # Ten times the input may cost ten times as much, and a fifth more for noise.
 MAX_GROWTH = 12
 
+_FAILURE = re.compile(rb"^error:|^Traceback|No module named", re.MULTILINE)
 _CLASS = """
 @jax.tree_util.register_pytree_node_class
 class Node{index}({base}):
@@ -66,11 +68,13 @@ class Run(NamedTuple):
 
 def measure(command: list[str], folder: Path) -> Cost:
     start = time.perf_counter()
-    silent = subprocess.DEVNULL
-    process = subprocess.Popen(command, cwd=folder, stdout=silent, stderr=silent)
-    _, status, usage = os.wait4(process.pid, 0)
-    if os.waitstatus_to_exitcode(status) not in (0, 1):
-        sys.exit(f"failed in {folder}: {' '.join(command)}")
+    with tempfile.TemporaryFile() as log:
+        process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        log.seek(0)
+        # Exit status 1 may only mean findings, so a failure shows in what was said.
+        if os.waitstatus_to_exitcode(status) not in (0, 1) or _FAILURE.search(log.read()):
+            sys.exit(f"failed in {folder}: {' '.join(command)}")
     unit = 1 << (20 if sys.platform == "darwin" else 10)
     return Cost(time.perf_counter() - start, usage.ru_maxrss / unit)
 

@@ -24,6 +24,8 @@ RULES = {name: rule for name, rule in all_rules().items() if rule.family() != "r
 
 
 class Found(NamedTuple):
+    """Several findings of a rule on one line count as one."""
+
     library: str
     rule: str
     path: str
@@ -83,11 +85,12 @@ def print_table(labels: dict[Found, Label], messages: dict[Found, str]) -> list[
         complaints += [
             f"no verdict: {at}: {messages[at]}" for at in chosen if not labels[at].verdict
         ]
+        read = sum(bool(labels[at].verdict) for at in chosen)
         true = sum(labels[at].verdict == "true" for at in chosen)
         title = f"`{name}`" + ("" if RULES[name].default else " (opt-in)")
-        cells = title, len(by_rule[name]), len(chosen), true, f"{true / len(chosen):.0%}"
+        cells = title, len(by_rule[name]), read, true, f"{true / max(read, 1):.0%}"
         click.echo("| " + " | ".join(map(str, cells)) + " |")
-        if RULES[name].default and true < 0.95 * len(chosen):
+        if RULES[name].default and true < 0.95 * read:
             complaints.append(f"under 95%: {name}")
     click.echo("\nNo findings: " + ", ".join(f"`{at}`" for at in RULES if at not in by_rule) + ".")
     return complaints

@@ -61,8 +61,8 @@ class Workspace:
         """Keywords are settings, such as `select="pytree"`."""
         return self.report(*paths, **settings).findings
 
-    def census(self, **settings):
-        return checking.census(self._plan((), settings), Session())
+    def census(self, session=None, **settings):
+        return checking.census(self._plan((), settings), session or Session())
 
     def fix(self, *paths, **settings):
         """Fixes the files on disk, and checks that a second run would change nothing."""

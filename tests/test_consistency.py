@@ -4,7 +4,6 @@ import shutil
 
 import pytest
 
-from jaxscan.engine import snapshot
 from jaxscan.engine.snapshot import Session
 from tests.cli.samples import BARE, places
 from tests.harness import FIXTURES
@@ -21,17 +20,16 @@ def every_family(workspace):
     return workspace.write({"pyproject.toml": ""})
 
 
-def test_jobs_cache_and_filters_change_nothing(every_family, monkeypatch):
-    monkeypatch.setattr(snapshot, "_BYTES_PER_WORKER", 1)
-    expected = every_family.report()
-    assert {at.family for at in expected.findings} >= {"self", "pytree", "tracing", "api"}
-    sessions = [
-        Session(jobs=3, use_cache=True),
-        Session(use_cache=True),
-        Session(use_filters=False),
-    ]
-    for session in sessions:
-        assert every_family.report(session=session) == expected
+def test_jobs_and_cache_change_nothing(every_family):
+    expected = every_family.json("report", "--no-cache", "--jobs", "1")
+    assert {at["family"] for at in expected["findings"]} >= {"self", "pytree", "tracing", "api"}
+    cold, warm = (every_family.json("report", "--jobs", "3") for _ in range(2))
+    assert cold == warm == expected
+
+
+def test_filters_change_nothing(every_family):
+    assert every_family.report(session=Session(use_filters=False)) == every_family.report()
+    assert every_family.census(session=Session(use_filters=False)) == every_family.census()
 
 
 def test_one_file_gets_its_share_of_the_whole_run(every_family):

@@ -7,7 +7,8 @@ from tests.harness import REPOSITORY
 
 PACKAGE = REPOSITORY / "jaxscan"
 LAYERS = [
-    "findings", "settings", "source", "syntax", "analysis", "fixes", "rules", "runtime", "testing",
+    "__version__", "findings", "settings", "source", "syntax",
+    "analysis", "fixes", "rules", "runtime", "testing",
     "output", "config", "engine", "cli", "__main__",
 ]  # fmt: skip
 
@@ -17,8 +18,10 @@ def imports(folder):
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import):
                 yield from ((path.relative_to(PACKAGE), alias.name) for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and not node.level:
-                yield path.relative_to(PACKAGE), node.module
+            elif isinstance(node, ast.ImportFrom):
+                home = ".".join(path.relative_to(REPOSITORY).parts[: -node.level or 0])
+                source = ".".join(filter(None, [home, node.module]))
+                yield from ((path.relative_to(PACKAGE), f"{source}.{at.name}") for at in node.names)
 
 
 def internal(folder):
@@ -37,7 +40,11 @@ def test_each_package_imports_only_from_those_before_it():
 
 
 def test_output_sees_findings_only():
-    assert {layer for _, layer in internal(PACKAGE / "output")} == {"findings", "output"}
+    assert {layer for _, layer in internal(PACKAGE / "output")} == {
+        "__version__",
+        "findings",
+        "output",
+    }
 
 
 def test_only_the_visitor_uses_libcst_and_only_the_probe_uses_jax():
@@ -48,5 +55,6 @@ def test_only_the_visitor_uses_libcst_and_only_the_probe_uses_jax():
 
 
 def test_probe_needs_only_the_standard_library_and_jax():
-    tops = {name.partition(".")[0] for _, name in imports(PACKAGE / "runtime" / "probe")}
+    names = {name for _, name in imports(PACKAGE / "runtime" / "probe")}
+    tops = {name.partition(".")[0] for name in names if "runtime.probe." not in name}
     assert tops - sys.stdlib_module_names == {"jax", "numpy"}

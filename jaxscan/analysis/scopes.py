@@ -51,6 +51,13 @@ class Variable(NamedTuple):
     binding: Binding  # its `value` is to be resolved in `scope`
 
 
+class Code(NamedTuple):
+    """An expression, and the scope that gives its names their meaning."""
+
+    scope: Scope
+    expr: n.Expr
+
+
 class Scope:
     module: Module
     parent: Scope | None
@@ -127,6 +134,18 @@ class Scope:
         """The one of these dotted names that `expr` stands for, under any alias."""
         return self.project.resolver.which(self.resolve(expr), names)
 
+    def assigned(self, expr: n.Expr) -> Code:
+        """The value that `expr` was given, if it names a variable; else `expr` itself."""
+        target = self.resolve(expr).target
+        if isinstance(target, Variable) and target.binding.value:
+            return Code(target.scope, target.binding.value)
+        return Code(self, expr)
+
+    @cached_property
+    def returned(self) -> list[n.Expr]:
+        """The values of its own `return` statements."""
+        return [at.value for at in statements(self.body) if isinstance(at, n.Return) and at.value]
+
     def source(self, node: n.Node) -> str:
         return self.module.text[node.start : node.end]
 
@@ -192,6 +211,18 @@ class Module(Scope):
         return bindings
 
     @cached_property
+    def outermost_functions(self) -> list[Function]:
+        """Functions and methods that no other function holds, in source order."""
+        found: list[Function] = []
+        stack = self.definitions[::-1]
+        while stack:
+            if isinstance(scope := stack.pop(), Function):
+                found.append(scope)
+            else:
+                stack += reversed(scope.definitions)
+        return found
+
+    @cached_property
     def classes(self) -> list[Class]:
         """Every class at any depth. No deferred function holds one."""
         found: list[Class] = []
@@ -224,10 +255,14 @@ class Defined(Scope):
     def location(self) -> Location:
         return self.locate(self.header)
 
+    @property
+    def decorator_names(self) -> list[n.Expr]:
+        """`name` for both `@name` and `@name(...)`."""
+        return [at.func if isinstance(at, n.Call) else at for at in self.decorators]
+
     def has_decorator(self, names: frozenset[str]) -> bool:
         """Whether one of these dotted names decorates it, bare or called."""
-        callees = (at.func if isinstance(at, n.Call) else at for at in self.decorators)
-        return any(self.parent.which(callee, names) for callee in callees)
+        return any(self.parent.which(name, names) for name in self.decorator_names)
 
 
 class Function(Defined):
@@ -343,6 +378,11 @@ class Class(Defined):
     def find(self, name: str, *, after: Class | None = None) -> Member | None:
         """The project's first definition of `name` in the MRO, or the first past `after`."""
         return self.project.hierarchy.find(self, name, after)
+
+    def method(self, name: str, *, after: Class | None = None) -> Function | None:
+        """What `find` finds, if that is a function; for a property, its getter."""
+        member = self.find(name, after=after)
+        return member.function if member else None
 
     def inherits(self, names: frozenset[str]) -> str | None:
         """One of these dotted names that it is or descends from."""

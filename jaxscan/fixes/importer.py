@@ -114,6 +114,13 @@ def remove_if_unused(module: Module, name: str) -> Edit | None:
 
 
 def is_imported_elsewhere(module: Module, name: str) -> bool:
-    stem = re.escape(module.name.rpartition(".")[2])
+    stem = "(?:" + "|".join(_names_for(module)) + ")"
     use = re.compile(rf"{stem}(?:\.|\s+import\s+(?:\([^)]*|[^\n]*)\b){name}\b|{stem}\s+import\s+\*")
     return any(use.search(other.text) for other in module.project.modules.values())
+
+
+def _names_for(module: Module) -> set[str]:
+    """Its own last name, and each that an `import ... as` gives it."""
+    stem = re.escape(module.name.rpartition(".")[2])
+    renamed = re.compile(rf"{stem}\s+as\s+(\w+)")
+    return {stem}.union(*(renamed.findall(at.text) for at in module.project.modules.values()))

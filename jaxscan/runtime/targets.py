@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jaxscan.analysis.project import Project
+from jaxscan.analysis.pytree.crossings import Usage
 from jaxscan.analysis.pytree.registry import Registry
-from jaxscan.analysis.pytree.usage import Usage
 from jaxscan.analysis.scopes import Class, Function, Module, Scope
 from jaxscan.findings import Location
 from jaxscan.rules.pytree.non_array_leaf import NonArrayLeaf

@@ -230,3 +230,10 @@ def test_indexed_updates_are_rewritten_on_request_and_run(workspace):
     assert names["nested"].tolist() == [[1, 3], [0, 2]]
     assert names["named"].tolist() == [[1, 1], [1, 5]]
     assert [array.tolist() for array in names["scaled"]] == [[6, 0], [2, 0]]
+
+
+def test_name_that_another_module_reaches_through_an_alias_stays_bound(workspace):
+    provider = "from jax.nn import normalize\n\nnormalize([1.0])\n"
+    workspace.write({"a.py": provider, "b.py": "import a as layers\n\nlayers.normalize\n"})
+    workspace.fix(select="api")
+    assert "standardize as normalize" in workspace.read("a.py")

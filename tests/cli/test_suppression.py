@@ -15,6 +15,7 @@ def rules(workspace, source, *flags):
         HEADER + "  # jaxscan: ignore[missing-self]",
         HEADER + "  # jaxscan: ignore[self] callers rely on Any",
         HEADER + "  # jaxscan: ignore",
+        HEADER + "  # jaxscan: ignore for now",
         HEADER + "  # noqa: D102  #jaxscan:ignore[ missing-self ]",
         "    # jaxscan: ignore[missing-self]\n" + HEADER,
         "    def same(\n        self,\n    ):  # jaxscan: ignore[missing-self]",

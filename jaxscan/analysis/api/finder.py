@@ -11,10 +11,9 @@ from jaxscan.analysis.api.sites import Sites
 from jaxscan.analysis.api.table import Stale
 from jaxscan.analysis.api.target import Target
 from jaxscan.analysis.api.uses import Use
+from jaxscan.analysis.library import PARTIALS
 from jaxscan.analysis.scopes import Module, Scope
 from jaxscan.syntax import nodes as n
-
-_PARTIAL = frozenset({"functools.partial", "jax.tree_util.Partial"})
 
 
 class Finder:
@@ -106,7 +105,7 @@ class Finder:
         )
 
     def _keywords(self, scope: Scope, call: n.Call) -> Iterator[Use]:
-        is_partial = call.args and scope.which(call.func, _PARTIAL)
+        is_partial = call.args and scope.which(call.func, PARTIALS)
         callee = call.args[0] if is_partial else call.func
         function = jax_name(scope.resolve(callee))
         if function is None:

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from jaxscan.analysis.facts import last_word
-from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.later import Methods
-from jaxscan.analysis.scopes import Class, Function
+from jaxscan.analysis.scopes import Class, Code, Function
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import children, walk
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.hints import annotation_hint
 from jaxscan.analysis.pytree.journey import GIVING_UP, Journey, Route, name_node
 from jaxscan.analysis.pytree.registry import Registration, Registry
@@ -11,7 +10,7 @@ from jaxscan.analysis.pytree.symbolic import conditions
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.traits import traits
 from jaxscan.analysis.pytree.trips import Trip
-from jaxscan.analysis.scopes import Class, Function
+from jaxscan.analysis.scopes import Class, Code, Function
 
 
 def compared(trip: Trip) -> Iterator[v.Value]:

@@ -7,17 +7,9 @@ from functools import cached_property
 
 from jaxscan.analysis.facts import last_word
 from jaxscan.analysis.project import Project
-from jaxscan.analysis.pytree.following import (
-    Argument,
-    Code,
-    Passed,
-    Site,
-    apply,
-    arguments_of,
-    enter,
-)
+from jaxscan.analysis.pytree.following import Argument, Passed, Site, apply, arguments_of, enter
 from jaxscan.analysis.pytree.frameworks import CLASS_TRANSFORMS, REGISTRARS
-from jaxscan.analysis.scopes import Class, Function, Module, Scope, Variable
+from jaxscan.analysis.scopes import Class, Code, Function, Module, Scope, Variable
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, walk
 

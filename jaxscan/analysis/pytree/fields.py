@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from jaxscan.analysis.annotations import unquoted
 from jaxscan.analysis.facts import last_word
-from jaxscan.analysis.pytree.following import Code
-from jaxscan.analysis.scopes import Class, Function, Scope, Variable
+from jaxscan.analysis.library import PARTIAL
+from jaxscan.analysis.scopes import Class, Code, Function, Scope, Variable
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements
 
@@ -88,13 +88,13 @@ def _specifier(scope: Scope, call: n.Call, depth: int) -> tuple[str, dict[str, C
         return name, options
     target = scope.resolve(call.func).target
     inner = None
-    if depth < 3 and isinstance(target, Function) and target.mentions(["field", "static"]):
-        *before, last = (at for at in statements(target.body) if not isinstance(at, n.ExprStmt))
-        if not before and isinstance(last, n.Return) and isinstance(last.value, n.Call):
-            inner = _specifier(target, last.value, depth + 1)
+    if depth < 3 and isinstance(target, Function):
+        match [at for at in statements(target.body) if not isinstance(at, n.ExprStmt)]:
+            case [n.Return(value=n.Call() as result)]:
+                inner = _specifier(target, result, depth + 1)
     elif depth < 3 and isinstance(target, Variable) and isinstance(target.binding.value, n.Call):
         made = target.binding.value
-        if last_word(made.func) == "partial" and made.args:
+        if target.scope.which(made.func, PARTIAL) and made.args:
             applied = n.Call(made.start, made.end, made.args[0], (), made.keywords)
             inner = _specifier(target.scope, applied, depth + 1)
     if inner is None:
@@ -109,9 +109,7 @@ def _metadata(code: Code | None) -> dict[str, Code]:
     if code is None:
         return {}
     scope, expr = code
-    target = scope.resolve(expr).target
-    if isinstance(target, Variable) and target.binding.value:
-        scope, expr = target.scope, target.binding.value
+    scope, expr = scope.assigned(expr)
     match expr:
         case n.Dict():
             keys = (str(at.value) if isinstance(at, n.Constant) else "**" for at in expr.keys)

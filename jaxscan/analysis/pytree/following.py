@@ -7,20 +7,14 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from jaxscan.analysis.facts import last_word
+from jaxscan.analysis.library import PARTIAL
 from jaxscan.analysis.pytree import frameworks
-from jaxscan.analysis.scopes import Class, Function, Scope, Variable
+from jaxscan.analysis.scopes import Class, Code, Function, Scope, Variable
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, walk
 
 _MAX_DEPTH = 6
 UNKNOWN = "?"
-
-
-class Code(NamedTuple):
-    """An expression, and the scope that gives its names their meaning."""
-
-    scope: Scope
-    expr: n.Expr
 
 
 # None stands for the class that is being followed.
@@ -113,28 +107,23 @@ def _apply_result(scope: Scope, call: n.Call, passed: Passed) -> Iterator[Site]:
     args, keywords = arguments_of(scope, call)
     merged = passed._replace(keywords={**keywords, **passed.keywords})
     factory = scope.resolve(call.func).target
-    if call.args and scope.which(call.func, frameworks.PARTIAL):
+    if call.args and scope.which(call.func, PARTIAL):
         yield from apply(scope, call.args[0], merged._replace(args=[*args[1:], *passed.args]))
     elif isinstance(factory, Function) and not scope.which(call.func, frameworks.CLASS_TRANSFORMS):
         bound = {**passed.bound, **_bind(factory, args, keywords)}
-        for at in statements(factory.body):
-            if isinstance(at, n.Return) and at.value and not _is_parameter(factory, at.value):
-                yield from apply(factory, at.value, passed._replace(bound=bound))
-    elif isinstance(factory, Class) and (method := _method(factory, "__call__")):
+        for result in factory.returned:
+            if not _is_parameter(factory, result):
+                yield from apply(factory, result, passed._replace(bound=bound))
+    elif isinstance(factory, Class) and (method := factory.method("__call__")):
         yield from enter(method, passed._replace(args=[Code(scope, call), *passed.args]))
     else:
         yield from apply(scope, call.func, merged)
 
 
-def _method(cls: Class, name: str) -> Function | None:
-    member = cls.find(name)
-    return member and member.function
-
-
 def _is_parameter(function: Function, expr: n.Expr) -> bool:
     """As in the arm `return wrap(cls)` of a decorator that may also be used without options."""
     names = {at.id for at in getattr(expr, "args", [expr]) if isinstance(at, n.Name)}
-    is_partial = isinstance(expr, n.Call) and function.which(expr.func, frameworks.PARTIAL)
+    is_partial = isinstance(expr, n.Call) and function.which(expr.func, PARTIAL)
     return bool(function.params) and function.params[0].name in names and not is_partial
 
 
@@ -208,7 +197,7 @@ def _call_inside(
     word = last_word(callee) or ""
     if isinstance(callee, n.Attribute) and function.resolve(callee).target is None:
         # A method of some object, such as a list of classes, unless it is the owner's own.
-        method = function.owner and _method(function.owner, word)
+        method = function.owner and function.owner.method(word)
         if method and isinstance(callee.value, n.Name) and not word.startswith("__"):
             receiver = None if callee.value.id in names else Code(function, callee.value)
             first = [] if method.kind == "staticmethod" else [receiver]
@@ -230,6 +219,6 @@ def hook_sites(hook: Function, *, creates: bool = False) -> list[Site]:
     for node in walk(hook.body):
         match node:
             case n.Call(func=n.Attribute(value=n.Name(id=name), attr=word)) if name == receiver:
-                if hook.owner and (method := _method(hook.owner, word)):
+                if hook.owner and (method := hook.owner.method(word)):
                     sites += enter(method, Passed()) if method.kind != "staticmethod" else ()
     return sites

@@ -71,4 +71,3 @@ EMPTY_BASES = frozenset(
 )
 # Packages whose decorators and bases register nothing, besides the standard library.
 INERT_PACKAGES = frozenset({"attr", "attrs", "beartype", "jaxtyping", "numpy", "typeguard"})
-PARTIAL = frozenset({"functools.partial"})

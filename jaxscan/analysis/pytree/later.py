@@ -10,7 +10,7 @@ from jaxscan.analysis.scopes import Class, Function
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
-_CACHE_NAME = re.compile(r"(?<!use_)(caches?|memo|workspace)$|^_*(cached|compiled|jitted)")
+_CACHE_NAME = re.compile(r"(?<!use_)(caches?|memo)$|^_*(cached|compiled|jitted)")
 # Bounds on what a class inherits, so that the work grows linearly with depth.
 _MAX_STORES = 32
 _MAX_READERS = 32

@@ -8,7 +8,7 @@ from itertools import islice
 
 from jaxscan.analysis.hierarchy import descendants
 from jaxscan.analysis.project import Project
-from jaxscan.analysis.pytree.following import Code
+from jaxscan.analysis.pytree.crossings import Usage
 from jaxscan.analysis.pytree.hints import Hint
 from jaxscan.analysis.pytree.journey import GIVING_UP, Journey, Route, constructor_slots
 from jaxscan.analysis.pytree.later import Methods
@@ -19,8 +19,7 @@ from jaxscan.analysis.pytree.symbolic.expressions import evaluate
 from jaxscan.analysis.pytree.symbolic.run import Frame, Run, is_function
 from jaxscan.analysis.pytree.traits import traits
 from jaxscan.analysis.pytree.trips import Trip, explore
-from jaxscan.analysis.pytree.usage import Usage
-from jaxscan.analysis.scopes import Class, Function
+from jaxscan.analysis.scopes import Class, Code, Function
 
 _MAX_EXAMPLES = 3
 _CHILDREN = re.compile(r"child|lea[fv]|array|dynamic|values")

@@ -19,7 +19,6 @@ from jaxscan.analysis.pytree.fields import (
 from jaxscan.analysis.pytree.following import (
     UNKNOWN,
     Bound,
-    Code,
     Passed,
     Site,
     apply,
@@ -28,7 +27,7 @@ from jaxscan.analysis.pytree.following import (
 )
 from jaxscan.analysis.pytree.frameworks import Style
 from jaxscan.analysis.resolver import External
-from jaxscan.analysis.scopes import Class, Function, Variable
+from jaxscan.analysis.scopes import Class, Code, Function, Variable
 from jaxscan.syntax import nodes as n
 
 Status = Literal["pytree", "leaf", "unknown"]
@@ -104,8 +103,7 @@ class Registration(NamedTuple):
 
     def _function(self, name: str | None) -> Function | None:
         if name and self.style == "methods":
-            member = self.cls.find(name)
-            return member and member.function
+            return self.cls.method(name)
         if name is None or self.site is None or name not in self.site.arguments:
             return None
         scope, expr = self.site.arguments[name]
@@ -118,8 +116,7 @@ class Registration(NamedTuple):
             case n.Attribute(value=n.Name(id=name)) if (
                 self.site.bound.get((scope, name), 0) is None
             ):
-                member = self.cls.find(expr.attr)
-                return member and member.function
+                return self.cls.method(expr.attr)
         return target if isinstance(target, Function) else None
 
 

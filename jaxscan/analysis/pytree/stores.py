@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from jaxscan.analysis.facts import last_word
-from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.journey import name_node
 from jaxscan.analysis.pytree.symbolic.attributes import is_cached, is_property
 from jaxscan.analysis.pytree.symbolic.containers import MUTATORS
-from jaxscan.analysis.scopes import Function
+from jaxscan.analysis.scopes import Code, Function
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, walk
 
@@ -190,7 +189,7 @@ def _is_keyed_memo(method: Function, write: _Write) -> bool:
 
 def _returns(method: Function) -> bool:
     """Whether it gives something other than its receiver, as one that looks a value up does."""
-    given = (at.value for at in statements(method.body) if isinstance(at, n.Return) and at.value)
+    given = method.returned
     return any(method.source(at) != method.params[0].name for at in given)
 
 

@@ -60,7 +60,7 @@ class Traits:
     def _decorators(self) -> list[Reference]:
         """Those of its own that are not a framework's."""
         scope = self._cls.parent
-        callees = (at.func if isinstance(at, n.Call) else at for at in self._cls.decorators)
+        callees = self._cls.decorator_names
         return [
             scope.resolve(at) for at in callees if not scope.which(at, frameworks.CLASS_TRANSFORMS)
         ]

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from jaxscan.analysis.pytree.differences import Difference, differences
-from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.journey import Flat, Journey, Malformed, Route
 from jaxscan.analysis.pytree.registry import Registration, Registry
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.symbolic.run import Raised, Run, Tables, Touch, Unfollowable
 from jaxscan.analysis.pytree.traits import traits
-from jaxscan.analysis.scopes import Class, Function
+from jaxscan.analysis.scopes import Class, Code, Function
 
 _T = TypeVar("_T")
 _MAX_TRIPS = 12

@@ -95,8 +95,7 @@ class Bodies:
     ) -> Class | None:
         named = function.resolve(access.value).target
         cls = named if isinstance(named, Class) else self.fixed_class(function, access.value, depth)
-        member = cls.find(access.attr) if cls else None
-        callee = member.function if member else None
+        callee = cls.method(access.attr) if cls else None
         if callee is None or (callee.kind == "property") == is_called:
             return None
         return self._result_class(callee, cls, depth)
@@ -112,8 +111,9 @@ class Bodies:
         results = set()
         for origin in self.exits(callee).origins:
             if origin.kind == "instance" and origin.callee:
-                member = receiver and receiver.find(origin.callee.name)
-                override = (member and member.function) or origin.callee
+                override = (
+                    receiver.method(origin.callee.name) if receiver else None
+                ) or origin.callee
                 results.add(self._result_class(override, receiver, depth - 1))
             elif origin.kind == "instance":
                 results.add(receiver)

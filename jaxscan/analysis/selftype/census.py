@@ -50,6 +50,11 @@ def _written(method: Function, annotation: n.Expr | None) -> str | None:
     return " ".join(method.source(annotation).split()) if annotation else None
 
 
+def _source(method: Function) -> str:
+    document = method.module.document
+    return dedent(document.text[document.line_start(method.start) : document.line_end(method.end)])
+
+
 def method_rows(module: Module, names: Collection[str]) -> Iterator[MethodRow]:
     bodies, verdicts = module.project.analysis(Bodies), module.project.analysis(Verdicts)
     candidates, literal = set(verdicts.candidates(module)), _literal_methods(module)
@@ -71,7 +76,7 @@ def method_rows(module: Module, names: Collection[str]) -> Iterator[MethodRow]:
                 reason=verdict.reason,
                 receiver_annotation=receiver,
                 is_literal=method in literal,
-                source=dedent(module.text[module.document.line_start(method.start) : method.end]),
+                source=_source(method),
             )
 
 

@@ -33,7 +33,7 @@ _TRAIN_STATE = "flax.training.train_state.TrainState"
 _STRUCT_BASES = frozenset({"flax.struct.PyTreeNode", _TRAIN_STATE})
 # Subclassing these was checked to leave annotations and results alone.
 _KNOWN_PACKAGES = sys.stdlib_module_names | {
-    "equinox", "flax", "jax", "numpy", "pydantic", "quax", "typing_extensions",
+    "equinox", "flax", "jax", "numpy", "pydantic", "typing_extensions",
 }  # fmt: skip
 _MODELS = frozenset({"pydantic.BaseModel"})
 _INSTANCE_METHODS = {
@@ -141,7 +141,7 @@ def is_known(name: str) -> bool:
     return name.partition(".")[0] in _KNOWN_PACKAGES
 
 
-class Traits:
+class Ancestry:
     """Each answer is built on that of the bases, so a deep hierarchy costs little."""
 
     def __init__(self, project: Project) -> None:

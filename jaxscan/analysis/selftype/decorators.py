@@ -1,6 +1,7 @@
 """Which decorators leave a method's result alone."""
 
 from jaxscan.analysis.facts import patches
+from jaxscan.analysis.library import PARTIAL
 from jaxscan.analysis.scopes import DESCRIPTORS, Function, Scope, Variable
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements
@@ -20,7 +21,6 @@ _HARMLESS = DESCRIPTORS | {
 }  # fmt: skip
 # These pass the result through flatten and unflatten.
 _REBUILDING = frozenset({"jax.jit", "equinox.filter_jit"})
-_PARTIAL = frozenset({"functools.partial"})
 _JAXTYPED = frozenset({"jaxtyping.jaxtyped"})
 _MAX_DEPTH = 3
 
@@ -29,7 +29,7 @@ def _applied(scope: Scope, decorator: n.Expr) -> tuple[n.Expr, bool]:
     """The decorator's name, and whether it is a factory that gets called first."""
     if not isinstance(decorator, n.Call):
         return decorator, False
-    if decorator.args and scope.which(decorator.func, _PARTIAL):
+    if decorator.args and scope.which(decorator.func, PARTIAL):
         return decorator.args[0], False
     return decorator.func, True
 

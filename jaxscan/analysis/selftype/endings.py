@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from jaxscan.analysis.facts import last_word
+from jaxscan.analysis.library import expects_error
 from jaxscan.analysis.scopes import Class, Function, Scope, Variable
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, walk
@@ -10,7 +11,7 @@ from jaxscan.syntax.walk import statements, walk
 _NEVER_RETURN = frozenset(
     {"sys.exit", "os._exit", "os.abort", "builtins.exit", "builtins.quit", "typing.assert_never"}
 )
-_SWALLOWING = frozenset({"contextlib.suppress", "pytest.raises"})
+_SUPPRESS = frozenset({"contextlib.suppress"})
 _MAX_DEPTH = 4
 
 
@@ -24,8 +25,7 @@ def _own_class(scope: Scope, expr: n.Expr) -> Class | None:
 def _callee(scope: Scope, call: n.Call) -> object:
     """What a call of a global name, or of a method of the receiver, reaches."""
     if isinstance(call.func, n.Attribute) and (cls := _own_class(scope, call.func.value)):
-        member = cls.find(call.func.attr)
-        return member and member.function
+        return cls.method(call.func.attr)
     return scope.resolve(call.func).target
 
 
@@ -49,14 +49,12 @@ def may_swallow(scope: Scope, statement: n.With, depth: int = _MAX_DEPTH) -> boo
 def _swallows(scope: Scope, manager: n.Expr, depth: int) -> bool:
     target: object = _own_class(scope, manager)
     if isinstance(manager, n.Call):
-        word = last_word(manager.func) or ""
-        if scope.which(manager.func, _SWALLOWING) or word.startswith("assertRaises"):
+        if scope.which(manager.func, _SUPPRESS) or expects_error(manager):
             return True
         target = _callee(scope, manager)
     if isinstance(target, Class):
-        members = (target.find(name) for name in ("__exit__", "__aexit__"))
-        exits = (member.function for member in members if member and member.function)
-        results = (result for method in exits for result in _results(method))
+        exits = filter(None, map(target.method, ("__exit__", "__aexit__")))
+        results = (result for method in exits for result in method.returned)
         return any(not (isinstance(at, n.Constant) and not at.value) for at in results)
     if not depth:
         return False
@@ -69,12 +67,8 @@ def _swallows(scope: Scope, manager: n.Expr, depth: int) -> bool:
             if isinstance(at, n.With | n.Try)
         )
     if isinstance(target, Function):
-        return any(_swallows(target, result, depth - 1) for result in _results(target))
+        return any(_swallows(target, result, depth - 1) for result in target.returned)
     return any(_swallows(home, value, depth - 1) for home, value in _values(scope, manager))
-
-
-def _results(function: Function) -> Iterator[n.Expr]:
-    return (at.value for at in statements(function.body) if isinstance(at, n.Return) and at.value)
 
 
 def _values(scope: Scope, expr: n.Expr) -> Iterator[tuple[Scope, n.Expr]]:
@@ -84,7 +78,7 @@ def _values(scope: Scope, expr: n.Expr) -> Iterator[tuple[Scope, n.Expr]]:
         yield from ((scope, expr.body), (scope, expr.orelse))
     elif isinstance(expr, n.Attribute) and (cls := _own_class(scope, expr.value)):
         references += [member.resolve()] if (member := cls.find(expr.attr)) else []
-        initialiser = (member := cls.find("__init__")) and member.function
+        initialiser = cls.method("__init__")
         for at in statements(initialiser.body) if initialiser else ():
             if initialiser and isinstance(at, n.Assign) and last_word(at.targets[0]) == expr.attr:
                 yield initialiser, at.value

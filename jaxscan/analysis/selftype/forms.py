@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 
 from jaxscan.analysis.facts import patches
-from jaxscan.analysis.scopes import Class, Function, Variable
+from jaxscan.analysis.library import TREE_MAPS
+from jaxscan.analysis.scopes import Class, Function
 from jaxscan.analysis.selftype.classes import (
-    Traits,
+    Ancestry,
     framework_method,
     hiding_base,
     is_generic,
@@ -28,13 +29,7 @@ _COPIES = {
     "jax_dataclasses.replace": ("replace", "__new__"),
     "flax.nnx.clone": ("clone", "__new__"),
 }
-_TREE_MAPS = {
-    "jax.tree.map",
-    "jax.tree_map",
-    "jax.tree_util.tree_map",
-    "jax.tree.map_with_path",
-    "jax.tree_util.tree_map_with_path",
-}
+_TREE_MAPS = TREE_MAPS | {"jax.tree.map_with_path", "jax.tree_util.tree_map_with_path"}
 HELPERS = frozenset({*_COPIES, *_TREE_MAPS, "equinox.tree_at", "builtins.type", "typing.cast"})
 _PICKLING = ("__reduce__", "__reduce_ex__")
 _SUPER = frozenset({"builtins.super"})
@@ -105,8 +100,7 @@ class Forms:
             return None
         if expr.attr == "__class__":
             return owner.giving(Origin("class", "class", expr))
-        member = self._owner.find(expr.attr)
-        getter = member and member.function
+        getter = self._owner.method(expr.attr)
         if getter and getter.kind == "property":
             return self._delegated(expr, owner, Use(expr.attr, getter))
         return None
@@ -206,7 +200,7 @@ class Forms:
 
     def _constructed(self, call: n.Call, cls: Value, form: str) -> Value:
         assert self._owner is not None
-        doubt = self._owner.project.analysis(Traits).construction_doubt(self._owner)
+        doubt = self._owner.project.analysis(Ancestry).construction_doubt(self._owner)
         made = Origin("instance", form, call)
         return cls.giving(made, self._hook("__new__"), doubt=doubt or self._generic_doubt())
 
@@ -255,7 +249,5 @@ class Forms:
 def _may_replace_root(function: Function, call: n.Call, helper: str) -> bool:
     if helper in _TREE_MAPS:
         return any(keyword.name in ("is_leaf", None) for keyword in call.keywords)
-    where = call.argument(0, "where")
-    if where and isinstance(named := function.resolve(where).target, Variable):
-        where = named.binding.value or where
+    where = (given := call.argument(0, "where")) and function.assigned(given).expr
     return isinstance(where, n.Lambda) and isinstance(where.body, n.Name | n.IfExp)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from jaxscan.analysis.facts import last_word
 from jaxscan.analysis.project import Project
-from jaxscan.analysis.scopes import Module, Scope, Variable
+from jaxscan.analysis.scopes import Module, Scope
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
@@ -39,8 +39,7 @@ class ImportHooks:
 
 
 def _value(scope: Scope, expr: n.Expr | None) -> n.Expr | None:
-    target = scope.resolve(expr).target if expr else None
-    return target.binding.value if isinstance(target, Variable) else expr
+    return expr and scope.assigned(expr).expr
 
 
 def _installed(scope: Scope, call: n.Call) -> Iterator[tuple[str | None, str]]:

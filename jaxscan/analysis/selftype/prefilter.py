@@ -22,7 +22,8 @@ def _uses_of(receiver: str) -> re.Pattern[str]:
     """Each use of the receiver, with the call that it opens and the attribute that follows."""
     return re.compile(
         rf"#[^\n]*|{STRING}|(?<![\w.])super\(\)\.(?P<inherited>\w+)"
-        rf"|(?:(?P<callee>\b\w++(?:\s*+\.\s*+\w++)*+)\(\s*+)?(?<![\w.])(?P<use>{receiver}\b|super\b)"
+        rf"|(?:\b(?!{receiver}\b|super\b)(?P<callee>\w++(?:\s*+\.\s*+\w++)*+)\(\s*+)?"
+        rf"(?<![\w.])(?P<use>{receiver}\b|super\b)"
         r"(?:\.(?P<attribute>\w+)|(?P<ends>[,)])|(?P<opens>[(\[]))?",
         re.DOTALL,
     )

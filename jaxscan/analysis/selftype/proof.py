@@ -8,7 +8,7 @@ from jaxscan.analysis.hierarchy import Member
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.scopes import Class, Defined, Function
 from jaxscan.analysis.selftype.bodies import Bodies
-from jaxscan.analysis.selftype.classes import Traits, hiding_base, is_final
+from jaxscan.analysis.selftype.classes import Ancestry, hiding_base, is_final
 from jaxscan.analysis.selftype.decorators import is_harmless, patched_by, rebuilds_result
 from jaxscan.analysis.selftype.forms import BINARY
 from jaxscan.analysis.selftype.hidden import HiddenOverrides
@@ -71,7 +71,7 @@ def twin_of(function: Function) -> Function | None:
 class Proof:
     def __init__(self, project: Project) -> None:
         self._bodies = project.analysis(Bodies)
-        self._traits = project.analysis(Traits)
+        self._ancestry = project.analysis(Ancestry)
         self._overrides = project.analysis(Overrides)
         self._hidden = project.analysis(HiddenOverrides)
         self.standing = Solver(self._examine).standing
@@ -246,7 +246,7 @@ class Proof:
         for decorator in (owner.parent.resolve(at).target for at in owner.decorators):
             if isinstance(decorator, Function) and function.name in patched_by(decorator):
                 return f"may be replaced by `{decorator.name}`"
-        return self._traits.doubt(owner)
+        return self._ancestry.doubt(owner)
 
 
 def _rebuilt_by_jit(method: Function) -> Rebuilding | None:

@@ -69,11 +69,10 @@ class Readers:
         found: set[str] = set()
         for index, decorator in enumerate(cls.decorators):
             libraries = set(_used_in(cls.parent, [decorator]))
-            name = decorator.func if isinstance(decorator, n.Call) else decorator
             # beartype's own class decorator knows Self, unless `slots` then makes another class.
             # A project's may apply it method by method.
             is_remade = any("slots" in cls.source(outer) for outer in cls.decorators[:index])
-            is_own = isinstance(cls.parent.resolve(name).target, Function)
+            is_own = isinstance(cls.parent.resolve(cls.decorator_names[index]).target, Function)
             found |= libraries if is_remade or is_own else libraries - {"beartype"}
         return found
 

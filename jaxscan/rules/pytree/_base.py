@@ -5,11 +5,10 @@ from functools import cache
 from typing import NamedTuple
 
 from jaxscan.analysis.hierarchy import descendants
-from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.journey import name_node
 from jaxscan.analysis.pytree.model import Pytree, Pytrees
 from jaxscan.analysis.pytree.registry import Registry
-from jaxscan.analysis.scopes import Class, Function, Module, Scope
+from jaxscan.analysis.scopes import Class, Code, Function, Module, Scope
 from jaxscan.findings import Finding, Fix, Note, Severity
 from jaxscan.rules.base import Rule
 from jaxscan.settings import Settings

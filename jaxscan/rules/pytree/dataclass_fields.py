@@ -2,11 +2,12 @@ from collections.abc import Hashable, Iterator
 
 from jaxscan.analysis.pytree import frameworks
 from jaxscan.analysis.pytree.fields import literal, strings
-from jaxscan.analysis.pytree.following import Code, Site
+from jaxscan.analysis.pytree.following import Site
 from jaxscan.analysis.pytree.model import Pytree
 from jaxscan.analysis.pytree.registry import Registry
 from jaxscan.analysis.pytree.traits import traits
 from jaxscan.analysis.pytree.trips import Trip, agreed
+from jaxscan.analysis.scopes import Code
 from jaxscan.rules.pytree._base import (
     Fault,
     PytreeRule,

@@ -1,11 +1,11 @@
 from collections.abc import Hashable, Iterator
 
-from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.model import Pytree
 from jaxscan.analysis.pytree.registry import Registry
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.traits import traits
 from jaxscan.analysis.pytree.trips import Trip, agreed
+from jaxscan.analysis.scopes import Code
 from jaxscan.rules.pytree._base import (
     Fault,
     PytreeRule,

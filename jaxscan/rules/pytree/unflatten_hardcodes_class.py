@@ -1,8 +1,7 @@
 from collections.abc import Iterator
 
-from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.model import Pytree
-from jaxscan.analysis.scopes import Class, Function
+from jaxscan.analysis.scopes import Class, Code, Function
 from jaxscan.findings import Edit, Fix
 from jaxscan.rules.pytree._base import (
     Fault,

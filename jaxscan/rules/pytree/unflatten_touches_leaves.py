@@ -1,10 +1,10 @@
 from collections.abc import Hashable, Iterator
 
 from jaxscan.analysis.pytree.differences import is_cumulative
-from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.model import Pytree
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.trips import Trip, agreed
+from jaxscan.analysis.scopes import Code
 from jaxscan.rules.pytree._base import (
     Fault,
     PytreeRule,

@@ -4,12 +4,12 @@ from functools import partial
 
 from jaxscan.analysis.hierarchy import Member
 from jaxscan.analysis.pytree import frameworks
-from jaxscan.analysis.pytree.following import Code, Site
+from jaxscan.analysis.pytree.crossings import Usage
+from jaxscan.analysis.pytree.following import Site
 from jaxscan.analysis.pytree.hints import annotation_hint
 from jaxscan.analysis.pytree.registry import Registration, Registry
 from jaxscan.analysis.pytree.traits import traits
-from jaxscan.analysis.pytree.usage import Usage
-from jaxscan.analysis.scopes import Class, Module
+from jaxscan.analysis.scopes import Class, Code, Module
 from jaxscan.findings import Finding
 from jaxscan.rules.pytree._base import (
     Fault,

@@ -4,13 +4,12 @@ from jaxscan.analysis.pytree.equality import (
     compared,
     compares_by_identity,
 )
-from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.hints import Hint
 from jaxscan.analysis.pytree.model import Pytree
 from jaxscan.analysis.pytree.symbolic import library
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.trips import Trip, agreed
-from jaxscan.analysis.scopes import Class
+from jaxscan.analysis.scopes import Class, Code
 from jaxscan.rules.pytree._base import (
     Fault,
     PytreeRule,

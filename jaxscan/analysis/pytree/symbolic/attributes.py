@@ -6,13 +6,12 @@ import re
 
 from jaxscan.analysis.facts import last_word
 from jaxscan.analysis.hierarchy import Member
-from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.hints import ARRAY, NOTHING, Hint
 from jaxscan.analysis.pytree.symbolic import calls, classes, containers, names
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.symbolic.run import Frame, Unfollowable
 from jaxscan.analysis.pytree.traits import traits
-from jaxscan.analysis.scopes import Class, Function
+from jaxscan.analysis.scopes import Class, Code, Function
 from jaxscan.syntax import nodes as n
 
 ARRAY_ATTRIBUTES = {
@@ -26,7 +25,7 @@ _OBJECT_METHODS = ("__new__", "__init__", "__setattr__", "__init_subclass__", "_
 
 
 def is_property(function: Function) -> bool:
-    callees = (at.func if isinstance(at, n.Call) else at for at in function.decorators)
+    callees = function.decorator_names
     return function.kind == "property" or any("property" in (last_word(at) or "") for at in callees)
 
 
@@ -178,8 +177,8 @@ def store(frame: Frame, node: n.Expr, owner: v.Value, name: str, value: v.Value)
         elif isinstance(owner, v.Symbol):
             frame.run.mutations.append((owner, frame.code(node)))
             containers.absorb(owner, [value])
-    elif (member := owner.cls.find("__setattr__")) and member.function:
-        calls.call(frame, node, v.named(member.function), [owner, v.Const(name), value])
+    elif hook := owner.cls.method("__setattr__"):
+        calls.call(frame, node, v.named(hook), [owner, v.Const(name), value])
     elif traits(owner.cls).is_frozen:
         raise frame.fail(node, "read-only", f"it sets `{name}` on a frozen dataclass", name)
     else:

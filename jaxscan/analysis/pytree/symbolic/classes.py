@@ -44,8 +44,8 @@ def construct(
         given = [*args, *keywords.entries.values()]
         calls.let_escape(given)
         return frame.term(node, "new", [v.named(cls), *given], Hint("object", cls=cls))
-    if (member := cls.find("__new__")) and member.function:
-        made = calls.call(frame, node, v.named(member.function), [v.named(cls), *args], keywords)
+    if hook := cls.method("__new__"):
+        made = calls.call(frame, node, v.named(hook), [v.named(cls), *args], keywords)
     else:
         made = allocate(frame, node, cls, args if traits(cls).is_named_tuple else [], keywords)
     if isinstance(made, v.Instance) and not traits(cls).is_named_tuple:
@@ -90,8 +90,8 @@ def initialize(
         if "__init__" in found.bindings:
             raise Unfollowable
         extras = _fill(frame, node, instance, found, args, keywords)
-        if (member := instance.cls.find("__post_init__")) and member.function:
-            calls.call(frame, node, v.named(member.function), [instance, *extras])
+        if hook := instance.cls.method("__post_init__"):
+            calls.call(frame, node, v.named(hook), [instance, *extras])
     elif all(isinstance(at, Class) for at in instance.cls.mro) and not instance.cls.find("__new__"):
         signatures.bind(frame, node, instance.cls.name, [], args, keywords)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from jaxscan.analysis.library import TREE_MAPS
 from jaxscan.analysis.pytree.frameworks import words
 from jaxscan.analysis.pytree.hints import ARRAY, CONTAINERS, NOTHING, Hint
 from jaxscan.analysis.pytree.symbolic import attributes, calls, classes, conditions, containers
@@ -37,8 +38,7 @@ WRAPPERS = words(
 )
 KEYS = frozenset(f"jax.tree_util.{name}Key" for name in ("GetAttr", "Dict", "Sequence"))
 _ARRAY_TESTS = frozenset({"equinox.is_array", "equinox.is_inexact_array", "equinox.is_array_like"})
-_TREE_MAPS = frozenset({"jax.tree.map", "jax.tree_util.tree_map", "jax.tree_map"})
-_MODELLED = WRAPPERS | KEYS | _ARRAY_TESTS | _TREE_MAPS | {"jax.device_put"}
+_MODELLED = WRAPPERS | KEYS | _ARRAY_TESTS | TREE_MAPS | {"jax.device_put"}
 _SCALARS = {"float": Hint("number"), "complex": Hint("number"), "int": Hint("int")}
 _PURE = ("repr", "str", "print", "id", "hash", "callable", "format")
 
@@ -53,7 +53,7 @@ def call(
         return frame.term(node, name, given)
     if name in _ARRAY_TESTS and args:
         return v.Const(conditions.is_array(frame, node, frame.run.known(args[0])))
-    if name in _TREE_MAPS and len(args) > 1 and isinstance(args[1], v.Leaf):
+    if name in TREE_MAPS and len(args) > 1 and isinstance(args[1], v.Leaf):
         calls.call(frame, node, args[0], args[1:])  # for what it does to the leaves
     if name.startswith("builtins."):
         word = name.removeprefix("builtins.")

@@ -6,12 +6,11 @@ from functools import cache
 
 from jaxscan.analysis.facts import last_word
 from jaxscan.analysis.project import Project
-from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.symbolic import containers, expressions, statements
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.symbolic.run import Frame, Raised, Run, Unfollowable
 from jaxscan.analysis.resolver import Reference
-from jaxscan.analysis.scopes import Class, Function, Scope, Variable
+from jaxscan.analysis.scopes import Class, Code, Function, Scope, Variable
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 

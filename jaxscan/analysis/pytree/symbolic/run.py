@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from jaxscan.analysis.pytree.following import Bound, Code
+from jaxscan.analysis.pytree.following import Bound
 from jaxscan.analysis.pytree.frameworks import words
 from jaxscan.analysis.pytree.hints import NOTHING, NUMERIC, Hint, constant_hint
 from jaxscan.analysis.pytree.symbolic import values as v
-from jaxscan.analysis.scopes import Class, Function, Scope
+from jaxscan.analysis.scopes import Class, Code, Function, Scope
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 

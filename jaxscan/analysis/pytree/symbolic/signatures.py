@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 from jaxscan.analysis.facts import last_word
 from jaxscan.analysis.pytree.fields import Field
-from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.hints import NOTHING, annotation_hint, constant_hint
 from jaxscan.analysis.pytree.symbolic import calls, classes, names
 from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.symbolic.run import Frame, Unfollowable
-from jaxscan.analysis.scopes import Function
+from jaxscan.analysis.scopes import Code, Function
 from jaxscan.syntax import nodes as n
 
 

@@ -6,10 +6,9 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
-from jaxscan.analysis.pytree.following import Code
 from jaxscan.analysis.pytree.hints import NOTHING, Hint
 from jaxscan.analysis.resolver import Reference
-from jaxscan.analysis.scopes import Class, Function
+from jaxscan.analysis.scopes import Class, Code, Function
 
 if TYPE_CHECKING:
     from jaxscan.analysis.pytree.symbolic.run import Frame

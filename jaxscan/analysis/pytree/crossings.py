@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from jaxscan.analysis.annotations import unquoted
 from jaxscan.analysis.facts import last_word
+from jaxscan.analysis.library import PARTIAL, TREE_MAPS, expects_error
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.pytree import frameworks
-from jaxscan.analysis.pytree.following import Code
-from jaxscan.analysis.scopes import Class, Function, Module, Scope, Variable, Words
+from jaxscan.analysis.scopes import Class, Code, Function, Module, Scope, Words
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, walk
 
@@ -20,11 +20,14 @@ _CAPITALISED = re.compile(r"[A-Z]\w*")
 _IMPORTS_JAX = re.compile(r"(?:import|from) (?:jax|flax|equinox|chex|optax)\b")
 _JITS = frozenset({"jax.jit"})
 _GRADS = frozenset({"jax.grad", "jax.value_and_grad"})
-# The position of the state that each loop carries.
-_CARRIES = {"jax.lax.scan": 1, "jax.lax.while_loop": 2, "jax.lax.fori_loop": 3}
+# The parameter for the state that each loop carries.
+_CARRIES = {
+    "jax.lax.scan": (1, "init"),
+    "jax.lax.while_loop": (2, "init_val"),
+    "jax.lax.fori_loop": (3, "init_val"),
+}
 _VMAPS = frozenset({"jax.vmap", "jax.pmap"})
-_MAPS = frozenset({"jax.tree.map", "jax.tree_util.tree_map"})
-_CALLED = _JITS | _MAPS | frozenset(_CARRIES)
+_CALLED = _JITS | TREE_MAPS | frozenset(_CARRIES)
 _TRANSFORMS = frozenset(name.rpartition(".")[2] for name in _CALLED | _GRADS | _VMAPS)
 
 
@@ -102,20 +105,15 @@ def _expects_error(scope: Scope) -> bool:
     contexts = (
         item for at in statements(scope.body) if isinstance(at, n.With) for item in at.items
     )
-    return any("raises" in scope.source(at).lower() for at in contexts)
+    return any(expects_error(at.context) for at in contexts)
 
 
 def _functions_by_word(module: Module) -> dict[str, list[Function]]:
     index = defaultdict(list)
-    for function in _outer_functions(module):
+    for function in module.outermost_functions:
         for word in set(_WORD.findall(module.text, function.start, function.end)):
             index[word].append(function)
     return index
-
-
-def _outer_functions(scope: Scope) -> Iterator[Function]:
-    for inner in scope.definitions:
-        yield from [inner] if isinstance(inner, Function) else _outer_functions(inner)
 
 
 def _tracing_words(module: Module) -> re.Pattern[str]:
@@ -148,29 +146,22 @@ def _passing(name: str) -> re.Pattern[str]:
 
 def _called(code: Code) -> Code | None:
     """The callee, if the expression is a call or a name for its result."""
-    scope, value = _assigned(code)
+    scope, value = code.scope.assigned(code.expr)
     return Code(scope, value.func) if isinstance(value, n.Call) else None
 
 
 def _returned(scope: Scope) -> dict[object, Code]:
     """The classes and functions whose results a function returns."""
-    values = (at.value for at in statements(scope.body) if isinstance(at, n.Return) and at.value)
+    values = scope.returned
     callees = filter(None, (_called(Code(scope, at)) for at in values))
     return {at.scope.resolve(at.expr).target: at for at in callees}
-
-
-def _assigned(code: Code) -> Code:
-    target = code.scope.resolve(code.expr).target
-    if isinstance(target, Variable) and target.binding.value:
-        return Code(target.scope, target.binding.value)
-    return code
 
 
 def _is_jit(scope: Scope, expr: n.Expr) -> bool:
     """`jit`, `jit(...)` or `partial(jit, ...)`, with no argument declared static."""
     if not isinstance(expr, n.Call):
         return scope.which(expr, _JITS) is not None
-    is_partial = expr.args and scope.which(expr.func, frameworks.PARTIAL)
+    is_partial = expr.args and scope.which(expr.func, PARTIAL)
     has_static = any("static" in (at.name or "static") for at in expr.keywords)
     return not has_static and bool(scope.which(expr.args[0] if is_partial else expr.func, _JITS))
 
@@ -208,16 +199,16 @@ def _handed_over(scope: Scope, tracing: re.Pattern[str]) -> dict[object, list[_H
         for argument in _traced_arguments(scope, call, name):
             if callee := _called(Code(scope, argument)):
                 maker = callee.scope.resolve(callee.expr).target
-                found[maker].append(_Handed(Code(scope, argument), name in _MAPS))
+                found[maker].append(_Handed(Code(scope, argument), name in TREE_MAPS))
     return found
 
 
 def _traced_arguments(scope: Scope, call: n.Call, name: str | None) -> tuple[n.Expr, ...]:
-    if name in _MAPS:
+    if name in TREE_MAPS:
         return () if call.keywords else call.args[1:]
     if name in _CARRIES:
-        return call.args[_CARRIES[name] :][:1]
-    home, callee = _assigned(Code(scope, call.func))
+        return tuple(filter(None, [call.argument(*_CARRIES[name])]))
+    home, callee = scope.assigned(call.func)
     if home.module is not scope.module:
         return ()
     if not isinstance(callee, n.Call):
