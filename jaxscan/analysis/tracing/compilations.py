@@ -131,7 +131,18 @@ def _is_one_call_each(scope: Scope, made: n.Node, calls: Sequence[n.Node]) -> bo
     """A loop that calls it without making it anew gets the use out of one compilation."""
     around = surroundings(scope)
     is_shared = any(around.loop_around(call) is not around.loop_around(made) for call in calls)
-    return not is_shared and not is_lazy(scope, made)
+    return not (is_shared or is_lazy(scope, made) or _is_made_on_some_passes(scope, made, calls))
+
+
+def _is_made_on_some_passes(scope: Scope, made: n.Node, calls: Sequence[n.Node]) -> bool:
+    """Whether a branch in a loop makes it, and calls outside the branch go on using it."""
+    around = surroundings(scope)
+    for node, _ in around.ancestors(made):
+        if isinstance(node, Loop):
+            break
+        if isinstance(node, n.If) and around.loop_around(node):
+            return any(not node.start <= call.start < node.end for call in calls)
+    return False
 
 
 def _differs_by_pass(made: n.Node, loop: Loop) -> bool:

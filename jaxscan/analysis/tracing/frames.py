@@ -37,6 +37,7 @@ class Context(NamedTuple):
     lookups: int = LOOKUPS
     # The code is written for its transformation, so each branch of it is meant to run traced.
     is_dedicated: bool = True
+    is_seeded: bool = False  # the trace has seeded the global random generator
 
 
 class Frame:

@@ -5,6 +5,7 @@ drops an indexed update, or assigns to an item of what may be a JAX array.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache, cached_property
 
@@ -65,12 +66,7 @@ class Hosts:
     def _find_hits(self, module: Module) -> list[int]:
         code = code_of(module)
         hits = list(self._words.uses(module, self._transform_words, TRANSFORMS))
-        known: set[str] = set()
-        while hits and (names := _transformed_names(module, sorted(hits)) - known):
-            known |= names
-            hits += (start for start, _ in occurrences(module, names))
-            if "__call__" in names:
-                hits += (match.start() for match in re.finditer(r"\(", code))
+        hits = _with_dependents(module, hits) if hits else []
         for match in _UPDATE.finditer(code):
             if not _KEEPS_RESULT.match(line_before(code, match.start())):
                 hits.append(match.start())
@@ -139,19 +135,33 @@ def returns_array(function: Function) -> bool:
     return function.parent is module and any(map(makes_arrays, names))
 
 
-def _transformed_names(module: Module, hits: list[int]) -> set[str]:
-    """The functions, methods and globals that may be transformed or transformations."""
-    names = set()
+def _with_dependents(module: Module, seeds: list[int]) -> list[int]:
+    """Adds the uses of each name that may be transformed, or a transformation, through a hit."""
+    spans = sorted(_binding_spans(module))
+    hits, known, reached = list(seeds), set[str](), set[int]()
+    for hit in hits:
+        position = bisect_right(spans, hit, key=lambda span: span[0]) - 1
+        if position < 0 or position in reached or hit >= spans[position][1]:
+            continue
+        reached.add(position)
+        names = set(spans[position][2]) - known
+        known |= names
+        hits += (start for start, _ in occurrences(module, names))
+        if "__call__" in names:
+            hits += (match.start() for match in re.finditer(r"\(", code_of(module)))
+    return hits
+
+
+def _binding_spans(module: Module) -> Iterator[tuple[int, int, list[str]]]:
+    """The decorators and assignments outside functions, with the names that they bind."""
     for scope in (module, *module.classes):
         for at in statements(scope.body):
             if isinstance(at, n.FunctionDef | n.DeferredDef) and at.decorators:
-                is_hit = any_within(hits, at.decorators[0].start, at.start)
-                if is_hit and not is_jax_api(scope.child(at)):
-                    names.add(at.name)
-            elif isinstance(at, n.Assign | n.AnnAssign) and any_within(hits, at.start, at.end):
+                if not is_jax_api(scope.child(at)):
+                    yield at.decorators[0].start, at.start, [at.name]
+            elif isinstance(at, n.Assign | n.AnnAssign):
                 targets = at.targets if isinstance(at, n.Assign) else (at.target,)
-                names.update(name.id for part in targets for name in target_names(part))
-    return names
+                yield at.start, at.end, [name.id for part in targets for name in target_names(part)]
 
 
 def _opening_bracket(code: str, closing: int) -> int:

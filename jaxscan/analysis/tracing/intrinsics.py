@@ -1,9 +1,9 @@
 """Calls of JAX, NumPy and the standard library, which are known and never entered."""
 
+from jaxscan.analysis.facts import last_word
 from jaxscan.analysis.tracing import library
 from jaxscan.analysis.tracing.events import Impure, Need
 from jaxscan.analysis.tracing.frames import Frame
-from jaxscan.analysis.tracing.names import public_name
 from jaxscan.analysis.tracing.operators import element, inherited
 from jaxscan.analysis.tracing.values import (
     NUMPY,
@@ -23,7 +23,7 @@ from jaxscan.analysis.tracing.values import (
     is_array,
 )
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import walk
+from jaxscan.syntax.walk import statements
 
 CONTAINERS = library.words(
     """builtins.dict builtins.set collections.defaultdict collections.OrderedDict
@@ -102,6 +102,8 @@ def _array_result(frame: Frame, name: str, arguments: Arguments) -> Value:
         if not isinstance(first := arguments.get(0), Data):
             return UNKNOWN
         form, staged = ("array" if first.is_array else "tree"), staged if first.hidden else 0
+    if function == "asarray" and not _is_host_data(arguments.get(0, "a")):
+        staged = 0  # an array that JAX has made before the trace is handed through
     is_several = function in library.SEVERAL_ARRAYS and namespace != "jax.random"
     if is_several or (function == "where" and len(list(arguments)) < 3):
         form = "tree"
@@ -109,6 +111,10 @@ def _array_result(frame: Frame, name: str, arguments: Arguments) -> Value:
         return Data(form, staged, staged)
     hidden = max(data.hidden, staged)
     return Data(form, max(data.trace, hidden) if function in library.SMOOTH else hidden, hidden)
+
+
+def _is_host_data(value: Value | None) -> bool:
+    return value is NUMPY or isinstance(value, Const | Collection)
 
 
 def _builtin(frame: Frame, node: n.Call, name: str, arguments: Arguments) -> Value:
@@ -138,6 +144,8 @@ def _builtin(frame: Frame, node: n.Call, name: str, arguments: Arguments) -> Val
         case "enumerate" | "zip" if not arguments.is_open:
             items = [UNKNOWN, element(first)] if name == "enumerate" else map(element, arguments)
             return Collection("iterator", (collect("tuple", items, depth),), depth)
+        case "isinstance" | "hasattr" if isinstance(first, Data):
+            return PROBE
         case "isinstance" | "type" | "hasattr" | "getattr":
             return unknown_result(arguments)
     return inherited(*contents(arguments))
@@ -159,6 +167,8 @@ def _host_state(frame: Frame, node: n.Call, name: str, arguments: Arguments) -> 
     if name in library.GENERATORS:
         seeds = [at for at in arguments if at != Const(None) and not isinstance(at, Clock)]
         return Generator(frame.context.depth if seeds or arguments.is_open else 0)
+    if name in library.SEEDERS and frame.context.staged:
+        frame.context = frame.context._replace(is_seeded=True)
     if namespace in library.RANDOM_MODULES and function in library.DRAWS:
         if frame.context.staged and not _is_seeded(frame, node):
             frame.emit(Impure(frame.scope, node, depth=frame.context.staged))
@@ -167,8 +177,11 @@ def _host_state(frame: Frame, node: n.Call, name: str, arguments: Arguments) -> 
 
 
 def _is_seeded(frame: Frame, draw: n.Call) -> bool:
-    calls = (at for at in walk(frame.scope.body) if isinstance(at, n.Call))
-    return frame.scope.mentions(["seed"]) and any(
-        at.start < draw.start and public_name(frame.scope, at.func) in library.SEEDERS
-        for at in calls
+    """Whether the trace has seeded the global generator, perhaps through a helper."""
+    if frame.context.is_seeded or not frame.scope.mentions(["seed"]):
+        return frame.context.is_seeded
+    effects = (at.value for at in statements(frame.scope.body) if isinstance(at, n.ExprStmt))
+    return any(
+        isinstance(at, n.Call) and at.start < draw.start and "seed" in (last_word(at.func) or "")
+        for at in effects
     )

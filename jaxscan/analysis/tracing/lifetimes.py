@@ -1,5 +1,6 @@
 """What becomes of a value in the scope that makes it."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 
 from jaxscan.analysis.scopes import Function, Scope
@@ -11,6 +12,8 @@ from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements
 
 _PROPERTY = frozenset({"builtins.property"})
+# A script may bind one name again and again. Past this many reads, the value counts as kept.
+_MAX_USES = 64
 
 
 def uses_of(scope: Scope, node: n.Expr, decorated: Function | None = None) -> list[n.Expr]:
@@ -25,9 +28,11 @@ def uses_of(scope: Scope, node: n.Expr, decorated: Function | None = None) -> li
             pass
         case _:
             return [node]
-    if name in scope.bindings.outer_names:
+    mentions = around.variable(name)
+    first = bisect_right(mentions, node.end, key=lambda at: at.start)
+    if name in scope.bindings.outer_names or len(mentions) - first > _MAX_USES:
         return [node]
-    later = (at for at in around.variable(name) if at.start > node.end)
+    later = mentions[first:]
     return [at for at in later if at not in getattr(around.parent(at), "targets", ())]
 
 

@@ -78,10 +78,9 @@ def settled(value: Value) -> Value:
 
 
 def _stores_plainly(cls: Class, name: str) -> bool:
-    for ancestor in cls.mro:
-        is_plain = isinstance(ancestor, External) and ancestor.name.startswith(_PLAIN_BASES)
-        if not (is_plain or isinstance(ancestor, Class)):
-            return False
+    bases = cls.project.analysis(State).foreign_bases(cls)
+    if not all(isinstance(at, External) and at.name.startswith(_PLAIN_BASES) for at in bases):
+        return False
     member = cls.find(name)
     return not (cls.find("__setattr__") or (member and member.function))
 

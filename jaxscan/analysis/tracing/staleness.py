@@ -18,6 +18,7 @@ from jaxscan.syntax.walk import dotted, statements, walk
 
 # By convention these finish what the constructor began, before the object is used.
 _PREPARES = re.compile(r"(?:^|_)(?:init|set_?up|build|compile|prepare|precompute|configure)")
+_REPORTS = re.compile(r"print|warnings\.warn|(?i:[\w.]*log\w*)\.(?:debug|info|warning|error)")
 _CACHED_PROPERTY = frozenset({"functools.cached_property"})
 
 
@@ -37,15 +38,27 @@ def stale_reads(module: Module) -> Iterator[Stale]:
         compiled = read.origin
         if compiled is None or (compiled.transform.is_filtered and is_copied(read.owner.cls)):
             continue
+        if _is_only_reported(read):
+            continue
         writes = list(_later_writes(read, compiled, keepers.get(compiled, [])))
         # A tracer that is stored there is the cause to report.
         if writes and not any((at.scope, at.statement.end) in leaks for at in writes):
             yield Stale(read, compiled, writes[0])
 
 
+def _is_only_reported(read: StateRead) -> bool:
+    """Whether it goes into a message, which appears while tracing and is not compiled."""
+    around = surroundings(read.scope).ancestors(read.node)
+    return any(
+        isinstance(at, n.Raise)
+        or (isinstance(at, n.Call) and _REPORTS.fullmatch(dotted(at.func) or ""))
+        for at, _ in around
+    )
+
+
 def _later_writes(read: StateRead, compiled: Wrapped, keepers: list[Kept]) -> Iterator[Write]:
     cls, state = read.owner.cls, read.scope.project.analysis(State)
-    changes = (at for at in state.writes(cls, read.name) if _is_change(read, at))
+    changes = (at for at in state.family(cls).later_writes(read.name) if _is_change(read, at))
     if read.is_static or _is_kept(compiled, keepers, read.name):
         holders = {at.name for at in keepers}
         yield from (at for at in changes if not _recompiles(at.scope, cls, compiled, holders))
@@ -69,7 +82,7 @@ def _is_kept(compiled: Wrapped, keepers: list[Kept], name: str) -> bool:
 def _is_change(read: StateRead, write: Write) -> bool:
     cls, state = read.owner.cls, read.scope.project.analysis(State)
     method = write.scope if isinstance(write.scope.parent, Class) else write.scope.parent
-    if method is None or method in state.constructors(cls) or _PREPARES.search(method.name):
+    if method is None or method in state.family(cls).constructors or _PREPARES.search(method.name):
         return False
     if write.scope is read.scope:  # a counter that is only counted up does no harm
         return write.kind == "augment" and not _holds(write.statement, read.node)
@@ -121,10 +134,19 @@ def _is_lazy(write: Write, name: str) -> bool:
 def _recompiles(method: Scope, cls: Class, compiled: Wrapped, holders: set[str]) -> bool:
     """Whether it or a method that it calls replaces the compiled function, or clears its cache."""
     state = cls.project.analysis(State)
-    replacing = {at.scope for name in holders for at in state.writes(cls, name)} | {compiled.scope}
+    writes = (at for name in holders for at in state.family(cls).writes(name))
+    replacing = {compiled.scope, *(at.scope for at in writes)}
     used = state.uses(method) if isinstance(method, Function) else ()
     called = (member.function for name in used if (member := cls.find(name)))
-    return any(at in replacing or _clears_cache(at) for at in (method, *filter(None, called)))
+    return any(
+        at in replacing or _clears_cache(at) or _drops_by_name(at, {compiled.scope.name, *holders})
+        for at in (method, *filter(None, called))
+    )
+
+
+def _drops_by_name(method: Scope, names: set[str]) -> bool:
+    """As `delattr(self, "step")` and `self.__dict__.pop("step")` do."""
+    return method.mentions(["delattr", "__dict__", "vars("]) and method.mentions(sorted(names))
 
 
 def _follows_a_use(variable: n.Expr, write: Write) -> bool:

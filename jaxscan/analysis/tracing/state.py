@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
-from jaxscan.analysis.hierarchy import descendants
+from jaxscan.analysis.hierarchy import Ancestor, descendants
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.scopes import Class, Function, Module, Scope, Variable
 from jaxscan.analysis.tracing import library
 from jaxscan.analysis.tracing.declared import is_copied
 from jaxscan.analysis.tracing.intrinsics import CONTAINERS, LISTS, makes_arrays
 from jaxscan.analysis.tracing.names import public_name
-from jaxscan.analysis.tracing.text import words_of
+from jaxscan.analysis.tracing.text import words_in, words_of
 from jaxscan.analysis.tracing.values import NUMPY, UNKNOWN, Collection, Data, Generator, Value
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, walk
@@ -31,32 +31,95 @@ class Write(NamedTuple):
     value: n.Expr | None = None
 
 
+class Family:
+    """The classes whose methods may run on one instance: its own, and those above and below."""
+
+    def __init__(self, state: "State", cls: Class) -> None:
+        self._state = state
+        above = (at for at in cls.mro if isinstance(at, Class))
+        self.classes = dict.fromkeys((*above, *descendants(cls)))
+        self.writes = cache(self._writes)
+        self.later_writes = cache(self._later_writes)
+        self.contents = cache(self._contents)
+
+    @cached_property
+    def methods_by_name(self) -> dict[str, list[Function]]:
+        found: dict[str, list[Function]] = {}
+        for method in (method for cls in self.classes for method in cls.methods):
+            found.setdefault(method.name, []).append(method)
+        return found
+
+    @cached_property
+    def _methods_by_word(self) -> dict[bytes, list[Function]]:
+        found: dict[bytes, list[Function]] = {}
+        for method in (method for cls in self.classes for method in cls.methods):
+            for word in words_in(method.module.text[method.start : method.end]):
+                found.setdefault(word, []).append(method)
+        return found
+
+    def _mentioning(self, name: str) -> list[Function]:
+        return self._methods_by_word.get(name.encode(), [])
+
+    def _writes(self, name: str) -> list[Write]:
+        by_method = map(self._state.own_writes, self._mentioning(name))
+        return [write for writes in by_method for write in writes.get(name, ())]
+
+    def _later_writes(self, name: str) -> list[Write]:
+        return [at for at in self.writes(name) if at.scope not in self.constructors]
+
+    def _contents(self, name: str) -> frozenset[Value]:
+        writes = (at for at in self.writes(name) if at.kind == "assign")
+        return frozenset(
+            _made(at.scope, at.value) for at in writes if not _updates_itself(at, name)
+        )
+
+    @cached_property
+    def constructors(self) -> frozenset[Function]:
+        """Its constructors, and the private methods that nothing else calls."""
+        found: set[Function] = set()
+        named, uses = self.methods_by_name, self._state.uses
+        latest = {method for name in CONSTRUCTORS for method in named.get(name, ())}
+        while latest:
+            found |= latest
+            called = {name for method in latest for name in uses(method) if name in named}
+            latest = {
+                helper
+                for name in called
+                if all(at in found or name not in uses(at) for at in self._mentioning(name))
+                for helper in named[name]
+                if helper not in found and name not in self._state.foreign_calls(helper.module)
+            }
+        return frozenset(found)
+
+
 class State:
     def __init__(self, project: Project) -> None:
-        self.family = cache(_family)
-        self.writes = cache(self._writes)
+        self.family = cache(self._family)
         self.content = cache(self._content)
-        self.constructors = cache(self._constructors)
-        self._outside_writes = cache(_outside_writes)
-        self._foreign_calls = cache(lambda module: set(_FOREIGN_CALL.findall(module.text)))
-        self._foreign_stores = cache(lambda module: set(_FOREIGN_STORE.findall(module.text)))
         self.has_pytree_below = cache(self._has_pytree_below)
-        self._own_writes = cache(_own_writes)
-        self._self_uses = cache(_self_uses)
+        self.foreign_bases = cache(self._foreign_bases)
+        self.own_writes = cache(_own_writes)
+        self.uses = cache(_self_uses)
+        self.foreign_calls = cache(lambda module: set(_FOREIGN_CALL.findall(module.text)))
+        self._foreign_stores = cache(lambda module: set(_FOREIGN_STORE.findall(module.text)))
+        self._outside_writes = cache(_outside_writes)
 
-    def methods(self, cls: Class) -> Iterator[Function]:
-        """Those that may run on an instance of the class."""
-        return (method for relative in self.family(cls) for method in relative.methods)
+    def _family(self, cls: Class) -> Family:
+        """An only child has the same relatives as its parent, so a long line shares one."""
+        match [at for at in cls.bases if isinstance(at, Class)]:
+            case [parent] if parent.subclasses == [cls]:
+                return self.family(parent)
+        return Family(self, cls)
 
-    def _writes(self, cls: Class, name: str) -> list[Write]:
-        """Those by its own methods."""
-        methods = (method for method in self.methods(cls) if method.mentions([name]))
-        return [write for method in methods for write in self._own_writes(method).get(name, ())]
+    def _foreign_bases(self, cls: Class) -> frozenset[Ancestor]:
+        """Its ancestors that are not classes of the project."""
+        above = (self.foreign_bases(at) if isinstance(at, Class) else {at} for at in cls.bases)
+        return frozenset[Ancestor]().union(*above)
 
     def outside_writes(self, cls: Class, name: str) -> list[tuple[n.Expr, Write]]:
         """Those in its module, to a variable that was given a new instance."""
-        found = self._outside_writes(cls.module)
-        return [at for relative in self.family(cls) for at in found.get((relative, name), ())]
+        found, relatives = self._outside_writes(cls.module).get(name, {}), self.family(cls).classes
+        return [at for made, writes in found.items() if made in relatives for at in writes]
 
     def may_be_set_from_outside(self, cls: Class, name: str) -> bool:
         return name in self._foreign_stores(cls.module) or b"setattr" in words_of(cls.module)
@@ -65,43 +128,12 @@ class State:
         """Whether it or a descendant may be a pytree."""
         return is_copied(cls) or any(map(self.has_pytree_below, cls.subclasses))
 
-    def uses(self, method: Function) -> frozenset[str]:
-        """The attributes of its instance that it touches, the methods that it calls among them."""
-        return self._self_uses(method)
-
-    def _constructors(self, cls: Class) -> frozenset[Function]:
-        """Its constructors, and the private methods that nothing else calls."""
-        methods = list(self.methods(cls))
-        found = {method for method in methods if method.name in CONSTRUCTORS}
-        while True:
-            called = {name for method in found for name in self.uses(method)}
-            helpers = {
-                helper
-                for helper in methods
-                if helper.name in called
-                and helper not in found
-                and not self._is_called_later(cls, helper, found)
-            }
-            if not helpers:
-                return frozenset(found)
-            found |= helpers
-
-    def _is_called_later(self, cls: Class, helper: Function, early: set[Function]) -> bool:
-        callers = (at for at in self.methods(cls) if at not in early and at.mentions([helper.name]))
-        is_called_from_outside = helper.name in self._foreign_calls(helper.module)
-        return is_called_from_outside or any(helper.name in self.uses(at) for at in callers)
-
     def _content(self, cls: Class, name: str) -> Value:
-        writes = (at for at in self.writes(cls, name) if at.kind == "assign")
-        values = {_made(at.scope, at.value) for at in writes if not _updates_itself(at, name)}
+        values = set(self.family(cls).contents(name))
         if member := cls.find(name):
             shared = (_made(member.owner, binding.value) for binding in member.bindings)
             values.update(UNKNOWN if isinstance(at, Data) else at for at in shared)
         return values.pop() if len(values) == 1 else UNKNOWN
-
-
-def _family(cls: Class) -> list[Class]:
-    return [*(at for at in cls.mro if isinstance(at, Class)), *descendants(cls)]
 
 
 def _updates_itself(write: Write, name: str) -> bool:
@@ -126,10 +158,16 @@ def _made(scope: Scope, expr: n.Expr | None) -> Value:
 
 
 def _is_receiver(method: Function, expr: n.Expr) -> bool:
-    return isinstance(expr, n.Name) and bool(method.receiver and method.receiver.name == expr.id)
+    """After `self = copy(self)`, the name stands for another object."""
+    if not (isinstance(expr, n.Name) and method.receiver and method.receiver.name == expr.id):
+        return False
+    return method.name in CONSTRUCTORS or not any(
+        at.kind == "assignment" and at.at <= expr.start for at in method.bindings[expr.id]
+    )
 
 
 def _self_uses(method: Function) -> frozenset[str]:
+    """The attributes of its instance that it touches, the methods that it calls among them."""
     found = (at for at in walk(method.body, nested=True) if isinstance(at, n.Attribute))
     return frozenset(at.attr for at in found if _is_receiver(method, at.value))
 
@@ -143,14 +181,16 @@ def _own_writes(method: Function) -> dict[str, list[Write]]:
     return found
 
 
-def _outside_writes(module: Module) -> dict[tuple[object, str], list[tuple[n.Expr, Write]]]:
-    found: dict[tuple[object, str], list[tuple[n.Expr, Write]]] = {}
+def _outside_writes(module: Module) -> dict[str, dict[object, list[tuple[n.Expr, Write]]]]:
+    """By attribute, and by what made the object."""
+    found: dict[str, dict[object, list[tuple[n.Expr, Write]]]] = {}
     for scope in (module, *module.functions(mentioning=_FOREIGN_WRITE)):
         for target, write in _attribute_writes(scope):
             match scope.resolve(target.value).target:
                 case Variable(scope=home, binding=binding) if isinstance(binding.value, n.Call):
                     made = home.resolve(binding.value.func).target
-                    found.setdefault((made, target.attr), []).append((target.value, write))
+                    by_maker = found.setdefault(target.attr, {})
+                    by_maker.setdefault(made, []).append((target.value, write))
     return found
 
 

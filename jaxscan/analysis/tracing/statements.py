@@ -107,7 +107,11 @@ def _statement(frame: Frame, node: n.Stmt) -> Exit:
 
 def _expression(frame: Frame, node: n.ExprStmt) -> None:
     expr = node.value
-    array, methods = updates(expr)
+    match expr:
+        case n.Call(func=n.Attribute(attr="block_until_ready", value=awaited)):
+            array, methods = updates(awaited)
+        case _:
+            array, methods = updates(expr)
     if methods and frame.is_host:
         value = settled(evaluate(frame, array))
         frame.emit(Discarded(frame.scope, expr, node, array, value, methods))

@@ -22,6 +22,7 @@ class Surroundings:
         for node in walk(scope.body, nested=isinstance(scope, Function)):
             if isinstance(node, n.Name | n.Attribute):
                 self.mentions[last_word(node)].append(node)
+        self.variable = cache(self._variable)
 
     def parent(self, node: n.Node) -> n.Node | None:
         return self._parents.get(node)
@@ -46,8 +47,10 @@ class Surroundings:
         assignments = (at for at, _ in self.ancestors(node) if isinstance(at, n.Assign))
         return {name.id for at in assignments for part in at.targets for name in target_names(part)}
 
-    def variable(self, name: str) -> list[n.Expr]:
-        return [at for at in self.mentions.get(name, ()) if isinstance(at, n.Name)]
+    def _variable(self, name: str) -> list[n.Expr]:
+        """Its mentions, in source order."""
+        names = (at for at in self.mentions.get(name, ()) if isinstance(at, n.Name))
+        return sorted(names, key=lambda at: at.start)
 
 
 class _Store:

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cache
 from pathlib import PurePath
@@ -17,6 +18,8 @@ _SEPARATORS = bytes(
     code if code > 127 or chr(code).isalnum() or chr(code) == "_" else 32 for code in range(256)
 )
 _LOOKBACK = 200
+# An index of all words costs about as much as this many searches for one.
+_SEARCHES_PER_INDEX = 100
 _TEST_FILE = re.compile(r"(?:.*_)?test_.*|.*_tests?|conftest|tests?")
 
 
@@ -31,6 +34,21 @@ class Texts:
         self.code = cache(lambda module: _PROSE.sub(_blanked, module.text))
         self.words = cache(lambda module: words_in(module.text))
         self.has_refs = cache(lambda module: _REFS.search(self.code(module)) is not None)
+        self._searches: Counter[Module] = Counter()
+        self._index = cache(lambda module: _offsets_by_word(self.code(module)))
+
+    def offsets(self, module: Module, word: str) -> list[int]:
+        self._searches[module] += 1
+        if self._searches[module] > _SEARCHES_PER_INDEX:
+            return self._index(module).get(word, [])
+        return [match.start() for match in _word(word).finditer(self.code(module))]
+
+
+def _offsets_by_word(code: str) -> dict[str, list[int]]:
+    index = defaultdict(list)
+    for match in re.finditer(r"\w+", code):
+        index[match[0]].append(match.start())
+    return index
 
 
 def code_of(module: Module) -> str:
@@ -47,10 +65,9 @@ def words_of(module: Module) -> set[bytes]:
 
 
 def occurrences(module: Module, words: Iterable[str]) -> list[tuple[int, str]]:
-    """Where its code has one of the words, whole. A search for each is faster than one for all."""
-    return sorted(
-        (match.start(), word) for word in words for match in _word(word).finditer(code_of(module))
-    )
+    """Where its code has one of the words, whole."""
+    texts = module.project.analysis(Texts)
+    return sorted((start, word) for word in words for start in texts.offsets(module, word))
 
 
 @cache

@@ -109,9 +109,11 @@ def _compiled_method(event: Wrapping) -> Function | None:
 
 
 def _is_never_traceable(cls: Class) -> bool:
-    is_number = any(isinstance(at, External) and at.name.startswith("builtins.") for at in cls.mro)
+    state = cls.project.analysis(State)
+    bases = (at.name for at in state.foreign_bases(cls) if isinstance(at, External))
+    is_number = any(name.startswith(("builtins.", "enum.Int")) for name in bases)
     is_abstract = any(at.has_decorator(frozenset({"abc.abstractmethod"})) for at in cls.methods)
     awaits_subclass = (is_abstract or cls.name.endswith("Mixin")) and not cls.subclasses
     if is_number or awaits_subclass or cls.find("__jax_array__"):
         return False
-    return not cls.project.analysis(State).has_pytree_below(cls)
+    return not state.has_pytree_below(cls)

@@ -27,14 +27,14 @@ class KeyFlow:
         self.scope, self._consumed = scope, consumed
         self.reuses: list[Reuse] = []
         self.uses: list[tuple[Place, Use]] = []
-        self.returns: list[tuple[n.Expr, Path]] = []
+        self.returns: list[tuple[n.Expr, dict[n.Expr, Place | None]]] = []
         self._repeating: n.Node | None = None
         self.end = Path(scope)
         self._suite(scope.body, self.end)
 
     def certain_uses(self) -> Iterator[tuple[Place, Use]]:
         """Those that no branch of the function leads around, except by an early exit."""
-        uses = (*self.uses, *self.end.used.items())
+        uses = (*self.uses, *((place, use) for place, use in self.end.used.items() if use))
         return (at for at in uses if all(guard.is_exit for guard in at[1].guards))
 
     def _suite(self, body: Sequence[n.Stmt], path: Path) -> bool:
@@ -49,6 +49,9 @@ class KeyFlow:
             case n.AugAssign():
                 self._expression(node.value, path)
                 path.assign(node.target)
+            case n.Delete():
+                for target in node.targets:
+                    path.assign(target)
             case n.If():
                 self._expression(node.test, path)
                 return self._branch(
@@ -74,7 +77,7 @@ class KeyFlow:
                 return self._suite(node.body, path)
             case n.Return(value=n.Expr() as value):
                 self._expression(value, path)
-                self.returns.append((value, path.fork()))
+                self.returns.append((value, {at: path.place(at) for at in _parts(value)}))
             case n.ExprStmt():
                 self._expression(node.value, path)
         return not isinstance(node, n.Return | n.Raise | n.Break | n.Continue)
@@ -94,12 +97,7 @@ class KeyFlow:
         forks = {guard: path.fork(guard) for guard in guards}
         going_on = [guard for guard, arm in zip(guards, arms, strict=True) if arm(forks[guard])]
         if len(going_on) == 1:
-            (guard,) = going_on
-            passed, only = guard._replace(is_exit=True), forks[guard]
-            path.assigned, path.guards = only.assigned, only.guards - {guard} | {passed}
-            path.used = {
-                place: use._replace(guards=use.guards - {guard}) for place, use in only.used.items()
-            }
+            path.follow(forks[going_on[0]], going_on[0])
         elif going_on:
             path.merge([forks[guard] for guard in going_on])
         return bool(going_on)
@@ -170,7 +168,13 @@ class KeyFlow:
         if earlier and not may_exclude(earlier, use):
             self.reuses.append(Reuse(earlier, use, place, self._repeating))
         if earlier is None or use.guards < earlier.guards:
-            path.used[place] = use
+            path.consume(place, use)
+
+
+def _parts(value: n.Expr) -> Iterator[n.Expr]:
+    yield value
+    for item in value.elts if isinstance(value, n.Tuple) else ():
+        yield from _parts(item)
 
 
 def is_parameter(function: Function, place: Place) -> bool:

@@ -100,6 +100,24 @@ def _take_different_parts(scope: Scope, first: n.Call, second: n.Call) -> bool:
     return len(picks) == 2 and last_word(first.func) == last_word(second.func) == "split"
 
 
+def picks_by_variable(scope: Scope, call: n.Call) -> bool:
+    """`split(key, n)[i]` gives another key for each `i`, however often `key` is split."""
+    if last_word(call.func) != "split":
+        return False
+    around = surroundings(scope)
+    match around.parent(call):
+        case n.Assign(targets=[n.Name(id=name)]):
+            uses = [at for at in around.variable(name) if at.start > call.end]
+        case _:
+            uses = [call]
+    return bool(uses) and all(
+        isinstance(pick := around.parent(use), n.Subscript)
+        and not isinstance(pick.index, n.Constant | n.UnaryOp | n.Slice)
+        and around.loop_around(use) is around.loop_around(call)
+        for use in uses
+    )
+
+
 def _meet(scope: Scope, first: n.Call, second: n.Call, is_direct: bool) -> bool:
     """Whether one operation wants the two draws equal, or keeps only one of them."""
     one, other = (_roles(scope, call, is_direct) for call in (first, second))

@@ -1,5 +1,6 @@
 """What tells one key from another, and which keys a path through a function has consumed."""
 
+from collections import ChainMap
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
@@ -40,34 +41,49 @@ def is_seeded(place: Place) -> bool:
 
 
 class Path:
+    """A fork holds only its changes, so it is valid until the path that it left moves on."""
+
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
-        self.assigned: dict[Place, Place] = {}
-        self.used: dict[Place, Use] = {}
+        self.assigned: ChainMap[Place, Place] = ChainMap()
+        self.used: ChainMap[Place, Use | None] = ChainMap()  # None once it is disturbed
         self.guards: frozenset[Guard] = frozenset()
+        self._consumed_inside: dict[Place, set[Place]] = {}  # on any path
 
     def fork(self, guard: Guard | None = None) -> "Path":
         other = Path(self.scope)
-        other.assigned, other.used = dict(self.assigned), dict(self.used)
+        other.assigned, other.used = self.assigned.new_child(), self.used.new_child()
         other.guards = self.guards | {guard} if guard else self.guards
+        other._consumed_inside = self._consumed_inside
         return other
+
+    def follow(self, arm: "Path", guard: Guard) -> None:
+        """Takes over the one arm of a branch that goes on."""
+        self.assigned.update(arm.assigned.maps[0])
+        for place, use in arm.used.maps[0].items():
+            self.used[place] = use and use._replace(guards=use.guards - {guard})
+        self.guards = arm.guards - {guard} | {guard._replace(is_exit=True)}
 
     def merge(self, arms: Sequence["Path"]) -> None:
         """Takes over what holds after any one of the arms."""
-        for slot in {
-            slot for arm in arms for slot, _ in arm.assigned.items() - self.assigned.items()
-        }:
+        for slot in {slot: None for arm in arms for slot in arm.assigned.maps[0]}:
             bound = (arm for arm in arms if slot in arm.assigned or not self._starts_unbound(slot))
             places = {arm.assigned.get(slot, slot) for arm in bound}
             self.assigned[slot] = places.pop() if len(places) == 1 else new_place()
-        for place in {place for arm in arms for place in arm.used.keys() ^ self.used.keys()}:
-            uses = [arm.used[place] for arm in arms if place in arm.used]
-            if place in self.used:  # an arm has disturbed it
-                del self.used[place]
+        for place in {place: None for arm in arms for place in arm.used.maps[0]}:
+            uses = [use for arm in arms if (use := arm.used.get(place))]
+            if self.used.get(place):
+                if len(uses) < len(arms):  # an arm has disturbed it
+                    self.used[place] = None
             elif len(uses) == len(arms) and all(map(_is_certain, uses, arms)):
                 self.used[place] = uses[0]._replace(guards=self.guards)
-            else:
+            elif uses:
                 self.used[place] = uses[0]
+
+    def consume(self, place: Place, use: Use) -> None:
+        self.used[place] = use
+        for length in range(1, len(place)):
+            self._consumed_inside.setdefault(place[:length], set()).add(place)
 
     def _starts_unbound(self, slot: Place) -> bool:
         bindings = self.scope.bindings.get(str(slot[0])) if len(slot) == 1 else None
@@ -133,10 +149,8 @@ class Path:
 
     def disturb(self, owner: n.Expr) -> None:
         """Code that is handed an object may replace the keys inside it."""
-        if self.used and (place := self.place(owner)):
-            inside = [at for at in self.used if at[: len(place)] == place and at != place]
-            for at in inside:
-                del self.used[at]
+        if self._consumed_inside and (place := self.place(owner)):
+            self.used.update(dict.fromkeys(self._consumed_inside.get(place, ())))
 
 
 def _is_certain(use: Use, arm: Path) -> bool:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from jaxscan.analysis.scopes import Class, Function, Module, Scope, Variable
 from jaxscan.analysis.tracing.keys.consumers import Consumers
 from jaxscan.analysis.tracing.keys.flow import KeyFlow, is_parameter
-from jaxscan.analysis.tracing.keys.intent import is_deliberate, shuffles_one_of
+from jaxscan.analysis.tracing.keys.intent import is_deliberate, picks_by_variable, shuffles_one_of
 from jaxscan.analysis.tracing.keys.places import Place, Use
 from jaxscan.analysis.tracing.library import TREE_MAPS
 from jaxscan.analysis.tracing.names import is_jax_api, public_name
@@ -37,7 +37,7 @@ def key_reuses(module: Module) -> Iterator[KeyReuse]:
     for scope in _scopes(module):
         flow = module.project.analysis(Consumers).flow(scope)
         for reuse in (*_on_paths(flow), *_in_bodies(scope), *_stored(flow)):
-            if not _may_be_property(reuse):
+            if not (_may_be_property(reuse) or picks_by_variable(reuse.scope, reuse.use.call)):
                 found.setdefault(reuse.use.call, reuse)
     return iter(found.values())
 
@@ -132,8 +132,8 @@ def _is_carried_on(flow: KeyFlow, place: Place) -> bool:
     if not (isinstance(flow.scope, Function) and is_parameter(flow.scope, place) and flow.returns):
         return False
     return all(
-        any(path.place(part) == place for part in _carry(value, len(place)))
-        for value, path in flow.returns
+        any(places[part] == place for part in _carry(value, len(place)))
+        for value, places in flow.returns
     )
 
 
@@ -164,10 +164,10 @@ def _is_fixed_attribute(method: Function, place: Place) -> bool:
     receiver, name = place
     if receiver != method.receiver.name or not isinstance(name, str) or state.has_pytree_below(cls):
         return False
-    writes, constructors = state.writes(cls, name), state.constructors(cls)
-    is_fixed = all(write.scope in constructors for write in writes)
+    family = state.family(cls)
+    is_fixed = bool(family.writes(name)) and not family.later_writes(name)
     is_private = not state.may_be_set_from_outside(cls, name)
-    return bool(writes) and is_fixed and is_private and method not in constructors
+    return is_fixed and is_private and method not in family.constructors
 
 
 def _is_fixed_global(function: Function, place: Place) -> bool:
@@ -185,8 +185,8 @@ def _may_be_property(reuse: KeyReuse) -> bool:
     if not isinstance(key, n.Attribute):
         return False
     if cls := class_of(reuse.scope, key.value):
-        relatives = cls.project.analysis(State).methods(cls)
-        return any(method.name in (key.attr, "__getattr__") for method in relatives)
+        names = cls.project.analysis(State).family(cls).methods_by_name
+        return key.attr in names or "__getattr__" in names
     definition = re.compile(rf"def {key.attr}\(")
     return any(definition.search(at.text) for at in _with_imports(reuse.scope.module))
 
