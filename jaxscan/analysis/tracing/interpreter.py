@@ -4,6 +4,7 @@ Everything that a memoised answer depends on, the remaining fuel included, is pa
 answers do not depend on the order of the questions, and recursion ends when the fuel does.
 """
 
+import re
 from functools import cache, reduce
 
 from jaxscan.analysis.facts import last_word
@@ -35,6 +36,7 @@ from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
 Events = dict[Event, None]
+_EXPECTS_ERROR = re.compile(r"raises(?:_regex\w*)?$|_?(?:assert|expect|check)\w*[rR]aises")
 
 
 class Interpreter:
@@ -184,5 +186,5 @@ def _expects_errors(function: Scope) -> bool:
     """As a test does with `pytest.raises` or `assertRaises`."""
     calls = (at for at in walk(function.body) if isinstance(at, n.Call))
     return function.mentions(["aises"]) and any(
-        "raises" in (last_word(at.func) or "").lower() for at in calls
+        _EXPECTS_ERROR.match(last_word(at.func) or "") for at in calls
     )

@@ -146,7 +146,8 @@ def _recompiles(method: Scope, cls: Class, compiled: Wrapped, holders: set[str])
 
 def _drops_by_name(method: Scope, names: set[str]) -> bool:
     """As `delattr(self, "step")` and `self.__dict__.pop("step")` do."""
-    return method.mentions(["delattr", "__dict__", "vars("]) and method.mentions(sorted(names))
+    used = set(re.findall(r"\w+", code_of(method.module)[method.start : method.end]))
+    return not (used.isdisjoint(("delattr", "__dict__", "vars")) or used.isdisjoint(names))
 
 
 def _follows_a_use(variable: n.Expr, write: Write) -> bool:

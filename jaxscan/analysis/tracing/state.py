@@ -12,7 +12,7 @@ from jaxscan.analysis.tracing import library
 from jaxscan.analysis.tracing.declared import is_copied
 from jaxscan.analysis.tracing.intrinsics import CONTAINERS, LISTS, makes_arrays
 from jaxscan.analysis.tracing.names import public_name
-from jaxscan.analysis.tracing.text import words_in, words_of
+from jaxscan.analysis.tracing.text import code_of, words_in
 from jaxscan.analysis.tracing.values import NUMPY, UNKNOWN, Collection, Data, Generator, Value
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, walk
@@ -101,7 +101,8 @@ class State:
         self.own_writes = cache(_own_writes)
         self.uses = cache(_self_uses)
         self.foreign_calls = cache(lambda module: set(_FOREIGN_CALL.findall(module.text)))
-        self._foreign_stores = cache(lambda module: set(_FOREIGN_STORE.findall(module.text)))
+        self._foreign_stores = cache(lambda module: set(_FOREIGN_STORE.findall(code_of(module))))
+        self._uses_setattr = cache(lambda module: b"setattr" in words_in(code_of(module)))
         self._outside_writes = cache(_outside_writes)
 
     def _family(self, cls: Class) -> Family:
@@ -122,7 +123,7 @@ class State:
         return [at for made, writes in found.items() if made in relatives for at in writes]
 
     def may_be_set_from_outside(self, cls: Class, name: str) -> bool:
-        return name in self._foreign_stores(cls.module) or b"setattr" in words_of(cls.module)
+        return name in self._foreign_stores(cls.module) or self._uses_setattr(cls.module)
 
     def _has_pytree_below(self, cls: Class) -> bool:
         """Whether it or a descendant may be a pytree."""

@@ -8,11 +8,13 @@ from functools import cache
 from pathlib import PurePath
 
 from jaxscan.analysis.project import Project
-from jaxscan.analysis.scopes import Module, Scope
+from jaxscan.analysis.scopes import Class, Module, Scope
 from jaxscan.source.tokens import STRING
 
 _PROSE = re.compile(rf"#[^\n]*|{STRING}", re.DOTALL)
-_REFS = re.compile(r"new_ref|array_ref|mutable_array|run_state|pallas|Ref\b")
+_REFS = re.compile(
+    r"new_ref|array_ref|mutable_array|run_state|pallas|\b(?:Abstract\w*|Array|Memory)?Ref\b"
+)
 _CHAIN = re.compile(r"[\w.]+")
 _SEPARATORS = bytes(
     code if code > 127 or chr(code).isalnum() or chr(code) == "_" else 32 for code in range(256)
@@ -21,6 +23,7 @@ _LOOKBACK = 200
 # An index of all words costs about as much as this many searches for one.
 _SEARCHES_PER_INDEX = 100
 _TEST_FILE = re.compile(r"(?:.*_)?test_.*|.*_tests?|conftest|tests?")
+_TEST_FUNCTION = re.compile(r"_?test(_|[A-Z]|$)")
 
 
 def _blanked(match: re.Match[str]) -> str:
@@ -85,9 +88,18 @@ def is_test(scope: Scope) -> bool:
     root = scope.project.root.folder
     parts = path.relative_to(root).parts if path.is_relative_to(root) else [path.name]
     names = scope.qualname.split(".")
-    return any(map(_TEST_FILE.fullmatch, parts)) or any(
-        re.match(r"_?test(_|[A-Z]|$)|Test", name) for name in names
+    return (
+        any(map(_TEST_FILE.fullmatch, parts))
+        or any(map(_TEST_FUNCTION.match, names))
+        or _is_in_test_class(scope)
     )
+
+
+def _is_in_test_class(scope: Scope) -> bool:
+    """The name alone is not enough, as `TestTimeAdapter` shows."""
+    if isinstance(scope, Class) and scope.name.startswith("Test"):
+        return any(_TEST_FUNCTION.match(method.name) for method in scope.methods)
+    return scope.parent is not None and _is_in_test_class(scope.parent)
 
 
 def any_within(offsets: list[int], start: int, end: int) -> bool:
