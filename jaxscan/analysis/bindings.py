@@ -1,5 +1,6 @@
 """Where each name of one scope is bound, and which bindings can reach a use."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -48,12 +49,28 @@ class Bindings(dict[str, list[Binding]]):
     def __init__(self, text: str, params: Sequence[n.Param], body: Sequence[n.Stmt]) -> None:
         self._text = text
         self.outer_names: dict[str, n.Global | n.Nonlocal] = {}
+        self.in_comprehensions: dict[str, list[Binding]] = {}
+        # For each binding, the first offset that it or a later one of its name can reach.
+        self._earliest: dict[str, list[int]] = {}
         for param in params:
             self.add(param.name, Binding("parameter", param, 0, Context()))
         self._suite(body, Context())
 
     def add(self, name: str, binding: Binding) -> None:
         self.setdefault(name, []).append(binding)
+        start = binding.at
+        if binding.kind == "comprehension":
+            self.in_comprehensions.setdefault(name, []).append(binding)
+            start = binding.node.start
+        if binding.context.loop:
+            start = min(start, binding.context.loop[0])
+        earliest = self._earliest.setdefault(name, [])
+        later = bisect_right(earliest, start)
+        earliest[later:] = [start] * (len(earliest) - later + 1)
+
+    def until(self, name: str, offset: int) -> list[Binding]:
+        """Without the last ones, which cannot reach `offset`. A long script has many."""
+        return self[name][: bisect_right(self._earliest[name], offset)]
 
     def _targets(self, target: n.Expr | None, node: n.Node, at: int, context: Context) -> None:
         for name in target_names(target) if target else ():

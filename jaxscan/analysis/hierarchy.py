@@ -55,6 +55,8 @@ class Hierarchy:
         self._project = project
         self._bases: dict[Class, tuple[Ancestor, ...]] = {}
         self._mros: dict[Class, tuple[Ancestor, ...]] = {}
+        self._bits: dict[str, int] = {}
+        self._names = cache(self._name_mask)
         self.find = cache(self._find)
         self.inherits = cache(self._inherits)
         self.subclasses = cache(self._subclasses)
@@ -88,10 +90,21 @@ class Hierarchy:
         inherited = orders[0] if len(orders) == 1 else tuple(_merged([*orders, bases]))
         return self._mros.setdefault(cls, (cls, *inherited))
 
+    def _name_mask(self, cls: Class) -> int:
+        """A bit for each name that it or an ancestor binds, so that a miss costs no walk upward."""
+        mask = 0
+        for name in cls.bindings:
+            mask |= 1 << self._bits.setdefault(name, len(self._bits))
+        for base in cls.bases:
+            mask |= self._names(base) if isinstance(base, Class) else 0
+        return mask
+
     def _find(self, cls: Class, name: str, after: Class | None) -> Member | None:
         if after is None and (bindings := reaching(cls.bindings.get(name, []), END)):
             at_run_time = [at for at in bindings if not at.context.type_checking]
             return Member(cls, name, tuple(at_run_time or bindings))
+        if not self._names(cls) >> self._bits.get(name, len(self._bits)) & 1:
+            return None
         bases = [base for base in cls.bases if isinstance(base, Class)]
         if len(bases) == 1:
             return self.find(bases[0], name, None if after is cls else after)

@@ -92,13 +92,14 @@ class Resolver:
         current: Scope | None = scope
         while current is not None:
             bindings = current.bindings.get(name, [])
-            if inner := comprehension_binding(bindings, offset):
+            comprehended = current.bindings.in_comprehensions.get(name)
+            if comprehended and (inner := comprehension_binding(comprehended, offset)):
                 return current, inner
             if isinstance(current.bindings.outer_names.get(name), n.Global) and current.parent:
                 current, runs_later = current.module, True
                 continue
             if bindings and name not in current.bindings.outer_names:
-                found = self._visible(current, bindings, offset, runs_later, current is scope)
+                found = self._visible(current, name, offset, runs_later, current is scope)
                 if found:
                     return current, found
             runs_later = runs_later or isinstance(current, Function)
@@ -107,11 +108,12 @@ class Resolver:
 
     @staticmethod
     def _visible(
-        scope: Scope, bindings: list[Binding], offset: int, runs_later: bool, is_own: bool
+        scope: Scope, name: str, offset: int, runs_later: bool, is_own: bool
     ) -> list[Binding]:
+        bindings = scope.bindings[name]
         if isinstance(scope, Class):
             return reaching(bindings, offset) if is_own else []
-        if not runs_later and (found := reaching(bindings, offset)):
+        if not runs_later and (found := reaching(scope.bindings.until(name, offset), offset)):
             return found
         if isinstance(scope, Function):
             return [binding for binding in bindings if binding.kind != "comprehension"]
