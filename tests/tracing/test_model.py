@@ -87,6 +87,35 @@ def test_tests_may_reuse_a_key(workspace, path, name, expected):
     assert rules_of(workspace.findings(select="tracing")) == expected
 
 
+def test_a_transformation_is_followed_down_a_long_script(workspace):
+    steps = "".join(f"x{at + 1} = x{at} + 1\n" for at in range(150))
+    findings = workspace.write(
+        f"import jax\nf = jax.jit(lambda x, n=1: range(n))\nx0 = f(0)\n{steps}g = f\ng(x150, 2)\n"
+    ).findings(select="tracing")
+    assert rules_of(findings) == ["concretized-tracer"]
+
+
+def test_a_change_by_a_sibling_class_does_not_count(workspace):
+    source = """
+        import jax
+
+        class Base:
+            rate = 1.0
+
+        class Compiled(Base):
+            @jax.jit(static_argnums=0)
+            def step(self, x):
+                return self.rate * x
+
+        class Decaying({parent}):
+            def decay(self):
+                self.rate /= 2
+    """
+    for parent, expected in [("Base", []), ("Compiled", ["stale-self"])]:
+        findings = workspace.write(source.format(parent=parent)).findings(select="tracing")
+        assert rules_of(findings) == expected
+
+
 def test_recursion_and_deep_nesting_end(workspace):
     depth = 15
     loops = "".join(f"{' ' * level}for _ in range(2):\n" for level in range(1, depth))

@@ -6,6 +6,7 @@ from jaxscan.analysis.bindings import END
 from jaxscan.analysis.scopes import Function
 from jaxscan.analysis.tracing.library import SMOOTH, words
 from jaxscan.analysis.tracing.names import public_name
+from jaxscan.analysis.tracing.surroundings import surroundings
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
@@ -13,6 +14,7 @@ from jaxscan.syntax.walk import walk
 _FLAG = re.compile(r"(is|use|do|has|should|apply)_\w+|train(ing)?|deterministic|verbose|flag|done")
 _ARITHMETIC = words("- * / ** @ //")
 _ONLY_ARRAYS_HAVE = words("argmax argmin astype max mean min ravel reshape sum")
+_TAKE_LISTS = frozenset(f"jax.numpy.{name}" for name in words("concatenate stack hstack vstack"))
 _TAKE_NUMBERS = frozenset(
     f"jax.numpy.{name}" for name in SMOOTH - words("array asarray concatenate stack")
 )
@@ -24,13 +26,26 @@ def is_numeric(function: Function, param: n.Param) -> bool:
         return True
     for node in walk(function.body):
         match node:
-            case n.BinOp(op=op) if op in _ARITHMETIC:
+            case n.BinOp(op=op) if op in _ARITHMETIC and not _may_repeat(function, node):
                 if any(_is_param(function, param, at) for at in (node.left, node.right)):
                     return True
             case n.Call(args=[first, *_]) if _is_param(function, param, first):
                 if public_name(function, node.func) in _TAKE_NUMBERS:
                     return True
     return False
+
+
+def _may_repeat(function: Function, product: n.BinOp) -> bool:
+    """`parts * 2` is a longer list, if it goes where a list of arrays is wanted."""
+    if product.op != "*" or n.Constant not in (type(product.left), type(product.right)):
+        return False
+    around = surroundings(function)
+    uses = (product, *(at for name in around.receivers(product) for at in around.variable(name)))
+    return any(
+        isinstance(call := around.parent(use), n.Call)
+        and public_name(function, call.func) in _TAKE_LISTS
+        for use in uses
+    )
 
 
 def is_array(function: Function, param: n.Param) -> bool:

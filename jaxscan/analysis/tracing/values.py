@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 # Equinox transformation, which traces it only if it is an array.
 Form = Literal["array", "mask", "tree", "filtered"]
 _MAX_ITEMS = 32
-_LINEN_MODULE = frozenset({"flax.linen.Module"})
+LINEN_MODULE = frozenset({"flax.linen.Module"})
 
 
 class Opaque(Enum):
@@ -81,7 +81,7 @@ class Held:
 
     @property
     def is_linen_apply(self) -> bool:
-        return self.name == "apply" and self.owner.cls.inherits(_LINEN_MODULE) is not None
+        return self.name == "apply" and self.owner.cls.inherits(LINEN_MODULE) is not None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,11 +1,12 @@
 from collections.abc import Iterator
 
+from jaxscan.analysis.pytree.registry import Registry
 from jaxscan.analysis.resolver import External
 from jaxscan.analysis.scopes import Class, Function, Module
 from jaxscan.analysis.tracing.events import Wrapping
 from jaxscan.analysis.tracing.signatures import role, signature
 from jaxscan.analysis.tracing.state import State
-from jaxscan.analysis.tracing.values import Closure
+from jaxscan.analysis.tracing.values import LINEN_MODULE, Closure
 from jaxscan.findings import Finding, Note
 from jaxscan.rules.base import Rule
 from jaxscan.rules.tracing._traced import events
@@ -116,4 +117,14 @@ def _is_never_traceable(cls: Class) -> bool:
     awaits_subclass = (is_abstract or cls.name.endswith("Mixin")) and not cls.subclasses
     if is_number or awaits_subclass or cls.find("__jax_array__"):
         return False
-    return not state.has_pytree_below(cls)
+    return _is_plain_linen(cls) or not state.has_pytree_below(cls)
+
+
+def _is_plain_linen(cls: Class) -> bool:
+    """Unlike the modules of NNX and Equinox, those of Linen are no pytrees."""
+    project = cls.project
+    return (
+        cls.inherits(LINEN_MODULE) is not None
+        and len(project.analysis(State).foreign_bases(cls)) == 1
+        and not (cls.decorators or cls.subclasses or project.analysis(Registry).registration(cls))
+    )

@@ -2,6 +2,8 @@
 
 from collections import ChainMap
 from collections.abc import Hashable, Sequence
+from copy import copy
+from functools import cache, partial
 from typing import NamedTuple
 
 from jaxscan.analysis.scopes import Scope
@@ -48,13 +50,13 @@ class Path:
         self.assigned: ChainMap[Place, Place] = ChainMap()
         self.used: ChainMap[Place, Use | None] = ChainMap()  # None once it is disturbed
         self.guards: frozenset[Guard] = frozenset()
+        self._is_shared = cache(partial(_is_shared, scope))
         self._consumed_inside: dict[Place, set[Place]] = {}  # on any path
 
     def fork(self, guard: Guard | None = None) -> "Path":
-        other = Path(self.scope)
+        other = copy(self)
         other.assigned, other.used = self.assigned.new_child(), self.used.new_child()
         other.guards = self.guards | {guard} if guard else self.guards
-        other._consumed_inside = self._consumed_inside
         return other
 
     def follow(self, arm: "Path", guard: Guard) -> None:
@@ -130,12 +132,6 @@ class Path:
                 return None
         return None if None in parts or _depth(tuple(parts)) > _MAX_LENGTH else (tuple(parts),)
 
-    def _is_shared(self, name: str) -> bool:
-        """Whether another function may rebind it at any time."""
-        found = self.scope.project.resolver.lookup(self.scope, name, self.scope.end)
-        last = found and found[0].bindings[name][-1]
-        return bool(last and isinstance(last.node, n.Global | n.Nonlocal))
-
     def assign(self, target: n.Expr, place: Place | None = None) -> None:
         match target:
             case n.Tuple(elts=parts) | n.List(elts=parts):
@@ -151,6 +147,13 @@ class Path:
         """Code that is handed an object may replace the keys inside it."""
         if self._consumed_inside and (place := self.place(owner)):
             self.used.update(dict.fromkeys(self._consumed_inside.get(place, ())))
+
+
+def _is_shared(scope: Scope, name: str) -> bool:
+    """Whether another function may rebind it at any time."""
+    found = scope.project.resolver.lookup(scope, name, scope.end)
+    last = found and found[0].bindings[name][-1]
+    return bool(last and isinstance(last.node, n.Global | n.Nonlocal))
 
 
 def _is_certain(use: Use, arm: Path) -> bool:
