@@ -63,6 +63,7 @@ class StaleSelf(TracedRule):
       module that has made the instance and used it.
     - Constructors, their helpers, methods named like `setup` or `build`, and lazy initialisation do
       not count. Nor does a method that compiles the function anew or clears its cache.
+    - A value that is only printed, logged or raised is not compiled, and is not reported.
     - A `__hash__` and `__eq__` by value do not help, since the changed object still equals itself.
 
     ## Fix

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from jaxscan.analysis.facts import last_word
-from jaxscan.analysis.scopes import Scope
+from jaxscan.analysis.scopes import Function, Scope
 from jaxscan.analysis.tracing.keys.flow import Reuse
 from jaxscan.analysis.tracing.keys.places import SEEDING, is_seeded
 from jaxscan.analysis.tracing.library import words
@@ -13,6 +13,7 @@ from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
 _SELECTING = words("where select select_n cond switch")
+_COPYING = words("type __class__ replace _replace evolve")
 _COMPARING = words("allclose isclose array_equal array_equiv equal tree_equal")
 
 
@@ -115,6 +116,21 @@ def picks_by_variable(scope: Scope, call: n.Call) -> bool:
         and not isinstance(pick.index, n.Constant | n.UnaryOp | n.Slice)
         and around.loop_around(use) is around.loop_around(call)
         for use in uses
+    )
+
+
+def passes_to_successor(method: Function, call: n.Call) -> bool:
+    """Whether a part of the split key goes into a new instance, as in immutable classes."""
+    if method.owner is None or last_word(call.func) != "split":
+        return False
+    around = surroundings(method)
+    makers = {method.owner.name, *_COPYING}
+    return any(
+        isinstance(at, n.Call)
+        and last_word(at.func.func if isinstance(at.func, n.Call) else at.func) in makers
+        for name in around.receivers(call)
+        for use in around.variable(name)
+        for at, _ in around.ancestors(use)
     )
 
 

@@ -8,7 +8,12 @@ from typing import Literal, NamedTuple
 from jaxscan.analysis.scopes import Class, Function, Module, Scope, Variable
 from jaxscan.analysis.tracing.keys.consumers import Consumers
 from jaxscan.analysis.tracing.keys.flow import KeyFlow, is_parameter
-from jaxscan.analysis.tracing.keys.intent import is_deliberate, picks_by_variable, shuffles_one_of
+from jaxscan.analysis.tracing.keys.intent import (
+    is_deliberate,
+    passes_to_successor,
+    picks_by_variable,
+    shuffles_one_of,
+)
 from jaxscan.analysis.tracing.keys.places import Place, Use
 from jaxscan.analysis.tracing.library import TREE_MAPS
 from jaxscan.analysis.tracing.names import is_jax_api, public_name
@@ -153,7 +158,8 @@ def _stored(flow: KeyFlow) -> Iterator[KeyReuse]:
     if not isinstance(function, Function) or _STARTS_OVER.search(function.name):
         return
     for place, use in flow.uses:
-        if _is_fixed_attribute(function, place) or _is_fixed_global(function, place):
+        is_fixed = _is_fixed_attribute(function, place) or _is_fixed_global(function, place)
+        if is_fixed and not passes_to_successor(function, use.call):
             yield KeyReuse(function, use, "stored", None)
 
 
