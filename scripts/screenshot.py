@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.text import Text
 
 REPOSITORY = Path(__file__).parent.parent
-ARGUMENTS = "report", "--runtime", "--select", "class-name-for-self,state-lost,key-reuse"
+ARGUMENTS = "report", "--select", "class-name-for-self,state-lost,key-reuse"
 
 
 def main() -> None:
