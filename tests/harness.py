@@ -95,9 +95,13 @@ class Workspace:
         assert self.findings(session=Session(use_filters=False), **settings) == findings
         return findings
 
-    def run(self, *arguments, **options):
+    def run(self, *arguments, limits="", **options):
+        """`limits` is Python that restricts the process. `preexec_fn` is unsafe beside JAX."""
+        launch = f"import os, sys\n{limits}\nos.execv(sys.executable, sys.argv[1:])"
+        launcher = [sys.executable, "-c", launch] if limits else []
+        command = [*launcher, sys.executable, "-P", "-m", "jaxscan", *arguments]
         options = {"capture_output": True, "text": True, "cwd": self.folder, **options}
-        done = subprocess.run([sys.executable, "-P", "-m", "jaxscan", *arguments], **options)
+        done = subprocess.run(command, **options)
         assert "Traceback" not in str(done.stderr), done.stderr
         return done
 

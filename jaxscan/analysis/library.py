@@ -9,7 +9,7 @@ PARTIAL = frozenset({"functools.partial"})
 # With those that are pytrees, and so hide no argument from a transformation.
 PARTIALS = PARTIAL | {"jax.tree_util.Partial", "equinox.Partial"}
 TREE_MAPS = frozenset({"jax.tree.map", "jax.tree_util.tree_map", "jax.tree_map"})
-_EXPECTS_ERROR = re.compile(r"raises|assert_?[Rr]aises\w*")
+_EXPECTS_ERROR = re.compile(r"raises(?:_regex\w*)?|_?(?:assert|expect)\w*[rR]aises\w*")
 
 
 def expects_error(manager: n.Expr) -> bool:

@@ -27,7 +27,8 @@ def standing(cls: Class) -> Standing | None:
     if registry.status(cls) == "leaf":
         return "unknown" if _looks_registered(cls, registry) and not is_base else None
     explicit = cls.project.analysis(ExplicitCalls)
-    if is_base or explicit.sites(cls) or explicit.may_register(cls):
+    is_in_reach = any(explicit.may_register(at) for at in cls.mro if isinstance(at, Class))
+    if is_base or is_in_reach or explicit.sites(cls):
         return "excused"
     paths = [base.name.split(".") for base in cls.mro if isinstance(base, External)]
     outside = {".".join(path[:length]) for path in paths for length in (1, 2)}

@@ -1,17 +1,12 @@
 """Bad input gets a clear message, and the other files still get done."""
 
 import os
-import resource
 
 import pytest
 
 from tests.cli.samples import BARE, FIXED, places
 
-GIGABYTE = 1 << 30
-
-
-def within_4_gb():
-    resource.setrlimit(resource.RLIMIT_AS, (4 * GIGABYTE, 4 * GIGABYTE))
+WITHIN_4_GB = "import resource; resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))"
 
 
 def in_method(code):
@@ -45,7 +40,7 @@ BAD = {
 @pytest.mark.parametrize("kind", BAD)
 def test_bad_file_is_named_and_kept(workspace, kind):
     name, data, complaint = BAD[kind]
-    done = workspace.write({name: data, "good.py": BARE}).run("fix", preexec_fn=within_4_gb)
+    done = workspace.write({name: data, "good.py": BARE}).run("fix", limits=WITHIN_4_GB)
     assert done.returncode == 1
     assert f"error: {name}" in done.stderr and complaint in done.stderr
     assert workspace.read("good.py") == FIXED
@@ -64,7 +59,7 @@ DEEP = {
 @pytest.mark.parametrize("kind", DEEP)
 def test_deep_code_within_the_limits_works(workspace, kind):
     source = "import jax\n" + DEEP[kind] + DEEP[kind].replace("def", "@jax.jit\n    def")
-    done = workspace.write(source).run("fix", preexec_fn=within_4_gb)
+    done = workspace.write(source).run("fix", limits=WITHIN_4_GB)
     assert "error" not in done.stderr
     assert "-> Self:" in workspace.read()
 

@@ -1,8 +1,6 @@
 """When the machine gets in the way, no source file is left half written."""
 
-import ctypes
 import os
-import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -13,13 +11,9 @@ from tests.cli.samples import BARE, BASE, CHILD, FIXED, places
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's process controls")
 PADDING = "# padding\n" * 12_000  # enough source for worker processes to start
-
-
-def as_ordinary_user():
-    """Root ignores file permissions, unless it gives up these two capabilities."""
-    drop_capability, overrides = 24, (1, 2)
-    for capability in overrides if os.geteuid() == 0 else ():
-        assert ctypes.CDLL(None).prctl(drop_capability, capability, 0, 0, 0) == 0
+# Root ignores file permissions, unless it drops (24) the two capabilities that override them.
+ORDINARY_USER = "import ctypes; [ctypes.CDLL(None).prctl(24, which, 0, 0, 0) for which in (1, 2)]"
+SMALL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1_000, 1_000))"
 
 
 def run_after(workspace, preparation, *arguments):
@@ -35,7 +29,7 @@ def test_unreadable_and_read_only_files(workspace):
     workspace.write(dict.fromkeys(["good.py", "secret.py", "locked.py", "shut/a.py"], BARE))
     for name, mode in ("secret.py", 0), ("locked.py", 0o444), ("shut", 0):
         (workspace.folder / name).chmod(mode)
-    done = workspace.run("fix", preexec_fn=as_ordinary_user)
+    done = workspace.run("fix", limits=ORDINARY_USER)
     (workspace.folder / "shut").chmod(0o755)
     assert done.returncode == 1
     assert "secret.py: it cannot be read: Permission denied" in done.stderr
@@ -47,7 +41,7 @@ def test_unreadable_and_read_only_files(workspace):
 def test_base_stays_if_its_override_cannot_be_written(workspace):
     workspace.write({"base.py": BASE, "child.py": CHILD})
     (workspace.folder / "child.py").chmod(0o444)
-    done = workspace.run("fix", preexec_fn=as_ordinary_user)
+    done = workspace.run("fix", limits=ORDINARY_USER)
     assert "base.py: not fixed: it must change together with child.py" in done.stderr
     assert workspace.read("base.py") == BASE
 
@@ -66,7 +60,7 @@ def test_damaged_cache_is_a_miss(workspace, damage):
 
 def test_read_only_cache(workspace):
     Path(os.environ["JAXSCAN_CACHE_DIR"]).chmod(0o555)
-    report = workspace.write(BARE).json("report", preexec_fn=as_ordinary_user)
+    report = workspace.write(BARE).json("report", limits=ORDINARY_USER)
     assert places(report) == [("module.py", 2, "missing-self")]
 
 
@@ -86,11 +80,8 @@ def test_dead_worker_costs_only_its_file(workspace):
 
 
 def test_full_disk(workspace):
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1_000, 1_000))
-
     workspace.write({"large.py": BARE + PADDING, "small.py": BARE})
-    done = workspace.run("fix", preexec_fn=limit_file_size)
+    done = workspace.run("fix", limits=SMALL_DISK)
     assert done.returncode == 1 and "large.py: not fixed: it cannot be written" in done.stderr
     assert (workspace.read("large.py"), workspace.read("small.py")) == (BARE + PADDING, FIXED)
     assert sorted(os.listdir(workspace.folder)) == ["large.py", "small.py"]

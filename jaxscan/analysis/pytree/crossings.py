@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cache
 from typing import NamedTuple
 
 from jaxscan.analysis.annotations import unquoted
@@ -12,11 +12,11 @@ from jaxscan.analysis.library import PARTIAL, TREE_MAPS, expects_error
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.pytree import frameworks
 from jaxscan.analysis.scopes import Class, Code, Function, Module, Scope, Words
+from jaxscan.analysis.text import Texts, code_of
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, walk
 
 _WORD = re.compile(r"\w+")
-_CAPITALISED = re.compile(r"[A-Z]\w*")
 _IMPORTS_JAX = re.compile(r"(?:import|from) (?:jax|flax|equinox|chex|optax)\b")
 _JITS = frozenset({"jax.jit"})
 _GRADS = frozenset({"jax.grad", "jax.value_and_grad"})
@@ -47,17 +47,8 @@ class Usage:
         self._handed = cache(_handed_over)
         self._calls = cache(_calls_by_word)
 
-    @cached_property
-    def _modules(self) -> dict[str, list[Module]]:
-        index = defaultdict(list)
-        for module in self._project.modules.values():
-            for word in set(_CAPITALISED.findall(module.text)):
-                index[word].append(module)
-        return index
-
     def _users(self, cls: Class) -> list[Module]:
-        word = _CAPITALISED.search(cls.name)
-        modules = self._modules[word[0]] if word else self._project.modules_mentioning([cls.name])
+        modules = self._project.analysis(Texts).users.get(cls.name.encode(), ())
         return [at for at in modules if not at.is_stub and not at.facts.error]
 
     def _scopes(self, module: Module, word: str, *mentioning: Words) -> Iterator[Scope]:
@@ -97,7 +88,7 @@ class Usage:
 
 
 def _imports_jax(module: Module) -> bool:
-    return _IMPORTS_JAX.search(module.text) is not None
+    return _IMPORTS_JAX.search(code_of(module)) is not None
 
 
 def _expects_error(scope: Scope) -> bool:

@@ -54,8 +54,8 @@ class ExplicitCalls:
             self._record(target, module, call, call.args[0], {})
 
     def may_register(self, cls: Class) -> bool:
-        """Whether a registration that cannot be followed has `cls` or a base within its reach."""
-        return any(isinstance(at, Class) and at.module in self._doubted for at in cls.mro)
+        """Whether a registration that cannot be followed has `cls` within its reach."""
+        return cls.module in self._doubted
 
     @cached_property
     def _doubted(self) -> set[Scope]:

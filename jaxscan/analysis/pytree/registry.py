@@ -135,6 +135,7 @@ class Registry:
         self.registered_base = cache(self._registered_base)
         self.decorations = cache(self._decorations)
         self.fields = cache(self._fields)
+        self._has_unseen_ancestor = cache(self._find_unseen_ancestor)
         self._hooks = cache(self._inherited_hooks)
 
     def status(self, cls: Class) -> Status:
@@ -144,11 +145,19 @@ class Registry:
         sites = [*self.decorations(cls), *explicit.sites(cls), *(at for _, at in self._hooks(cls))]
         is_unsure = (
             any(site.api != frameworks.DATACLASS for site in sites if site != self.discarded(cls))
-            or not all(map(_is_transparent, cls.mro))
+            or self._has_unseen_ancestor(cls)
             or cls.inherits(frameworks.BASE_NAMES)
-            or explicit.may_register(cls)
         )
         return "unknown" if is_unsure else "leaf"
+
+    def _find_unseen_ancestor(self, cls: Ancestor) -> bool:
+        """Whether it or a base may be registered, or may register, in a way that cannot be read."""
+        if not _is_transparent(cls):
+            return True
+        return isinstance(cls, Class) and (
+            self._project.analysis(ExplicitCalls).may_register(cls)
+            or any(map(self._has_unseen_ancestor, cls.bases))
+        )
 
     def registration(self, cls: Class) -> Registration | None:
         """None unless it is surely a pytree."""

@@ -6,6 +6,7 @@ from typing import Literal
 from jaxscan.analysis.annotations import type_variable, unquoted
 from jaxscan.analysis.scopes import Class, Function, Scope
 from jaxscan.analysis.selftype.classes import type_parameters
+from jaxscan.analysis.text import code_of
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import own_expressions, statements, walk
 
@@ -125,7 +126,7 @@ def is_placeholder(function: Function) -> bool:
 def may_be_plain_function(method: Function, owner: Class) -> bool:
     """As in a class that is only a namespace: `Activations.identity(x)`."""
     is_usual = method.kind != "method" or (method.receiver and method.receiver.name == "self")
-    return not is_usual and f"{owner.name}.{method.name}" in method.module.text
+    return not is_usual and f"{owner.name}.{method.name}" in code_of(method.module)
 
 
 def class_body_helpers(cls: Class) -> set[object]:

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from jaxscan.analysis.library import PARTIALS, TREE_MAPS
 from jaxscan.analysis.scopes import Class
-from jaxscan.analysis.tracing import library
 from jaxscan.analysis.tracing.frames import Frame
 from jaxscan.analysis.tracing.intrinsics import library_call, unknown_result
 from jaxscan.analysis.tracing.objects import attribute, store_attribute
@@ -65,9 +65,9 @@ def _named_call(frame: Frame, node: n.Expr, callee: Named, name: str, given: Arg
         if function := first or given.get(None, "fun") or given.get(None, "f"):
             return wrap(frame, node, TRANSFORMS[name], function, rest)
         return UNKNOWN if given.is_open else Partial(callee, given)
-    if name in library.PARTIALS:
+    if name in PARTIALS:
         return Partial(first, rest) if first and not given.is_open else UNKNOWN
-    if name in library.TREE_MAPS and first and frame.context.depth:
+    if name in TREE_MAPS and first and frame.context.depth:
         leaves = [at.shaped("array") if isinstance(at, Data) else UNKNOWN for at in rest.positional]
         if not given.keywords:
             leaf = call(frame, node, first, Arguments(tuple(leaves), (), given.is_open))

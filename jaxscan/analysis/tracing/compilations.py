@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from jaxscan.analysis.scopes import Function, Module, Scope
+from jaxscan.analysis.text import is_test
 from jaxscan.analysis.tracing.events import StaticArgument, Wrapping
 from jaxscan.analysis.tracing.freshness import Fresh, fresh, maker
 from jaxscan.analysis.tracing.lifetimes import (
@@ -19,7 +20,6 @@ from jaxscan.analysis.tracing.model import Tracing
 from jaxscan.analysis.tracing.repetition import Repetition
 from jaxscan.analysis.tracing.signatures import signature
 from jaxscan.analysis.tracing.surroundings import Loop, loop_variables, surroundings
-from jaxscan.analysis.tracing.text import is_test
 from jaxscan.analysis.tracing.transforms import FLOWS
 from jaxscan.analysis.tracing.values import Held, Partial, Wrapped
 from jaxscan.syntax import nodes as n

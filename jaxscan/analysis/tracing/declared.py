@@ -3,10 +3,10 @@
 from jaxscan.analysis.annotations import unquoted
 from jaxscan.analysis.pytree.registry import Registry
 from jaxscan.analysis.scopes import Class, Function, Scope
-from jaxscan.analysis.tracing import usage
+from jaxscan.analysis.text import may_hold_refs
+from jaxscan.analysis.tracing import parameter_use
 from jaxscan.analysis.tracing.library import ARRAY_TYPES, SCALAR_TYPES
 from jaxscan.analysis.tracing.names import public_name
-from jaxscan.analysis.tracing.text import may_hold_refs
 from jaxscan.analysis.tracing.values import UNKNOWN, Const, Data, Instance, Value
 from jaxscan.syntax import nodes as n
 
@@ -51,7 +51,7 @@ def parameter(function: Function, param: n.Param, value: Value) -> Value:
     """The value as the function sees it."""
     if not isinstance(value, Data) or value.is_array:
         return value
-    is_used_as_array = usage.is_numeric if value.form == "tree" else usage.is_array
+    is_used_as_array = parameter_use.is_numeric if value.form == "tree" else parameter_use.is_array
     if param.annotation is None and is_used_as_array(function, param):
         return value.shaped("array")
     return _narrowed(function.parent, param.annotation, value)

@@ -12,10 +12,7 @@ from functools import cache, cached_property
 from jaxscan.analysis.bindings import END
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.scopes import Function, Module, Variable
-from jaxscan.analysis.tracing.intrinsics import makes_arrays
-from jaxscan.analysis.tracing.library import ARRAY_ATTRIBUTES, ARRAY_TYPES
-from jaxscan.analysis.tracing.names import is_jax_api, public_name
-from jaxscan.analysis.tracing.text import (
+from jaxscan.analysis.text import (
     any_within,
     chain_before,
     code_of,
@@ -23,8 +20,11 @@ from jaxscan.analysis.tracing.text import (
     may_hold_refs,
     occurrences,
 )
+from jaxscan.analysis.tracing.intrinsics import makes_arrays
+from jaxscan.analysis.tracing.library import ARRAY_ATTRIBUTES, ARRAY_TYPES
+from jaxscan.analysis.tracing.names import is_jax_api, public_name
 from jaxscan.analysis.tracing.transforms import TRANSFORMS
-from jaxscan.analysis.tracing.words import Words
+from jaxscan.analysis.tracing.words import WordFinder
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, target_names
 
@@ -42,7 +42,7 @@ _LOOKBACK = 2_000
 class Hosts:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._words = project.analysis(Words)
+        self._words = project.analysis(WordFinder)
         self._transform_words = self._words.spellings(TRANSFORMS)
         self._hits = cache(self._find_hits)
         self._may_have_arrays = cache(self._mentions_arrays)
@@ -131,7 +131,7 @@ def returns_array(function: Function) -> bool:
     """Whether it is a module's function that plainly returns what JAX has made."""
     module = function.module
     makers = _RETURNED.findall(module.text, function.start, function.end)
-    names = (function.project.analysis(Words).public_name(module, maker) for maker in makers)
+    names = (function.project.analysis(WordFinder).public_name(module, maker) for maker in makers)
     return function.parent is module and any(map(makes_arrays, names))
 
 

@@ -4,10 +4,9 @@ Everything that a memoised answer depends on, the remaining fuel included, is pa
 answers do not depend on the order of the questions, and recursion ends when the fuel does.
 """
 
-import re
 from functools import cache, reduce
 
-from jaxscan.analysis.facts import last_word
+from jaxscan.analysis.library import expects_error
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.resolver import External, Namespace, Reference
 from jaxscan.analysis.scopes import Class, Function, Module, Scope, Variable
@@ -36,7 +35,6 @@ from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
 Events = dict[Event, None]
-_EXPECTS_ERROR = re.compile(r"raises(?:_regex\w*)?$|_?(?:assert|expect|check)\w*[rR]aises")
 
 
 class Interpreter:
@@ -185,6 +183,4 @@ def _free_names(function: Function) -> tuple[str, ...]:
 def _expects_errors(function: Scope) -> bool:
     """As a test does with `pytest.raises` or `assertRaises`."""
     calls = (at for at in walk(function.body) if isinstance(at, n.Call))
-    return function.mentions(["aises"]) and any(
-        _EXPECTS_ERROR.match(last_word(at.func) or "") for at in calls
-    )
+    return function.mentions(["aises"]) and any(map(expects_error, calls))

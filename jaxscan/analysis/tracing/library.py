@@ -141,8 +141,6 @@ KEY_CONSUMERS = words(
     "jax.random.",
 )
 
-PARTIALS = words("functools.partial jax.tree_util.Partial equinox.Partial")
-TREE_MAPS = words("jax.tree.map jax.tree_util.tree_map jax.tree_map")
 # Decorators, bare or called, that change neither the arguments nor when the function runs.
 TRANSPARENT = words(
     """builtins.staticmethod builtins.classmethod builtins.property abc.abstractmethod typing.final

@@ -4,10 +4,10 @@ from bisect import bisect_right
 from collections.abc import Iterator
 
 from jaxscan.analysis.scopes import Function, Scope
+from jaxscan.analysis.text import occurrences
 from jaxscan.analysis.tracing.repetition import callee_of
 from jaxscan.analysis.tracing.surroundings import surroundings
-from jaxscan.analysis.tracing.text import occurrences
-from jaxscan.analysis.tracing.words import Words
+from jaxscan.analysis.tracing.words import WordFinder
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements
 
@@ -58,7 +58,7 @@ def results_of(function: Function) -> Iterator[tuple[Scope, n.Expr]]:
     module, is_property = function.module, function.has_decorator(_PROPERTY)
     if len(function.decorators) > is_property or not function.name.isidentifier():
         return
-    words = function.project.analysis(Words)
+    words = function.project.analysis(WordFinder)
     users = {words.function_at(module, at): None for at, _ in occurrences(module, [function.name])}
     for scope in (module, *(at for user in users if user for at in (user, *user.functions()))):
         around = surroundings(scope)

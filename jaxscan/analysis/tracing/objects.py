@@ -4,13 +4,13 @@ import re
 
 from jaxscan.analysis.resolver import External
 from jaxscan.analysis.scopes import Class, Function, Module
+from jaxscan.analysis.text import code_of
 from jaxscan.analysis.tracing.declared import traced_field
 from jaxscan.analysis.tracing.events import Kept, Leaked, StateRead
 from jaxscan.analysis.tracing.frames import Frame
 from jaxscan.analysis.tracing.library import ARRAY_ATTRIBUTES
 from jaxscan.analysis.tracing.operators import inherited
 from jaxscan.analysis.tracing.state import State
-from jaxscan.analysis.tracing.text import code_of
 from jaxscan.analysis.tracing.values import (
     UNKNOWN,
     Arguments,

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cache
 
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.scopes import Module
+from jaxscan.analysis.text import Texts, words_in
 from jaxscan.analysis.tracing.names import is_part_of_jax
-from jaxscan.analysis.tracing.text import words_in, words_of
 from jaxscan.syntax import nodes as n
 
 # For each word, the names that are bound by the statements which use it.
@@ -32,20 +32,12 @@ class Reach:
         seen = set(pending)
         while pending:
             word = pending.pop()
-            for module in self._users.get(word, ()):
+            for module in self._project.analysis(Texts).users.get(word, ()):
                 found[module] = None
                 fresh = self._uses(module).get(word, set()) - seen
                 seen |= fresh
                 pending |= fresh
         return list(found)
-
-    @cached_property
-    def _users(self) -> dict[bytes, list[Module]]:
-        users = defaultdict(list)
-        for module in self._project.modules.values():
-            for word in words_of(module):
-                users[word].append(module)
-        return users
 
 
 def defined_names(module: Module) -> list[str]:

@@ -7,9 +7,9 @@ from functools import cache
 
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.scopes import Class, Function, Module, Scope, Variable
+from jaxscan.analysis.text import is_test
 from jaxscan.analysis.tracing.model import Tracing
 from jaxscan.analysis.tracing.surroundings import surroundings
-from jaxscan.analysis.tracing.text import is_test
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from jaxscan.analysis.scopes import Class, Function, Module, Scope
+from jaxscan.analysis.text import code_of, may_hold_refs
 from jaxscan.analysis.tracing.declared import is_copied
 from jaxscan.analysis.tracing.events import Kept, Leaked, StateRead
 from jaxscan.analysis.tracing.lifetimes import calls_among, uses_of
 from jaxscan.analysis.tracing.model import Tracing
 from jaxscan.analysis.tracing.state import State, Write
 from jaxscan.analysis.tracing.surroundings import surroundings
-from jaxscan.analysis.tracing.text import code_of, may_hold_refs
 from jaxscan.analysis.tracing.values import Collection, Wrapped
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import dotted, statements, walk

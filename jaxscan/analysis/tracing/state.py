@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple
 from jaxscan.analysis.hierarchy import Ancestor, descendants
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.scopes import Class, Function, Module, Scope, Variable
+from jaxscan.analysis.text import code_of, words_in
 from jaxscan.analysis.tracing import library
 from jaxscan.analysis.tracing.declared import is_copied
 from jaxscan.analysis.tracing.intrinsics import CONTAINERS, LISTS, makes_arrays
 from jaxscan.analysis.tracing.names import public_name
-from jaxscan.analysis.tracing.text import code_of, words_in
 from jaxscan.analysis.tracing.values import NUMPY, UNKNOWN, Collection, Data, Generator, Value
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, walk

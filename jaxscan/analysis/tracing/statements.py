@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from jaxscan.analysis.facts import last_word
+from jaxscan.analysis.text import may_hold_refs
 from jaxscan.analysis.tracing.events import Discarded, ItemWrite, Kept
 from jaxscan.analysis.tracing.expressions import (
     binary,
@@ -19,7 +20,6 @@ from jaxscan.analysis.tracing.library import words
 from jaxscan.analysis.tracing.names import is_jax_api
 from jaxscan.analysis.tracing.objects import leak, settled, store_attribute, store_inside
 from jaxscan.analysis.tracing.operators import unpacked
-from jaxscan.analysis.tracing.text import may_hold_refs
 from jaxscan.analysis.tracing.values import (
     NUMPY,
     UNKNOWN,

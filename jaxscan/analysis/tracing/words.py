@@ -3,33 +3,26 @@
 import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
-from functools import cache, cached_property
+from functools import cache
 
 from jaxscan.analysis.bindings import END
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.resolver import Reference
-from jaxscan.analysis.scopes import Class, Function, Module
+from jaxscan.analysis.scopes import Function, Module
+from jaxscan.analysis.text import chain_before, code_of, occurrences, words_of
 from jaxscan.analysis.tracing.names import PublicNames
-from jaxscan.analysis.tracing.text import chain_before, code_of, occurrences, words_of
 
 
-class Words:
+class WordFinder:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._public = project.analysis(PublicNames)
-        self._outermost = cache(_outermost_functions)
         self.resolve = cache(self._resolve)
 
     def spellings(self, names: Iterable[str]) -> frozenset[bytes]:
         """The last words of these dotted names, and what the project renames them to."""
-        found = {name.rpartition(".")[2] for name in names}
-        while more := {new for old, new in self._renames if old in found} - found:
-            found |= more
-        return frozenset(word.encode() for word in found)
-
-    @cached_property
-    def _renames(self) -> set[tuple[str, str]]:
-        return {pair for at in self._project.modules.values() for pair in at.facts.aliases}
+        last_words = sorted({name.rpartition(".")[2] for name in names})
+        return frozenset(word.encode() for word in self._project.spellings(*last_words))
 
     def uses(
         self, module: Module, words: frozenset[bytes], names: Collection[str]
@@ -68,14 +61,7 @@ class Words:
 
     def function_at(self, module: Module, offset: int) -> Function | None:
         """The outermost one."""
-        functions = self._outermost(module)
+        functions = module.outermost_functions
         position = bisect_left(functions, offset, key=lambda function: function.end)
         is_inside = position < len(functions) and functions[position].start <= offset
         return functions[position] if is_inside else None
-
-
-def _outermost_functions(scope: Module | Class) -> list[Function]:
-    found: list[Function] = []
-    for inner in scope.definitions:
-        found += [inner] if isinstance(inner, Function) else _outermost_functions(inner)
-    return found

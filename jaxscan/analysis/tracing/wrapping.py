@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from jaxscan.analysis.scopes import Class, Function
+from jaxscan.analysis.text import words_of
 from jaxscan.analysis.tracing.declared import assumed, is_copied, traced_instance
 from jaxscan.analysis.tracing.events import Event, StateRead, StaticArgument, Wrapping
 from jaxscan.analysis.tracing.frames import Frame
 from jaxscan.analysis.tracing.objects import attribute
 from jaxscan.analysis.tracing.signatures import Role, Signature, role, signature
-from jaxscan.analysis.tracing.text import words_of
 from jaxscan.analysis.tracing.transforms import FLOWS, Transform
 from jaxscan.analysis.tracing.values import (
     NUMPY,

@@ -9,6 +9,7 @@ from jaxscan.analysis.pytree.symbolic import values as v
 from jaxscan.analysis.pytree.traits import traits
 from jaxscan.analysis.pytree.trips import Trip, agreed
 from jaxscan.analysis.scopes import Class
+from jaxscan.analysis.text import code_of
 from jaxscan.rules.pytree._base import (
     Fault,
     PytreeRule,
@@ -103,7 +104,7 @@ def _has_numbers(pytree: Pytree) -> bool:
 
 def _is_meant_for_jit(pytree: Pytree) -> bool:
     """Named tuples and frameworks' dataclasses also serve as plain records and as settings."""
-    if pytree.style == "tuple" or _FILTERED_JIT.search(pytree.cls.module.text):
+    if pytree.style == "tuple" or "filter_jit" in code_of(pytree.cls.module):
         return False
     is_deliberate = pytree.registration.is_hand_written or pytree.style == "dataclass"
     return "array" in _kinds(pytree) or (is_deliberate and _has_numbers(pytree))
@@ -116,7 +117,6 @@ def _children(trip: Trip) -> Iterator[v.Value]:
             yield value
 
 
-_FILTERED_JIT = re.compile(r"^[^#\n]*(?:[@.]|import .*)filter_jit", re.MULTILINE)
 _SHAPE = re.compile(r"(^|_)shape$")
 _REJECTED = {
     "str": "string",

@@ -2,8 +2,8 @@ import re
 from collections.abc import Iterator
 
 from jaxscan.analysis.scopes import Module, Scope
+from jaxscan.analysis.text import code_of, may_hold_refs
 from jaxscan.analysis.tracing.events import Discarded
-from jaxscan.analysis.tracing.text import code_of, may_hold_refs
 from jaxscan.analysis.tracing.values import is_array
 from jaxscan.findings import Edit, Finding, Fix
 from jaxscan.rules.base import Rule

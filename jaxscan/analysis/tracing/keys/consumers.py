@@ -6,15 +6,15 @@ from functools import cache, cached_property, partial
 
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.scopes import Class, Function, Module, Scope
+from jaxscan.analysis.text import any_within, code_of
 from jaxscan.analysis.tracing.freshness import maker
 from jaxscan.analysis.tracing.interpreter import Interpreter
 from jaxscan.analysis.tracing.keys.flow import KeyFlow
 from jaxscan.analysis.tracing.library import KEY_CONSUMERS
 from jaxscan.analysis.tracing.names import is_part_of_jax, is_sealed, public_name
 from jaxscan.analysis.tracing.signatures import Signature, signature
-from jaxscan.analysis.tracing.text import any_within, code_of
 from jaxscan.analysis.tracing.values import Arguments, Closure, Instance, Named, Partial, Wrapped
-from jaxscan.analysis.tracing.words import Words
+from jaxscan.analysis.tracing.words import WordFinder
 from jaxscan.syntax import nodes as n
 
 # A key is followed into a function only under a name like these.
@@ -26,7 +26,7 @@ _CALL_DEPTH = 3
 class Consumers:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._words = project.analysis(Words)
+        self._words = project.analysis(WordFinder)
         self._flow = cache(self._run)
         self.samplings = cache(self._find_samplings)
         self.handovers = cache(self._find_handovers)

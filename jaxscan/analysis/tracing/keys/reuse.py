@@ -5,7 +5,9 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from jaxscan.analysis.library import TREE_MAPS
 from jaxscan.analysis.scopes import Class, Function, Module, Scope, Variable
+from jaxscan.analysis.text import any_within, code_of, is_test
 from jaxscan.analysis.tracing.keys.consumers import Consumers
 from jaxscan.analysis.tracing.keys.flow import KeyFlow, is_parameter
 from jaxscan.analysis.tracing.keys.intent import (
@@ -15,11 +17,9 @@ from jaxscan.analysis.tracing.keys.intent import (
     shuffles_one_of,
 )
 from jaxscan.analysis.tracing.keys.places import Place, Use
-from jaxscan.analysis.tracing.library import TREE_MAPS
 from jaxscan.analysis.tracing.names import is_jax_api, public_name
 from jaxscan.analysis.tracing.repetition import Repetition, class_of
 from jaxscan.analysis.tracing.state import State
-from jaxscan.analysis.tracing.text import any_within, code_of, is_test
 from jaxscan.analysis.tracing.transforms import FLOWS
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk

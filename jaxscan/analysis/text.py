@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, cached_property
 from pathlib import PurePath
 
 from jaxscan.analysis.project import Project
@@ -34,11 +34,21 @@ def _blanked(match: re.Match[str]) -> str:
 
 class Texts:
     def __init__(self, project: Project) -> None:
+        self._project = project
         self.code = cache(lambda module: _PROSE.sub(_blanked, module.text))
         self.words = cache(lambda module: words_in(module.text))
         self.has_refs = cache(lambda module: _REFS.search(self.code(module)) is not None)
         self._searches: Counter[Module] = Counter()
         self._index = cache(lambda module: _offsets_by_word(self.code(module)))
+
+    @cached_property
+    def users(self) -> dict[bytes, list[Module]]:
+        """For each word, the modules that have it."""
+        users = defaultdict(list)
+        for module in self._project.modules.values():
+            for word in self.words(module):
+                users[word].append(module)
+        return users
 
     def offsets(self, module: Module, word: str) -> list[int]:
         self._searches[module] += 1
