@@ -64,7 +64,7 @@ def mypy_errors(folder: Path) -> dict[str, str]:
     lines = python_output(folder, "-m", "mypy", *options, *packages_in(folder))
     if not lines or "errors prevented further checking" in lines[-1]:
         sys.exit(f"mypy could not check {folder.name}: {lines}")
-    return {line: re.sub(r":\d+:", ":", line) for line in lines if ": error:" in line}
+    return {line: re.sub(r":\d+:|line \d+", "", line) for line in lines if ": error:" in line}
 
 
 def show_new_mypy_errors(original: Path, fixed: Path) -> None:
