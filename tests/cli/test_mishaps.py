@@ -92,6 +92,7 @@ def test_full_disk(workspace):
 def test_ctrl_c_while_writing_finishes_the_files_that_belong_together(workspace):
     workspace.write({"base.py": BASE, "child.py": CHILD, "later.py": BARE})
     interrupt = (
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"  # a background job ignores it
         "replace = os.replace\n"
         "os.replace = lambda *paths: (replace(*paths), signal.raise_signal(signal.SIGINT))"
     )
