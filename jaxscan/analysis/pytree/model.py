@@ -135,8 +135,7 @@ class Pytree:
         for name, store in {at.attribute: at for at in reversed(self.later_stores)}.items():
             # What the constructor computes from its arguments, it computes again.
             is_derived = any(v.sources(at[name]) for at in state if name in at)
-            member = self.cls.find(name)
-            has_setter = member and member.function and not store.is_memo
+            has_setter = self.cls.method(name) and not store.is_memo
             is_shared = store.is_in_place and not any(name in at for at in state)
             is_shortcut = not store.is_on_self and self._only_reader(name) is store.method
             is_own = not (is_derived or has_setter or is_shared or is_shortcut)

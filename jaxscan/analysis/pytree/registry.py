@@ -27,7 +27,7 @@ from jaxscan.analysis.pytree.following import (
 )
 from jaxscan.analysis.pytree.frameworks import Style
 from jaxscan.analysis.resolver import External
-from jaxscan.analysis.scopes import Class, Code, Function, Variable
+from jaxscan.analysis.scopes import Class, Code, Function
 from jaxscan.syntax import nodes as n
 
 Status = Literal["pytree", "leaf", "unknown"]
@@ -108,8 +108,7 @@ class Registration(NamedTuple):
             return None
         scope, expr = self.site.arguments[name]
         target = scope.resolve(expr).target
-        if isinstance(target, Variable) and target.binding.value:
-            scope, expr = target.scope, target.binding.value
+        scope, expr = scope.assigned(expr)
         match expr:
             case n.Lambda():
                 return scope.child(expr)

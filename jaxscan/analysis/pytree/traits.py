@@ -121,8 +121,7 @@ class Traits:
     def _own(self, method: str) -> Function | Class | None:
         """The method that its body has: a function, or the class if it is generated or aliased."""
         if f"__{method}__" in self._cls.bindings:
-            member = self._cls.find(f"__{method}__")
-            return (member and member.function) or self._cls
+            return self._cls.method(f"__{method}__") or self._cls
         options = self._registry.dataclass_options(self._cls)
         is_generated = options is not None and literal(options.get(method)) is not False
         # Equinox generates a constructor only where no base has written one.

@@ -194,9 +194,9 @@ class Forms:
 
     def _hook(self, name: str, start: Class | None = None, after: Class | None = None) -> Use:
         assert self._owner is not None
-        member = (start or self._owner).find(name, after=after)
+        callee = (start or self._owner).method(name, after=after)
         is_virtual = start is None and after is None
-        return Use(name, member and member.function, is_virtual, after, is_hook=True)
+        return Use(name, callee, is_virtual, after, is_hook=True)
 
     def _constructed(self, call: n.Call, cls: Value, form: str) -> Value:
         assert self._owner is not None

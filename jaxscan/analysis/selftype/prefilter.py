@@ -88,6 +88,6 @@ class Prefilter:
                 continue
             if name in _ALWAYS or (use["use"] and not name):
                 return None
-            member = name and owner.find(name, after=owner if use["inherited"] else None)
-            found += [member.function] if member and member.function else []
+            if name and (callee := owner.method(name, after=owner if use["inherited"] else None)):
+                found.append(callee)
         return found

@@ -81,8 +81,7 @@ def _stores_plainly(cls: Class, name: str) -> bool:
     bases = cls.project.analysis(State).foreign_bases(cls)
     if not all(isinstance(at, External) and at.name.startswith(_PLAIN_BASES) for at in bases):
         return False
-    member = cls.find(name)
-    return not (cls.find("__setattr__") or (member and member.function))
+    return not (cls.find("__setattr__") or cls.method(name))
 
 
 def leak(frame: Frame, place: n.Expr, depth: int, value: Value) -> None:

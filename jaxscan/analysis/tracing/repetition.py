@@ -71,8 +71,7 @@ def callee_of(scope: Scope, func: n.Expr) -> Function | None:
     cls, name = class_of(scope, func), "__call__"
     if cls is None and isinstance(func, n.Attribute):
         cls, name = class_of(scope, func.value), func.attr
-    member = cls and cls.find(name)
-    return member.function if member else None
+    return cls.method(name) if cls else None
 
 
 def class_of(scope: Scope, expr: n.Expr) -> Class | None:
