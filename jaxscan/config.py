@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from jaxscan.settings import FAIL_LEVELS, OUTPUT_FORMATS, Settings
-from jaxscan.source.discovery import SUFFIXES, ancestors
+from jaxscan.source.discovery import SUFFIXES
 from jaxscan.source.errors import UsageError, suggestion
+from jaxscan.source.folders import ancestors, located
 
 _ADDITIVE = ("extend_select", "ignore")
 Check = tuple[str, Callable[[Any], object]]  # what is expected, and the test for it
@@ -52,7 +53,9 @@ _CHECKS: dict[str, Check] = {
     "unsafe-fixes": _FLAG,
     "self-import": _one_of("typing", "typing_extensions"),
     "constructors": _NAMES,
-    "jax-version": _matching('a version such as "0.4.38"', r"\d+(\.\d+){1,3}"),
+    "jax-version": _matching(
+        'a version such as "0.4.38", "installed" or "latest"', r"\d+(\.\d+){1,3}|installed|latest"
+    ),
     "factories": _table_of('classes and "module:function"', _matching("", r"[\w.]+:[\w.]+")[1]),
     "runtime-timeout": ("seconds above 0", lambda at: type(at) in (int, float) and 0 < at < 1e6),
 }
@@ -121,7 +124,7 @@ class Configuration:
         self._options = options
         self._fixed = None
         if config_file is not None:
-            path = os.path.abspath(config_file)
+            path = located(config_file)
             document = _load(path, must_parse=True)
             is_shared = "tool" in document or os.path.basename(path) == "pyproject.toml"
             table = (_jaxscan_table(document) or {}) if is_shared else document

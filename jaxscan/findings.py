@@ -1,12 +1,16 @@
 """What a run produces, as plain data."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Severity = Literal["error", "warning"]
 Safety = Literal["safe", "unsafe"]
 RuntimeStatus = Literal["passed", "failed", "inconclusive", "not-built", "import-error"]
+# One use of a name falls under either rule, by the target release. Whatever hides it as removed
+# goes on hiding it when a pin makes it merely deprecated.
+GRAVER_RULES = {"deprecated-api": "removed-api"}
 
 
 class Location(NamedTuple):
@@ -78,12 +82,16 @@ class Finding(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """A file that could not be analysed or fixed."""
+    """A file, or a cell of a notebook, that could not be analysed or fixed."""
 
     path: str
     reason: str
     location: Location | None = None
     internal: bool = False  # jaxscan's fault, not the file's
+
+    @property
+    def is_of_one_cell(self) -> bool:
+        return self.location is not None and self.location.cell is not None
 
 
 class RuntimeRow(NamedTuple):
@@ -139,3 +147,17 @@ class Report:
         self.pytrees += other.pytrees
         self.counts.update(other.counts)
         self.notices += [notice for notice in other.notices if notice not in self.notices]
+
+    def renamed(self, names: Mapping[str, str]) -> "Report":
+        """A copy that calls some files by other paths."""
+
+        def rename(value: Any) -> Any:
+            if not isinstance(value, tuple | list):
+                return value
+            if not hasattr(value, "_fields"):
+                return type(value)(map(rename, value))
+            record: Any = type(value)(*map(rename, value))
+            path = getattr(record, "path", "")
+            return record._replace(path=names[path]) if path in names else record
+
+        return Report(**{name: rename(value) for name, value in vars(self).items()})

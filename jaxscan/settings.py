@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 OUTPUT_FORMATS = ("full", "concise", "json", "github", "gitlab", "sarif", "markdown")
+SERVICE_FORMATS = ("github", "gitlab", "sarif")  # their paths start at the repository's root
 FAIL_LEVELS = ("warning", "error")
 
 

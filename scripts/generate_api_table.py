@@ -1,4 +1,4 @@
-"""Write jaxscan/analysis/api/table.json from every release of JAX on a package index.
+"""Write table.json and signatures.json in jaxscan/analysis/api from every release of JAX.
 
 Run it on a Python that can parse the newest JAX. The archives are read as text and never run.
 """
@@ -12,8 +12,10 @@ import click
 from api_table.archives import Archive, download, sources
 from api_table.histories import tabulate
 from api_table.release import Namespace, Release
+from api_table.signatures import tabulate_signatures
 from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
+from jaxscan.analysis.api import signatures
 from jaxscan.analysis.api.table import DATA
 
 
@@ -36,7 +38,8 @@ def main(index_url: str, cache: Path) -> None:
         "yanked": " ".join(str(archive.version) for archive in archives if archive.yanked),
         "modules": tabulate(versions, releases),
     }
-    DATA.write_text(json.dumps(table, indent=0, separators=(",", ":")) + "\n", encoding="utf-8")
+    for path, data in (DATA, table), (signatures.DATA, tabulate_signatures(versions, releases)):
+        path.write_text(json.dumps(data, indent=0, separators=(",", ":")) + "\n", encoding="utf-8")
 
 
 def _read(archive: Archive) -> dict[str, Namespace]:

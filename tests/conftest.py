@@ -7,7 +7,15 @@ from tests.harness import Workspace
 def private_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("JAXSCAN_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setenv("JAXSCAN_DEBUG", "1")
-    monkeypatch.delenv("FORCE_COLOR", raising=False)
+    # An active environment would choose the target JAX, and a CI job the root of paths.
+    for name in (
+        "FORCE_COLOR",
+        "VIRTUAL_ENV",
+        "CONDA_PREFIX",
+        "CI_PROJECT_DIR",
+        "GITHUB_WORKSPACE",
+    ):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from tests.harness import REPOSITORY
 
 PACKAGE = REPOSITORY / "jaxscan"
 LAYERS = [
-    "__version__", "findings", "settings", "source", "syntax",
+    "__version__", "findings", "settings", "source", "metadata", "syntax",
     "analysis", "fixes", "rules", "runtime", "testing",
     "output", "config", "engine", "cli", "__main__",
 ]  # fmt: skip
@@ -40,11 +40,9 @@ def test_each_package_imports_only_from_those_before_it():
 
 
 def test_output_sees_findings_only():
-    assert {layer for _, layer in internal(PACKAGE / "output")} == {
-        "__version__",
-        "findings",
-        "output",
-    }
+    allowed = "__version__", "findings.", "output.", "source.folders.relative"
+    names = (name for _, name in imports(PACKAGE / "output") if name.startswith("jaxscan."))
+    assert [name for name in names if not name.removeprefix("jaxscan.").startswith(allowed)] == []
 
 
 def test_only_the_visitor_uses_libcst_and_only_the_probe_uses_jax():

@@ -3,9 +3,10 @@
 import re
 from typing import NamedTuple
 
+from jaxscan.source.document import Document
 from jaxscan.source.errors import SourceError
 from jaxscan.source.outline import outline
-from jaxscan.source.reading import open_document
+from jaxscan.source.reading import is_notebook, open_document
 from jaxscan.syntax import codec
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements
@@ -13,6 +14,10 @@ from jaxscan.syntax.walk import statements
 _PATCH_IN_FUNCTION = re.compile(
     r"""\n[ \t]++(?:_*+[A-Z]\w*+\.(\w++) ?=(?!=)|setattr\(\w++, ?["'](\w+))"""
 )
+
+
+# The cells of a notebook that cannot be parsed: for each the cause, and an offset in it.
+BrokenCells = tuple[tuple[str, int], ...]
 
 
 class Facts(NamedTuple):
@@ -26,6 +31,7 @@ class Facts(NamedTuple):
     rebound_globals: tuple[str, ...] = ()
     has_star_import: bool = False
     error: tuple[str, int | None] | None = None  # why it cannot be analysed, and where
+    broken_cells: BrokenCells = ()
 
 
 def unusable(error: SourceError) -> Facts:
@@ -41,12 +47,40 @@ def last_word(expr: n.Expr) -> str | None:
     return None
 
 
-def extract_facts(path: str, data: bytes, *, defer: bool = True) -> Facts:
+def _parse_what_can_be(document: Document, defer: bool) -> tuple[tuple[n.Stmt, ...], BrokenCells]:
+    """A notebook's other cells run without a broken one, so they are read without it."""
     from jaxscan.syntax.parse import parse_outline  # libcst is slow to import
 
+    def parse(text: str) -> tuple[n.Stmt, ...]:
+        return parse_outline(text, outline(text, defer=defer))
+
+    broken = []
+    for start, end in document.regions() if is_notebook(document.path) else ():
+        code = document.text[start:end]
+        try:
+            # Python may be too old for the syntax, so libcst has the last word.
+            if outline(code).syntax_error:
+                parse(code)
+        except SourceError as error:
+            broken.append((error.reason, min(start + (error.offset or 0), end)))
+    document.hide(offset for _, offset in broken)
+    while True:
+        try:
+            return parse(document.text), tuple(broken)
+        except SourceError as error:  # valid Python that libcst rejects
+            if error.offset is None or not document.cell(error.offset):
+                raise
+            start, end = document.region(error.offset)
+            if not document.text[start:end].strip():
+                raise
+            broken.append((error.reason, error.offset))
+            document.hide([error.offset])
+
+
+def extract_facts(path: str, data: bytes, *, defer: bool = True) -> Facts:
     try:
-        text = open_document(path, data).text
-        body = parse_outline(text, outline(text, defer=defer))
+        document = open_document(path, data)
+        body, broken_cells = _parse_what_can_be(document, defer)
     except SourceError as error:
         return unusable(error)
     bases: set[str | None] = set()
@@ -73,7 +107,7 @@ def extract_facts(path: str, data: bytes, *, defer: bool = True) -> Facts:
                     rebound.update(declared)
     imports = (at for at in statements(body) if isinstance(at, n.ImportFrom))
     patched = {name for statement in statements(body) for _, name in patches(statement)}
-    patched.update(named or quoted for named, quoted in _PATCH_IN_FUNCTION.findall(text))
+    patched.update(named or quoted for named, quoted in _PATCH_IN_FUNCTION.findall(document.text))
     return Facts(
         codec.encode(body),
         base_names=tuple(filter(None, bases)),
@@ -82,6 +116,7 @@ def extract_facts(path: str, data: bytes, *, defer: bool = True) -> Facts:
         patched_names=tuple(patched),
         rebound_globals=tuple(rebound),
         has_star_import=any(at.names[0].name == "*" for at in imports),
+        broken_cells=broken_cells,
     )
 
 

@@ -5,9 +5,13 @@ import sys
 from collections.abc import Collection
 from functools import cache
 
-from jaxscan.source.discovery import ancestors
+from jaxscan.source.folders import ancestors
 
 _INITS = ("__init__.py", "__init__.pyi")
+# Projects name folders after these, as in `backends/numpy`, and still import the real ones.
+_LIBRARIES = frozenset(
+    {"chex", "distrax", "equinox", "flax", "haiku", "jax", "numpy", "numpyro", "optax", "scipy"}
+)
 
 
 class ImportPaths:
@@ -42,7 +46,15 @@ class ImportPaths:
         if source in chain and source not in self._packages:
             return source
         packages = [at for at in chain if at in self._packages]
-        return os.path.dirname(packages[-1]) if packages else folder
+        if not packages:
+            return folder
+        top = os.path.dirname(packages[-1]) if self._is_namesake(packages[-1]) else packages[-1]
+        return os.path.dirname(top)
+
+    def _is_namesake(self, stem: str) -> bool:
+        """Whether it is called `jax` and is not JAX's source, which always has these modules."""
+        parts = (os.path.join(stem, name) for name in ("version", "core"))
+        return os.path.basename(stem) == "jax" and not all(map(self.exists, parts))
 
     def _find_top(self, folder: str, name: str) -> str | None:
         """The stem of the top-level module `name`, imported from a file in `folder`."""
@@ -53,6 +65,9 @@ class ImportPaths:
             return next((stem for stem in stems if stem in self._files), None)
         search = [self.import_root(folder), *self._inside(folder), *main]
         stems = [os.path.join(at, name) for at in search if at not in self._packages]
+        if name in _LIBRARIES:
+            own = (stem for stem in stems if stem in self._files and not self._is_namesake(stem))
+            return next(own, None)
         # As in a monorepo, whose packages are each installed from their own folder.
         elsewhere = [
             package

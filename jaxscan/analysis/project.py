@@ -10,8 +10,8 @@ from jaxscan.analysis.hierarchy import Hierarchy
 from jaxscan.analysis.imports import ImportPaths
 from jaxscan.analysis.resolver import Resolver
 from jaxscan.analysis.scopes import Module, Words
+from jaxscan.metadata.gathering import Metadata
 from jaxscan.source.layout import Root
-from jaxscan.source.metadata import Metadata
 from jaxscan.syntax import codec
 from jaxscan.syntax import nodes as n
 

@@ -1,37 +1,42 @@
-"""The versions that a project's metadata allows."""
+"""The declarations that speak for one module."""
 
-from contextlib import suppress
+from functools import cache
 
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
-from jaxscan.source.metadata import Metadata
+from jaxscan.analysis.project import Project
+from jaxscan.analysis.scopes import Module
+from jaxscan.metadata.inline import notebook_declarations, script_declarations
+from jaxscan.metadata.records import Declarations, Role
+from jaxscan.metadata.versions import declared
+from jaxscan.source.reading import is_notebook
 
-
-def requirements_on(metadata: Metadata, package: str) -> list[Requirement]:
-    """Each requirement on `package`; there may be several, under different markers."""
-    found = []
-    for line in metadata.dependencies or ():
-        with suppress(InvalidRequirement):
-            found.append(Requirement(line))
-    return [at for at in found if canonicalize_name(at.name) == canonicalize_name(package)]
+Levels = tuple[Declarations, ...]  # nearest first
 
 
-def lower_bound(specifiers: SpecifierSet) -> Version | None:
-    bounds = []
-    for specifier in specifiers:
-        if specifier.operator in (">=", ">", "==", "~=", "==="):
-            with suppress(InvalidVersion):
-                bounds.append(Version(specifier.version.removesuffix(".*")))
-    return max(bounds, default=None)
+class ModuleRequirements:
+    def __init__(self, project: Project) -> None:
+        self._metadata = project.metadata
+        self.script = cache(lambda module: script_declarations(module.document))
+        self.levels = cache(self._levels)
+        self.oldest_python = cache(self._oldest_python)
 
+    def _levels(self, module: Module) -> Levels:
+        own = self.script(module)
+        if own is None and is_notebook(module.path):
+            own = notebook_declarations(module.document)
+        return (*([own] if own and any(own) else []), *self._metadata.above(module.path))
 
-def needs_python(metadata: Metadata, version: str) -> bool:
-    """Whether the project rules out every Python older than `version`."""
-    try:
-        oldest = lower_bound(SpecifierSet(metadata.requires_python or ""))
-    except InvalidSpecifier:
-        return False
-    return oldest is not None and oldest >= Version(version)
+    def _oldest_python(self, module: Module) -> Version | None:
+        """The lowest floor of all levels; for a script with its own metadata, only that counts."""
+        levels = self.levels(module)[: 1 if self.script(module) else None]
+        ranges = [
+            found
+            for level in levels
+            for found in declared(level._replace(locks=()), "python").ranges
+        ]
+        # A job that installs a new Python does not show that older ones are given up.
+        if all(found.role is Role.TESTED for found in ranges):
+            return None
+        floors = [found.floor for found in ranges]
+        return min(filter(None, floors)) if all(floors) else None

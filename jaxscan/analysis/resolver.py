@@ -50,7 +50,7 @@ class Reference(NamedTuple):
 
 
 UNKNOWN = Reference(None)
-_BUILTINS = frozenset(dir(builtins))
+BUILTINS = frozenset(dir(builtins))
 
 
 def _external(name: str) -> Reference:
@@ -84,7 +84,7 @@ class Resolver:
         if found := self.lookup(scope, name, offset):
             return self.agreed(found[0], name, found[1])
         starred = self._starred(scope.module, name)
-        return starred or (_external(f"builtins.{name}") if name in _BUILTINS else UNKNOWN)
+        return starred or (_external(f"builtins.{name}") if name in BUILTINS else UNKNOWN)
 
     def lookup(self, scope: Scope, name: str, offset: int) -> tuple[Scope, list[Binding]] | None:
         """The scope that holds a name used at `offset`, and the bindings the use may see."""
@@ -244,7 +244,7 @@ class Resolver:
                 if found := self._starred(source.target, name, seen):
                     return found
         # Without a second candidate, and if it is no builtin, nothing else could define it.
-        if len(outside) == 1 and len(seen) == 1 and name not in _BUILTINS:
+        if len(outside) == 1 and len(seen) == 1 and name not in BUILTINS:
             return _external(f"{outside[0]}.{name}")
         return None
 

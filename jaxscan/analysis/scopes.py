@@ -184,15 +184,22 @@ class Module(Scope):
         return self.project.imports.import_root(os.path.dirname(self.path))
 
     @property
+    def imports_own_jax(self) -> bool:
+        """Whether `import jax` finds JAX's source in the project."""
+        return self.project.imports.find_top(os.path.dirname(self.path), "jax") is not None
+
+    @property
     def is_stub(self) -> bool:
         return self.path.endswith(".pyi")
 
     @cached_property
     def document(self) -> Document:
         try:
-            return open_document(self.path, self.data)
+            document = open_document(self.path, self.data)
         except SourceError:  # `facts.error` has the reason
             return Document(self.path, b"")
+        document.hide(offset for _, offset in self.facts.broken_cells)
+        return document
 
     @cached_property
     def text(self) -> str:

@@ -1,15 +1,19 @@
 """Whether a name is surely bound at a place when the code runs, or free to be imported there."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Literal
 
 from jaxscan.analysis.bindings import END, Binding, type_checking_branch
 from jaxscan.analysis.project import Project
+from jaxscan.analysis.resolver import BUILTINS, Reference
 from jaxscan.analysis.scopes import Function, Module, Scope
+from jaxscan.analysis.text import occurrences
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import blocks
 
 Availability = Literal["bound", "free", "taken"]
+_TYPING = ("typing", "typing_extensions")
 
 
 def surely_binds(body: Sequence[n.Stmt], binders: set[n.Node], offset: int) -> bool:
@@ -41,43 +45,100 @@ def is_bound(scope: Scope, offset: int, home: Scope, bindings: list[Binding]) ->
 
 
 class StarImports:
-    """A name that a module gains also lands in each module that imports `*` from it."""
+    """Who imports `*` from whom. A name that a module gains lands in those that import it so."""
 
     def __init__(self, project: Project) -> None:
+        self._resolver = project.resolver
         self._importers: dict[object, list[tuple[Module, int]]] = {}
+        outside: dict[Module, set[str]] = {}
         for module in project.modules.values():
             for star in module.bindings.get("*", ()) if module.facts.has_star_import else ():
                 assert isinstance(star.node, n.ImportFrom)
-                source = project.resolver.source_of(module, star.node).target
-                self._importers.setdefault(source, []).append((module, star.at))
+                source = project.resolver.source_of(module, star.node)
+                self._importers.setdefault(source.target, []).append((module, star.at))
+                if not isinstance(source.target, Module):
+                    outside.setdefault(module, set()).add(source.external or star.node.module)
+        self._from_outside: dict[Module, set[str]] = {}
+        for library in {name for names in outside.values() for name in names}:
+            for module in self._downstream([at for at in outside if library in outside[at]]):
+                self._from_outside.setdefault(module, set()).add(library)
+        self._exposed = cache(self._find_exposed)
 
-    def would_overwrite(self, module: Module, name: str) -> bool:
-        return "__all__" not in module.bindings and any(
-            binding.at < star and binding.kind != "import"
-            for importer, star in self._importers.get(module, ())
-            for binding in importer.bindings.get(name, ())
-        )
+    def _downstream(self, modules: list[Module]) -> list[Module]:
+        found, seen = list(modules), set(modules)
+        for module in found:
+            for importer, _ in self._importers.get(module, ()):
+                found += [] if importer in seen else [importer]
+                seen.add(importer)
+        return found
+
+    def from_outside(self, module: Module) -> set[str]:
+        """The libraries whose star imports reach the module, with names that cannot be known."""
+        return self._from_outside.get(module, set())
+
+    def may_bring_another(self, module: Module, name: str, wanted: frozenset[str]) -> bool:
+        """Whether the module has, without binding it, a `name` that is not one of `wanted`."""
+        libraries = {at for at in self.from_outside(module) if f"{at}.{name}" not in wanted}
+        if libraries and name != "jax" and occurrences(module, [name]):
+            return True
+        member = self._resolver.attribute(Reference(module), name)
+        is_guess = member.external is not None and bool(self.from_outside(module))
+        return member.target is not None and not is_guess and wanted.isdisjoint(member.names)
+
+    def _find_exposed(self, name: str, wanted: frozenset[str]) -> set[object]:
+        """The modules that cannot gain `name`, since a star import would carry it over another."""
+
+        def has_another(importer: Module, star: int) -> bool:
+            if name not in importer.bindings:
+                return self.may_bring_another(importer, name, wanted)
+            earlier = (binding for binding in importer.bindings[name] if binding.at < star)
+            meanings = (self._resolver.binding(importer, name, binding) for binding in earlier)
+            return any(wanted.isdisjoint(meaning.names) for meaning in meanings)
+
+        sources: dict[object, list[Module]] = {}
+        exposed = []
+        for source, importers in self._importers.items():
+            if isinstance(source, Module) and not _lists_its_exports(source):
+                exposed += [source] if any(has_another(*importer) for importer in importers) else []
+                for importer, _ in importers:
+                    sources.setdefault(importer, []).append(source)
+        for module in exposed:
+            exposed += sources.pop(module, ())
+        return set(exposed)
+
+    def would_overwrite(self, module: Module, name: str, wanted: frozenset[str]) -> bool:
+        return module in self._importers and module in self._exposed(name, wanted)
+
+
+def _lists_its_exports(module: Module) -> bool:
+    """Not if `__all__` is computed, as from `dir()`."""
+    values = [binding.value for binding in module.bindings.get("__all__", ())]
+    return any(isinstance(value, n.List | n.Tuple) for value in values)
+
+
+def can_import(module: Module, name: str, wanted: frozenset[str]) -> bool:
+    """Whether binding `name` at the top level, to one of `wanted`, hides nothing from anyone."""
+    resolver, stars = module.project.resolver, module.project.analysis(StarImports)
+    if name in BUILTINS or stars.would_overwrite(module, name, wanted):
+        return False
+    if name not in module.bindings:
+        return not stars.may_bring_another(module, name, wanted)
+    meanings = (resolver.binding(module, name, binding) for binding in module.bindings[name])
+    return not any(wanted.isdisjoint(meaning.names) for meaning in meanings)
 
 
 def availability(scope: Scope, offset: int, module: str, name: str) -> Availability:
     """Of `name`, as `from module import name` binds it, for run-time use at `offset`."""
     resolver = scope.project.resolver
-    wanted = {f"{module}.{name}", f"{module}.{name}".replace("typing_extensions.", "typing.")}
-
-    def is_wanted(home: Scope, binding: Binding) -> bool:
-        return not wanted.isdisjoint(resolver.binding(home, name, binding).names)
-
+    homes = _TYPING if module in _TYPING else (module,)
+    wanted = frozenset(f"{home}.{name}" for home in homes)
     if found := resolver.lookup(scope, name, offset):
         home, bindings = found
         # Later bindings of a compatibility block stand in for the first.
-        if not is_wanted(home, bindings[0]):
+        if wanted.isdisjoint(resolver.binding(home, name, bindings[0]).names):
             return "taken"
         if is_bound(scope, offset, home, bindings):
             return "bound"
         if home is not scope.module:
             return "taken"
-    elif (starred := resolver.resolve_name(scope, name, offset)).target and not starred.external:
-        return "taken"
-    is_free = all(is_wanted(scope.module, at) for at in scope.module.bindings.get(name, ()))
-    is_exposed = scope.project.analysis(StarImports).would_overwrite(scope.module, name)
-    return "free" if is_free and not is_exposed else "taken"
+    return "free" if can_import(scope.module, name, wanted) else "taken"

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from jaxscan import __version__
+from jaxscan.cli.signals import Ended, die_of, unwind_on_signals
 from jaxscan.settings import FAIL_LEVELS, OUTPUT_FORMATS
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -39,7 +40,11 @@ def _shared_options(command: _Command) -> _Command:
         click.option("--output-format", type=click.Choice(OUTPUT_FORMATS), help="[default: full]"),
         click.option("--output-file", metavar="FILE", help="Write here, not to standard output."),
         click.option("--config", metavar="FILE", help="Take the settings from this TOML file."),
-        click.option("--jax-version", metavar="VERSION", help="The JAX to check names against."),
+        click.option(
+            "--jax-version",
+            metavar="VERSION",
+            help="The JAX to check names against: a number, `installed` or `latest`.",
+        ),
         click.option(
             "--self-import",
             type=click.Choice(["typing", "typing_extensions"]),
@@ -122,8 +127,11 @@ def explain(rule: str | None) -> int:
 
 
 def _run() -> int:
+    unwind_on_signals()
     try:
         status: int = cli.main(prog_name="jaxscan", standalone_mode=False)
+    except Ended as ending:
+        die_of(ending.args[0])
     except click.ClickException as error:
         error.show()
         return 2

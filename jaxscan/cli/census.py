@@ -12,7 +12,7 @@ from jaxscan.output.json import render_census
 def run_census(options: Mapping[str, Any]) -> int:
     run = Invocation(options)
     run.require_format("census", "full", "concise", "json")
-    report = census(run.plan, run.session)
+    report = run.as_named(census(run.plan, run.session))
     if run.settings.output_format == "json":
         run.publish(render_census(report), report)
     else:

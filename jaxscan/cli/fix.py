@@ -1,5 +1,6 @@
 """`jaxscan fix`."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +12,7 @@ from jaxscan.engine.fixing import Outcome, fix, write
 from jaxscan.findings import Report
 from jaxscan.output.common import place, plural
 from jaxscan.output.diff import patch
+from jaxscan.source.folders import common_folder, work_tree
 
 
 def run_fix(options: Mapping[str, Any]) -> int:
@@ -27,8 +29,7 @@ def run_fix(options: Mapping[str, Any]) -> int:
 
     outcome = fix(run.plan, run.session, current_report)
     if options["diff"]:
-        patches = (patch(path, *outcome.changes[path]) for path in sorted(outcome.changes))
-        run.publish(b"".join(patches), outcome.left)
+        _publish_patch(run, outcome)
         _tell_outcome(outcome, "Would fix")
         return run.exit_status(Report(problems=outcome.left.problems), failed=bool(outcome.changes))
 
@@ -53,6 +54,18 @@ def run_fix(options: Mapping[str, Any]) -> int:
     _tell_outcome(outcome, "Fixed")
     failed = bool(options["exit_non_zero_on_fix"] and outcome.changes)
     return run.exit_status(outcome.left, failed=failed)
+
+
+def _publish_patch(run: Invocation, outcome: Outcome) -> None:
+    # git patches no link, and neither it nor `patch` follows a path that starts with `..`.
+    changes = {os.path.realpath(path): change for path, change in outcome.changes.items()}
+    folder = common_folder([*changes, os.getcwd()])
+    if folder != os.getcwd():
+        folder = common_folder(changes)
+        folder = work_tree(folder) or common_folder([folder, os.getcwd()])
+        outcome.left.notices.append(f"Apply the patch in {folder}, where its paths start.")
+    patches = (patch(path, *changes[path], folder) for path in sorted(changes))
+    run.publish(b"".join(patches), outcome.left)
 
 
 def _tell_outcome(outcome: Outcome, verb: str) -> None:

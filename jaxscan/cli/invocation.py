@@ -12,8 +12,9 @@ from jaxscan.engine.planning import plan
 from jaxscan.engine.snapshot import Session
 from jaxscan.findings import Report
 from jaxscan.output.common import Style, problem_place
-from jaxscan.settings import Settings
+from jaxscan.settings import SERVICE_FORMATS, Settings
 from jaxscan.source.errors import UsageError
+from jaxscan.source.folders import common_folder, is_within, located, work_tree
 from jaxscan.source.limits import MAX_NOTEBOOK_BYTES
 
 _MAX_DEFAULT_JOBS = 8  # each worker decodes the shared modules for itself, so more gain little
@@ -26,8 +27,17 @@ def _pages() -> dict[str, str]:
 
 
 def _default_jobs() -> int:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    cores = os.cpu_count()
+    if sys.platform == "linux":
+        cores = len(os.sched_getaffinity(0))
     return min(cores or 1, _MAX_DEFAULT_JOBS)
+
+
+def _repository_root(base: str) -> str:
+    """Where the paths for a CI service start. A job's container may get the files without git's."""
+    named = (os.environ.get(name) for name in ("CI_PROJECT_DIR", "GITHUB_WORKSPACE"))
+    roots = [work_tree(os.getcwd()), work_tree(base), *map(os.path.realpath, filter(None, named))]
+    return next((root for root in roots if root and is_within(base, root)), os.getcwd())
 
 
 class Invocation:
@@ -44,9 +54,7 @@ class Invocation:
             raise UsageError("--select needs a rule or a family; `jaxscan explain` lists them")
         if "jax_version" in overrides:
             check_option("jax-version", overrides["jax_version"])
-        base = os.path.commonpath(
-            [at if os.path.isdir(at) else os.path.dirname(at) for at in paths]
-        )
+        base = common_folder(map(located, paths))
         configuration = Configuration(base, options["config"], overrides)
         self.settings = settings = configuration.main
         self.plan = plan(paths, configuration, options["exclude"] or ())
@@ -60,10 +68,11 @@ class Invocation:
             progress=with_progress,
         )
         if self.stdin_path:
-            self.stdin = sys.stdin.buffer.read(MAX_NOTEBOOK_BYTES + 1)
-            self.session.overlay[self.stdin_path] = self.stdin
+            if self.plan.batches:  # the file may be judged under another name
+                self.stdin_path = self.plan.batches[0].targets[0]
+            self.session.overlay[self.stdin_path] = sys.stdin.buffer.read(MAX_NOTEBOOK_BYTES + 1)
         colour = settings.output_file is None and wants_colour(sys.stdout)
-        self.style = Style(colour, _pages)
+        self.style = Style(colour, _pages, _repository_root(base))
 
     def _paths(self, given: tuple[str, ...], stdin_filename: str | None) -> list[str]:
         if "-" in given or stdin_filename:
@@ -78,11 +87,16 @@ class Invocation:
         for path in given:
             if not os.path.lexists(path):
                 raise UsageError(f"no such file or folder: {path}")
-        return [os.path.abspath(path) for path in given or (".",)]
+        return list(given or (".",))
+
+    def as_named(self, report: Report) -> Report:
+        return report.renamed(self.plan.names) if self.plan.names else report
 
     def rendered(self, report: Report) -> str:
         name = self.settings.output_format
         function = "render"
+        if name not in SERVICE_FORMATS:  # git knows a file only under its real name
+            report = self.as_named(report)
         if self.options.get("statistics"):
             name, function = "statistics", "render_json" if name == "json" else "render"
         text: str = getattr(importlib.import_module(f"jaxscan.output.{name}"), function)(

@@ -68,8 +68,9 @@ def _update(baseline: Baseline, run: Invocation, report: Report) -> None:
     skipped = set() if run.options["runtime"] else expand(["runtime"])
     ran = {}
     for batch in run.plan.batches:
-        ran.update(dict.fromkeys(batch.targets, selected_rules(batch.settings) - skipped))
+        files = map(os.path.realpath, batch.targets)
+        ran.update(dict.fromkeys(files, selected_rules(batch.settings) - skipped))
     for problem in report.problems:
-        ran.pop(problem.path, None)
+        ran.pop(os.path.realpath(problem.path), None)
     baseline.update(report.findings, lambda path, rule: rule in ran.get(path, ()))
     tell(f"Wrote {plural(baseline.known.total(), 'finding')} to {shown_path(baseline.path)}.")

@@ -1,5 +1,6 @@
 """Results go to standard output or a file, and everything else to standard error."""
 
+import errno
 import os
 import sys
 import time
@@ -39,11 +40,11 @@ def emit(content: str | bytes, output_file: str | None = None) -> None:
         else:
             Path(output_file).parent.mkdir(parents=True, exist_ok=True)
             Path(output_file).write_bytes(data)
-    except BrokenPipeError:
-        pass  # the reader has seen enough, as `head` does
     except OSError as error:
-        target = output_file or "standard output"
-        raise UsageError(f"{target} cannot be written: {error.strerror}") from error
+        # The reader of a pipe may have seen enough, as `head` does. Windows calls that EINVAL.
+        if error.errno != errno.EPIPE and (output_file or error.errno != errno.EINVAL):
+            target = output_file or "standard output"
+            raise UsageError(f"{target} cannot be written: {error.strerror}") from error
 
 
 def with_progress(results: Iterable[Any], total: int, title: str) -> Iterator[Any]:

@@ -102,7 +102,13 @@ def _gather(
             reason, offset = module.facts.error
             location = None if offset is None else module.document.locate(offset, offset)
             report.problems.append(Problem(path, reason, location))
-    report.counts["files"] = len(targets - {problem.path for problem in report.problems})
+        elif path in targets:
+            for reason, offset in module.facts.broken_cells:
+                report.problems.append(
+                    Problem(path, reason, module.document.locate(offset, offset))
+                )
+    unread = {problem.path for problem in report.problems if not problem.is_of_one_cell}
+    report.counts["files"] = len(targets - unread)
     return report
 
 
@@ -117,7 +123,8 @@ def run_rules(snapshot: Snapshot) -> Report:
         )
     report.findings = list(unique.values())
     for rule in analysis.rules.values():
-        report.extend(Report(notices=list(rule.notices(analysis.project))))
+        notices = rule.notices(analysis.project, analysis.targets)
+        report.extend(Report(notices=list(dict.fromkeys(notices))))
     return report
 
 

@@ -4,11 +4,13 @@ import json
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from jaxscan.findings import Finding, Report
+from jaxscan.findings import GRAVER_RULES, Finding, Report
 from jaxscan.source.errors import UsageError
+from jaxscan.source.folders import located, relative
 from jaxscan.source.writing import replace_file
 
 VERSION = 1
@@ -25,7 +27,9 @@ class Entry(NamedTuple):
 
 class Baseline:
     def __init__(self, path: str, *, may_be_missing: bool = False) -> None:
-        self.path = os.path.abspath(path)
+        self.path = located(path)
+        self._folder = os.path.dirname(self.path)
+        self._name = cache(self._find_name)
         self.known: Counter[Entry] = Counter()
         try:
             self._read(Path(path).read_bytes())
@@ -54,10 +58,15 @@ class Baseline:
             if not (is_counted and all(isinstance(field, str) for field in entry)):
                 advice = "`count` must be a whole number, and the rest text"
                 raise UsageError(f"the baseline {self.path} has a bad entry, {item}: {advice}")
-            self.known[entry] += int(item["count"])
+            self.known[entry._replace(path=self._name(entry.path))] += int(item["count"])
+
+    def _find_name(self, path: str) -> str:
+        """One spelling for a file, through whichever links it was reached."""
+        absolute = os.path.normpath(os.path.join(self._folder, path))
+        return relative(os.path.realpath(absolute), self._folder)
 
     def _entry(self, finding: Finding) -> Entry:
-        path = Path(os.path.relpath(finding.location.path, os.path.dirname(self.path))).as_posix()
+        path = self._name(finding.location.path)
         return Entry(path, finding.rule, finding.symbol, finding.location.code())
 
     def hide_known(self, report: Report) -> None:
@@ -65,6 +74,8 @@ class Baseline:
         new = []
         for finding in report.findings:
             entry = self._entry(finding)
+            if left[entry] <= 0 and finding.rule in GRAVER_RULES:
+                entry = entry._replace(rule=GRAVER_RULES[finding.rule])
             left[entry] -= 1
             if left[entry] < 0:
                 new.append(finding)
@@ -75,7 +86,7 @@ class Baseline:
         """Entries stay if their file exists and `was_checked(path, rule)` is false."""
         entries = Counter(map(self._entry, findings))
         for entry, count in self.known.items():
-            path = os.path.normpath(os.path.join(os.path.dirname(self.path), entry.path))
+            path = os.path.normpath(os.path.join(self._folder, entry.path))
             if os.path.exists(path) and not was_checked(path, entry.rule):
                 entries[entry] = max(count, entries[entry])
         # One entry a line keeps diffs and merges readable.

@@ -16,7 +16,7 @@ class RuntimeRequest(NamedTuple):
 
 
 def check(plan: Plan, session: Session, runtime: RuntimeRequest | None = None) -> Report:
-    report = Report(problems=list(plan.problems))
+    report = Report(problems=list(plan.problems), notices=list(plan.notices))
     for batch in plan.batches:
         snapshot = Snapshot(batch, session)
         part = _static_report(snapshot)
@@ -33,7 +33,7 @@ def check(plan: Plan, session: Session, runtime: RuntimeRequest | None = None) -
 def census(plan: Plan, session: Session) -> Report:
     from jaxscan.engine.analysing import take_census
 
-    report = Report(problems=list(plan.problems))
+    report = Report(problems=list(plan.problems), notices=list(plan.notices))
     for batch in plan.batches:
         report.extend(take_census(Snapshot(batch, session)))
     report.methods.sort(key=lambda row: (row.location.path, row.location.offset))
@@ -43,7 +43,8 @@ def census(plan: Plan, session: Session) -> Report:
 
 def _static_report(snapshot: Snapshot) -> Report:
     use_cache = snapshot.session.use_cache
-    name, key = f"report {snapshot.batch.root} {snapshot.batch.settings.file}", snapshot.key()
+    batch = snapshot.batch
+    name, key = f"report {batch.root} {batch.settings.file} {batch.guests}", snapshot.key()
     if use_cache and (stored := cache.load(name)) and stored[0] == key:
         return _decoded(json.loads(stored[1]))
     from jaxscan.engine.analysing import run_rules

@@ -7,26 +7,34 @@ from typing import NamedTuple
 from jaxscan.config import Configuration
 from jaxscan.findings import Problem
 from jaxscan.settings import Settings
-from jaxscan.source.discovery import source_files
-from jaxscan.source.layout import Root, group_by_project
+from jaxscan.source.discovery import Listing, list_folder
+from jaxscan.source.folders import ancestors, is_marked, is_within, located, relative, work_tree
+from jaxscan.source.layout import Layout, Root
 from jaxscan.source.patterns import matches
+
+_NAMED_IN_NOTICE = 5
 
 
 class Batch(NamedTuple):
     root: Root
-    files: Sequence[str]  # all of the project
+    files: Sequence[str]  # all of the project, and the guests
     targets: Sequence[str]  # those to report on and fix
     settings: Settings
+    guests: Sequence[str]  # files that the project does not list, such as ignored ones
 
 
 class Plan(NamedTuple):
     batches: list[Batch]
     problems: list[Problem]
+    notices: list[str]
+    names: dict[str, str]  # for a file that was named through a link, that name
 
 
 def plan(paths: Iterable[str], configuration: Configuration, exclude: tuple[str, ...] = ()) -> Plan:
-    """`paths` are absolute. The patterns of `exclude` start from the working directory."""
-    problems = []
+    """The patterns of `exclude` start from the working directory."""
+    made, layout = Plan([], [], [], {}), Layout()
+    left_out: set[str] = set()
+    targets: dict[str, str] = {}  # by the real file
 
     def is_excluded(path: str) -> bool:
         settings = configuration.for_folder(os.path.dirname(path))
@@ -34,39 +42,78 @@ def plan(paths: Iterable[str], configuration: Configuration, exclude: tuple[str,
             exclude, os.getcwd(), path
         )
 
-    def unlistable(error: OSError) -> None:
-        problems.append(Problem(error.filename, f"it cannot be read: {error.strerror}"))
-
-    found: set[str] = set()
-    for path in paths:
+    for given in paths:
+        path = located(given)
         # As in ruff, a path given by name is taken even if it is excluded.
-        is_overruled = is_excluded(path)
+        is_overruled = is_excluded(path) or is_excluded(layout.judged_as(path))
         if is_overruled and configuration.for_folder(os.path.dirname(path)).force_exclude:
             continue
-        if not os.path.isdir(path):
-            found.add(path)
-        elif is_overruled:
-            found.update(source_files(path, on_error=unlistable))
-        else:
-            found.update(
-                at for at in source_files(path, is_excluded, unlistable) if not is_excluded(at)
-            )
+        files = {path}
+        if os.path.isdir(path):
+            listing = list_folder(path) if is_overruled else list_folder(path, is_excluded)
+            files = {file for file in listing.files if is_overruled or not is_excluded(file)}
+            links = set(filter(os.path.islink, files))
+            foreign = {link for link in links if _leads_out(link, path)}
+            left_out |= listing.repositories | foreign
+            files -= foreign
+            if not is_overruled:
+                files -= {link for link in links if is_excluded(layout.judged_as(link))}
+            _note_failures(listing, made)
+        # Of several names for one file, its own is preferred.
+        for file in sorted(files, key=lambda file: (os.path.islink(file), file)):
+            target = layout.judged_as(file)
+            real = os.path.realpath(target) if os.path.islink(target) else target
+            name = os.path.abspath(given) + file[len(path) :]
+            if real not in targets or name == real:
+                targets[real] = target
+                made.names[target] = name if is_within(name, os.getcwd()) else target
 
-    batches = []
-    for root, (targets, files) in group_by_project(_without_second_names(found)).items():
-        by_settings: dict[Settings, list[str]] = {}
-        for path in targets:
-            by_settings.setdefault(configuration.for_folder(os.path.dirname(path)), []).append(path)
-        batches += [Batch(root, files, own, settings) for settings, own in by_settings.items()]
-    return Plan(batches, problems)
+    for target, name in list(made.names.items()):
+        if name == target:
+            del made.names[target]
+    made.batches.extend(_batches(sorted(targets.values()), layout, configuration))
+    # One that was named as well is checked after all.
+    checked = {folder for real in targets for folder in ancestors(real)} if left_out else set()
+    if unchecked := sorted(path for path in left_out if os.path.realpath(path) not in checked):
+        made.notices.append(_left_out_notice(unchecked))
+    return made
 
 
-def _without_second_names(paths: set[str]) -> list[str]:
-    """Leave out each link whose file is there already."""
-    links = sorted(filter(os.path.islink, paths))
-    if not links:
-        return sorted(paths)
-    by_file: dict[str, str] = {}
-    for path in [*sorted(paths.difference(links)), *links]:
-        by_file.setdefault(os.path.realpath(path), path)
-    return sorted(by_file.values())
+def _batches(targets: list[str], layout: Layout, configuration: Configuration) -> Iterable[Batch]:
+    groups: dict[tuple[Root, frozenset[str], Settings], list[str]] = {}
+    for path in targets:
+        folder = os.path.dirname(path)
+        key = layout.root_of(folder), layout.guests(path), configuration.for_folder(folder)
+        groups.setdefault(key, []).append(path)
+    for (root, guests, settings), own in groups.items():
+        yield Batch(root, sorted(layout.files(root) | guests), own, settings, sorted(guests))
+
+
+def _leads_out(link: str, named: str) -> bool:
+    """Whether a link's file lies outside the link's project, and so is somebody else's."""
+    folder, real = os.path.dirname(link), os.path.realpath(link)
+    home = work_tree(folder) or next(filter(is_marked, ancestors(folder)), None)
+    if home is None or not os.path.isfile(real):
+        return False
+    is_inside = is_within(real, home) or is_within(real, named)
+    return not is_inside or work_tree(os.path.dirname(real)) != work_tree(folder)
+
+
+def _note_failures(listing: Listing, made: Plan) -> None:
+    for folder, cause in listing.unreadable.items():
+        made.problems.append(Problem(folder, f"it cannot be read: {cause}"))
+    notice = (
+        f"git could not list the files ({listing.git_failure}), "
+        "so tracked files that .gitignore matches were not read."
+    )
+    if listing.git_failure and notice not in made.notices:
+        made.notices.append(notice)
+
+
+def _left_out_notice(paths: list[str]) -> str:
+    listed = ", ".join(relative(path, os.getcwd()) for path in paths[:_NAMED_IN_NOTICE])
+    more = f" and {len(paths) - _NAMED_IN_NOTICE} more" if paths[_NAMED_IN_NOTICE:] else ""
+    return (
+        f"Left out {listed}{more}: submodules, nested repositories and links out of the project "
+        "are checked only when named."
+    )

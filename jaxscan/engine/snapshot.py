@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 from jaxscan.engine import cache
 from jaxscan.engine.planning import Batch
 from jaxscan.engine.workers import Failure, run_all
+from jaxscan.metadata.gathering import Metadata, read_metadata
 from jaxscan.source.errors import SourceError
-from jaxscan.source.metadata import read_metadata
 from jaxscan.source.reading import read_bytes
 
 _Result = TypeVar("_Result")
@@ -31,12 +31,16 @@ class Session:
     progress: Progress = lambda results, total, title: results
     overlay: dict[str, bytes] = field(default_factory=dict)  # standard input, and unwritten fixes
     facts: dict[str, StoredFacts] = field(default_factory=dict)
+    metadata: dict[object, Metadata] = field(default_factory=dict)
 
 
 class Snapshot:
     def __init__(self, batch: Batch, session: Session) -> None:
         self.batch, self.session = batch, session
-        self.metadata = read_metadata(batch.root)
+        origin = batch.root, *batch.guests
+        if origin not in session.metadata:
+            session.metadata[origin] = read_metadata(batch.root, batch.files)
+        self.metadata = session.metadata[origin]
         self.contents: dict[str, bytes] = {}
         self.failures: dict[str, Failure] = {}
         for path in batch.files:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from jaxscan.engine.snapshot import Snapshot
-from jaxscan.findings import Finding, Report
+from jaxscan.findings import GRAVER_RULES, Finding, Report
 from jaxscan.settings import Settings
 from jaxscan.source.comments import MARKER, find_suppressions
 from jaxscan.source.document import Document
@@ -16,12 +16,17 @@ def suppress(report: Report, snapshot: Snapshot, *, ran_runtime: bool) -> None:
     by_file = defaultdict(list)
     for finding in report.findings:
         by_file[finding.location.path].append(finding)
-    unanalysed = {problem.path for problem in report.problems}
+    unanalysed = {problem.path for problem in report.problems if not problem.is_of_one_cell}
+    broken_cells = defaultdict(list)
+    for problem in report.problems:
+        if problem.location and problem.is_of_one_cell:
+            broken_cells[problem.path].append(problem.location.offset)
     report.findings = []
     for path in snapshot.batch.targets:
         findings = by_file[path]
         if path not in unanalysed and MARKER.encode() in snapshot.contents[path]:
             document = open_document(path, snapshot.contents[path])
+            document.hide(broken_cells[path])
             findings = _after_comments(document, findings, settings, ran_runtime)
         for pattern, names in settings.per_file_ignores if findings else ():
             if matches((pattern,), settings.folder, path):
@@ -32,7 +37,7 @@ def suppress(report: Report, snapshot: Snapshot, *, ran_runtime: bool) -> None:
 def _is_named(finding: Finding, names: tuple[str, ...] | None) -> bool:
     if names is None:
         return finding.family != "suppression"
-    return finding.rule in names or finding.family in names
+    return not {finding.rule, finding.family, GRAVER_RULES.get(finding.rule)}.isdisjoint(names)
 
 
 def _after_comments(
@@ -49,6 +54,7 @@ def _after_comments(
     for comment in comments if UnusedSuppression.name in selected else ():
         covered = (at for at in findings if at.location.offset in comment.covers)
         hidden = {at.rule for at in covered if _is_named(at, comment.names)}
+        hidden |= {GRAVER_RULES[rule] for rule in hidden if rule in GRAVER_RULES}
         unused += audit(document, comment, hidden, ran)
     return [
         finding

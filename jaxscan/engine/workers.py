@@ -9,11 +9,16 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from jaxscan.source.errors import UsageError
+
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 # Enough for code at the limits of `source.limits`. Untouched stack takes no memory.
-_STACK_BYTES = 256 << 20
+# CPython on Windows refuses 256 MiB or more.
+_STACK_BYTES = 255 << 20
+_MAX_WORKERS = 61  # the most that a process pool takes on Windows
+_WAKE_SECONDS = 0.2  # on Windows, Ctrl-C does not interrupt a wait for a thread
 _RECURSION_LIMIT = 100_000
 
 _job: Callable[[Any], Any]
@@ -40,7 +45,8 @@ def deep(call: Callable[[], _Result]) -> _Result:
     thread = threading.Thread(target=run, daemon=True)
     thread.start()
     threading.stack_size(usual_size)
-    thread.join()
+    while thread.is_alive():
+        thread.join(_WAKE_SECONDS)
     if errors:
         raise errors[0]
     return results[0]
@@ -61,6 +67,8 @@ def _guarded(job: Callable[[_Item], _Result], item: _Item) -> _Result | Failure:
         return Failure("it nests too deeply to analyse", internal=False)
     except MemoryError:
         return Failure("analysing it ran out of memory", internal=False)
+    except UsageError:
+        raise
     except Exception as error:
         return Failure(describe_crash(error), internal=True)
 
@@ -112,7 +120,7 @@ def run_all(
     done = 0
     try:
         while jobs > 1 and done < len(items):
-            for result in _pooled(job, items[done:], min(jobs, len(items) - done)):
+            for result in _pooled(job, items[done:], min(jobs, len(items) - done, _MAX_WORKERS)):
                 done += 1
                 yield result
             if done < len(items):

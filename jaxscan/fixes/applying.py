@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 
 from jaxscan.findings import Edit, Finding
+from jaxscan.source.document import Document
 from jaxscan.source.errors import SourceError
 from jaxscan.source.reading import open_document
 
@@ -19,23 +20,26 @@ def _compile_error(text: str, flags: int) -> str | None:
     return None
 
 
-def _new_error(path: str, before: str, after: bytes) -> str | None:
+def _new_error(before: Document, after: bytes) -> str | None:
     """Holds the result to the strictest test that the original passes."""
     from jaxscan.analysis.facts import extract_facts
 
-    text = open_document(path, after).text
+    text = open_document(before.path, after).text
     for flags in (0, ast.PyCF_ONLY_AST):
         error = _compile_error(text, flags)
-        if error is None or _compile_error(before, flags) is None:
+        if error is None or _compile_error(before.text, flags) is None:
             return error
-    failure = extract_facts(path, after).error  # the syntax is newer than this Python
-    return failure[0] if failure else None
+    # The syntax is newer than this Python, or a cell was broken already.
+    old, new = (extract_facts(before.path, data) for data in (before.data, after))
+    if new.error:
+        return new.error[0]
+    return new.broken_cells[-1][0] if len(new.broken_cells) > len(old.broken_cells) else None
 
 
 def edit_file(path: str, data: bytes, edits: Iterable[Edit]) -> bytes:
     document = open_document(path, data)
     result = document.edited(sorted(set(edits)))
-    if error := _new_error(path, document.text, result):
+    if error := _new_error(document, result):
         raise SourceError(f"the result would not compile ({error})")
     return result
 

@@ -4,13 +4,17 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from jaxscan.analysis.api.reflection import Reflection
 from jaxscan.analysis.bindings import bound_name
 from jaxscan.analysis.scopes import Function, Module, Scope
-from jaxscan.analysis.visibility import availability, is_bound, surely_binds
+from jaxscan.analysis.text import Texts
+from jaxscan.analysis.visibility import availability, can_import, is_bound, surely_binds
 from jaxscan.findings import Edit
 from jaxscan.fixes.placement import insert_import
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, walk
+
+_DOCTEST_LINE = re.compile(r"(?:>>>|\.\.\.) (.*)")
 
 
 class Spelling(NamedTuple):
@@ -68,8 +72,10 @@ def spell(scope: Scope, offset: int, dotted: str, *, load: str | None = None) ->
         return Spelling(max(options)[1])
     top = dotted.partition(".")[0]
     resolver = scope.project.resolver
-    is_taken = resolver.lookup(scope, top, offset) or top in scope.module.bindings
-    if is_taken and resolver.resolve_name(scope, top, offset).names[:1] != (top,):
+    if resolver.lookup(scope, top, offset):
+        if resolver.resolve_name(scope, top, offset).names[:1] != (top,):
+            return None
+    elif not can_import(scope.module, top, frozenset({top})):
         return None
     edit = insert_import(scope.module, offset, load or top, None)
     return edit and Spelling(max(options)[1] if options else dotted, (edit,))
@@ -94,14 +100,18 @@ def remove_alias(module: Module, statement: n.Import | n.ImportFrom, alias: n.Al
 def remove_if_unused(module: Module, name: str) -> Edit | None:
     """Drop the import that binds `name`, unless the module uses or may re-export it."""
     bindings = module.bindings.get(name, [])
-    if len(bindings) != 1 or "__init__." in module.path or module.is_stub:
+    if len(bindings) != 1 or module.is_stub:
         return None
     statement, alias = bindings[0].node, bindings[0].alias
     if alias is None or alias.asname == alias.name or bound_name(alias) != name:
         return None
     assert isinstance(statement, n.Import | n.ImportFrom)
     word = re.compile(rf"(?<![\w.]){re.escape(name)}\b")
-    if any(map(word.search, module.document.masked_lines())):
+    source = statement.module if isinstance(statement, n.ImportFrom) else ""
+    loaded = source, f"{source}.{alias.name}".lstrip(".")
+    if is_used_unseen(module, name) or any(
+        map(module.project.analysis(Reflection).needs_loading, loaded)
+    ):
         return None
     for scope in (module, *module.functions([name])):
         for node in walk([scope.node] if isinstance(scope, Function) else scope.body, nested=True):
@@ -110,17 +120,26 @@ def remove_if_unused(module: Module, name: str) -> Edit | None:
                 isinstance(node, n.Name) and node.id == name
             ):
                 return None
-    return None if is_imported_elsewhere(module, name) else remove_alias(module, statement, alias)
+    return remove_alias(module, statement, alias)
+
+
+def is_used_unseen(module: Module, name: str) -> bool:
+    """Whether another module, a doctest or a notebook's magic may use a name of the module."""
+    word = re.compile(rf"(?<![\w.]){re.escape(name)}\b")
+    unparsed = [*module.document.masked_lines(), *_DOCTEST_LINE.findall(module.text)]
+    is_exported = "__init__." in module.path or is_imported_elsewhere(module, name)
+    return is_exported or any(map(word.search, unparsed))
 
 
 def is_imported_elsewhere(module: Module, name: str) -> bool:
-    stem = "(?:" + "|".join(_names_for(module)) + ")"
-    use = re.compile(rf"{stem}(?:\.|\s+import\s+(?:\([^)]*|[^\n]*)\b){name}\b|{stem}\s+import\s+\*")
-    return any(use.search(other.text) for other in module.project.modules.values())
-
-
-def _names_for(module: Module) -> set[str]:
-    """Its own last name, and each that an `import ... as` gives it."""
-    stem = re.escape(module.name.rpartition(".")[2])
-    renamed = re.compile(rf"{stem}\s+as\s+(\w+)")
-    return {stem}.union(*(renamed.findall(at.text) for at in module.project.modules.values()))
+    texts = module.project.analysis(Texts)
+    stem = module.name.rpartition(".")[2]
+    for other in texts.users.get(stem.encode(), ()):
+        stems = "|".join(
+            [re.escape(stem), *re.findall(rf"{re.escape(stem)}\s+as\s+(\w+)", other.text)]
+        )
+        imported = rf"[\s\\]+import\b(?:\s*\([^)]*|(?:\\\n|.)*)(?:\b{name}\b|\*)"
+        # Or as an attribute, or beside the module in a call such as `getattr`.
+        if re.search(rf"\b(?:{stems})(?:{imported}|\.{name}\b|,\s*[\"']{name}\b)", other.text):
+            return True
+    return False

@@ -1,18 +1,24 @@
-"""Where isort would put a new import."""
+"""Where the project's import sorter, or else isort, would put a new import."""
 
 import re
-import sys
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cache
 from itertools import groupby, pairwise, takewhile
+from operator import attrgetter
 
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.scopes import Module
 from jaxscan.findings import Edit
+from jaxscan.fixes.sections import blank_line_above, section_rank
 from jaxscan.syntax import nodes as n
 
 AnyImport = n.Import | n.ImportFrom
-_FUTURE, _STANDARD, _THIRD_PARTY, _FIRST_PARTY, _RELATIVE = range(5)
+# The start of a cell in a notebook that is kept as a script: by Jupytext, VS Code,
+# nbconvert and Databricks. It also matches a cell magic in a comment.
+_CELL_START = re.compile(
+    r"^#(?: *%%| \+(?:$| .*[={])| In\[[\d ]*\]:| <codecell>| COMMAND -+$| \{\{\{$)", re.MULTILINE
+)
 # Comments that only work at the top of a file.
 _PINNED = re.compile(
     r"#!|#.*coding[:=]|#\s*(?:type: *ignore|(?:mypy|pyright|ruff|flake8):|jaxscan: *ignore-file)"
@@ -26,15 +32,6 @@ def _source(statement: AnyImport) -> str:
     if isinstance(statement, n.Import):
         return statement.names[0].name
     return "." * statement.level + statement.module
-
-
-def _section(module: Module, source: str) -> int:
-    top = source.partition(".")[0]
-    if not top:
-        return _RELATIVE
-    if top in sys.stdlib_module_names:
-        return _FUTURE if top == "__future__" else _STANDARD
-    return _THIRD_PARTY if module.project.resolver.module(module, top).external else _FIRST_PARTY
 
 
 def _member_order(name: str) -> tuple[int, str]:
@@ -54,7 +51,9 @@ class _Layouts:
 
     @staticmethod
     def _find(module: Module, first: int, last: int) -> tuple[list[n.Stmt], list[list[AnyImport]]]:
-        body = [at for at in module.body if first <= at.start <= last]
+        start_of = attrgetter("start")
+        begin = bisect_left(module.body, first, key=start_of)
+        body = list(module.body[begin : bisect_right(module.body, last, key=start_of)])
         runs = (
             run for imports, run in groupby(body, lambda at: isinstance(at, AnyImport)) if imports
         )
@@ -75,10 +74,14 @@ def insert_import(module: Module, use: int, source: str, name: str | None) -> Ed
         edit = (name and _merged(module, block, source, name)) or _in_block(
             module, body, block, source, name, line
         )
-    elif preamble := list(takewhile(_is_preamble, body)):
-        edit = _after(module, body, preamble[-1], "\n" + line, gap=True)
     else:
-        edit = _at_top(module, first, body[0], line)
+        preamble = list(takewhile(_is_preamble, body[:-1]))
+        code = body[len(preamble)]
+        # A string that stands in an earlier cell is that cell's Markdown.
+        if preamble and not _CELL_START.search(module.text, preamble[-1].end, code.start):
+            edit = _after(module, body, preamble[-1], "\n" + line, gap=True)
+        else:
+            edit = _at_top(module, first, code, line)
     return edit if edit.start <= use else None
 
 
@@ -88,7 +91,11 @@ def _merged(module: Module, block: list[AnyImport], source: str, name: str) -> E
     same = [at for at in same if not any(alias.asname or alias.name == "*" for alias in at.names)]
     sources = [_source(at) for at in block if isinstance(at, n.ImportFrom)]
     is_one_a_line = len(set(sources)) < len(sources) and all(len(at.names) == 1 for at in block)
-    if not same or is_one_a_line:
+    if (
+        not same
+        or is_one_a_line
+        or module.project.metadata.import_order(module.path).is_one_name_a_line
+    ):
         return None
     text, document, names = module.text, module.document, same[0].names
     later = next((at for at in names if _member_order(at.name) > _member_order(name)), None)
@@ -120,16 +127,23 @@ def _in_block(
     name: str | None,
     line: str,
 ) -> Edit:
-    section = _section(module, source)
-    sections = {at: _section(module, _source(at)) for at in block}
+    settings = module.project.metadata.import_order(module.path)
+    section = section_rank(module, settings, source)
+    sections = {at: section_rank(module, settings, _source(at)) for at in block}
     peers = [at for at in block if sections[at] == section]
     if not peers:
         earlier = [at for at in block if sections[at] < section]
+        later = block[block.index(earlier[-1]) + 1 :] if earlier else block
+        gap = bool(later) and blank_line_above(settings, sections[later[0]])
         if not earlier:
-            return _before(module, body, block[0], line + "\n")
-        return _after(module, body, earlier[-1], "\n" + line, gap=earlier[-1] is not block[-1])
+            return _before(module, body, block[0], line + "\n" * gap)
+        return _after(
+            module, body, earlier[-1], "\n" * blank_line_above(settings, section) + line, gap
+        )
     # isort puts `import x` before `from x import y`, unless it is set to mix them.
-    is_mixed = any(type(a) is n.ImportFrom and type(b) is n.Import for a, b in pairwise(peers))
+    is_mixed = settings.mixes_forms or any(
+        type(a) is n.ImportFrom and type(b) is n.Import for a, b in pairwise(peers)
+    )
 
     def order(is_from: bool, source: str, member: str) -> tuple[bool, str, bool, str]:
         return is_from and not is_mixed, source.lower(), is_from, member.lower()
@@ -172,7 +186,8 @@ def _above_comments(module: Module, line_start: int) -> int:
     while line_start > module.document.region(line_start)[0]:
         previous = module.document.line_start(line_start - 1)
         line = module.text[previous:line_start].strip()
-        if not line.startswith("#") or _PINNED.match(line) or line.endswith(("'''", '"""')):
+        is_fixed = _PINNED.match(line) or _CELL_START.match(line)
+        if not line.startswith("#") or is_fixed or line.endswith(("'''", '"""')):
             break
         line_start = previous
     return line_start

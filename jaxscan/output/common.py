@@ -9,6 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from jaxscan.findings import Finding, Location, Problem
+from jaxscan.source.folders import relative
 
 # Control characters, line separators, direction overrides, and bytes that were no text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -17,18 +18,15 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u
 class Style(NamedTuple):
     colour: bool = False
     pages: Callable[[], Mapping[str, str]] = dict  # each rule's page, loaded only if asked for
+    repository: str = ""  # the folder from which a CI service counts paths
 
 
-@cache
-def _relative(path: str, folder: str) -> str:
-    try:
-        return os.path.relpath(path, folder).replace(os.sep, "/")
-    except ValueError:  # on another Windows drive
-        return path.replace(os.sep, "/")
+_relative = cache(relative)
 
 
-def shown_path(path: str) -> str:
-    return _relative(path, os.getcwd())
+def shown_path(path: str, folder: str = "") -> str:
+    """From `folder`, by default the working directory."""
+    return _relative(path, folder or os.getcwd())
 
 
 def printable(text: str) -> str:
@@ -36,9 +34,9 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def place(location: Location) -> str:
+def place(location: Location, folder: str = "") -> str:
     cell = f"cell {location.cell}:" if location.cell else ""
-    return f"{shown_path(location.path)}:{cell}{location.line}:{location.column}"
+    return f"{shown_path(location.path, folder)}:{cell}{location.line}:{location.column}"
 
 
 def problem_place(problem: Problem) -> str:
@@ -62,11 +60,11 @@ def plural(count: int, noun: str, nouns: str = "") -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
-def fingerprinted(findings: Iterable[Finding]) -> Iterator[tuple[Finding, str]]:
+def fingerprinted(findings: Iterable[Finding], repository: str) -> Iterator[tuple[Finding, str]]:
     """A fingerprint has no line number, so it lasts while code moves."""
     seen: Counter[tuple[str, ...]] = Counter()
     for finding in findings:
         location = finding.location
-        key = shown_path(location.path), finding.rule, finding.symbol, location.code()
+        key = shown_path(location.path, repository), finding.rule, finding.symbol, location.code()
         seen[key] += 1
         yield finding, hashlib.sha256(ascii((*key, seen[key])).encode()).hexdigest()[:32]

@@ -24,14 +24,17 @@ def render(report: Report, style: Style) -> str:
         line, column, end_line, end_column = file_span(finding.location)
         # GitHub rejects columns on an annotation of several lines.
         columns = {"col": column, "endColumn": end_column} if line == end_line else {}
-        notes = [f"{place(note.location)}: {note.label}" for note in finding.notes]
+        notes = [
+            f"{place(note.location, style.repository)}: {note.label}" for note in finding.notes
+        ]
         message = "\n".join([located_message(finding), *notes, f"help: {finding.help}"])
-        where = {"file": shown_path(finding.location.path), "title": f"jaxscan ({finding.rule})"}
+        path = shown_path(finding.location.path, style.repository)
+        where = {"file": path, "title": f"jaxscan ({finding.rule})"}
         commands.append(
             _command(finding.severity, message, **where, line=line, endLine=end_line, **columns)
         )
     for problem in report.problems:
         line = file_span(problem.location)[0] if problem.location else 1
-        path = shown_path(problem.path)
+        path = shown_path(problem.path, style.repository)
         commands.append(_command("error", problem.reason, file=path, title="jaxscan", line=line))
     return "".join(commands)

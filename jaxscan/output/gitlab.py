@@ -10,8 +10,9 @@ _SEVERITIES = {"error": "major", "warning": "minor"}
 
 def render(report: Report, style: Style) -> str:
     issues = []
-    for finding, fingerprint in fingerprinted(report.findings):
+    for finding, fingerprint in fingerprinted(report.findings, style.repository):
         line, _, end_line, _ = file_span(finding.location)
+        path = shown_path(finding.location.path, style.repository)
         lines = {"begin": line, "end": end_line}
         issues.append(
             {
@@ -19,7 +20,7 @@ def render(report: Report, style: Style) -> str:
                 "description": located_message(finding),
                 "severity": _SEVERITIES[finding.severity],
                 "fingerprint": fingerprint,
-                "location": {"path": shown_path(finding.location.path), "lines": lines},
+                "location": {"path": path, "lines": lines},
             }
         )
     return json.dumps(issues, indent=2) + "\n"

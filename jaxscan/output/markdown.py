@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
 from jaxscan.findings import Report
-from jaxscan.output.common import Style, place, printable, problem_place, shown_path
+from jaxscan.output.common import Style, place, plural, printable, problem_place, shown_path
 from jaxscan.output.summary import closing_lines, table_rows
 
+# GitHub drops a summary of more than 1 MiB whole. The four tables share a little less.
+_FINDINGS_BYTES = 850_000
+_TABLE_BYTES = 50_000
 _SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$@#!]|:(?=[\w+-]+:(?!\d)|//)")
 # A code span is kept only if nothing in it could end the cell or open a tag.
 _CODE_SPAN = re.compile(r"(`[^`|<\\]+`)")
@@ -27,9 +31,20 @@ def _path(text: str) -> str:
     return printable(f"`{text}`") if _CODE_SPAN.fullmatch(f"`{text}`") else _literal(text)
 
 
-def _table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
-    lines = ["| " + " | ".join(row) + " |" for row in (heading, ["---"] * len(heading), *rows)]
-    return [*lines, ""] if len(lines) > 2 else []
+def _row(cells: Sequence[str]) -> str:
+    return "| " + " | ".join(cells) + " |"
+
+
+def _table(heading: Sequence[str], rows: Iterable[Sequence[str]], room: int) -> list[str]:
+    """As many of the rows as fit into `room` bytes, and a count of the rest."""
+    lines = list(map(_row, rows))
+    sizes = accumulate(len(line.encode()) + 1 for line in lines)
+    fitting = sum(size <= room for size in sizes)
+    table = [_row(heading), _row(["---"] * len(heading)), *lines[:fitting], ""]
+    if fitting < len(lines):
+        left_out = plural(len(lines) - fitting, "more row")
+        table += f"{left_out} did not fit into a job summary. Other formats list them all.", ""
+    return table if lines else []
 
 
 def render(report: Report, style: Style) -> str:
@@ -41,7 +56,7 @@ def render(report: Report, style: Style) -> str:
             _prose(at.message),
             at.fix.safety if at.fix else "",
         )
-        for at in report.findings
+        for at in sorted(report.findings, key=lambda finding: finding.severity != "error")
     )
     problems = ((_path(problem_place(at)), _prose(at.reason)) for at in report.problems)
     unchecked = (
@@ -51,8 +66,8 @@ def render(report: Report, style: Style) -> str:
     )
     counts = ((_prose(label).replace("  ", "&emsp;"), str(n)) for label, n in table_rows(report))
     lines = ["## jaxscan", "", " ".join(closing_lines(report)), ""]
-    lines += _table(["Location", "Severity", "Rule", "Message", "Fix"], findings)
-    lines += _table(["Not processed", "Reason"], problems)
-    lines += _table(["Not checked in real JAX", "Status", "Reason"], unchecked)
-    lines += _table(["Summary", "Count"], counts)
+    lines += _table(["Location", "Severity", "Rule", "Message", "Fix"], findings, _FINDINGS_BYTES)
+    lines += _table(["Not processed", "Reason"], problems, _TABLE_BYTES)
+    lines += _table(["Not checked in real JAX", "Status", "Reason"], unchecked, _TABLE_BYTES)
+    lines += _table(["Summary", "Count"], counts, _TABLE_BYTES)
     return "\n".join(lines)

@@ -64,8 +64,10 @@ def closing_lines(report: Report) -> list[str]:
         lines = [] if report.problems else ["No Python files found."]
     if hidden := report.counts["baselined"]:
         lines.append(f"The baseline hides {plural(hidden, 'known finding')}.")
-    if report.problems:
-        lines.append(f"{plural(total['problems'], 'file')} could not be processed.")
+    lost = Counter("notebook cell" if at.is_of_one_cell else "file" for at in report.problems)
+    if lost:
+        listed = " and ".join(plural(count, noun) for noun, count in sorted(lost.items()))
+        lines.append(f"{listed} could not be processed.")
     safe, unsafe = total["safe_fixes"], total["unsafe_fixes"]
     if safe:
         more = f"; `--unsafe-fixes` adds {unsafe}" if unsafe else ""

@@ -50,7 +50,7 @@ class Rule:
         """The modules to `check` for all findings in `targets`, if causes can lie elsewhere."""
         return targets
 
-    def notices(self, project: Project) -> Iterable[str]:
+    def notices(self, project: Project, targets: Sequence[Module]) -> Iterable[str]:
         """What to tell the user once a run, such as an assumption that the rule made."""
         return ()
 

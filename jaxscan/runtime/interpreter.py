@@ -1,10 +1,10 @@
 """Chooses the Python that runs the probe."""
 
-import os
 import shutil
 import sys
 from pathlib import Path
 
+from jaxscan.metadata.environments import active_prefixes
 from jaxscan.source.errors import UsageError
 
 
@@ -16,11 +16,7 @@ def choose_interpreter(requested: str | None, project_root: Path) -> Path:
             raise UsageError(f"--python {requested}: not an interpreter or a virtual environment")
         # Not resolved: an environment's Python is a link, and works only under its own name.
         return Path(found).absolute()
-    active = [os.environ.get("VIRTUAL_ENV")]
-    # Conda's base environment is active in every shell, and says nothing about the project.
-    if os.environ.get("CONDA_DEFAULT_ENV") != "base":
-        active.append(os.environ.get("CONDA_PREFIX"))
-    folders = [*map(Path, filter(None, active)), project_root / ".venv"]
+    folders = [*active_prefixes(), project_root / ".venv"]
     return next(filter(None, map(_in_environment, folders)), Path(sys.executable)).absolute()
 
 

@@ -39,13 +39,20 @@ class Session:
         self._imported: set[str] = set()
         self._failures: dict[str, str] = {}
         self._configured_by: str | None = None
+        self._redirected_by: set[str] = set()  # modules that changed `sys.path` or the folder
+
+    def prepare_for(self, module: str) -> None:
+        """Start afresh if an import so far did something that `module` would not meet by itself."""
+        # What one package sets, such as 64-bit mode, must not decide another's verdict.
+        is_configured = self._configured_by not in (None, module.partition(".")[0])
+        if is_configured or not all(
+            f"{module}.".startswith(f"{at}.") for at in self._redirected_by
+        ):
+            self.close()
 
     def load(self, module: str, path: Path) -> None:
         """Import the packages above `module` one by one, so that a bad one is tried only once."""
         parts = module.split(".")
-        # What one package sets, such as 64-bit mode, must not decide another's verdict.
-        if self._configured_by not in (None, parts[0]):
-            self.close()
         for end in range(1, len(parts) + 1):
             name = ".".join(parts[:end])
             if name not in self._imported and name not in self._failures:
@@ -63,7 +70,7 @@ class Session:
     def close(self) -> None:
         with self._lock:
             process, self._process = self._process, None
-        self._imported, self._configured_by = set(), None
+        self._imported, self._configured_by, self._redirected_by = set(), None, set()
         if process:
             process.close()
 
@@ -86,6 +93,8 @@ class Session:
             self._imported.add(name)
         if reply.get("configures_jax"):
             self._configured_by = name.partition(".")[0]
+        if reply.get("redirects_imports"):
+            self._redirected_by.add(name)
 
     def _running(self) -> ProbeProcess:
         with self._lock:

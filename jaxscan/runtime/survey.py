@@ -102,6 +102,7 @@ def _judge(session: Session, target: Target, factories: Mapping[str, str]) -> Re
 
 
 def _load(session: Session, target: Target) -> None:
+    session.prepare_for(target.module)
     session.load(target.module, target.path)
     if target.registrar:
         session.load(target.registrar.module, target.registrar.path)

@@ -24,19 +24,24 @@ def with_plain_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def apply_edits(original: str, edits: Iterable[Edit], shift: int = 0) -> str:
-    """Splice edits, whose offsets less `shift` count each line end as one, into `original`."""
+def blanked(text: str) -> str:
+    """Spaces in place of all but the line ends, so that offsets and line numbers stay."""
+    return re.sub(r".", " ", text)
+
+
+def apply_edits(original: str, edits: Iterable[Edit]) -> str:
+    """Splice edits, whose offsets count each line end as one, into `original`."""
     plain_starts = line_starts(with_plain_newlines(original))
     line_ends = list(NEWLINE.finditer(original))
     real_starts = [0, *(end.end() for end in line_ends)]
     parts: list[str] = []
     copied = 0
     for edit in sorted(edits):
-        first, last = (bisect_right(plain_starts, at - shift) - 1 for at in (edit.start, edit.end))
+        first, last = (bisect_right(plain_starts, at) - 1 for at in (edit.start, edit.end))
         newline = line_ends[min(first, len(line_ends) - 1)].group() if line_ends else "\n"
-        start = real_starts[first] + edit.start - shift - plain_starts[first]
+        start = real_starts[first] + edit.start - plain_starts[first]
         parts += original[copied:start], edit.text.replace("\n", newline)
-        copied = real_starts[last] + edit.end - shift - plain_starts[last]
+        copied = real_starts[last] + edit.end - plain_starts[last]
     return "".join([*parts, original[copied:]])
 
 
@@ -66,6 +71,15 @@ class Document:
     def region(self, offset: int) -> tuple[int, int]:
         """The stretch of text that a fix at `offset` may touch: a file, or one notebook cell."""
         return 0, len(self.text)
+
+    def regions(self) -> list[tuple[int, int]]:
+        return [self.region(0)]
+
+    def hide(self, offsets: Iterable[int]) -> None:
+        """Blank the regions that hold the offsets, so that the rest can be read without them."""
+        if spans := list(map(self.region, offsets)):
+            blanks = (Edit(start, end, blanked(self.text[start:end])) for start, end in spans)
+            self.text = apply_edits(self.text, blanks)
 
     def cell(self, offset: int) -> int | None:
         return None

@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from jaxscan.source.discovery import INSTALL_FOLDERS, ancestors, holds, source_files
+from jaxscan.source.discovery import SUFFIXES, list_folder
 from jaxscan.source.errors import SourceError
+from jaxscan.source.folders import INSTALL_FOLDERS, ancestors, holds, is_marked
 from jaxscan.source.reading import read_bytes
 
 # Folders without `__init__.py` that may lie between two packages of one tree.
@@ -29,15 +30,9 @@ def top_package(folder: str) -> str | None:
             top, gap = at, 0
         elif (gap := gap + 1) > _NAMESPACE_GAP or os.path.basename(at) in INSTALL_FOLDERS:
             break
-        if _is_marked(at):
+        if is_marked(at):
             break
     return top
-
-
-def _is_marked(folder: str) -> bool:
-    # A `setup.py` inside a package is an ordinary module.
-    is_build_script = holds(folder, "setup.py") and not holds(folder, "__init__.py")
-    return is_build_script or holds(folder, "pyproject.toml", ".git")
 
 
 def _users_beside(package: str) -> Iterator[str]:
@@ -50,36 +45,76 @@ def _users_beside(package: str) -> Iterator[str]:
                 yield str(path)
 
 
-def _files_of(root: Root) -> frozenset[str]:
+def _listed(root: Root) -> set[str]:
     if root.kind != "loose":
         users = _users_beside(root.folder) if root.kind == "package" else ()
-        return frozenset({*source_files(root.folder), *users})
+        return {*list_folder(root.folder).files, *users}
     is_installed = os.path.basename(root.folder) in INSTALL_FOLDERS
 
     def is_unrelated(folder: str) -> bool:
         is_beside = os.path.dirname(folder) == root.folder
         return is_beside and (is_installed or not holds(folder, "__init__.py"))
 
-    return frozenset(source_files(root.folder, is_unrelated))
+    return list_folder(root.folder, is_unrelated).files
 
 
-def group_by_project(paths: Iterable[str]) -> dict[Root, tuple[list[str], list[str]]]:
-    """For each project: those of `paths` that lie in it, and all of its files."""
-    files_of = cache(_files_of)
+class Layout:
+    """The projects on disk, each listed once. All folders are real paths."""
 
-    @cache
-    def visible_folders(root: Root) -> set[str]:
-        return {root.folder, *map(os.path.dirname, files_of(root))}
+    def __init__(self) -> None:
+        self.files = cache(self._files)
+        self.root_of = cache(self._root_of)
+        self._folders = cache(self._find_folders)
+        self._unlisted = cache(self._find_unlisted)
 
-    @cache
-    def root_of(folder: str) -> Root:
-        marked = next(filter(_is_marked, ancestors(folder)), None)
-        if marked is not None and folder in visible_folders(Root(marked, "marked")):
+    @staticmethod
+    def _files(root: Root) -> frozenset[str]:
+        """Without a second name for any file: a class under two names would be two classes."""
+        listed = _listed(root)
+        links = {path for path in listed if os.path.islink(path)}
+        by_file = {path: path for path in listed - links}
+        for link in sorted(links):
+            by_file.setdefault(os.path.realpath(link), link)
+        return frozenset(by_file.values())
+
+    def _find_folders(self, root: Root) -> set[str]:
+        return {root.folder, *map(os.path.dirname, self.files(root))}
+
+    def _root_of(self, folder: str) -> Root:
+        marked = next(filter(is_marked, ancestors(folder)), None)
+        if marked is not None and folder in self._folders(Root(marked, "marked")):
             return Root(marked, "marked")
         package = top_package(folder)
         return Root(package, "package") if package else Root(folder, "loose")
 
-    groups: dict[Root, list[str]] = {}
-    for path in paths:
-        groups.setdefault(root_of(os.path.dirname(path)), []).append(path)
-    return {root: (own, sorted(files_of(root).union(own))) for root, own in groups.items()}
+    def _find_unlisted(self, folder: str) -> frozenset[str]:
+        paths = {str(path) for path in Path(folder).glob("*") if path.name.endswith(SUFFIXES)}
+        unlisted = paths - self.files(self.root_of(folder))
+        return frozenset(path for path in unlisted if not os.path.islink(path))
+
+    def guests(self, path: str) -> frozenset[str]:
+        """The files to add to its project when `path` is judged, and only then.
+
+        An ignored file must not change a verdict on the project's own by being named. It brings the
+        ignored files beside it, so that naming those changes nothing either.
+        """
+        folder = os.path.dirname(path)
+        if path in self.files(self.root_of(folder)):
+            return frozenset()
+        unlisted = self._unlisted(folder)
+        return unlisted if path in unlisted else unlisted | {path}
+
+    def judged_as(self, path: str) -> str:
+        """The name under which a file is analysed: for a link, that of the file it leads to.
+
+        A link keeps its own name if that file is not source in some project or beside the link, as
+        in the store of a build system.
+        """
+        if not (os.path.islink(path) and os.path.isfile(path)):
+            return path
+        real = os.path.realpath(path)
+        if os.path.splitext(real)[1] != os.path.splitext(path)[1] and path.endswith(SUFFIXES):
+            return path
+        is_at_home = self.root_of(os.path.dirname(real)).kind != "loose"
+        is_listed = real in self.files(self.root_of(os.path.dirname(path)))
+        return real if is_at_home or is_listed else path

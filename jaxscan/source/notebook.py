@@ -3,43 +3,18 @@
 import json
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
-from jaxscan.findings import Edit
-from jaxscan.source.document import Document, apply_edits, with_plain_newlines
+from jaxscan.findings import Edit, Location
+from jaxscan.source.document import Document, apply_edits, line_starts, with_plain_newlines
 from jaxscan.source.errors import SourceError
+from jaxscan.source.ipython import PlainCell, plain_cell
 from jaxscan.source.limits import MAX_CODE_BYTES, MAX_NOTEBOOK_BYTES, check_size
-from jaxscan.source.tokens import logical_lines
 
-_CELL_MAGIC = re.compile(r"\A\s*%%(\w+).*")
-_MAGICS_AROUND_PYTHON = {"time", "capture", "prun", "debug"}  # not `timeit`: its names do not last
-_LINE_MAGIC = re.compile(
-    r"[ \t]*(?:(?P<target>[\w.]+(?:[ \t]*,[ \t]*[\w.]+)*[ \t]*=[ \t]*)(?=[%!])|(?=[%!?])"
-    r"|(?=[\w.*]+\?\??[ \t]*$)|(?=(?:pip|conda|cd|ls|mkdir|cat|rm|cp|mv) +[\w~/\"-]))"
-    r"(?P<command>(?:\\\n|.)+)",
-    re.MULTILINE,
-)
 _JSON_GAP = re.compile(r"[\s,:]*")
-
-
-def _masked(code: str) -> str:
-    """`code` as plain Python of the same length, line by line."""
-    if magic := _CELL_MAGIC.match(code):
-        if magic[1] not in _MAGICS_AROUND_PYTHON:
-            return re.sub(r".", " ", code)
-        code = code.replace("%%", "#!", 1)  # like a shebang, it has to stay first
-    position = 0
-    while position < len(code):
-        if magic := _LINE_MAGIC.match(code, position):
-            start, position = magic.span("command")
-            blank = re.sub(r".", " ", magic["command"])
-            code = code[:start] + "_" + blank[1:] + code[position:]
-        else:
-            position = next(logical_lines(code, position), (0, len(code)))[1]
-        position += 1
-    return code
 
 
 def _members(raw: str, at: int) -> Iterator[tuple[Any, int, int]]:
@@ -70,6 +45,21 @@ def _respelled(raw: str, start: int, end: int, code: str) -> str:
     return opening + separator.join(spelled) + closing
 
 
+def _with_margins(cell: PlainCell, edits: list[Edit]) -> list[Edit]:
+    """Edits of the plain code as edits of what the cell holds. New lines get a margin too."""
+    starts = line_starts(cell.code)
+    cut_so_far = list(accumulate(map(len, cell.margins)))
+    moved = []
+    for edit in edits:
+        first, last = (bisect_right(starts, offset) - 1 for offset in (edit.start, edit.end))
+        margin = cell.margins[first] or next(filter(None, cell.margins))
+        text = re.sub(r"\n(?!\n)", "\n" + margin, edit.text)
+        if edit.start == starts[first] and not cell.margins[first]:  # as on a blank line
+            text = margin + text.removesuffix(margin)
+        moved.append(Edit(edit.start + cut_so_far[first], edit.end + cut_so_far[last], text))
+    return moved
+
+
 class Notebook(Document):
     def _read(self) -> str:
         check_size(len(self.data), MAX_NOTEBOOK_BYTES)
@@ -80,7 +70,8 @@ class Notebook(Document):
         except (KeyError, TypeError, AttributeError) as error:
             raise SourceError("it is not a notebook of format 4, with a list of cells") from error
         check_size(sum(map(len, self._cells.values())), MAX_CODE_BYTES)
-        codes = [_masked(with_plain_newlines(code)) + "\n" for code in self._cells.values()]
+        self._plain = [plain_cell(with_plain_newlines(code)) for code in self._cells.values()]
+        codes = [cell.code + "\n" for cell in self._plain]
         self._indices = list(self._cells)
         self._cell_starts = [0, *accumulate(map(len, codes))]
         return "".join(codes)
@@ -103,19 +94,44 @@ class Notebook(Document):
     def cell(self, offset: int) -> int | None:
         return self._indices[self._position(offset)] + 1
 
+    def regions(self) -> list[tuple[int, int]]:
+        return [(start, end - 1) for start, end in pairwise(self._cell_starts)]
+
+    def locate(self, start: int, end: int) -> Location:
+        location = super().locate(start, end)
+        margins = self._plain[self._position(start)].margins[location.line - 1 :]
+        if not margins:
+            return location
+        shown = zip(margins, location.excerpt.split("\n"), strict=False)
+        return location._replace(
+            column=location.column + len(margins[0]),
+            end_column=location.end_column
+            + len(margins[: location.end_line - location.line + 1][-1]),
+            excerpt="\n".join(map("".join, shown)),
+        )
+
     def masked_lines(self) -> list[str]:
-        shown = set(self.text.splitlines())
-        lines = (line for code in self._cells.values() for line in code.splitlines())
-        return [line for line in lines if line not in shown]
+        written = "\n".join(map(with_plain_newlines, self._cells.values())).split("\n")
+        pairs = zip(written, self.text.split("\n"), strict=False)
+        return [line for line, read in pairs if not (read.strip() and line.endswith(read)) and line]
 
     def edited(self, edits: Sequence[Edit]) -> bytes:
+        by_cell = defaultdict(list)
+        for edit in edits:
+            position = self._position(edit.start)
+            first = self._cell_starts[position]
+            by_cell[position].append(Edit(edit.start - first, edit.end - first, edit.text))
         encoding = json.detect_encoding(self.data)
         raw = self.data.decode(encoding)
         cells = list(_members(raw, _field(raw, raw.index("{"), "cells")[1]))
-        for position in sorted({self._position(edit.start) for edit in edits}, reverse=True):
-            index, first = self._indices[position], self._cell_starts[position]
-            own = [edit for edit in edits if self._position(edit.start) == position]
+        parts: list[str] = []
+        copied = 0
+        for position, own in sorted(by_cell.items()):
+            index, plain = self._indices[position], self._plain[position]
             _, start, end = _field(raw, cells[index][1], "source")
-            code = apply_edits(self._cells[index], own, shift=first)
-            raw = raw[:start] + _respelled(raw, start, end, code) + raw[end:]
-        return raw.encode(encoding)
+            code = apply_edits(
+                self._cells[index], _with_margins(plain, own) if plain.margins else own
+            )
+            parts += raw[copied:start], _respelled(raw, start, end, code)
+            copied = end
+        return "".join([*parts, raw[copied:]]).encode(encoding)

@@ -6,6 +6,7 @@ from functools import cache
 from pathspec import GitIgnoreSpec
 
 from jaxscan.source.errors import UsageError
+from jaxscan.source.folders import relative
 
 
 @cache
@@ -24,5 +25,5 @@ def matches(patterns: tuple[str, ...], folder: str, path: str) -> bool:
     """Whether `path`, or a folder above it, matches patterns that start from `folder`."""
     if not patterns:
         return False
-    relative = os.path.relpath(path, folder) + "/" * os.path.isdir(path)
-    return _compiled(patterns, folder).match_file(relative)
+    subject = relative(path, folder) + "/" * os.path.isdir(path)
+    return _compiled(patterns, folder.replace(os.sep, "/")).match_file(subject)

@@ -13,12 +13,13 @@ def is_notebook(path: str) -> bool:
     return path.endswith(".ipynb")
 
 
-def read_bytes(path: str) -> bytes:
+def read_bytes(path: str, limit: int | None = None) -> bytes:
     try:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
             raise SourceError("it is not a regular file")
-        check_size(status.st_size, MAX_NOTEBOOK_BYTES if is_notebook(path) else MAX_CODE_BYTES)
+        usual_limit = MAX_NOTEBOOK_BYTES if is_notebook(path) else MAX_CODE_BYTES
+        check_size(status.st_size, limit or usual_limit)
         with open(path, "rb") as file:
             return file.read()
     except OSError as error:

@@ -4,12 +4,21 @@ import errno
 import os
 import shutil
 import signal
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from jaxscan.findings import Problem
+from jaxscan.source.folders import relative
+
+# Windows has SIGBREAK in place of SIGHUP and SIGQUIT.
+ENDING_SIGNALS = [
+    getattr(signal, name)
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
+    if hasattr(signal, name)
+]
 
 
 class Change(NamedTuple):
@@ -19,19 +28,19 @@ class Change(NamedTuple):
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Put off Ctrl-C and termination until the block ends."""
+    """Put off Ctrl-C, termination and a closed terminal until the block ends."""
     received: list[int] = []
     usual = {
         number: signal.signal(number, lambda number, frame: received.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM)
+        for number in ENDING_SIGNALS
     }
     try:
         yield
     finally:
         for number, handler in usual.items():
             signal.signal(number, handler)
-        if received:
-            signal.raise_signal(received[0])
+        for number in received:
+            signal.raise_signal(number)
 
 
 @contextmanager
@@ -43,9 +52,10 @@ def _staged(target: str, data: bytes, *, durable: bool = True) -> Iterator[str]:
             if os.path.exists(target):
                 if not os.access(target, os.W_OK):
                     raise PermissionError(errno.EACCES, "the file is read-only")
-                with suppress(OSError, AttributeError):  # only root may give a file away
-                    status = os.stat(target)
-                    os.chown(copy, status.st_uid, status.st_gid)
+                if sys.platform != "win32":
+                    with suppress(OSError):  # only root may give a file away
+                        status = os.stat(target)
+                        os.chown(copy, status.st_uid, status.st_gid)
                 shutil.copymode(target, copy)
             file.write(data)
             file.flush()
@@ -83,5 +93,5 @@ def write_together(changes: Mapping[str, Change]) -> list[Problem]:
 
 
 def _left_alone(paths: Iterable[str], culprit: str, reason: str) -> list[Problem]:
-    together = f"it must change together with {os.path.relpath(culprit)}"
+    together = f"it must change together with {relative(culprit, os.getcwd())}"
     return [Problem(at, f"not fixed: {reason if at == culprit else together}") for at in paths]

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from jaxscan.analysis.api.table import State
 
@@ -23,9 +23,49 @@ class Definition:
     closed: bool
     deprecated: bool = False
     members: frozenset[str] = frozenset()  # of a class's instances
+    # As `signatures.json` writes it, or None if the text does not show it.
+    signature: str | None = field(default=None, compare=False)
+
+
+def signature_of(arguments: ast.arguments, *, is_method: bool = False) -> str | None:
+    positional = [*arguments.posonlyargs, *arguments.args]
+    required = len(positional) - len(arguments.defaults)
+    words = [arg.arg + "=" * (index >= required) for index, arg in enumerate(positional)]
+    if len(arguments.posonlyargs) > is_method:
+        words.insert(len(arguments.posonlyargs), "/")
+    words = words[is_method:]
+    if not words and arguments.vararg and arguments.kwarg:
+        return None  # it hands its arguments on to something else
+    if arguments.vararg or arguments.kwonlyargs:
+        words.append("*" + (arguments.vararg.arg if arguments.vararg else ""))
+    keywords = zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
+    words += (arg.arg + "=" * (default is not None) for arg, default in keywords)
+    return ", ".join([*words, *([f"**{arguments.kwarg.arg}"] if arguments.kwarg else [])])
+
+
+def _class_signature(node: ast.ClassDef) -> str | None:
+    if any(ast.unparse(base).endswith("Enum") for base in node.bases):
+        targets = (item.targets[0] for item in node.body if isinstance(item, ast.Assign))
+        return "{" + " ".join(map(ast.unparse, targets)) + "}"
+    methods = {item.name: item for item in node.body if isinstance(item, ast.FunctionDef)}
+    for name in filter(methods.__contains__, ("__init__", "__new__")):
+        if (signature := signature_of(methods[name].args, is_method=True)) is not None:
+            return signature
+    is_record = "dataclass" in map(_decorator_name, node.decorator_list)
+    fields = [
+        ast.unparse(item.target) + "=" * (item.value is not None)
+        for item in node.body
+        if isinstance(item, ast.AnnAssign) and "ClassVar" not in ast.unparse(item.annotation)
+    ]
+    is_tuple = any(ast.unparse(base).endswith("NamedTuple") for base in node.bases)
+    return ", ".join(fields) if is_record or is_tuple else None
 
 
 def describe_function(node: ast.FunctionDef | ast.AsyncFunctionDef) -> Definition:
+    return replace(_describe_keywords(node), signature=signature_of(node.args))
+
+
+def _describe_keywords(node: ast.FunctionDef | ast.AsyncFunctionDef) -> Definition:
     deprecated = _always_warns(node.body)
     if not _keeps_signature(node):
         return Definition({}, closed=False, deprecated=deprecated)
@@ -43,10 +83,10 @@ def describe_class(node: ast.ClassDef) -> Definition:
     members = frozenset([*methods, *_stored_on_self(methods.get("__init__"))])
     plain = not node.keywords and "__new__" not in methods and _keeps_signature(node)
     if "__init__" not in methods or not plain:
-        return Definition({}, closed=False, members=members)
+        return Definition({}, closed=False, members=members, signature=_class_signature(node))
     init = describe_function(methods["__init__"])
     keywords = {name: state for name, state in init.keywords.items() if name != "self"}
-    return replace(init, keywords=keywords, members=members)
+    return replace(init, keywords=keywords, members=members, signature=_class_signature(node))
 
 
 def _stored_on_self(init: ast.FunctionDef | None) -> Iterator[str]:

@@ -7,7 +7,13 @@ import re
 import warnings
 from dataclasses import dataclass, field
 
-from .definitions import Definition, describe_class, describe_function, warns_of_deprecation
+from .definitions import (
+    Definition,
+    describe_class,
+    describe_function,
+    signature_of,
+    warns_of_deprecation,
+)
 
 # Functions can bind a module's names too. Searching the text is much faster than walking the tree.
 _GLOBAL = re.compile(r"^ +global (\w+(?:, *\w+)*) *(?:#.*)?$", re.MULTILINE)
@@ -161,6 +167,8 @@ class ModuleText:
                 return self.bound.get(name)
             case ast.Attribute(owner, name) if isinstance(base := self._value(owner), Reference):
                 return Reference(f"{base.name}.{name}")
+            case ast.Lambda(arguments):
+                return Definition({}, closed=False, signature=signature_of(arguments))
             case ast.Call(func) if isinstance(called := self._value(func), Definition):
                 return Instance(called.members) if called.members else None
             case ast.Call(ast.Name("SimpleNamespace"), [], keywords):

@@ -25,6 +25,7 @@ class Namespace:
     replaced: bool = False
     # The functions that refuse unlisted keywords, and the objects that have no unlisted members.
     closed: set[str] = field(default_factory=set)
+    signatures: dict[str, str] = field(default_factory=dict)
 
     def state(self, member: str) -> State:
         if member in self.states:
@@ -67,6 +68,8 @@ class Release:
             value = self._follow(origin)
             warns = name not in bound or (isinstance(value, Definition) and value.deprecated)
             states[name] = State.DEPRECATED if warns else State.PRESENT
+            if isinstance(value, Definition) and value.signature is not None:
+                namespace.signatures[name] = value.signature
             if isinstance(value, Definition) and not is_private(f"{module}.{name}"):
                 states |= {f"{name}({key}=)": state for key, state in value.keywords.items()}
                 if value.closed:

@@ -9,10 +9,9 @@ from packaging.version import Version
 
 from jaxscan.analysis.api.replacements import RENAMES, Kind, entries
 from jaxscan.analysis.api.table import load
-from jaxscan.analysis.api.target import choose_target
 from jaxscan.rules.api._spelling import module_to_load
-from jaxscan.source.metadata import Metadata
 from scripts.api_table.installed import ask
+from tests.api.support import target_for
 from tests.harness import FIXTURES
 
 INSTALLED = Version(version("jax"))
@@ -38,7 +37,7 @@ def test_every_old_name_is_stale_in_some_release():
 
 
 def test_every_replacement_exists_where_the_table_says_so(answers):
-    target = choose_target(load(), str(INSTALLED), Metadata())
+    target = target_for(None, str(INSTALLED))
     for name in {new.name for new in NAMED.values()}:
         assert (answers[name].state in "+~") == target.has(name), name
         assert target.has(name) or load().works(name, load().releases[-1]), name
@@ -56,7 +55,7 @@ def test_a_rename_is_the_same_object_while_both_names_exist(answers):
 
 
 def test_import_jax_loads_every_replacement_that_gets_no_import_of_its_own():
-    target = choose_target(load(), str(INSTALLED), Metadata())
+    target = target_for(None, str(INSTALLED))
     names = {new.name for new in NAMED.values() if new.kind in RENAMES and "(" not in new.name}
     loaded = [at for at in names if target.has(at) and not module_to_load(at, target)]
     program = "\n".join(["import functools, jax, math", *loaded])

@@ -1,8 +1,7 @@
 import pytest
 
 from jaxscan.analysis.api import table
-from jaxscan.analysis.api.target import choose_target
-from jaxscan.source.metadata import Metadata
+from tests.api.support import target_for
 
 NEWEST = str(table.load().releases[-1])
 TREE_MAP = "import jax\n\njax.tree_map(abs, [])\n"
@@ -11,7 +10,9 @@ TREE_MAP = "import jax\n\njax.tree_map(abs, [])\n"
 @pytest.mark.parametrize(
     ("requirements", "asked", "release", "oldest"),
     [
-        (None, None, NEWEST, "0.4.38"),
+        (None, None, NEWEST, "0.1"),
+        (None, "latest", NEWEST, "0.1"),
+        (["jax==0.4.13"], "latest", NEWEST, "0.4.13"),
         (["numpy"], "0.4.30", "0.4.30", "0.4.30"),
         (["jax"], None, NEWEST, "0.1"),
         (["jax[cuda12]>=0.4.20,<0.6"], None, "0.5.3", "0.4.20"),
@@ -28,7 +29,7 @@ TREE_MAP = "import jax\n\njax.tree_map(abs, [])\n"
     ],
 )
 def test_target_and_oldest_supported_release(requirements, asked, release, oldest):
-    target = choose_target(table.load(), asked, Metadata(dependencies=requirements))
+    target = target_for(requirements, asked)
     assert (str(target.release), str(target.supported[0])) == (release, oldest)
 
 
@@ -57,7 +58,7 @@ def test_the_option_outranks_the_setting_and_the_run_says_which_was_used(workspa
 
 
 def test_jax_itself_is_not_judged(workspace):
-    files = {"setup.py": "", "jax/__init__.py": "", "jax/api.py": TREE_MAP}
+    files = {"setup.py": "", "jax/__init__.py": "", "jax/version.py": "", "jax/core.py": TREE_MAP}
     report = workspace.write(files).report(select="api")
     assert report.findings == []
     assert "JAX itself" in report.notices[0]

@@ -19,7 +19,7 @@ from jaxscan.syntax import nodes as n
 class Finder:
     def __init__(self, module: Module, target: Callable[[], Target]) -> None:
         self._target = target
-        self._sites = Sites(module, Prefilter(module, target))
+        self._sites = Sites(module, Prefilter(module, target).passes)
 
     def uses(self) -> list[Use]:
         imports = [use for site in self._sites.imports for use in self._imported(*site)]
@@ -32,7 +32,7 @@ class Finder:
         return Use(
             scope,
             node,
-            sites.parents.get(node),
+            sites.parents,
             name,
             stale,
             replacement_for(name, target.table, target.release),

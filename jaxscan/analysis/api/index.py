@@ -4,12 +4,13 @@ from functools import cache
 
 from jaxscan.analysis.api import table
 from jaxscan.analysis.api.finder import Finder
-from jaxscan.analysis.api.names import imports_own_jax
-from jaxscan.analysis.api.target import Target, choose_target
+from jaxscan.analysis.api.target import Target, TargetChooser
 from jaxscan.analysis.api.uses import Use
 from jaxscan.analysis.facts import patches
 from jaxscan.analysis.project import Project
+from jaxscan.analysis.requirements import Levels, ModuleRequirements
 from jaxscan.analysis.scopes import Module
+from jaxscan.source.folders import work_tree
 from jaxscan.syntax.walk import statements
 
 
@@ -18,20 +19,27 @@ class ApiIndex:
 
     def __init__(self, project: Project) -> None:
         self._project = project
+        self._requirements = project.analysis(ModuleRequirements)
+        self._target_under = cache(self._choose_target)
         self.target = cache(self._target)
         self.uses = cache(self._uses)
         self._is_patched = cache(self._find_patch)
 
-    def _target(self, asked: str | None) -> Target:
-        return choose_target(table.load(), asked, self._project.metadata)
+    def _target(self, module: Module, asked: str | None) -> Target:
+        return self._target_under(self._requirements.levels(module), asked)
+
+    def _choose_target(self, levels: Levels, asked: str | None) -> Target:
+        project = self._project
+        root = work_tree(project.root.folder) or project.root.folder
+        return TargetChooser(table.load(), levels, project.metadata, root).choose(asked)
 
     def _uses(self, module: Module, asked: str | None) -> list[Use]:
         """The uses that nothing guards, and whose import nothing guards."""
-        if imports_own_jax(module):
+        if module.imports_own_jax:
             return []
         return [
             use
-            for use in Finder(module, lambda: self.target(asked)).uses()
+            for use in Finder(module, lambda: self.target(module, asked)).uses()
             if not (use.guarded or (use.source and use.source.guarded))
             and not self._is_patched(use.stale.name)
         ]

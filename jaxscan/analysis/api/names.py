@@ -2,9 +2,16 @@
 
 from jaxscan.analysis.bindings import END, Binding, reaching
 from jaxscan.analysis.project import Project
-from jaxscan.analysis.resolver import External, Namespace, Reference
+from jaxscan.analysis.resolver import Reference
 from jaxscan.analysis.scopes import Module, Scope
 from jaxscan.syntax import nodes as n
+
+# The parts of JAX that `import jax` does not load.
+_SEPARATE = ("jax.example_libraries.", "jax.experimental.", "jax.extend.")
+
+
+def is_loaded_separately(name: str) -> bool:
+    return name.startswith(_SEPARATE)
 
 
 def is_jax(name: str) -> bool:
@@ -12,18 +19,12 @@ def is_jax(name: str) -> bool:
 
 
 def jax_name(reference: Reference) -> str | None:
-    """None where JAX is the project. A plain folder called `jax` does not hide the package."""
-    outside = isinstance(reference.target, External | Namespace) and reference.names
-    return reference.names[-1] if outside and is_jax(reference.names[-1]) else None
-
-
-def imports_own_jax(module: Module) -> bool:
-    return isinstance(module.project.resolver.module(module, "jax").target, Module)
+    """None where JAX is the project."""
+    return reference.external if is_jax(reference.external or "") else None
 
 
 def is_jax_itself(project: Project) -> bool:
-    stem = project.imports.find_top(project.root.folder, "jax")
-    return stem is not None and project.imports.file(stem) is not None
+    return project.imports.find_top(project.root.folder, "jax") is not None
 
 
 def links(chain: n.Expr) -> list[n.Expr]:

@@ -1,9 +1,8 @@
 """The places in a module that may name something of JAX, with only those functions parsed."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from jaxscan.analysis.annotations import unquoted
-from jaxscan.analysis.api.prefilter import Prefilter
 from jaxscan.analysis.scopes import Function, Module, Scope
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import children, walk
@@ -12,13 +11,15 @@ _LITERAL = frozenset({"typing.Literal"})
 
 
 class Sites:
-    def __init__(self, module: Module, prefilter: Prefilter) -> None:
+    def __init__(self, module: Module, matters: Callable[[Scope, int, int], bool]) -> None:
+        """`matters` tells whether a stretch of text, which a scope holds, is worth parsing."""
         self.chains: list[tuple[Scope, n.Name | n.Attribute]] = []  # each as long as it goes
         self.calls: list[tuple[Scope, n.Call]] = []  # those with keywords
         self.imports: list[tuple[Scope, n.Import | n.ImportFrom]] = []
+        self.strings: list[tuple[Scope, n.Expr]] = []  # outside annotations
         self.parents: dict[n.Node, n.Node] = {}  # within one scope
         self.in_annotations: set[n.Node] = set()
-        self._prefilter = prefilter
+        self._matters = matters
         self._pending: list[tuple[Scope, Iterable[n.Node]]] = [(module, module.body)]
         for scope, roots in self._pending:
             for node in walk(roots):
@@ -30,6 +31,8 @@ class Sites:
                 self.chains.append((scope, node))
             case n.Call() if node.keywords:
                 self.calls.append((scope, node))
+            case n.Constant(value=str()) | n.FormattedString() if node not in self.in_annotations:
+                self.strings.append((scope, node))
             case n.Import() | n.ImportFrom():
                 self.imports.append((scope, node))
             case n.Param(annotation=n.Expr() as annotation) | n.AnnAssign(annotation=annotation):
@@ -45,7 +48,7 @@ class Sites:
         outside = header.params if isinstance(header, n.Lambda) else children(header)
         self.parents.update((at, header) for at in outside if not isinstance(at, n.Stmt))
         if isinstance(inner, Function) and isinstance(header, n.DeferredDef):
-            if not self._prefilter.passes(scope, header.start, header.end):
+            if not self._matters(scope, header.start, header.end):
                 return
             signature = [*inner.params, *filter(None, [inner.returns])]
             self.parents.update(dict.fromkeys(signature, header))
@@ -70,4 +73,4 @@ class Sites:
                 stack += children(node)
 
     def _may_quote_a_name(self, scope: Scope, node: n.Constant) -> bool:
-        return isinstance(node.value, str) and self._prefilter.passes(scope, node.start, node.end)
+        return isinstance(node.value, str) and self._matters(scope, node.start, node.end)

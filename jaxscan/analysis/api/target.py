@@ -1,24 +1,26 @@
-"""Which JAX a project is judged against, and which releases a safe fix must keep working."""
+"""Which JAX a module is judged against, and which releases a safe fix must keep working."""
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from jaxscan.analysis.api.names import is_jax
 from jaxscan.analysis.api.table import Stale, Table
-from jaxscan.analysis.requirements import lower_bound, requirements_on
-from jaxscan.source.metadata import Metadata
-
-# A project that says nothing may well run on an older JAX than the newest.
-_ASSUMED_OLDEST = Version("0.4.38")
+from jaxscan.metadata.gathering import Metadata
+from jaxscan.metadata.records import Declarations, Role
+from jaxscan.metadata.versions import Declared, Pin, Range, declared, installed
+from jaxscan.source.errors import UsageError
+from jaxscan.source.folders import relative
 
 
 class Target(NamedTuple):
     table: Table
     release: Version
-    supported: tuple[Version, ...]  # what the requirements allow, and `release`
+    supported: tuple[Version, ...]  # each release that the project may run on, and `release`
     reason: str  # why it is this release
+    has_floor: bool  # if not, `supported` starts with the first release of all
+    unreadable: tuple[tuple[str, str], ...]  # files that may hold a pin, each with the cause
 
     def stale(self, name: str, imported: int = 1) -> Stale | None:
         return self.table.stale(name, self.release, imported)
@@ -31,33 +33,111 @@ class Target(NamedTuple):
         return [at for at in releases if is_jax(name) and not self.table.works(name, at)]
 
 
-def choose_target(table: Table, asked: str | None, metadata: Metadata) -> Target:
-    specifiers = [requirement.specifier for requirement in requirements_on(metadata, "jax")]
-    allowed = [at for at in table.releases if any(at in specifier for specifier in specifiers)]
-    # An installer takes a yanked release only when nothing else is allowed.
-    allowed = [at for at in allowed if at not in table.yanked] or allowed
-    if asked is not None:
-        release, reason = _asked_release(table, asked)
-    elif not specifiers:
-        release, reason = table.releases[-1], "the newest that jaxscan knows"
-        allowed = [at for at in table.releases if at >= _ASSUMED_OLDEST]
-    elif allowed:
-        release, reason = allowed[-1], "the newest known one that the requirements allow"
-    else:
-        release, reason = _closest(table, specifiers), "the closest known one to the requirements"
-    return Target(table, release, tuple(sorted({*allowed, release})), reason)
+def _about_jax(level: Declarations) -> Declared:
+    own = declared(level, "jax")
+    if own.locked or any(found.specifier for found in own.ranges):
+        return own
+    # JAX runs only with a jaxlib of about its own release, so a pin of that pins both.
+    stand_in = declared(level._replace(locks=()), "jaxlib")
+    ranges = [found for found in stand_in.ranges if found.specifier]
+    return own._replace(ranges=own.ranges + ranges, pinned=stand_in.pinned)
 
 
-def _asked_release(table: Table, asked: str) -> tuple[Version, str]:
-    release = _at_or_before(table, Version(asked))
-    exact = release == Version(asked)
-    return release, "as jax-version asks" if exact else f"the closest known one to {asked}"
+class TargetChooser:
+    """`levels` are the declarations that speak for a module, nearest first."""
+
+    def __init__(
+        self, table: Table, levels: Sequence[Declarations], metadata: Metadata, root: str
+    ) -> None:
+        self._table, self._metadata, self._root = table, metadata, root
+        self._levels = list(map(_about_jax, levels))
+        self._own = [pin for level in self._levels for pin in level.installed]
+        self._active = installed(metadata.active, "jax")
+
+    def choose(self, asked: str | None) -> Target:
+        version, reason = self._as_asked(asked) if asked else self._as_declared()
+        release = self._known(version)
+        if release != version:
+            reason = f"the closest known one to {version}, {reason}"
+        ranges = [found for level in self._levels for found in level.ranges]
+        unreadable = [failure for level in self._levels for failure in level.unreadable]
+        stated = {self._known(pin.version) for level in self._levels for pin in level.locked}
+        stated.update(release for found in ranges for release in self._allowed([found]))
+        seen = {self._known(pin.version) for pin in self._own + self._active}
+        # An environment shows what one machine has, and is no floor. The user's own word is one.
+        is_known = not unreadable and (bool(stated) or asked not in (None, "latest"))
+        supported = {*(stated if is_known else self._table.releases), *seen, release}
+        has_floor = is_known and all(found.floor for found in ranges)
+        named = tuple((relative(file, self._root), cause) for file, cause in unreadable)
+        return Target(self._table, release, tuple(sorted(supported)), reason, has_floor, named)
+
+    def _as_asked(self, asked: str) -> tuple[Version, str]:
+        if asked == "latest":
+            return self._table.releases[-1], "the newest that jaxscan knows, as jax-version asks"
+        if asked != "installed":
+            return Version(asked), "as jax-version asks"
+        for pin in self._own or self._active or installed(self._metadata.running, "jax"):
+            return pin.version, f"as installed in {pin.source}"
+        raise UsageError(
+            'jax-version is "installed", but JAX is in none of the project\'s environment, the '
+            "active one and jaxscan's own. Activate the right one, or give a version number."
+        )
+
+    def _as_declared(self) -> tuple[Version, str]:
+        nearer: list[list[Range]] = []
+
+        def fitting(pins: Iterable[Pin]) -> list[Pin]:
+            """A workspace's lock holds for its members, but not against what they require."""
+            return [
+                pin
+                for pin in pins
+                if all(any(found.allows(pin.version) for found in ranges) for ranges in nearer)
+            ]
+
+        for level in self._levels:
+            for verb, pins in ("locks", level.locked), ("pins", level.pinned):
+                if pin := max(fitting(pins), default=None):
+                    return pin.version, f"which {relative(pin.source, self._root)} {verb}"
+            if ranges := _in_use(level.ranges):
+                nearer.append(ranges)
+        # An active environment that the requirements rule out belongs to another project.
+        for pin in self._own or fitting(self._active):
+            return pin.version, f"as installed in {pin.source}"
+        return self._newest_allowed(nearer)
+
+    def _newest_allowed(self, levels: list[list[Range]]) -> tuple[Version, str]:
+        allowed, files = set(self._table.releases), None
+        for ranges in levels:
+            narrowed = allowed.intersection(self._allowed(ranges)) or allowed
+            if files is None or max(narrowed) < max(allowed):
+                files = sorted({relative(found.file, self._root) for found in ranges})
+            allowed = narrowed
+        if files is None:
+            return max(allowed), "the newest that jaxscan knows, as it found no requirement on JAX"
+        return max(allowed), f"the newest known one allowed by {', '.join(files)}"
+
+    def _allowed(self, ranges: Iterable[Range]) -> set[Version]:
+        releases: set[Version] = set()
+        for found in ranges:
+            allowed = set(filter(found.allows, self._table.releases))
+            # An installer takes a yanked release only when nothing else is allowed.
+            closest = {self._known(found.floor or self._table.releases[0])}
+            releases |= allowed - self._table.yanked or allowed or closest
+        return releases
+
+    def _known(self, version: Version) -> Version:
+        releases = self._table.releases
+        return max((release for release in releases if release <= version), default=releases[0])
 
 
-def _closest(table: Table, specifiers: list[SpecifierSet]) -> Version:
-    bound = max(filter(None, map(lower_bound, specifiers)), default=table.releases[0])
-    return _at_or_before(table, Version(bound.base_version))
+def _in_use(ranges: list[Range]) -> list[Range]:
+    """Those that say which releases people work with.
 
-
-def _at_or_before(table: Table, version: Version) -> Version:
-    return max((at for at in table.releases if at <= version), default=table.releases[0])
+    A requirements file or an extra narrows what the package publishes. A job of CI counts only
+    where nothing else speaks.
+    """
+    readable = [found for found in ranges if found.specifier]
+    for role in Role.INSTALLED, Role.PUBLISHED, Role.TESTED:
+        if chosen := [found for found in readable if found.role is role]:
+            return chosen
+    return []

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from jaxscan.analysis.api.guards import Parents
 from jaxscan.analysis.api.replacements import RENAMES, Replacement
 from jaxscan.analysis.api.table import Stale
-from jaxscan.analysis.scopes import Scope
+from jaxscan.analysis.scopes import Function, Scope
 from jaxscan.syntax import nodes as n
 
 
@@ -15,7 +17,7 @@ class Use:
     scope: Scope
     # An expression, a keyword argument, an import's alias, or a `from` import that moves whole.
     node: n.Node
-    parent: n.Node | None
+    parents: Parents  # of all nodes in its module
     name: str  # the dotted name that it stands for
     stale: Stale  # the part of the name that is at fault
     replacement: Replacement | None
@@ -24,6 +26,20 @@ class Use:
     # An expression that reaches a stale name through a stale import depends on that import.
     source: Use | None = None
     dependents: list[Use] = field(default_factory=list)
+
+    @property
+    def parent(self) -> n.Node | None:
+        return self.parents.get(self.node)
+
+    def surroundings(self) -> Iterator[n.Node]:
+        """The nodes around it, innermost first, up to the body of its `def` or class."""
+        scope, node = self.scope, self.node
+        while True:
+            while node in self.parents:
+                yield (node := self.parents[node])
+            if not (isinstance(scope, Function) and isinstance(scope.header, n.Lambda)):
+                return
+            node, scope = scope.header, scope.parent
 
     @property
     def is_import(self) -> bool:

@@ -24,6 +24,10 @@ class HiddenOverrides:
         self._adrift = cache(self._find_adrift)
 
     def in_broken_file(self, cls: Class, name: str) -> Module | None:
+        # A broken cell may well run elsewhere, under a magic or a Python that jaxscan lacks.
+        unread = cls.module.document.masked_lines() if cls.module.facts.broken_cells else []
+        if any(f"def {name}" in line for line in unread):
+            return cls.module
         for module in self._unreadable:
             if f"def {name}".encode() in module.data:
                 family = (at.name for at in (cls, *descendants(cls)))

@@ -55,7 +55,7 @@ def public_name(scope: Scope, expr: n.Expr) -> str:
 
 
 def is_part_of_jax(module: Module) -> bool:
-    return module.name.partition(".")[0] == "jax"
+    return module.name.partition(".")[0] == "jax" and module.imports_own_jax
 
 
 def is_sealed(module: Module, user: Module) -> bool:

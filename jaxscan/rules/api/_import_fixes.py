@@ -4,8 +4,9 @@ from jaxscan.analysis.api.names import links
 from jaxscan.analysis.api.target import Target
 from jaxscan.analysis.api.uses import Use
 from jaxscan.analysis.scopes import Function
+from jaxscan.analysis.visibility import StarImports
 from jaxscan.findings import Edit
-from jaxscan.fixes.importer import import_name, remove_alias
+from jaxscan.fixes.importer import import_name, is_used_unseen, remove_alias
 from jaxscan.fixes.redirect import redirect
 from jaxscan.rules.api._safety import Remedy, doubt, offer
 from jaxscan.syntax import nodes as n
@@ -57,6 +58,12 @@ def _respelt(use: Use) -> list[Edit]:
     alias = use.node
     assert isinstance(alias, n.Alias)
     if alias.asname or alias.name == word or use.parent not in use.scope.module.body:
+        return []
+    module = use.scope.module
+    # What a library's star import brings is not known, and it may bring either word.
+    if module.project.analysis(StarImports).from_outside(module) or is_used_unseen(
+        module, alias.name
+    ):
         return []
     edits: list[Edit] = []
     for dependent in use.dependents:

@@ -1,15 +1,29 @@
 """Whether putting a replacement in a stale name's place can change or break anything."""
 
+import re
+import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from jaxscan.analysis.api.names import is_jax
+from jaxscan.analysis.api.probes import called_word
+from jaxscan.analysis.api.reflection import Reflection
 from jaxscan.analysis.api.replacements import Kind
+from jaxscan.analysis.api.signatures import CallShape, first_mismatch
 from jaxscan.analysis.api.target import Target
 from jaxscan.analysis.api.uses import Use
 from jaxscan.analysis.bindings import bound_name
+from jaxscan.analysis.library import PARTIAL
+from jaxscan.analysis.scopes import Scope
 from jaxscan.findings import Edit, Fix, Location
 from jaxscan.fixes.importer import is_imported_elsewhere
 from jaxscan.syntax import nodes as n
+
+_ECHO = re.compile(r"[\s)]*=(?!=)")
+# Their decorators ignore annotations, or only check arguments against them.
+_NEVER_DISPATCH = sys.stdlib_module_names | {
+    "beartype", "chex", "equinox", "flax", "haiku", "jax", "jaxtyping", "typeguard",
+}  # fmt: skip
 
 
 class Remedy(NamedTuple):
@@ -30,18 +44,14 @@ def offer(
 
 def doubt(use: Use, target: Target) -> str | None:
     """Why the rename is not safe, or None if it is."""
-    assert use.replacement is not None
-    if not _is_equivalent(use):
+    if not is_equivalent(use):
         return "it may not behave the same here"
-    # Code that uses the old name never ran on a release from before that name.
-    first = use.stale.history.first_release
-    releases = [at for at in target.supported if at >= first]
-    if lacking := target.lacking(use.replacement.name, releases):
-        return f"the project may run on JAX {lacking[0]}, which lacks it"
-    return next(filter(None, (doubt(at, target) for at in use.dependents)), None)
+    own = _release_doubt(use, target) or _project_doubt(use)
+    return own or next(filter(None, (doubt(at, target) for at in use.dependents)), None)
 
 
-def _is_equivalent(use: Use) -> bool:
+def is_equivalent(use: Use) -> bool:
+    """Whether this kind of replacement can stand in at this kind of place."""
     assert use.replacement is not None
     kind = use.replacement.kind
     if kind is Kind.SAME:
@@ -59,3 +69,88 @@ def _is_exported(use: Use) -> bool:
     if not use.dependents or "__init__." in module.path:
         return True
     return isinstance(use.node, n.Alias) and is_imported_elsewhere(module, bound_name(use.node))
+
+
+def _release_doubt(use: Use, target: Target) -> str | None:
+    assert use.replacement is not None
+    new = use.replacement.name
+    # Code that uses the old name never ran on a release from before that name.
+    releases = [at for at in target.supported if at >= use.stale.history.first_release]
+    if lacking := target.lacking(new, releases):
+        fault = f"JAX {lacking[-1]}, which lacks it"
+    elif is_jax(new) and not _is_only_a_type(use):
+        mismatch = first_mismatch(use.name, new, _shape(use), releases[::-1])
+        if mismatch is None or (use.is_import and not _is_exported(use)):
+            return None
+        if mismatch == releases[-1]:
+            return "its parameters or members have changed too"
+        fault = f"JAX {mismatch}, where it has other parameters or members"
+    else:
+        return None
+    if target.has_floor:
+        return f"the project may run on {fault}"
+    return f"no requirement such as `jax>={target.release}` rules out {fault}"
+
+
+def _is_only_a_type(use: Use) -> bool:
+    holder = next((at for at in use.surroundings() if not isinstance(at, n.Tuple)), None)
+    is_tested = isinstance(holder, n.Call) and called_word(holder) in ("isinstance", "issubclass")
+    return use.in_annotation or is_tested or isinstance(holder, n.Handler)
+
+
+def _shape(use: Use) -> CallShape | str | None:
+    """How the name is used, as `first_mismatch` takes it."""
+    if call := use.call:
+        keywords = tuple(keyword.name or "" for keyword in call.keywords)
+        is_open = "" in keywords or any(isinstance(at, n.Starred) for at in call.args)
+        return None if is_open else CallShape(len(call.args), keywords)
+    if isinstance(use.parent, n.Definition) and use.node in use.parent.decorators:
+        return CallShape(1)
+    return use.parent.attr if isinstance(use.parent, n.Attribute) else None
+
+
+def _project_doubt(use: Use) -> str | None:
+    """What the project's own code does that a rename would upset."""
+    assert use.replacement is not None
+    reflection = use.scope.project.analysis(Reflection)
+    if _is_echoed(use):
+        return "an f-string prints its spelling"
+    for name in () if isinstance(use.node, n.Keyword) else (use.name, use.replacement.name):
+        if is_jax(name) and reflection.is_reached_by_string(name):
+            return f"the project also patches `{name}`, or looks it up by a string"
+    is_wider = use.replacement.kind is Kind.WIDER_TYPE
+    if is_wider and (_may_dispatch(use) or reflection.is_compared(use.name)):
+        return "the project may dispatch on that type"
+    if isinstance(use.parent, n.ImportFrom) and reflection.needs_loading(use.parent.module):
+        return f"other code may rely on this import to load `{use.parent.module}`"
+    return None
+
+
+def _is_echoed(use: Use) -> bool:
+    """As in `f"{x=}"`."""
+    fields = (
+        field
+        for string in use.surroundings()
+        if isinstance(string, n.FormattedString)
+        for field in string.values
+        if field.start <= use.node.start < field.end
+    )
+    return any(_ECHO.match(use.scope.module.text, field.end) for field in fields)
+
+
+def _may_dispatch(use: Use) -> bool:
+    """Whether it annotates a function that may be registered under its parameters' types."""
+    holder = next((at for at in use.surroundings() if isinstance(at, n.Stmt)), None)
+    if not isinstance(holder, n.Definition):
+        return False
+    if holder.name in use.scope.project.analysis(Reflection).registered:
+        return True
+    return not all(_never_dispatches(use.scope, decorator) for decorator in holder.decorators)
+
+
+def _never_dispatches(scope: Scope, decorator: n.Expr) -> bool:
+    if isinstance(decorator, n.Call):
+        is_partial = decorator.args and scope.which(decorator.func, PARTIAL)
+        return _never_dispatches(scope, decorator.args[0] if is_partial else decorator.func)
+    name = scope.resolve(decorator).external or ""
+    return name.partition(".")[0] in _NEVER_DISPATCH and not name.endswith(".register")

@@ -1,18 +1,15 @@
 """How to write a replacement at a use, with the import that it needs."""
 
-from jaxscan.analysis.api.names import is_jax, links
+from jaxscan.analysis.api.names import is_jax, is_loaded_separately, links
 from jaxscan.analysis.api.target import Target
 from jaxscan.analysis.api.uses import Use
 from jaxscan.analysis.scopes import Module
 from jaxscan.fixes.importer import Spelling, spell
 from jaxscan.syntax import nodes as n
 
-# The homes of replacements that `import jax` does not load.
-_SEPARATE = ("jax.example_libraries.", "jax.experimental.", "jax.extend.")
-
 
 def module_to_load(name: str, target: Target) -> str | None:
-    if not name.startswith(_SEPARATE):
+    if not is_loaded_separately(name):
         return None
     return name if target.table.module(name).changes else name.rpartition(".")[0]
 

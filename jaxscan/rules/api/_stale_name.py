@@ -1,6 +1,6 @@
 """What the two rules share: they differ only in how far gone the name is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
 from jaxscan.analysis.api.index import ApiIndex
@@ -13,8 +13,8 @@ from jaxscan.analysis.scopes import Module
 from jaxscan.findings import Finding, Note
 from jaxscan.rules.api._fixes import remedy
 from jaxscan.rules.api._import_fixes import can_redirect
-from jaxscan.rules.api._safety import doubt
-from jaxscan.rules.api._wording import advice, message
+from jaxscan.rules.api._safety import is_equivalent
+from jaxscan.rules.api._wording import advice, message, target_notices
 from jaxscan.rules.base import Rule
 
 
@@ -25,7 +25,7 @@ class StaleNameRule(Rule):
         index, asked = module.project.analysis(ApiIndex), self.settings.jax_version
         uses = [use for use in index.uses(module, asked) if use.stale.removed == self.removed]
         for use in uses:
-            target = index.target(asked)
+            target = index.target(module, asked)
             if use.source and not _needs_own_finding(use, use.source, target):
                 continue
             offered = remedy(use, uses, target)
@@ -40,12 +40,13 @@ class StaleNameRule(Rule):
                 notes=notes,
             )
 
-    def notices(self, project: Project) -> Iterator[str]:
+    def notices(self, project: Project, targets: Sequence[Module]) -> Iterator[str]:
         if is_jax_itself(project):
             yield "This project is JAX itself, so its names were not checked against a release."
         elif any(b"jax" in module.data for module in project.modules.values()):
-            target = project.analysis(ApiIndex).target(self.settings.jax_version)
-            yield f"Names were checked against JAX {target.release}, {target.reason}."
+            index, asked = project.analysis(ApiIndex), self.settings.jax_version
+            for module in [module for module in targets if b"jax" in module.data] or targets[:1]:
+                yield from target_notices(index.target(module, asked), is_asked=asked is not None)
 
 
 def _needs_own_finding(use: Use, source: Use, target: Target) -> bool:
@@ -54,7 +55,7 @@ def _needs_own_finding(use: Use, source: Use, target: Target) -> bool:
     is_same = kind is Kind.SAME or (kind is Kind.SAME_TYPE and not use.call)
     if is_same and source.moves_with_dependents:
         return False
-    if can_redirect(source, target) and not doubt(source, target):
+    if can_redirect(source, target) and all(map(is_equivalent, [source, *source.dependents])):
         return False
     # A deprecated name warns where it is imported, and its uses still work.
     return use.stale.removed or use.name != source.name or kind is Kind.INDEXED

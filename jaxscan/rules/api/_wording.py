@@ -1,4 +1,6 @@
-"""The message and the help line for a use of a stale name."""
+"""The message and the help line for a use of a stale name, and what a run says of its target."""
+
+from collections.abc import Iterator
 
 from jaxscan.analysis.api.replacements import Kind
 from jaxscan.analysis.api.table import State
@@ -7,6 +9,15 @@ from jaxscan.analysis.api.uses import Use
 from jaxscan.rules.api._safety import Remedy
 
 _INTERNALS = ("jax.core.", "jax.interpreters.", "jax.lib.")
+
+
+def target_notices(target: Target, *, is_asked: bool) -> Iterator[str]:
+    notice = f"Names were checked against JAX {target.release}, {target.reason}."
+    if not is_asked and target.release < target.table.releases[-1]:
+        notice += " `--jax-version latest` shows what an upgrade would break."
+    yield notice
+    for file, cause in target.unreadable:
+        yield f"{file} could not be read ({cause}), so fixes allow for any release of JAX."
 
 
 def message(use: Use, target: Target) -> str:

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable
 
-from jaxscan.analysis.requirements import needs_python, requirements_on
+from jaxscan.analysis.requirements import ModuleRequirements
 from jaxscan.analysis.scopes import Function
 from jaxscan.analysis.selftype.verdicts import Verdict, Verdicts
 from jaxscan.findings import Edit, Finding, Fix, Safety
 from jaxscan.fixes.importer import import_name
 from jaxscan.rules.base import Rule
+from jaxscan.rules.self._backport import Backports
 from jaxscan.syntax import nodes as n
 
 _BACKPORT = "typing_extensions"
 _ADD_DEPENDENCY = (
-    "The fixes import typing_extensions, which the project does not always depend on. Add it."
+    "The fixes import typing_extensions, which the project does not always depend on. Add it, or "
+    "on Python 3.11 and later set `requires-python` or `self-import`."
 )
 
 
@@ -21,20 +23,21 @@ class AnnotatingRule(Rule):
         self, method: Function, title: str, safety: Safety, edits: Iterable[Edit]
     ) -> Fix | None:
         """The edits, which spell `Self`, with the import that they need."""
-        metadata = method.project.metadata
-        is_modern = needs_python(metadata, "3.11")
+        module = method.module
+        oldest = method.project.analysis(ModuleRequirements).oldest_python(module)
+        is_modern = oldest is not None and oldest.release >= (3, 11)
         source = self.settings.self_import or ("typing" if is_modern else _BACKPORT)
         spelling = import_name(method.parent, method.start, source, "Self")
         if spelling is None:
             return None
+        fix = Fix(title, safety, (*edits, *spelling.edits))
         # A stub is never imported, and type checkers bring the backport along.
-        is_new = spelling.edits and source == _BACKPORT and not method.module.is_stub
-        is_listed = any(at.marker is None for at in requirements_on(metadata, _BACKPORT))
-        is_unlisted = metadata.dependencies is not None and not is_listed
-        notice = _ADD_DEPENDENCY if is_new and is_unlisted else ""
-        if is_new and method.module.name == "setup":  # it runs before anything is installed
-            safety = "unsafe"
-        return Fix(title, safety, (*edits, *spelling.edits), notice=notice)
+        if not spelling.edits or source != _BACKPORT or module.is_stub:
+            return fix
+        backport = method.project.analysis(Backports).of(module)
+        if backport.lack:
+            fix = fix._replace(title=f"{title} ({backport.lack})", safety="unsafe")
+        return fix if backport.is_declared else fix._replace(notice=_ADD_DEPENDENCY)
 
     def wanting_self(self, method: Function, verdict: Verdict, message: str) -> Finding:
         node = method.node

@@ -17,6 +17,14 @@ def _take_streams() -> tuple[TextIO, TextIO]:
     replies = os.fdopen(os.dup(1), "w", encoding="utf-8", buffering=1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+
+    def let_go() -> None:
+        for stream in requests, replies:
+            os.dup2(0, stream.fileno())
+
+    # A forked child that kept the pipes open would hide a crash of this process.
+    if sys.platform != "win32":
+        os.register_at_fork(after_in_child=let_go)
     return requests, replies
 
 

@@ -25,6 +25,7 @@ def serve(requests: TextIO, replies: TextIO) -> None:
         "order": _order,
     }
     print(json.dumps({"probe": {}}), file=replies)
+    own_process = os.getpid()
     for line in requests:
         request = json.loads(line)
         warnings.simplefilter("ignore")
@@ -33,17 +34,28 @@ def serve(requests: TextIO, replies: TextIO) -> None:
             reply = handlers[request.pop("do")](**request)
         except BaseException as error:
             reply = {"error": objects.describe_error(error)}
+        if os.getpid() != own_process:  # the user's code forked, and the copy must not answer too
+            os._exit(0)
         reply["seconds"] = time.process_time() - started
         print(json.dumps({"probe": reply}), file=replies)
 
 
 def _import(module: str, path: str | None) -> Reply:
-    settings = dict(jax.config.values)
-    found = getattr(importlib.import_module(module), "__file__", None)
-    if path and not (found and os.path.samefile(found, path)):
-        return {"error": f"the name `{module}` imports {found or 'a built-in module'} instead"}
+    settings, search = dict(jax.config.values), _module_search()
+    reply: Reply = {}
+    try:
+        found = getattr(importlib.import_module(module), "__file__", None)
+        if path and not (found and os.path.samefile(found, path)):
+            reply["error"] = f"the name `{module}` imports {found or 'a built-in module'} instead"
+    except BaseException as error:
+        reply["error"] = objects.describe_error(error)
     changed = any(jax.config.values[name] != value for name, value in settings.items())
-    return {"configures_jax": changed}
+    return {**reply, "configures_jax": changed, "redirects_imports": _module_search() != search}
+
+
+def _module_search() -> list[str]:
+    """Where an import looks, without the subfolders that installed packages harmlessly add."""
+    return [os.getcwd(), *(str(at) for at in sys.path if "-packages" + os.sep not in str(at))]
 
 
 def _judge(module: str, qualname: str, standing: str, **options: Any) -> Reply:
@@ -74,10 +86,14 @@ def _order(program: str) -> Reply:
 
 @contextlib.contextmanager
 def _in_scratch_folder() -> Iterator[None]:
-    """A constructor that takes a guessed string for a file name must not litter the project."""
-    previous = os.getcwd()
+    """A constructor that takes a guessed string for a file name must not litter the project.
+
+    Nor may one that edits `sys.path` affect the next class.
+    """
+    previous, search_path = os.getcwd(), sys.path[:]
     os.chdir(os.environ["JAXSCAN_SCRATCH"])
     try:
         yield
     finally:
         os.chdir(previous)
+        sys.path = search_path

@@ -2,6 +2,7 @@
 
 import contextlib
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -77,10 +78,7 @@ def _public_properties(cls: type) -> list[str]:
 def _time_limit() -> Iterator[None]:
     """Interrupt slow work, where a timer is to be had and nobody else is using it."""
     in_main_thread = threading.current_thread() is threading.main_thread()
-    if (
-        not (in_main_thread and hasattr(signal, "setitimer"))
-        or signal.getitimer(signal.ITIMER_REAL)[0]
-    ):
+    if sys.platform == "win32" or not in_main_thread or signal.getitimer(signal.ITIMER_REAL)[0]:
         yield
         return
 

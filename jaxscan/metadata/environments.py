@@ -1,0 +1,67 @@
+"""Python environments, read from the metadata on disk and never started."""
+
+import os
+import re
+import site
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from jaxscan.metadata.files import UNREADABLE, read_text
+from jaxscan.metadata.records import Environment
+from jaxscan.source.folders import holds
+
+_PACKAGE_FOLDERS = ("lib/python*/site-packages", "Lib/site-packages")
+_SEES_NO_OTHERS = re.compile(r"include-system-site-packages *= *false", re.IGNORECASE)
+
+
+def installed_in(packages: Path, name: str, *, is_isolated: bool = False) -> Environment:
+    distributions = sorted(path.name for path in packages.glob("*.*-info"))
+    return Environment(name, str(packages), tuple(distributions), is_isolated)
+
+
+def _at(prefix: Path, name: str) -> Iterator[Environment]:
+    with suppress(*UNREADABLE):
+        is_isolated = bool(_SEES_NO_OTHERS.search(read_text(prefix / "pyvenv.cfg")))
+        for pattern in _PACKAGE_FOLDERS:
+            for packages in sorted(prefix.glob(pattern)):
+                yield installed_in(packages, name, is_isolated=is_isolated)
+
+
+def own_environments(folder: Path, children: list[str]) -> Iterator[Environment]:
+    """Those among the subfolders `children`, with `.venv` first."""
+    names = sorted(children, key=lambda name: (name != ".venv", name))
+    prefixes = [folder / name for name in names]
+    prefixes += sorted(folder.glob(".pixi/envs/*")) if ".pixi" in children else ()
+    for prefix in prefixes:
+        if holds(str(prefix), "pyvenv.cfg", "conda-meta"):
+            yield from _at(prefix, f"`{prefix.relative_to(folder).as_posix()}`")
+
+
+def active_prefixes() -> list[Path]:
+    active = [os.environ.get("VIRTUAL_ENV")]
+    # Conda's base environment is active in every shell, and says nothing about the project.
+    if os.environ.get("CONDA_DEFAULT_ENV") != "base":
+        active.append(os.environ.get("CONDA_PREFIX"))
+    return [Path(prefix) for prefix in active if prefix]
+
+
+def active_environments() -> Iterator[Environment]:
+    for prefix in active_prefixes():
+        yield from _at(prefix, "the active environment")
+
+
+def running_environments() -> Iterator[Environment]:
+    """jaxscan's own, which may well be a tool's or a hook's and not the project's."""
+    for packages in (*site.getsitepackages(), site.getusersitepackages()):
+        yield installed_in(Path(packages), "jaxscan's own environment")
+
+
+def installed_version(environment: Environment, package: str) -> str | None:
+    stem = re.sub(r"[-_.]+", "_", package).lower()
+    for name in environment.distributions:
+        if re.split(r"-|\.(?=\w+-info$)", name)[0].lower() == stem:
+            from importlib.metadata import Distribution  # slow to import
+
+            return Distribution.at(Path(environment.packages, name)).version or None
+    return None

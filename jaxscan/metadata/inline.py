@@ -1,0 +1,34 @@
+"""What a file declares about itself: a script's metadata block, or a notebook's installs."""
+
+import re
+import tomllib
+from pathlib import Path
+
+from jaxscan.metadata.files import UNREADABLE, cause, select, strings
+from jaxscan.metadata.pip import from_commands
+from jaxscan.metadata.records import Declarations, Requirements, Role
+from jaxscan.source.document import Document
+
+_SCRIPT_BLOCK = re.compile(r"^# /// script *\n((?:#(?: .*)?\n)*?)# /// *$", re.MULTILINE)
+
+
+def script_declarations(document: Document) -> Declarations | None:
+    """The block of PEP 723. Runners install what it lists and nothing of the project's."""
+    block = "# /// script" in document.text and _SCRIPT_BLOCK.search(document.text)
+    if not block:
+        return None
+    try:
+        table = tomllib.loads("\n".join(line[2:] for line in block[1].splitlines()))
+    except UNREADABLE as error:
+        return Declarations(unreadable=((document.path, cause(error)),))
+    pythons = (f"python{versions}" for versions in select(table, "requires-python"))
+    lines = (*strings(table.get("dependencies")), *pythons)
+    return Declarations((Requirements(document.path, Role.PUBLISHED, lines),))
+
+
+def notebook_declarations(document: Document) -> Declarations:
+    try:
+        found = from_commands(document.masked_lines(), Path(document.path), Role.INSTALLED)
+        return Declarations(tuple(found))
+    except UNREADABLE as error:
+        return Declarations(unreadable=((document.path, cause(error)),))

@@ -1,0 +1,82 @@
+"""Requirements files, and `pip install` commands in Dockerfiles, scripts and notebooks."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from jaxscan.metadata.dialects import from_match_spec
+from jaxscan.metadata.files import read_text
+from jaxscan.metadata.records import Requirements, Role
+
+_COMMENT = re.compile(r"(?:^|\s)#.*", re.MULTILINE)
+_INCLUDE = re.compile(r"(?:-r|-c|--requirement|--constraint)[ =]*(\S+)")
+_OPTIONS = re.compile(r"\s+--?[a-zA-Z].*")
+_EGG = re.compile(r"#egg=([\w.-]+)")
+_REPOSITORY_OR_ARCHIVE = re.compile(r".*/([A-Za-z]\w*?)(?:\.git)?(?:@[^/]*|-\d[^/]*)?/?$")
+_INSTALL = re.compile(
+    r"\b(?:(?P<conda>conda|mamba|micromamba)|pip[\d.]*|uv|poetry|pdm)"
+    r" +(?:-\S+ +)*(?:install|add|create) (?P<arguments>[^\n&|]*)"
+)
+_VARIABLE = re.compile(r"^\s*(?:ARG |ENV |export )?(\w+)=[\"']?(\d[\w.]*)", re.MULTILINE)
+
+
+def _from_url(url: str) -> str:
+    """A bare link, under the name of what it installs."""
+    name = _EGG.search(url) or _REPOSITORY_OR_ARCHIVE.match(url.partition("#")[0])
+    return f"{name[1]} @ {url}" if name else url
+
+
+def requirement_lines(text: str, folder: Path, seen: set[str] | None = None) -> Iterator[str]:
+    """The requirements in the text of a requirements file, and in the files that it includes."""
+    seen = set() if seen is None else seen
+    for line in _COMMENT.sub("", text.replace("\\\n", "")).splitlines():
+        line = re.sub(r"^(?:-e|--editable)[ =]+", "", line.strip())
+        if included := _INCLUDE.match(line):
+            yield from file_lines(folder / included[1], seen)
+        elif line and not line.startswith("-"):
+            line = _OPTIONS.sub("", line)
+            yield _from_url(line) if re.match(r"[\w+]+://", line) else line
+
+
+def file_lines(path: Path, seen: set[str] | None = None) -> Iterator[str]:
+    seen = set() if seen is None else seen
+    if (real := os.path.realpath(path)) not in seen:
+        seen.add(real)
+        yield from requirement_lines(read_text(path), path.parent, seen)
+
+
+def from_requirements_file(path: Path) -> Iterator[Requirements]:
+    yield Requirements(str(path), Role.INSTALLED, tuple(file_lines(path)))
+
+
+def from_commands(lines: Iterable[str], path: Path, role: Role) -> Iterator[Requirements]:
+    """One list for each command that installs packages."""
+    text = _COMMENT.sub("", "\n".join(lines)).replace("\\\n", " ")
+    variables = dict(_VARIABLE.findall(text))
+    for command in _INSTALL.finditer(text):
+        arguments = re.sub(
+            r"\$\{?(\w+)\}?", lambda use: variables.get(use[1], use[0]), command["arguments"]
+        )
+        words = arguments.split()
+        with suppress(ValueError):  # the command stands inside a longer quotation
+            words = shlex.split(arguments)
+        words = [word.strip("\"';") for word in words]
+        if command["conda"]:
+            listed = tuple(from_match_spec(word) for word in words if not word.startswith("-"))
+        else:
+            joined = re.sub(
+                r"^(-r|-c|--requirement|--constraint)\n", r"\1 ", "\n".join(words), flags=re.M
+            )
+            listed = tuple(requirement_lines(joined, path.parent))
+        yield Requirements(str(path), role, listed)
+
+
+def from_dockerfile(path: Path) -> Iterator[Requirements]:
+    return from_commands([read_text(path)], path, Role.INSTALLED)
+
+
+def from_job(path: Path) -> Iterator[Requirements]:
+    return from_commands([read_text(path)], path, Role.TESTED)

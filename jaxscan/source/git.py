@@ -1,0 +1,72 @@
+"""Asks git for the files of a work tree, in a way that lets the repository start no program."""
+
+import os
+import re
+import shutil
+import subprocess
+from typing import NamedTuple
+
+_SUBMODULE_MODE = "160000"
+_UNOPENED = re.compile(r"^warning: could not open directory '(.*)/': (.*)$", re.MULTILINE)
+# git sets these for a hook. They name the hook's repository, which need not be the one to list.
+_INHERITED = re.compile(r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX)")
+
+
+class GitUnavailable(Exception):
+    """git is missing, or refuses the repository. The message says which."""
+
+
+class GitFiles(NamedTuple):
+    """Paths start from the listed folder, and are written with `/`."""
+
+    tracked: list[str]  # some may have been deleted since
+    untracked: list[str]  # without the ignored ones
+    repositories: list[str]  # submodules, and other work trees inside this one
+    unreadable: dict[str, str]  # folders, each with the cause
+
+
+def _executable() -> str:
+    # Windows would also look in the working directory, where a checkout can put its own git.exe.
+    name = "git.exe" if os.name == "nt" else "git"
+    places = (os.path.join(folder, name) for folder in os.get_exec_path() if os.path.isabs(folder))
+    if found := next(filter(shutil.which, places), None):
+        return found
+    raise GitUnavailable("it is not installed")
+
+
+def _run(top: str, folder: str, *arguments: str) -> tuple[str, str]:
+    environment = {key: value for key, value in os.environ.items() if not _INHERITED.fullmatch(key)}
+    environment |= {
+        # A partial clone would fetch a missing ignore file, through a command of its own choosing.
+        "GIT_ALLOW_PROTOCOL": "none",
+        "GIT_CEILING_DIRECTORIES": os.path.dirname(top),
+        "LC_ALL": "C",
+    }
+    # The value is empty because git before 2.36 takes `false` for the name of a program.
+    command = [_executable(), "-c", "core.fsmonitor=", f"--work-tree={top}", *arguments]
+    try:
+        done = subprocess.run(
+            command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True
+        )
+    except OSError as error:
+        raise GitUnavailable(error.strerror) from error
+    complaints = os.fsdecode(done.stderr)
+    if done.returncode:
+        raise GitUnavailable(complaints.strip().partition("\n")[0].removeprefix("fatal: "))
+    return os.fsdecode(done.stdout), complaints
+
+
+def list_files(top: str, folder: str) -> GitFiles:
+    """What git sees under `folder`, which lies in the work tree at `top`."""
+    options = "-z", "-t", "--stage", "--others", "--exclude-standard"
+    listed, complaints = _run(top, folder, "ls-files", *options)
+    files = GitFiles([], [], [], dict(_UNOPENED.findall(complaints)))
+    for entry in filter(None, listed.split("\0")):
+        tag, _, rest = entry.partition(" ")
+        if tag == "?":
+            (files.repositories if rest.endswith("/") else files.untracked).append(rest.rstrip("/"))
+        else:
+            details, _, name = rest.partition("\t")
+            is_submodule = details.startswith(_SUBMODULE_MODE)
+            (files.repositories if is_submodule else files.tracked).append(name)
+    return files
