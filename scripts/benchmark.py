@@ -12,11 +12,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import click
 from corpus import JAXSCAN, pinned, source_of
+from growth_inputs import INPUTS, Input
 
 BARE_PARSE = (
     "import ast, pathlib\nfor at in pathlib.Path().rglob('*.py'): ast.parse(at.read_bytes())"
@@ -32,26 +34,6 @@ MAX_STARTUP_SECONDS = 0.15
 MAX_GROWTH = 12
 
 _FAILURE = re.compile(rb"^error:|^Traceback|No module named", re.MULTILINE)
-_CLASS = """
-@jax.tree_util.register_pytree_node_class
-class Node{index}({base}):
-    def __init__(self, value):
-        self.value = value
-
-    def scaled(self, factor):
-        return type(self)(self.value * factor)
-
-    @jax.jit
-    def norm{index}(self):
-        return self.scaled(2).value
-
-    def tree_flatten(self):
-        return (self.value,), None
-
-    @classmethod
-    def tree_unflatten(cls, aux, children):
-        return cls(*children)
-"""
 
 
 class Cost(NamedTuple):
@@ -147,29 +129,27 @@ def speed(scratch: Path, repeats: int, with_rivals: bool) -> Iterator[str]:
             yield title
 
 
-def many_copies(folder: Path, count: int) -> None:
+def _cost_of_copies(folder: Path, count: int) -> Cost:
     for index in range(count):
         copy_of_jax(folder / f"copy{index}")
+    return measure([*JAXSCAN, "report", "--no-cache"], folder)
 
 
-def many_classes(folder: Path, count: int, *, in_a_chain: bool = False) -> None:
-    bases = [f"Node{index - 1}" if in_a_chain and index else "" for index in range(count)]
-    classes = (_CLASS.format(index=index, base=base) for index, base in enumerate(bases))
-    (folder / "nodes.py").write_text("import jax\n" + "".join(classes))
+def _cost_of_written(written: Input, folder: Path, count: int) -> Cost:
+    for name, text in written.files(count).items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+    return measure([*JAXSCAN, written.command, "--no-cache", "--jax-version=0.10"], folder)
 
 
 def growth(scratch: Path) -> Iterator[str]:
-    inputs: list[tuple[str, int, Callable[[Path, int], None]]] = [
-        ("copies of JAX's source", 1, many_copies),
-        ("classes in one file", 300, many_classes),
-        ("levels of inheritance", 100, lambda at, size: many_classes(at, size, in_a_chain=True)),
+    inputs: list[tuple[str, int, Callable[[Path, int], Cost]]] = [
+        ("copies of JAX's source", 1, _cost_of_copies),
+        *((each.title, each.size, partial(_cost_of_written, each)) for each in INPUTS),
     ]
     click.echo("\n| Input | Seconds | Peak MB |\n|---|--:|--:|")
-    for title, size, write in inputs:
-        costs = []
-        for count in size, 10 * size:
-            write(folder := project(scratch / f"{count} {title}"), count)
-            costs.append(measure([*JAXSCAN, "report", "--no-cache"], folder))
+    for index, (title, size, cost_of) in enumerate(inputs):
+        costs = [cost_of(project(scratch / f"{index}-{at}"), at) for at in (size, 10 * size)]
         small, large = costs
         seconds = f"{small.seconds:.1f} → {large.seconds:.1f}"
         megabytes = f"{small.megabytes:.0f} → {large.megabytes:.0f}"

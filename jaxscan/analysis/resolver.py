@@ -6,10 +6,12 @@ import builtins
 import os
 import sys
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from jaxscan.analysis.bindings import END, Binding, comprehension_binding, reaching
 from jaxscan.analysis.scopes import Class, Function, Module, Scope, Variable
+from jaxscan.analysis.stars import StarSearch
 from jaxscan.syntax import nodes as n
 
 if TYPE_CHECKING:
@@ -66,6 +68,14 @@ class Resolver:
         self._open: set[object] = set()
         self._cycles = 0
         self._definitions: dict[frozenset[str], dict[Target, str]] = {}
+        self._star_sources = cache(self._find_star_sources)
+        self._stars = StarSearch(
+            lambda module: (
+                source.target
+                for source in self._star_sources(module)
+                if isinstance(source.target, Module)
+            )
+        )
 
     def resolve(self, scope: Scope, expr: n.Expr) -> Reference:
         if isinstance(expr, n.Name):
@@ -224,29 +234,22 @@ class Resolver:
         found = self._at(os.path.join(folder, name)) if file.startswith("__init__.") else None
         return Reference(found) if found else None
 
-    def _starred(
-        self, module: Module, name: str, seen: set[Module] | None = None
-    ) -> Reference | None:
+    def _find_star_sources(self, module: Module) -> list[Reference]:
+        """What the module imports `*` from. The last import wins, so it comes first."""
+        statements = (binding.node for binding in reversed(module.bindings.get("*", [])))
+        sources = (self.source_of(module, at) for at in statements if isinstance(at, n.ImportFrom))
+        return [source for source in sources if isinstance(source.target, Module | External)]
+
+    def _starred(self, module: Module, name: str) -> Reference | None:
         """`name` by way of a star import. What another package's star brings is only a guess."""
-        seen = {module} if seen is None else seen
-        outside = []
-        for binding in reversed(module.bindings.get("*", [])):
-            assert isinstance(binding.node, n.ImportFrom)
-            source = self.source_of(module, binding.node)
-            if source.external:
-                outside.append(source.external)
-            elif isinstance(source.target, Module) and source.target not in seen:
-                seen.add(source.target)
-                if not _exports(source.target, name):
-                    continue
-                if name in source.target.bindings:
-                    return self.attribute(source, name)
-                if found := self._starred(source.target, name, seen):
-                    return found
-        # Without a second candidate, and if it is no builtin, nothing else could define it.
-        if len(outside) == 1 and len(seen) == 1 and name not in BUILTINS:
-            return _external(f"{outside[0]}.{name}")
-        return None
+        match self._star_sources(module):
+            case []:
+                return None
+            # Without a second candidate, and if it is no builtin, nothing else could define it.
+            case [Reference(External(library))]:
+                return None if name in BUILTINS else _external(f"{library}.{name}")
+        provider = self._stars.provider(module, name)
+        return self.attribute(Reference(provider, (provider.name,)), name) if provider else None
 
     def which(self, reference: Reference, names: frozenset[str]) -> str | None:
         for name in reference.names:
@@ -280,10 +283,3 @@ def _leaf(reference: Reference) -> tuple[str, str] | None:
 def _is_placeholder(binding: Binding) -> bool:
     """`except ImportError: name = None`."""
     return binding.context.fallback and isinstance(binding.value, n.Constant)
-
-
-def _exports(module: Module, name: str) -> bool:
-    match module.bindings.get("__all__"):
-        case [Binding(value=n.List(elts=listed) | n.Tuple(elts=listed))]:
-            return any(not isinstance(at, n.Constant) or at.value == name for at in listed)
-    return not name.startswith("_")

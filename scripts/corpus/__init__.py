@@ -1,6 +1,7 @@
 """The released libraries that jaxscan is measured on. They are downloaded, never committed."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,10 @@ from typing import Any
 LIBRARIES = Path(__file__).with_name("libraries.txt").read_text().split()
 DOWNLOADS = Path(__file__).parents[2] / ".corpus"
 JAXSCAN = [sys.executable, "-P", "-m", "jaxscan"]
+
+# The JAX of an active environment would become the target, and the figures would depend on it.
+for variable in "VIRTUAL_ENV", "CONDA_PREFIX":
+    os.environ.pop(variable, None)
 
 
 def _pip_install(target: Path, *arguments: str) -> Path:

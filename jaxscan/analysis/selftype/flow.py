@@ -73,6 +73,7 @@ class _Flow:
         self._continues: list[list[State]] = []
         # For each open `try` or `with`: every value that each local took inside it.
         self._interrupted: list[dict[str, Value]] = []
+        self._loop_heads: dict[n.Stmt, State] = {}
         self._untracked = dict(_untracked_names(function))
         self._has_walrus = function.mentions([":="])
 
@@ -175,7 +176,9 @@ class _Flow:
 
     def _loop(self, node: n.For | n.While, state: dict[str, Value]) -> State:
         self._breaks.append([])
-        head: State = state
+        # An inner loop goes on from where the last pass of the outer one left it. Settling it
+        # afresh each time would double the work with every level.
+        head = _joined(state, self._loop_heads.get(node))
         previous: State = None
         while head != previous:
             assert head is not None
@@ -186,6 +189,7 @@ class _Flow:
                 self._named_expressions(node, inside)
             self._continues.append([])
             head = _joined(head, self.block(node.body, inside), *self._continues.pop())
+        self._loop_heads[node] = _joined(head)
         breaks = self._breaks.pop()
         is_endless = isinstance(node, n.While) and _truth(node.test)
         return _joined(self.block(node.orelse, None if is_endless else head), *breaks)
@@ -204,7 +208,9 @@ class _Flow:
             self._forget(caught, handler.target)
             ends.append(self.block(handler.body, caught))
         # `finally` also runs on the way out of a `return`, `break` or exception.
+        heads = dict(self._loop_heads)
         leaving = self.block(node.finalbody, self._interrupted.pop())
+        self._loop_heads = heads
         if node.finalbody and leaving is not None:
             for jumps in self._breaks[-1:] + self._continues[-1:]:
                 jumps += [leaving] if jumps else []

@@ -48,15 +48,20 @@ class Prefilter:
     def may_return_self(self, method: Function) -> bool:
         if not self._is_on:
             return True
-        queue, seen = [method], {method}
+        came_from: dict[Function, Function | None] = {method: None}
+        queue = [method]
         for current in queue:
             known = self._known.get(current)
             callees = [] if known is not None else self._callees(current)
             if known or callees is None:
-                self._known[method] = True
+                step: Function | None = current
+                while step is not None:
+                    self._known[step], step = True, came_from[step]
                 return True
-            queue += (callee for callee in callees if callee not in seen)
-            seen.update(callees)
+            for callee in callees:
+                if callee not in came_from:
+                    came_from[callee] = current
+                    queue.append(callee)
         self._known.update(dict.fromkeys(queue, False))
         return False
 

@@ -92,6 +92,10 @@ class Frame:
             frame = frame.outer
         return frame
 
+    def depths(self) -> tuple[int, ...]:
+        """How many traces are open in this call, and in each that encloses it."""
+        return (self.context.depth, *(self.outer.depths() if self.outer else ()))
+
     @contextmanager
     def tentatively(self) -> Iterator[dict[str, Value]]:
         """Undoes the assignments made inside, and leaves them in the dict."""

@@ -125,7 +125,7 @@ class Interpreter:
         is_local = closure.frame is not None
         is_dedicated = frame.context.is_dedicated and (is_local or frame.is_transforming)
         context = frame.context._replace(is_dedicated=is_dedicated)
-        result, events = self._run(closure, arguments, context)
+        result, events = self._run(closure, arguments, context, frame.is_transforming)
         frame.events.update(events)
         return result
 
@@ -146,14 +146,17 @@ class Interpreter:
         return self._run(pending.callee, pending.arguments, frame.context)[0]
 
     def _run(
-        self, closure: Closure, arguments: Arguments, context: Context
+        self, closure: Closure, arguments: Arguments, context: Context, is_transformed: bool = False
     ) -> tuple[Value, Events]:
         function, outer = closure.function, closure.frame
         fuel = context.fuel - (1 if outer else CALL_COST)
         if fuel < 0:
             return UNKNOWN, {}
         captured = tuple(map(outer.get, self._free_names(function))) if outer else ()
-        key = closure, arguments, context, captured
+        # No function comes out of a transformation, so nothing can see the enclosing call later.
+        # Calls that capture the same values then share one run, or nesting would double the work.
+        home = outer.depths() if outer and is_transformed else outer
+        key = function, home, arguments, context, captured
         if key not in self._outcomes:
             frame = Frame(self, function, context._replace(fuel=fuel), outer)
             frame.is_quiet = function.is_generator
