@@ -3,12 +3,11 @@ import textwrap
 
 import pytest
 
+RECENT = "jax>=0.4.38"
+
 
 def project(workspace, source, requirement=None):
-    files = {"module.py": source}
-    if requirement:
-        files["requirements.txt"] = requirement
-    return workspace.write(files)
+    return workspace.write({"module.py": source, "requirements.txt": requirement or RECENT})
 
 
 def fixed(workspace, source, requirement=None, **settings):
@@ -121,9 +120,9 @@ def test_safe_fixes(workspace, before, after):
     ("source", "requirement", "reason"),
     [
         ("import jax\njax.core.Primitive\n", "jax>=0.4.26", "run on JAX 0.4.26"),
-        ("import jax.numpy as jnp\njnp.trapz(y)\n", "jax>=0.4.24", "run on JAX 0.4.24"),
+        ("import jax.numpy as jnp\njnp.trapz(y)\n", "jax>=0.4.24", "run on JAX 0.4.25"),
         ("import jax.numpy as jnp\njnp.clip(x, a_min=0)\n", "jax>=0.4.26", "run on JAX 0.4.26"),
-        ("import jax\njax.core.get_aval(x)\n", None, "run on JAX 0.4.38"),
+        ("import jax\njax.core.get_aval(x)\n", None, "run on JAX 0.5.2"),
         ("from jax.core import Jaxpr\n", "jax", "which lacks it"),
         ("import jax\nisinstance(x, jax.random.KeyArray)\n", None, "not behave the same"),
         ("from jax.random import KeyArray\nisinstance(x, KeyArray)\n", None, "not behave the same"),
@@ -152,7 +151,8 @@ def test_a_wider_type_is_unsafe_if_another_module_takes_it_from_here(workspace):
 def test_a_notebook_keeps_the_import_that_a_magic_needs(workspace):
     sources = ["from jax import core\ncore.Primitive('p')", "%timeit core.ShapedArray((), float)"]
     cells = [{"cell_type": "code", "source": source} for source in sources]
-    workspace.write({"book.ipynb": json.dumps({"cells": cells})}).fix(select="api")
+    workspace.write({"book.ipynb": json.dumps({"cells": cells}), "requirements.txt": RECENT})
+    workspace.fix(select="api")
     first = json.loads(workspace.read("book.ipynb"))["cells"][0]["source"]
     assert "from jax import core\n" in first
     assert first.endswith("jax.extend.core.Primitive('p')")
@@ -235,5 +235,5 @@ def test_indexed_updates_are_rewritten_on_request_and_run(workspace):
 def test_name_that_another_module_reaches_through_an_alias_stays_bound(workspace):
     provider = "from jax.nn import normalize\n\nnormalize([1.0])\n"
     workspace.write({"a.py": provider, "b.py": "import a as layers\n\nlayers.normalize\n"})
-    workspace.fix(select="api")
+    workspace.write({"requirements.txt": RECENT}).fix(select="api")
     assert "standardize as normalize" in workspace.read("a.py")

@@ -62,9 +62,13 @@ def test_import_jax_loads_every_replacement_that_gets_no_import_of_its_own():
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
-def test_an_old_program_runs_after_its_safe_fixes(workspace):
+def test_an_old_program_runs_after_its_fixes(workspace):
     workspace.copy(FIXTURES / "api" / "_old_program.py")
     outcome = workspace.fix(select="api", jax_version=str(INSTALLED))
-    assert outcome.left.findings == []
     assert len(outcome.fixed) > 40
+    # JAX's source hides these two signatures, behind a callable object and a decorator.
+    left = [finding.fix.title for finding in outcome.left.findings]
+    assert left == ["Use `jax.enable_x64`", "Use `jax.api_util.flatten_fun_nokwargs`"]
+    outcome = workspace.fix(select="api", jax_version=str(INSTALLED), unsafe_fixes=True)
+    assert outcome.left.findings == []
     subprocess.run([sys.executable, "module.py"], cwd=workspace.folder, check=True)

@@ -76,7 +76,7 @@ def test_source_follows_the_oldest_supported_python(workspace, files, settings, 
 
 @pytest.mark.parametrize(
     ("listed", "warnings"),
-    [('dependencies = ["jax"]', 1), ('dependencies = ["Typing-Extensions>=4"]', 0), ("", 0)],
+    [('dependencies = ["jax"]', 1), ('dependencies = ["Typing-Extensions>=4"]', 0), ("", 1)],
 )
 def test_missing_dependency_is_mentioned_once(workspace, listed, warnings):
     workspace.write({"pyproject.toml": f"[project]\n{listed}\n", "a.py": BARE, "b.py": BARE})

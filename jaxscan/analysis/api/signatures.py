@@ -16,6 +16,8 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
+from jaxscan.analysis.api.replacements import entries
+
 DATA = Path(__file__).with_name("signatures.json")
 UNREADABLE = "?"  # the name is absent, or its source does not show a signature
 # Code may have been written for any earlier signature, but hardly for one that ended before 2022.
@@ -87,13 +89,20 @@ def _receivers(text: str, call: CallShape) -> list[str] | None:
     return receivers
 
 
-def _means_the_same(old: str, new: str, call: CallShape) -> bool:
+def _was_renamed(function: str, before: str, after: str) -> bool:
+    """For a while a function takes both names, which looks like a parameter that moved."""
+    entry = entries().get(f"{function}({before}=)")
+    return entry is not None and entry.name == f"{function}({after}=)"
+
+
+def _means_the_same(old: str, new: str, call: CallShape, function: str) -> bool:
     """A parameter may have got another name, but none may have moved."""
     before, after = _receivers(old, call), _receivers(new, call)
     if before is None or after is None:
         return before is None
     return all(
         first == second
+        or _was_renamed(function, first, second)
         or not (first in _parsed(new).parameters or second in _parsed(old).parameters)
         for first, second in zip(before, after, strict=True)
     )
@@ -116,7 +125,7 @@ def _is_enum(text: str) -> bool:
     return text.startswith("{")
 
 
-def _carries_over(olds: list[str], new: str, use: CallShape | str | None) -> bool:
+def _carries_over(olds: list[str], new: str, use: CallShape | str | None, function: str) -> bool:
     if _is_enum(new) or _is_enum(olds[-1]):
         had = {member for old in olds for member in old.strip("{}").split()}
         needed = had & {use} if isinstance(use, str) else had
@@ -124,7 +133,7 @@ def _carries_over(olds: list[str], new: str, use: CallShape | str | None) -> boo
     if isinstance(use, str):
         return True
     return all(
-        _means_the_same(old, new, call)
+        _means_the_same(old, new, call, function)
         for old in olds
         for call in ([use] if use else _widest_calls(old, by_keyword=old == olds[-1]))
     )
@@ -144,6 +153,6 @@ def first_mismatch(
         if new == UNREADABLE:
             if not isinstance(use, str):
                 return release
-        elif not _carries_over(olds, new, use):
+        elif not _carries_over(olds, new, use, new_name):
             return release
     return None

@@ -46,8 +46,8 @@ def doubt(use: Use, target: Target) -> str | None:
     """Why the rename is not safe, or None if it is."""
     if not is_equivalent(use):
         return "it may not behave the same here"
-    own = _release_doubt(use, target) or _project_doubt(use)
-    return own or next(filter(None, (doubt(at, target) for at in use.dependents)), None)
+    inherited = next(filter(None, (doubt(at, target) for at in use.dependents)), None)
+    return inherited or _release_doubt(use, target) or _project_doubt(use)
 
 
 def is_equivalent(use: Use) -> bool:
@@ -83,8 +83,8 @@ def _release_doubt(use: Use, target: Target) -> str | None:
         if mismatch is None or (use.is_import and not _is_exported(use)):
             return None
         if mismatch == releases[-1]:
-            return "its parameters or members have changed too"
-        fault = f"JAX {mismatch}, where it has other parameters or members"
+            return "the new name may take other arguments, or have other members"
+        fault = f"JAX {mismatch}, where it may take other arguments"
     else:
         return None
     if target.has_floor:

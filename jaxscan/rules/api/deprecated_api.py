@@ -9,7 +9,8 @@ class DeprecatedApi(StaleNameRule):
     JAX usually removes a deprecated name within a few releases, and Python hides most
     `DeprecationWarning`s until then. The message names the release that removed it, if one has.
 
-    The target is `--jax-version`, or else the newest JAX that the project's requirements allow.
+    The target is `--jax-version`, or else the JAX that the project locks, pins, has installed or
+    allows.
 
     ## Bad
 
@@ -41,7 +42,7 @@ class DeprecatedApi(StaleNameRule):
     ## Fix
 
     As for `removed-api`: safe for a true rename whose replacement is in every JAX that the
-    project's requirements allow, and otherwise unsafe or not offered.
+    project may run on, and otherwise unsafe or not offered.
     """
 
     name = "deprecated-api"

@@ -9,8 +9,8 @@ class RemovedApi(StaleNameRule):
     The import, the attribute or the call raises, and Python shows one such error at a time. This
     rule lists them all, each with the release that removed the name and what replaces it.
 
-    The target is `--jax-version`, or else the newest JAX that the project's requirements allow.
-    Pass a newer version to see what an upgrade would break.
+    The target is `--jax-version`, or else the JAX that the project locks, pins, has installed or
+    allows. Pass `--jax-version latest` to see what an upgrade would break.
 
     ## Bad
 
@@ -46,13 +46,14 @@ class RemovedApi(StaleNameRule):
 
     ## Fix
 
-    Safe for a true rename whose replacement is in every JAX that the project's requirements allow:
-    without any, in the one that `--jax-version` names, or else in every release from 0.4.38 on. It
-    reuses the module's aliases, adds the import that it needs and drops one that it leaves unused.
+    Safe for a true rename whose replacement takes the same arguments in every JAX that the project
+    may run on. If nothing sets a floor, that is every release since the old name came. It reuses
+    the module's aliases, adds the import that it needs and drops one that it leaves unused.
     `jax.Array` is a safe replacement for `DeviceArray` or `KeyArray` in annotations only.
 
-    Unsafe if a supported JAX lacks the replacement, if the replacement is only similar, and for the
-    rewrite of `jax.ops.index_update` and its kin to `.at[...]`. Other names get an explanation.
+    Unsafe if a supported JAX lacks the replacement, if the replacement is only similar, if the
+    project also patches the name, looks it up by a string or dispatches on it, and for the rewrite
+    of `jax.ops.index_update` and its kin to `.at[...]`. Other names get an explanation.
     """
 
     name = "removed-api"
