@@ -36,12 +36,18 @@ def surely_binds(body: Sequence[n.Stmt], binders: set[n.Node], offset: int) -> b
     return False
 
 
+def has_run(scope: Scope, statements: set[n.Node], offset: int) -> bool:
+    """Whether one of the scope's `statements` surely ran before the code at `offset`."""
+    document = scope.module.document
+    kept = {statement for statement in statements if document.ships_with(statement.start, offset)}
+    return surely_binds(scope.body, kept, offset)
+
+
 def is_bound(scope: Scope, offset: int, home: Scope, bindings: list[Binding]) -> bool:
-    binders = {binding.node for binding in bindings}
     if isinstance(scope, Function) and home is not scope and home is scope.module:
         # A function runs later, but perhaps while its module is still being imported.
         offset = scope.start
-    return scope.module.is_stub or surely_binds(home.body, binders, offset)
+    return scope.module.is_stub or has_run(home, {binding.node for binding in bindings}, offset)
 
 
 class StarImports:

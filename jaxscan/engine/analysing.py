@@ -14,6 +14,9 @@ from jaxscan.findings import Finding, Problem, Report
 from jaxscan.rules.base import Rule
 from jaxscan.rules.catalog import all_rules, selected_rules
 from jaxscan.source.errors import SourceError
+from jaxscan.source.folders import some_of
+from jaxscan.source.ipython import UNREAD_PYTHON
+from jaxscan.source.reading import is_notebook
 
 
 class Analysis:
@@ -67,11 +70,18 @@ class Analysis:
     def check_file(self, path: str) -> tuple[Report, ParsedFunctions]:
         module = self.project.modules[path]
         found = (finding for name in self._due[path] for finding in self.rules[name].check(module))
-        report = Report([finding for finding in found if finding.location.path in self._targets])
+        own = (finding for finding in found if finding.location.path in self._targets)
+        report = Report(list(map(self._sparing_generated_code, own)))
         if path in self._targets:
             families = {rule.family() for rule in self.rules.values()}
             report.counts = tally(module, self.settings, families)
         return report, self._take_parsed()
+
+    def _sparing_generated_code(self, finding: Finding) -> Finding:
+        if finding.fix and self.project.modules[finding.location.path].document.is_generated:
+            title = f"{finding.fix.title} (the file is generated: change its source instead)"
+            return finding._replace(fix=finding.fix._replace(title=title, safety="unsafe"))
+        return finding
 
     def survey_file(self, path: str) -> tuple[Report, ParsedFunctions]:
         return survey(self.project.modules[path], self.settings), self._take_parsed()
@@ -125,7 +135,20 @@ def run_rules(snapshot: Snapshot) -> Report:
     for rule in analysis.rules.values():
         notices = rule.notices(analysis.project, analysis.targets)
         report.extend(Report(notices=list(dict.fromkeys(notices))))
+    report.notices += _unread_code_notices(analysis)
     return report
+
+
+def _unread_code_notices(analysis: Analysis) -> list[str]:
+    notebooks = (module for module in analysis.targets if is_notebook(module.path))
+    paths = [
+        module.path
+        for module in notebooks
+        if any(map(UNREAD_PYTHON.match, module.document.masked_lines()))
+    ]
+    listed = some_of(paths, analysis.project.root.folder)
+    notice = f"Code under magics such as `%timeit` and `%%writefile` was not checked in {listed}."
+    return [notice] if paths else []
 
 
 def take_census(snapshot: Snapshot) -> Report:

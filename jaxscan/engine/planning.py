@@ -8,11 +8,9 @@ from jaxscan.config import Configuration
 from jaxscan.findings import Problem
 from jaxscan.settings import Settings
 from jaxscan.source.discovery import Listing, list_folder
-from jaxscan.source.folders import ancestors, is_marked, is_within, located, relative, work_tree
+from jaxscan.source.folders import ancestors, is_marked, is_within, located, some_of, work_tree
 from jaxscan.source.layout import Layout, Root
 from jaxscan.source.patterns import matches
-
-_NAMED_IN_NOTICE = 5
 
 
 class Batch(NamedTuple):
@@ -30,7 +28,7 @@ class Plan(NamedTuple):
     names: dict[str, str]  # for a file that was named through a link, that name
 
 
-def plan(paths: Iterable[str], configuration: Configuration, exclude: tuple[str, ...] = ()) -> Plan:
+def plan(paths: Sequence[str], configuration: Configuration, exclude: tuple[str, ...] = ()) -> Plan:
     """The patterns of `exclude` start from the working directory."""
     made, layout = Plan([], [], [], {}), Layout()
     left_out: set[str] = set()
@@ -54,7 +52,7 @@ def plan(paths: Iterable[str], configuration: Configuration, exclude: tuple[str,
             files = {file for file in listing.files if is_overruled or not is_excluded(file)}
             links = set(filter(os.path.islink, files))
             foreign = {link for link in links if _leads_out(link, path)}
-            left_out |= listing.repositories | foreign
+            left_out |= listing.left_out | foreign
             files -= foreign
             if not is_overruled:
                 files -= {link for link in links if is_excluded(layout.judged_as(link))}
@@ -73,7 +71,7 @@ def plan(paths: Iterable[str], configuration: Configuration, exclude: tuple[str,
             del made.names[target]
     made.batches.extend(_batches(sorted(targets.values()), layout, configuration))
     # One that was named as well is checked after all.
-    checked = {folder for real in targets for folder in ancestors(real)} if left_out else set()
+    checked = {*targets, *map(os.path.realpath, paths)}
     if unchecked := sorted(path for path in left_out if os.path.realpath(path) not in checked):
         made.notices.append(_left_out_notice(unchecked))
     return made
@@ -111,9 +109,7 @@ def _note_failures(listing: Listing, made: Plan) -> None:
 
 
 def _left_out_notice(paths: list[str]) -> str:
-    listed = ", ".join(relative(path, os.getcwd()) for path in paths[:_NAMED_IN_NOTICE])
-    more = f" and {len(paths) - _NAMED_IN_NOTICE} more" if paths[_NAMED_IN_NOTICE:] else ""
     return (
-        f"Left out {listed}{more}: submodules, nested repositories and links out of the project "
-        "are checked only when named."
+        f"Left out {some_of(paths, os.getcwd())}: submodules, nested repositories, installed "
+        "packages and links out of the project are checked only when named."
     )

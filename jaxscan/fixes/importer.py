@@ -1,20 +1,18 @@
 """The one importer: makes a name usable at a place in the code, and drops unused imports."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from jaxscan.analysis.api.reflection import Reflection
 from jaxscan.analysis.bindings import bound_name
+from jaxscan.analysis.dependents import Dependents
 from jaxscan.analysis.scopes import Function, Module, Scope
-from jaxscan.analysis.text import Texts
-from jaxscan.analysis.visibility import availability, can_import, is_bound, surely_binds
+from jaxscan.analysis.visibility import availability, can_import, has_run, is_bound
 from jaxscan.findings import Edit
 from jaxscan.fixes.placement import insert_import
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, walk
-
-_DOCTEST_LINE = re.compile(r"(?:>>>|\.\.\.) (.*)")
 
 
 class Spelling(NamedTuple):
@@ -34,33 +32,39 @@ def import_name(scope: Scope, offset: int, module: str, name: str) -> Spelling |
     return edit and Spelling(name, (edit,))
 
 
+def _around(scope: Scope) -> list[Scope]:
+    """The scope and those that hold it, innermost first."""
+    return [scope, *(_around(scope.parent) if scope.parent else ())]
+
+
 def _visible_imports(scope: Scope, offset: int) -> Iterator[tuple[str, tuple[str, ...]]]:
     """Each imported name that is surely usable at `offset`, with the dotted names it stands for."""
     resolver = scope.project.resolver
-    home: Scope | None = scope
-    while home is not None:
+    for home in _around(scope):
         for name, bindings in home.bindings.items():
             found = resolver.lookup(scope, name, offset) if bindings[0].alias else None
             if found and found[0] is home and is_bound(scope, offset, *found):
                 yield name, resolver.agreed(home, name, found[1]).names[:1]
-        home = home.parent
 
 
-def _imports_module(scope: Scope, offset: int, module: str) -> bool:
+def _imports_module(scope: Scope, offset: int, module: str, stays: Callable[[str], bool]) -> bool:
     loaders: set[n.Node] = set()
     for statement in statements(scope.module.body):
         if isinstance(statement, n.Import | n.ImportFrom):
             prefix = f"{statement.module}." if isinstance(statement, n.ImportFrom) else ""
-            if any(f"{prefix}{at.name}.".startswith(f"{module}.") for at in statement.names):
+            names = (prefix + alias.name for alias in statement.names)
+            if any(f"{name}.".startswith(f"{module}.") and stays(name) for name in names):
                 loaders.add(statement)
-    return surely_binds(scope.module.body, loaders, offset)
+    return has_run(scope.module, loaders, offset)
 
 
-def spell(scope: Scope, offset: int, dotted: str, *, load: str | None = None) -> Spelling | None:
+def spell(
+    scope: Scope, offset: int, dotted: str, load: str | None, stays: Callable[[str], bool]
+) -> Spelling | None:
     """An expression for `dotted` at `offset`, through the closest alias that the code has.
 
-    `load` names a submodule that importing its parent does not load. None if a name that the
-    spelling needs is taken.
+    `load` names a submodule that importing its parent does not load. `stays` tells whether no fix
+    will change the import of a dotted name. None if a name that the spelling needs is taken.
     """
     options = [
         (len(full), name + dotted[len(full) :])
@@ -68,10 +72,13 @@ def spell(scope: Scope, offset: int, dotted: str, *, load: str | None = None) ->
         for full in names
         if f"{dotted}.".startswith(f"{full}.")
     ]
-    if options and (load is None or _imports_module(scope, offset, load)):
+    if options and (load is None or _imports_module(scope, offset, load, stays)):
         return Spelling(max(options)[1])
     top = dotted.partition(".")[0]
     resolver = scope.project.resolver
+    # An import further down in a function makes the name local there, and hides a new import.
+    if not options and any(top in home.bindings for home in _around(scope) if home.parent):
+        return None
     if resolver.lookup(scope, top, offset):
         if resolver.resolve_name(scope, top, offset).names[:1] != (top,):
             return None
@@ -109,9 +116,10 @@ def remove_if_unused(module: Module, name: str) -> Edit | None:
     word = re.compile(rf"(?<![\w.]){re.escape(name)}\b")
     source = statement.module if isinstance(statement, n.ImportFrom) else ""
     loaded = source, f"{source}.{alias.name}".lstrip(".")
-    if is_used_unseen(module, name) or any(
-        map(module.project.analysis(Reflection).needs_loading, loaded)
-    ):
+    reflection = module.project.analysis(Reflection)
+    if any(map(reflection.needs_loading, loaded)) or reflection.loads_others(loaded[1]):
+        return None
+    if module.project.analysis(Dependents).is_used_unseen(module, name):
         return None
     for scope in (module, *module.functions([name])):
         for node in walk([scope.node] if isinstance(scope, Function) else scope.body, nested=True):
@@ -121,25 +129,3 @@ def remove_if_unused(module: Module, name: str) -> Edit | None:
             ):
                 return None
     return remove_alias(module, statement, alias)
-
-
-def is_used_unseen(module: Module, name: str) -> bool:
-    """Whether another module, a doctest or a notebook's magic may use a name of the module."""
-    word = re.compile(rf"(?<![\w.]){re.escape(name)}\b")
-    unparsed = [*module.document.masked_lines(), *_DOCTEST_LINE.findall(module.text)]
-    is_exported = "__init__." in module.path or is_imported_elsewhere(module, name)
-    return is_exported or any(map(word.search, unparsed))
-
-
-def is_imported_elsewhere(module: Module, name: str) -> bool:
-    texts = module.project.analysis(Texts)
-    stem = module.name.rpartition(".")[2]
-    for other in texts.users.get(stem.encode(), ()):
-        stems = "|".join(
-            [re.escape(stem), *re.findall(rf"{re.escape(stem)}\s+as\s+(\w+)", other.text)]
-        )
-        imported = rf"[\s\\]+import\b(?:\s*\([^)]*|(?:\\\n|.)*)(?:\b{name}\b|\*)"
-        # Or as an attribute, or beside the module in a call such as `getattr`.
-        if re.search(rf"\b(?:{stems})(?:{imported}|\.{name}\b|,\s*[\"']{name}\b)", other.text):
-            return True
-    return False

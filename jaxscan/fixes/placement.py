@@ -17,13 +17,19 @@ AnyImport = n.Import | n.ImportFrom
 # The start of a cell in a notebook that is kept as a script: by Jupytext, VS Code,
 # nbconvert and Databricks. It also matches a cell magic in a comment.
 _CELL_START = re.compile(
-    r"^#(?: *%%| \+(?:$| .*[={])| In\[[\d ]*\]:| <codecell>| COMMAND -+$| \{\{\{$)", re.MULTILINE
+    r"^#(?: *%%| \+(?:$| .*[={])| In\[[\d ]*\]:| <codecell>| \{\{\{$"
+    r"| COMMAND -+$| Databricks notebook source)",
+    re.MULTILINE,
 )
 # Comments that only work at the top of a file.
 _PINNED = re.compile(
     r"#!|#.*coding[:=]|#\s*(?:type: *ignore|(?:mypy|pyright|ruff|flake8):|jaxscan: *ignore-file)"
 )
 _FOR_NEXT_LINE = re.compile(r"#.*(?:(?:jaxscan|pyrefly): *ignore(?!-)|disable-next)")
+# Any comment but plain prose may be read by a tool that stops at the first line of code, as with
+# `#SBATCH`, `#| export`, `# /// script` and `# cython: boundscheck=False`.
+_DIRECTIVE = re.compile(r"^#(?:[^ \n]| [^A-Za-z\n]| [\w-]+ ?[:=]| export[is]?$| hide$).*\n", re.M)
+_MARIMO_APP = frozenset({"marimo.App"})
 _LINE_LENGTH = 88
 _LICENCE = re.compile(r"copyright|licen[cs]e|SPDX|@title", re.IGNORECASE)
 
@@ -34,13 +40,31 @@ def _source(statement: AnyImport) -> str:
     return "." * statement.level + statement.module
 
 
+def _packages(statement: AnyImport) -> list[str]:
+    """The top-level ones that it loads; an empty name for a relative import."""
+    is_plain = isinstance(statement, n.Import)
+    sources = [alias.name for alias in statement.names] if is_plain else [_source(statement)]
+    return [source.partition(".")[0] for source in sources]
+
+
 def _member_order(name: str) -> tuple[int, str]:
     return (0 if name.isupper() and len(name) > 1 else 1 if name[0].isupper() else 2), name.lower()
 
 
+def _is_command(statement: n.Stmt) -> bool:
+    """Whether it is the name that stands in for a notebook's `!pip install`."""
+    return isinstance(statement, n.ExprStmt) and isinstance(statement.value, n.Name)
+
+
 def _is_preamble(statement: n.Stmt) -> bool:
-    """A docstring, or the name that stands in for a notebook's `!pip install`."""
-    return isinstance(statement, n.ExprStmt) and isinstance(statement.value, n.Constant | n.Name)
+    is_docstring = isinstance(statement, n.ExprStmt) and isinstance(statement.value, n.Constant)
+    return is_docstring or _is_command(statement)
+
+
+def is_marimo_notebook(module: Module) -> bool:
+    """Its cells are functions that run without the file's top level, and share their names."""
+    values = (binding.value for binding in module.bindings.get("app", ()))
+    return any(isinstance(at, n.Call) and module.which(at.func, _MARIMO_APP) for at in values)
 
 
 class _Layouts:
@@ -48,12 +72,18 @@ class _Layouts:
 
     def __init__(self, project: Project) -> None:
         self.of = cache(self._find)
+        self._commands = cache(lambda module: "\n".join(module.document.masked_lines()))
 
-    @staticmethod
-    def _find(module: Module, first: int, last: int) -> tuple[list[n.Stmt], list[list[AnyImport]]]:
+    def _find(
+        self, module: Module, first: int, last: int, package: str
+    ) -> tuple[list[n.Stmt], list[list[AnyImport]]]:
         start_of = attrgetter("start")
         begin = bisect_left(module.body, first, key=start_of)
         body = list(module.body[begin : bisect_right(module.body, last, key=start_of)])
+        if re.search(rf"install .*\b{package}\b", self._commands(module).replace("-", "_")):
+            # The package may be missing until the commands before the cell's own code have run.
+            opening = takewhile(lambda at: isinstance(at, AnyImport | n.ExprStmt), body[:-1])
+            body = body[max((i for i, at in enumerate(opening) if _is_command(at)), default=0) :]
         runs = (
             run for imports, run in groupby(body, lambda at: isinstance(at, AnyImport)) if imports
         )
@@ -62,15 +92,15 @@ class _Layouts:
 
 def insert_import(module: Module, use: int, source: str, name: str | None) -> Edit | None:
     """`from source import name`, or `import source`, at the top level and before offset `use`."""
+    if is_marimo_notebook(module):
+        return None
     first, last = module.document.region(use)
-    body, every_block = module.project.analysis(_Layouts).of(module, first, last)
+    top = source.partition(".")[0]
+    body, every_block = module.project.analysis(_Layouts).of(module, first, last, top)
     blocks = [block for block in every_block if block[-1].end <= use]
     line = f"from {source} import {name}" if name else f"import {source}"
-    top = source.partition(".")[0]
-    # Code before the first import of a package may be setting that package up.
-    related = [run for run in blocks if any(_source(at).split(".")[0] == top for at in run)]
     if blocks:
-        block = (related or blocks)[0]
+        block = _after_set_up(module, blocks, top)
         edit = (name and _merged(module, block, source, name)) or _in_block(
             module, body, block, source, name, line
         )
@@ -83,6 +113,21 @@ def insert_import(module: Module, use: int, source: str, name: str | None) -> Ed
         else:
             edit = _at_top(module, first, code, line)
     return edit if edit.start <= use else None
+
+
+def _after_set_up(module: Module, blocks: list[list[AnyImport]], package: str) -> list[AnyImport]:
+    """The run to join. The project's own code before a package's first import may configure it."""
+    for block in blocks:
+        start = 0
+        for index, statement in enumerate(block):
+            tops = _packages(statement)
+            if package in tops:
+                return block[start:]
+            if not all(
+                top and module.project.resolver.module(module, top).external for top in tops
+            ):
+                start = index + 1
+    return blocks[0]
 
 
 def _merged(module: Module, block: list[AnyImport], source: str, name: str) -> Edit | None:
@@ -201,6 +246,8 @@ def _at_top(module: Module, top: int, first: n.Stmt, line: str) -> Edit:
     at = _above_comments(module, start)
     if at == top and _LICENCE.search(module.text, at, start):
         at = start
+    for directive in _DIRECTIVE.finditer(module.text, at, start):
+        at = at if _FOR_NEXT_LINE.match(directive[0]) else directive.end()
     gap = "\n\n" if is_definition else "\n"
     if module.text.endswith("\n\n\n", top, at):  # keep one blank line under the header
         return Edit(at - 1, at - 1, f"{line}\n{gap[1:]}")

@@ -12,20 +12,26 @@ from jaxscan.metadata.records import Environment
 from jaxscan.source.folders import holds
 
 _PACKAGE_FOLDERS = ("lib/python*/site-packages", "Lib/site-packages")
-_SEES_NO_OTHERS = re.compile(r"include-system-site-packages *= *false", re.IGNORECASE)
+_SEES_OTHERS = re.compile(r"include-system-site-packages *= *true", re.IGNORECASE)
+_PYTHON = re.compile(r"^(?:version(?:_info)? *= *|python)(\d+\.\d+)", re.MULTILINE)
 
 
-def installed_in(packages: Path, name: str, *, is_isolated: bool = False) -> Environment:
+def installed_in(packages: Path, name: str) -> Environment:
     distributions = sorted(path.name for path in packages.glob("*.*-info"))
-    return Environment(name, str(packages), tuple(distributions), is_isolated)
+    return Environment(name, str(packages), tuple(distributions))
 
 
 def _at(prefix: Path, name: str) -> Iterator[Environment]:
     with suppress(*UNREADABLE):
-        is_isolated = bool(_SEES_NO_OTHERS.search(read_text(prefix / "pyvenv.cfg")))
+        settings = read_text(prefix / "pyvenv.cfg")  # a conda environment has none
         for pattern in _PACKAGE_FOLDERS:
-            for packages in sorted(prefix.glob(pattern)):
-                yield installed_in(packages, name, is_isolated=is_isolated)
+            # conda links `python3.1` to `python3.11`.
+            for packages in sorted({path.resolve() for path in prefix.glob(pattern)}):
+                python = _PYTHON.search(f"{packages.parent.name}\n{settings}")
+                yield installed_in(packages, name)._replace(
+                    is_isolated=not _SEES_OTHERS.search(settings),
+                    python=python[1] if python else "",
+                )
 
 
 def own_environments(folder: Path, children: list[str]) -> Iterator[Environment]:

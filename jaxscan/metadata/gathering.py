@@ -12,6 +12,7 @@ from jaxscan.metadata import conda, environments, pip, pyproject, setuptools
 from jaxscan.metadata.files import UNREADABLE, cause, read_text
 from jaxscan.metadata.import_order import ImportOrder, read_import_order
 from jaxscan.metadata.locks import LOCK_NAME
+from jaxscan.metadata.pythons import mentioned_pythons
 from jaxscan.metadata.records import Declarations, Environment, Lock, Requirements
 from jaxscan.source.folders import (
     INSTALL_FOLDERS,
@@ -40,7 +41,8 @@ _READERS: list[tuple[re.Pattern[str], Reader]] = [
         r"workflows/.*\.ya?ml|\.gitlab-ci\.yml|\.circleci/.*\.yml": pip.from_job,
         r"[^/]*(?:env|conda).*\.ya?ml": conda.from_environment_file,
         r"[^/]*(?:Docker|Container)file[^/]*|Singularity[^/]*|[^/]*\.def": pip.from_dockerfile,
-        r"[^/]*\.(?:sh|sbatch|slurm)|Makefile|justfile": pip.from_job,
+        r"[^/]*\.(?:sh|sbatch|slurm)|Makefile|justfile|noxfile\.py": pip.from_job,
+        r"\.python-version|\.tool-versions|runtime\.txt": lambda path: (),  # name Python alone
     }.items()
 ]  # fmt: skip
 # Subfolders whose files speak for the folder above. Others may be huge, and are not listed.
@@ -98,7 +100,7 @@ def _declarations(folder: Path, folders: list[str], files: list[str]) -> Declara
     requirements: list[Requirements] = []
     locks, unreadable = [], []
     for path in _packaging_files(folder, folders, files, _HELPER_DEPTH):
-        if path.suffix == ".py" and path.name != "setup.py":
+        if path.suffix == ".py" and path.name not in ("setup.py", "noxfile.py"):
             continue
         name = path.name if path.parent == folder else f"{path.parent.name}/{path.name}"
         try:
@@ -108,6 +110,7 @@ def _declarations(folder: Path, folders: list[str], files: list[str]) -> Declara
                 (use for pattern, use in _READERS if pattern.fullmatch(name)), None
             ):
                 requirements += (listed for listed in reader(path) if listed.lines)
+                requirements += mentioned_pythons(path)
         except UNREADABLE as error:
             unreadable.append((str(path), cause(error)))
     own = tuple(environments.own_environments(folder, folders))
@@ -148,17 +151,18 @@ def read_metadata(root: Root, files: Iterable[str]) -> Metadata:
     holders = {above for folder in set(map(os.path.dirname, files)) for above in ancestors(folder)}
     folders = {folder for folder in holders if is_within(folder, root.folder)}
     declarations, orders = {root.folder: installed} if installed else {}, {}
-    for folder in () if installed else sorted({*folders, *_outer_folders(root)}):
+    outer = _outer_folders(root)
+    for folder in () if installed else sorted({*folders, *outer}):
         subfolders, names = _entries(Path(folder))
         if any(found := _declarations(Path(folder), subfolders, names)):
             declarations[folder] = found
         if order := read_import_order(Path(folder), names):
             orders[folder] = order
-    commands = Path(root.folder).parent if root.kind == "package" else Path(root.folder)
+    home = os.path.dirname(root.folder) if root.kind == "package" else root.folder
     return Metadata(
         declarations,
         orders,
         tuple(environments.active_environments()),
         tuple(environments.running_environments()),
-        tuple(_jaxtyping_hooks(commands)),
+        tuple(hook for folder in sorted({home, *outer}) for hook in _jaxtyping_hooks(Path(folder))),
     )

@@ -14,16 +14,15 @@ _SCRIPT_BLOCK = re.compile(r"^# /// script *\n((?:#(?: .*)?\n)*?)# /// *$", re.M
 
 def script_declarations(document: Document) -> Declarations | None:
     """The block of PEP 723. Runners install what it lists and nothing of the project's."""
-    block = "# /// script" in document.text and _SCRIPT_BLOCK.search(document.text)
-    if not block:
+    if not (block := _SCRIPT_BLOCK.search(document.text)):
         return None
     try:
         table = tomllib.loads("\n".join(line[2:] for line in block[1].splitlines()))
     except UNREADABLE as error:
-        return Declarations(unreadable=((document.path, cause(error)),))
+        return Declarations(unreadable=((document.path, cause(error)),), is_script=True)
     pythons = (f"python{versions}" for versions in select(table, "requires-python"))
     lines = (*strings(table.get("dependencies")), *pythons)
-    return Declarations((Requirements(document.path, Role.PUBLISHED, lines),))
+    return Declarations((Requirements(document.path, Role.PUBLISHED, lines),), is_script=True)
 
 
 def notebook_declarations(document: Document) -> Declarations:

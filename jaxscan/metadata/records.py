@@ -33,6 +33,7 @@ class Environment(NamedTuple):
     packages: str  # the folder that they are installed in
     distributions: tuple[str, ...]  # the names of the metadata folders there
     is_isolated: bool = False  # it can import nothing else
+    python: str = ""  # its version, as in `3.11`, where the files show it
 
 
 class Declarations(NamedTuple):
@@ -42,3 +43,4 @@ class Declarations(NamedTuple):
     locks: tuple[Lock, ...] = ()
     environments: tuple[Environment, ...] = ()
     unreadable: tuple[tuple[str, str], ...] = ()  # files, each with the cause
+    is_script: bool = False

@@ -42,6 +42,10 @@ class Range(NamedTuple):
         clauses = (clause for clause in self.specifier or () if clause.operator in ("==", "==="))
         return next(filter(None, (parse_version(clause.version) for clause in clauses)), None)
 
+    @property
+    def has_ceiling(self) -> bool:
+        return any(clause.operator not in (">=", ">", "!=") for clause in self.specifier or ())
+
     def allows(self, version: Version) -> bool:
         if self.exact:  # whatever its build, as in `0.4.23+cuda12`
             return version == self.exact
@@ -148,24 +152,42 @@ def declared(declarations: Declarations, package: str) -> Declared:
 
 
 def _combined(ranges: list[Range], published: Sequence[Range]) -> list[Range]:
-    """An environment also obeys what the package publishes. A bare name in one adds nothing."""
+    """An environment also obeys what the package publishes."""
+
+    def adds_nothing(found: Range) -> bool:
+        """A job that installs a bare name gets a new release."""
+        return found.specifier == SpecifierSet() and (bool(published) or found.role is Role.TESTED)
+
     others = [
         narrowed
         for found in ranges
-        if found.role is not Role.PUBLISHED and found.specifier != SpecifierSet()
+        if found.role is not Role.PUBLISHED and not adds_nothing(found)
         for narrowed in [_both(found, base) for base in published] or [found]
     ]
     return [*published, *others]
 
 
+def _published(declarations: Declarations) -> list[Requirements]:
+    """The published lists that name more than Python."""
+    return [
+        listed
+        for listed in declarations.requirements
+        if listed.role is Role.PUBLISHED
+        and not all(re.match(r"python(?![\w.-])", line) for line in listed.lines)
+    ]
+
+
+def is_only_an_extra(declarations: Declarations, ranges: Sequence[Range]) -> bool:
+    """Whether a plain install escapes the ranges, and may get any version by a dependency."""
+    manifests = {listed.file for listed in _published(declarations)}
+    return bool(ranges) and all(
+        found.role is Role.INSTALLED and found.file in manifests for found in ranges
+    )
+
+
 def always_required(declarations: Declarations, package: str) -> list[Range]:
     """The requirements that bring the package to all users. An extra does so only by itself."""
     lists = [listed for listed in declarations.requirements if listed.role is not Role.TESTED]
-    has_published = any(
-        listed.role is Role.PUBLISHED
-        and not all(line.startswith("python") for line in listed.lines)
-        for listed in lists
-    )
-    lists = [listed for listed in lists if listed.role is Role.PUBLISHED or not has_published]
+    lists = _published(declarations) or lists
     found = (each for listed in lists for each in _alternatives(listed, package))
     return [each for each in found if not each.is_conditional]

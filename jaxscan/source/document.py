@@ -12,6 +12,8 @@ from jaxscan.source.errors import SourceError
 from jaxscan.source.limits import MAX_CODE_BYTES, check_size
 
 NEWLINE = re.compile(r"\r\n?|\n")
+_HEADER = re.compile(r"(?:[ \t]*(?:#.*)?\n)*+")
+_GENERATED = re.compile(r"@generated|generated.{0,200}do not (?:edit|modify)", re.I | re.DOTALL)
 _EXCERPT_LINES = 6
 _EXCERPT_WIDTH = 2_000
 
@@ -83,6 +85,16 @@ class Document:
 
     def cell(self, offset: int) -> int | None:
         return None
+
+    @cached_property
+    def is_generated(self) -> bool:
+        """Whether its opening comments say that a tool wrote it, and will write it again."""
+        header = _HEADER.match(self.text)
+        return header is not None and _GENERATED.search(header[0]) is not None
+
+    def ships_with(self, other: int, offset: int) -> bool:
+        """Whether the code at `other` is there wherever the code at `offset` runs."""
+        return True
 
     def masked_lines(self) -> list[str]:
         """The lines that `text` hides, such as `%timeit f(x)`. They may use the code's names."""

@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 INSTALL_FOLDERS = frozenset({"site-packages", "dist-packages", "__pypackages__"})
+_NAMED_IN_MESSAGE = 5
 _PACKAGING_TABLE = re.compile(rb"^\[(?:project|build-system)\]", re.MULTILINE)
 
 
@@ -45,6 +46,13 @@ def relative(path: str, folder: str) -> str:
     with suppress(ValueError):  # no relative path leads to another Windows drive
         path = os.path.relpath(path, folder)
     return path.replace(os.sep, "/")
+
+
+def some_of(paths: Sequence[str], folder: str) -> str:
+    """The first few paths from `folder` and a count of the rest, for a message."""
+    listed = ", ".join(relative(path, folder) for path in paths[:_NAMED_IN_MESSAGE])
+    rest = len(paths) - _NAMED_IN_MESSAGE
+    return f"{listed} and {rest} more" if rest > 0 else listed
 
 
 def is_personal(folder: str) -> bool:

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from typing import NamedTuple
 
-_SUBMODULE_MODE = "160000"
+_LINK_MODE, _SUBMODULE_MODE = "120000", "160000"
 _UNOPENED = re.compile(r"^warning: could not open directory '(.*)/': (.*)$", re.MULTILINE)
 # git sets these for a hook. They name the hook's repository, which need not be the one to list.
 _INHERITED = re.compile(r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX)")
@@ -22,6 +22,7 @@ class GitFiles(NamedTuple):
     tracked: list[str]  # some may have been deleted since
     untracked: list[str]  # without the ignored ones
     repositories: list[str]  # submodules, and other work trees inside this one
+    links: list[str]  # those among the tracked files
     unreadable: dict[str, str]  # folders, each with the cause
 
 
@@ -51,7 +52,7 @@ def _run(top: str, folder: str, *arguments: str) -> tuple[str, str]:
     except OSError as error:
         raise GitUnavailable(error.strerror) from error
     complaints = os.fsdecode(done.stderr)
-    if done.returncode:
+    if done.returncode and (complaints or done.returncode != 1):  # a quiet 1 means "no"
         raise GitUnavailable(complaints.strip().partition("\n")[0].removeprefix("fatal: "))
     return os.fsdecode(done.stdout), complaints
 
@@ -60,7 +61,7 @@ def list_files(top: str, folder: str) -> GitFiles:
     """What git sees under `folder`, which lies in the work tree at `top`."""
     options = "-z", "-t", "--stage", "--others", "--exclude-standard"
     listed, complaints = _run(top, folder, "ls-files", *options)
-    files = GitFiles([], [], [], dict(_UNOPENED.findall(complaints)))
+    files = GitFiles([], [], [], [], dict(_UNOPENED.findall(complaints)))
     for entry in filter(None, listed.split("\0")):
         tag, _, rest = entry.partition(" ")
         if tag == "?":
@@ -69,4 +70,10 @@ def list_files(top: str, folder: str) -> GitFiles:
             details, _, name = rest.partition("\t")
             is_submodule = details.startswith(_SUBMODULE_MODE)
             (files.repositories if is_submodule else files.tracked).append(name)
+            if details.startswith(_LINK_MODE):
+                files.links.append(name)
     return files
+
+
+def is_ignored(top: str, folder: str) -> bool:
+    return bool(_run(top, top, "check-ignore", "--", os.path.join(folder, ""))[0])

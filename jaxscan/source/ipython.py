@@ -24,6 +24,8 @@ _AUTOMAGICS = re.sub(
     tensorboard time timeit unalias unload_ext uv who who_ls whos xdel xmode""",
 )
 _AUTOMAGIC = re.compile(rf"(?:{_AUTOMAGICS})[ \t]++(?![(\[,:]|[-+*/%&|^@<>]{{0,2}}=)")
+# Their Python is not read: it is timed for no result, or runs in another process.
+UNREAD_PYTHON = re.compile(r"\s*%(?:%(?:(?:write)?file .*\.py\b|timeit|px|python)|time(?:it)? )")
 _ESCAPES = tuple("%!?,;/")
 _COMMAND = re.compile(r"(?:\\\n|.)*")
 _INDENT = re.compile(r"[ \t]*")

@@ -15,6 +15,7 @@ from jaxscan.source.ipython import PlainCell, plain_cell
 from jaxscan.source.limits import MAX_CODE_BYTES, MAX_NOTEBOOK_BYTES, check_size
 
 _JSON_GAP = re.compile(r"[\s,:]*")
+_EXPORT = re.compile(r"^#[| ]*export[is]?\b *([\w.]*) *$", re.MULTILINE)  # it may name a module
 
 
 def _members(raw: str, at: int) -> Iterator[tuple[Any, int, int]]:
@@ -79,7 +80,7 @@ class Notebook(Document):
     @staticmethod
     def _code_cells(notebook: Any) -> Iterator[tuple[int, str]]:
         kernel = notebook.get("metadata", {}).get("kernelspec", {})
-        if kernel.get("language", "python").lower().startswith("python"):
+        if "python" in (kernel.get("language") or "python").lower():
             for index, cell in enumerate(notebook["cells"]):
                 if cell["cell_type"] == "code":
                     yield index, "".join(cell["source"])
@@ -109,6 +110,11 @@ class Notebook(Document):
             + len(margins[: location.end_line - location.line + 1][-1]),
             excerpt="\n".join(map("".join, shown)),
         )
+
+    def ships_with(self, other: int, offset: int) -> bool:
+        """nbdev builds a module from the marked cells alone."""
+        other_mark, mark = (_EXPORT.search(self.text, *self.region(at)) for at in (other, offset))
+        return mark is None or (other_mark is not None and other_mark[1] == mark[1])
 
     def masked_lines(self) -> list[str]:
         written = "\n".join(map(with_plain_newlines, self._cells.values())).split("\n")

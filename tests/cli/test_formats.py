@@ -6,6 +6,7 @@ import tarfile
 import jsonschema
 import pytest
 
+from jaxscan.output.line_hashes import line_hashes
 from tests.cli.samples import BARE, FIXED, WRONG, notebook
 
 AWKWARD_NAME = "a,b: 100% [x] `c` <i>|\n::error::\x1b[31m.py"
@@ -128,3 +129,35 @@ def test_git_applies_the_diff(workspace, files):
     patched = {name: (workspace.folder / name).read_bytes() for name in files}
     workspace.write(files).run("fix")
     assert patched == {name: (workspace.folder / name).read_bytes() for name in files} != files
+
+
+def test_line_hashes_are_those_of_github_s_upload_action():
+    """The values are what github/codeql-action computes for this text."""
+    expected = [
+        "271789c17abda88f:1",
+        "54703d4cd895b18:1",
+        "180aee12dab6264:1",
+        "a23a3dc5e078b07b:1",
+    ]
+    assert list(line_hashes(b" a\r\nb\n  \t\tc\n d", range(1, 5)).values()) == expected
+
+
+def test_code_scanning_can_tell_alerts_apart_and_follow_them(workspace):
+    def hashes(source):
+        workspace.write({"a.py": source, "b.ipynb": notebook(BARE, BARE)})
+        (run,) = json.loads(output(workspace, "sarif"))["runs"]
+        return [
+            result["partialFingerprints"]["primaryLocationLineHash"] for result in run["results"]
+        ]
+
+    source = "import jax\njax.tree_map, jax.tree_leaves\n"
+    before = hashes(source)
+    assert len(set(before)) == 4
+    assert hashes(f"size = 1\n{source}") == before
+
+
+def test_a_job_summary_fits_its_limit_and_keeps_the_errors(workspace):
+    methods = "".join(f"    def {'m' * 500}{index}(self): return self\n" for index in range(2_000))
+    summary = output(workspace.write({"a.py": f"class A:\n{methods}", "z.py": WRONG}), "markdown")
+    assert len(summary.encode()) < 1 << 20
+    assert "wrong-self" in summary and "more rows did not fit" in summary

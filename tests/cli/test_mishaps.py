@@ -1,6 +1,7 @@
 """When the machine gets in the way, no source file is left half written."""
 
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -128,3 +129,34 @@ def test_closed_pipe(workspace, arguments):
     done = workspace.write(BARE).run(*arguments, **streams)
     os.close(writer)
     assert done.stderr == "" and done.returncode in (0, 1)
+
+
+@pytest.mark.parametrize("name", ["SIGHUP", "SIGTERM"])
+def test_a_signal_leaves_no_temporary_file(workspace, name):
+    hang_up = (
+        f"signal.signal(signal.{name}, signal.SIG_DFL)\n"
+        f"os.fsync = lambda descriptor: signal.raise_signal(signal.{name})"
+    )
+    done = run_after(workspace.write(BARE), hang_up, "fix", "--no-cache")
+    assert done.returncode == -getattr(signal, name)
+    assert os.listdir(workspace.folder) == ["module.py"] and workspace.read() in (BARE, FIXED)
+
+
+WINDOWS_LIMITS = """
+import multiprocessing, threading
+usual = threading.stack_size
+def stack_size(size=0):
+    if size >= 256 << 20:
+        raise ValueError("size not valid")
+    return usual(size)
+threading.stack_size = stack_size
+spawning = multiprocessing.get_context("spawn")
+multiprocessing.get_context = lambda method: spawning
+del os.fork, os.fchmod, os.fchown, os.chown, os.killpg
+"""
+
+
+def test_a_run_within_the_limits_of_windows(workspace):
+    workspace.write(dict.fromkeys(("a.py", "b.py", "c.py"), BARE + PADDING))
+    assert run_after(workspace, WINDOWS_LIMITS, "fix", "--jobs", "2").returncode == 0
+    assert workspace.read("b.py") == FIXED + PADDING

@@ -205,3 +205,15 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+@posix_only
+def test_a_module_that_forks_or_moves_the_import_path_costs_no_other_class(workspace):
+    deeds = ["sys.path.pop(0)", "sys.path.clear()", "os.fork()", "os.chdir('/')", "pass"]
+    files = {"pyproject.toml": ""}
+    for index, deed in enumerate(deeds):
+        files[f"m{index}_after.py"] = SOUND
+        files[f"m{index}.py"] = f"import jax, os, sys\n{deed}\n{SOUND}"
+    report = probe(workspace.write(files), "--jobs", "1")
+    statuses = {name: row["status"] for name, row in rows(report).items() if "after" in name}
+    assert list(statuses.values()) == ["passed"] * len(deeds)

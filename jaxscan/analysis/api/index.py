@@ -26,12 +26,16 @@ class ApiIndex:
         self._is_patched = cache(self._find_patch)
 
     def _target(self, module: Module, asked: str | None) -> Target:
-        return self._target_under(self._requirements.levels(module), asked)
+        _, *importers = self._requirements.installations(module)
+        return self._target_under(self._requirements.levels(module), tuple(importers), asked)
 
-    def _choose_target(self, levels: Levels, asked: str | None) -> Target:
+    def _choose_target(
+        self, levels: Levels, importers: tuple[Levels, ...], asked: str | None
+    ) -> Target:
         project = self._project
         root = work_tree(project.root.folder) or project.root.folder
-        return TargetChooser(table.load(), levels, project.metadata, root).choose(asked)
+        others = dict.fromkeys(level for each in importers for level in each if level not in levels)
+        return TargetChooser(table.load(), levels, project.metadata, root, others).choose(asked)
 
     def _uses(self, module: Module, asked: str | None) -> list[Use]:
         """The uses that nothing guards, and whose import nothing guards."""

@@ -8,10 +8,16 @@ from jaxscan.syntax import nodes as n
 
 # The parts of JAX that `import jax` does not load.
 _SEPARATE = ("jax.example_libraries.", "jax.experimental.", "jax.extend.")
+EXTEND = "jax.extend"
 
 
 def is_loaded_separately(name: str) -> bool:
     return name.startswith(_SEPARATE)
+
+
+def is_extension(name: str) -> bool:
+    """An import of any such name loads all of the others."""
+    return f"{name}.".startswith(f"{EXTEND}.")
 
 
 def is_jax(name: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from functools import cache, cached_property
 
-from jaxscan.analysis.api.names import is_loaded_separately
+from jaxscan.analysis.api.names import EXTEND, is_extension, is_loaded_separately
 from jaxscan.analysis.api.probes import called_word
 from jaxscan.analysis.api.sites import Sites
 from jaxscan.analysis.facts import last_word
@@ -89,6 +89,7 @@ class Reflection:
         self.is_reached_by_string = cache(self._is_reached_by_string)
         self.is_compared = cache(self._is_compared)
         self.needs_loading = cache(self._needs_loading)
+        self.loads_others = cache(self._loads_others)
 
     @cached_property
     def registered(self) -> set[str]:
@@ -142,8 +143,16 @@ class Reflection:
 
     def _needs_loading(self, module_name: str) -> bool:
         """Whether code spells out a submodule of JAX that only an import of it loads."""
-        spelt = re.compile(rf"(?<!import )(?<!from )(?<![\w.]){re.escape(module_name)}\.\w")
-        users = self._project.modules_mentioning([module_name])
-        return is_loaded_separately(module_name) and any(
-            spelt.search(code_of(user)) for user in users
-        )
+        return is_loaded_separately(module_name) and self._is_spelt_out(module_name, "")
+
+    def _loads_others(self, name: str) -> bool:
+        """Whether code spells out another part of `jax.extend`, which importing `name` loads."""
+        own = name.removeprefix(f"{EXTEND}.")
+        return is_extension(name) and self._is_spelt_out(EXTEND, rf"(?!{re.escape(own)}\b)")
+
+    def _is_spelt_out(self, module_name: str, member: str) -> bool:
+        """`member` is a condition on what follows the module's name, as a pattern."""
+        path = module_name.removeprefix("jax")  # which may have another name
+        spelt = re.compile(rf"(?<!import )(?<!from )(?<![\w.])\w+{re.escape(path)}\.{member}\w")
+        users = self._project.modules_mentioning([f"{path}."])
+        return any(spelt.search(code_of(user)) for user in users)

@@ -9,7 +9,7 @@ from jaxscan.analysis.api.names import is_jax
 from jaxscan.analysis.api.table import Stale, Table
 from jaxscan.metadata.gathering import Metadata
 from jaxscan.metadata.records import Declarations, Role
-from jaxscan.metadata.versions import Declared, Pin, Range, declared, installed
+from jaxscan.metadata.versions import Declared, Pin, Range, declared, installed, is_only_an_extra
 from jaxscan.source.errors import UsageError
 from jaxscan.source.folders import relative
 
@@ -35,22 +35,34 @@ class Target(NamedTuple):
 
 def _about_jax(level: Declarations) -> Declared:
     own = declared(level, "jax")
-    if own.locked or any(found.specifier for found in own.ranges):
-        return own
     # JAX runs only with a jaxlib of about its own release, so a pin of that pins both.
     stand_in = declared(level._replace(locks=()), "jaxlib")
-    ranges = [found for found in stand_in.ranges if found.specifier]
-    return own._replace(ranges=own.ranges + ranges, pinned=stand_in.pinned)
+    is_bounded = own.locked or any(found.specifier for found in own.ranges)
+    ranges = own.ranges + [
+        found for found in stand_in.ranges if (found.has_ceiling if is_bounded else found.specifier)
+    ]
+    if not own.locked and is_only_an_extra(level, ranges):
+        ranges.append(ranges[0]._replace(specifier=None))
+    return own._replace(ranges=ranges, pinned=own.pinned or stand_in.pinned)
 
 
 class TargetChooser:
-    """`levels` are the declarations that speak for a module, nearest first."""
+    """`levels` are the declarations that speak for a module, nearest first.
+
+    `importers` are those of other code that imports it. A fix must suit them too.
+    """
 
     def __init__(
-        self, table: Table, levels: Sequence[Declarations], metadata: Metadata, root: str
+        self,
+        table: Table,
+        levels: Sequence[Declarations],
+        metadata: Metadata,
+        root: str,
+        importers: Iterable[Declarations] = (),
     ) -> None:
         self._table, self._metadata, self._root = table, metadata, root
         self._levels = list(map(_about_jax, levels))
+        self._importers = list(map(_about_jax, importers))
         self._own = [pin for level in self._levels for pin in level.installed]
         self._active = installed(metadata.active, "jax")
 
@@ -59,14 +71,17 @@ class TargetChooser:
         release = self._known(version)
         if release != version:
             reason = f"the closest known one to {version}, {reason}"
-        ranges = [found for level in self._levels for found in level.ranges]
-        unreadable = [failure for level in self._levels for failure in level.unreadable]
-        stated = {self._known(pin.version) for level in self._levels for pin in level.locked}
-        stated.update(release for found in ranges for release in self._allowed([found]))
-        seen = {self._known(pin.version) for pin in self._own + self._active}
-        # An environment shows what one machine has, and is no floor. The user's own word is one.
-        is_known = not unreadable and (bool(stated) or asked not in (None, "latest"))
-        supported = {*(stated if is_known else self._table.releases), *seen, release}
+        levels = self._levels + self._importers
+        ranges = [found for level in levels for found in level.ranges]
+        unreadable = dict.fromkeys(failure for level in levels for failure in level.unreadable)
+        stated = self._allowed(ranges)
+        stated.update(self._known(pin.version) for level in levels for pin in level.locked)
+        seen = [*self._active, *(pin for level in levels for pin in level.installed)]
+        # An environment shows what one machine has, and is no floor. A number from the user is one.
+        is_stated = any(level.ranges or level.locked for level in self._levels)
+        is_known = not unreadable and (is_stated or asked not in (None, "latest", "installed"))
+        supported = {release, *(stated if is_known else self._table.releases)}
+        supported.update(self._known(pin.version) for pin in seen)
         has_floor = is_known and all(found.floor for found in ranges)
         named = tuple((relative(file, self._root), cause) for file, cause in unreadable)
         return Target(self._table, release, tuple(sorted(supported)), reason, has_floor, named)

@@ -1,5 +1,6 @@
 """Libraries that read a method's return annotation at run time, and how they get to the method."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 
@@ -16,6 +17,9 @@ _PYDANTIC = frozenset(
     {"pydantic.model_serializer", "pydantic.field_serializer", "pydantic.computed_field"}
 )
 _VALIDATE_CALL = frozenset({"pydantic.validate_call"})
+_KEEP_CLASSES = sys.stdlib_module_names | {
+    "beartype", "flax", "jax", "jax_dataclasses", "jaxtyping", "typeguard", "typing_extensions",
+}  # fmt: skip
 _MAX_DEPTH = 3
 
 
@@ -46,6 +50,12 @@ def _used_in(scope: Scope, code: Iterable[n.Node], depth: int = _MAX_DEPTH) -> I
                 yield from _used_in(target, target.body, depth - 1)
 
 
+def _may_remake(cls: Class, index: int) -> bool:
+    """Whether its decorator at `index` may return a new class, as those of attrs and chex do."""
+    name = cls.parent.resolve(cls.decorator_names[index]).external or ""
+    return "slots" in cls.source(cls.decorators[index]) or name.split(".")[0] not in _KEEP_CLASSES
+
+
 class Readers:
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -69,9 +79,9 @@ class Readers:
         found: set[str] = set()
         for index, decorator in enumerate(cls.decorators):
             libraries = set(_used_in(cls.parent, [decorator]))
-            # beartype's own class decorator knows Self, unless `slots` then makes another class.
-            # A project's may apply it method by method.
-            is_remade = any("slots" in cls.source(outer) for outer in cls.decorators[:index])
+            # beartype's own class decorator knows Self, unless another class then takes the
+            # place of the one it saw. A project's may apply it method by method.
+            is_remade = any(_may_remake(cls, outer) for outer in range(index))
             is_own = isinstance(cls.parent.resolve(cls.decorator_names[index]).target, Function)
             found |= libraries if is_remade or is_own else libraries - {"beartype"}
         return found

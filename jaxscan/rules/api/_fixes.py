@@ -8,7 +8,7 @@ from jaxscan.findings import Edit
 from jaxscan.rules.api._import_fixes import can_redirect, dropped, redirected
 from jaxscan.rules.api._indexed import indexed
 from jaxscan.rules.api._safety import Remedy, doubt, offer
-from jaxscan.rules.api._spelling import head_of, loads_jax_eagerly, spell_at
+from jaxscan.rules.api._spelling import head_of, loads_jax_before, spell_at
 from jaxscan.syntax import nodes as n
 
 
@@ -35,8 +35,8 @@ def _renamed(use: Use, new: str, target: Target) -> Remedy:
     if spelling is None or "#" in use.scope.source(use.node):
         return Remedy()
     reason = doubt(use, target)
-    if spelling.edits and is_jax(new) and not loads_jax_eagerly(use.scope.module):
-        reason = reason or "it imports JAX at the top of a module that did not"
+    if spelling.edits and is_jax(new) and not loads_jax_before(use.scope.module, use.node.start):
+        reason = reason or "it imports JAX earlier than the module did"
     edits = [Edit(use.node.start, use.node.end, spelling.text), *spelling.edits]
     return offer(f"Use `{new}`", edits, reason, releases=head_of(use.node))
 

@@ -3,10 +3,12 @@
 from jaxscan.analysis.api.names import links
 from jaxscan.analysis.api.target import Target
 from jaxscan.analysis.api.uses import Use
+from jaxscan.analysis.dependents import Dependents
 from jaxscan.analysis.scopes import Function
 from jaxscan.analysis.visibility import StarImports
 from jaxscan.findings import Edit
-from jaxscan.fixes.importer import import_name, is_used_unseen, remove_alias
+from jaxscan.fixes.importer import import_name, remove_alias
+from jaxscan.fixes.placement import is_marimo_notebook
 from jaxscan.fixes.redirect import redirect
 from jaxscan.rules.api._safety import Remedy, doubt, offer
 from jaxscan.syntax import nodes as n
@@ -61,9 +63,9 @@ def _respelt(use: Use) -> list[Edit]:
         return []
     module = use.scope.module
     # What a library's star import brings is not known, and it may bring either word.
-    if module.project.analysis(StarImports).from_outside(module) or is_used_unseen(
-        module, alias.name
-    ):
+    if module.project.analysis(StarImports).from_outside(module):
+        return []
+    if module.project.analysis(Dependents).is_used_unseen(module, alias.name):
         return []
     edits: list[Edit] = []
     for dependent in use.dependents:
@@ -106,6 +108,8 @@ def _plain_removal(use: Use) -> Edit:
 def _local_removal(use: Use) -> Edit | None:
     statement, body = use.parent, use.scope.body
     if not (isinstance(use.scope, Function) and statement in body[:-1]):
+        return None
+    if is_marimo_notebook(use.scope.module):  # whose other cells see the name too
         return None
     assert isinstance(statement, n.Import | n.ImportFrom) and isinstance(use.node, n.Alias)
     if len(statement.names) > 1:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from jaxscan.analysis.api.names import is_jax
+from jaxscan.analysis.api.names import EXTEND, is_extension, is_jax, links
 from jaxscan.analysis.api.probes import called_word
 from jaxscan.analysis.api.reflection import Reflection
 from jaxscan.analysis.api.replacements import Kind
@@ -13,10 +13,10 @@ from jaxscan.analysis.api.signatures import CallShape, first_mismatch
 from jaxscan.analysis.api.target import Target
 from jaxscan.analysis.api.uses import Use
 from jaxscan.analysis.bindings import bound_name
+from jaxscan.analysis.dependents import Dependents
 from jaxscan.analysis.library import PARTIAL
 from jaxscan.analysis.scopes import Scope
 from jaxscan.findings import Edit, Fix, Location
-from jaxscan.fixes.importer import is_imported_elsewhere
 from jaxscan.syntax import nodes as n
 
 _ECHO = re.compile(r"[\s)]*=(?!=)")
@@ -68,7 +68,8 @@ def _is_exported(use: Use) -> bool:
     module = use.scope.module
     if not use.dependents or "__init__." in module.path:
         return True
-    return isinstance(use.node, n.Alias) and is_imported_elsewhere(module, bound_name(use.node))
+    is_imported = module.project.analysis(Dependents).is_imported_elsewhere
+    return isinstance(use.node, n.Alias) and is_imported(module, bound_name(use.node))
 
 
 def _release_doubt(use: Use, target: Target) -> str | None:
@@ -115,7 +116,10 @@ def _project_doubt(use: Use) -> str | None:
     reflection = use.scope.project.analysis(Reflection)
     if _is_echoed(use):
         return "an f-string prints its spelling"
-    for name in () if isinstance(use.node, n.Keyword) else (use.name, use.replacement.name):
+    if swapped := _swapped_head(use):
+        return f"the project also puts something else in place of this module's `{swapped}`"
+    for spelt in use.name, use.replacement.name:
+        name = spelt.partition("(")[0]  # for a keyword, its function
         if is_jax(name) and reflection.is_reached_by_string(name):
             return f"the project also patches `{name}`, or looks it up by a string"
     is_wider = use.replacement.kind is Kind.WIDER_TYPE
@@ -123,7 +127,23 @@ def _project_doubt(use: Use) -> str | None:
         return "the project may dispatch on that type"
     if isinstance(use.parent, n.ImportFrom) and reflection.needs_loading(use.parent.module):
         return f"other code may rely on this import to load `{use.parent.module}`"
+    if (
+        use.is_import
+        and not is_extension(use.replacement.name)
+        and reflection.loads_others(use.name)
+    ):
+        return f"other code may rely on this import to load `{EXTEND}`"
     return None
+
+
+def _swapped_head(use: Use) -> str | None:
+    """The name that the use starts from, if other code replaces it with a fake or with NumPy."""
+    chain = use.node
+    if isinstance(chain, n.Keyword) and isinstance(use.parent, n.Call):
+        chain = use.parent.func
+    head = links(chain)[0] if isinstance(chain, n.Expr) else None
+    is_swapped = use.scope.project.analysis(Dependents).is_swapped
+    return head.id if isinstance(head, n.Name) and is_swapped(use.scope.module, head.id) else None
 
 
 def _is_echoed(use: Use) -> bool:

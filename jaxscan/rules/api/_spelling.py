@@ -1,6 +1,6 @@
 """How to write a replacement at a use, with the import that it needs."""
 
-from jaxscan.analysis.api.names import is_jax, is_loaded_separately, links
+from jaxscan.analysis.api.names import EXTEND, is_extension, is_jax, is_loaded_separately, links
 from jaxscan.analysis.api.target import Target
 from jaxscan.analysis.api.uses import Use
 from jaxscan.analysis.scopes import Module
@@ -15,19 +15,23 @@ def module_to_load(name: str, target: Target) -> str | None:
 
 
 def spell_at(use: Use, name: str, target: Target) -> Spelling | None:
-    if name.startswith("jax.extend."):  # The package loads all of its modules.
-        through_package = spell(use.scope, use.node.start, name, load="jax.extend")
-        if through_package and not through_package.edits:
-            return through_package
-    return spell(use.scope, use.node.start, name, load=module_to_load(name, target))
+    def loading(module_name: str | None) -> Spelling | None:
+        return spell(use.scope, use.node.start, name, module_name, stays)
+
+    def stays(imported: str) -> bool:
+        return target.stale(imported) is None
+
+    if is_extension(name) and (through_package := loading(EXTEND)) and not through_package.edits:
+        return through_package
+    return loading(module_to_load(name, target))
 
 
-def loads_jax_eagerly(module: Module) -> bool:
-    """If not, JAX may be optional, and a new import of it at the top would break that."""
+def loads_jax_before(module: Module, offset: int) -> bool:
+    """If not, JAX may be optional or still to be configured, and a new import would break that."""
     return any(
         is_jax(statement.module if isinstance(statement, n.ImportFrom) else alias.name)
         for statement in module.body
-        if isinstance(statement, n.Import | n.ImportFrom)
+        if isinstance(statement, n.Import | n.ImportFrom) and statement.end <= offset
         for alias in statement.names
     )
 
