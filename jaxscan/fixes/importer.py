@@ -59,7 +59,11 @@ def _imports_module(scope: Scope, offset: int, module: str, stays: Callable[[str
 
 
 def spell(
-    scope: Scope, offset: int, dotted: str, load: str | None, stays: Callable[[str], bool]
+    scope: Scope,
+    offset: int,
+    dotted: str,
+    load: str | None = None,
+    stays: Callable[[str], bool] = lambda name: True,
 ) -> Spelling | None:
     """An expression for `dotted` at `offset`, through the closest alias that the code has.
 

@@ -158,7 +158,7 @@ def _walk(top: str, skip: FolderTest, inherited: Ignores | None) -> Listing:
 
 
 def list_folder(top: str, skip: FolderTest = lambda folder: False) -> Listing:
-    """`top` is a real path. Whoever names an ignored folder, or one of ignored code, wants it read."""
+    """`top` is a real path. Whoever names a folder whose code is all ignored wants it read."""
     tree = work_tree(top)
     if tree is None:
         return _walk(top, skip, inherited_ignores(top))
