@@ -210,6 +210,7 @@ OPEN_BELOW = {
     "nox": {"requirements.txt": "jax>=0.6", "noxfile.py": 'session.install(f"jax=={release}")'},
     "variable set twice": {"install.sh": "V=0.4.23\nV=0.10.2\npip install jax==$V"},
     "importing folder": {
+        "pyproject.toml": "",
         "requirements.txt": "jax>=0.6",
         "tpu/requirements.txt": "jax==0.4.23",
         "tpu/run.py": "import os, middle as m\n",

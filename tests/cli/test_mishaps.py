@@ -152,7 +152,7 @@ def stack_size(size=0):
 threading.stack_size = stack_size
 spawning = multiprocessing.get_context("spawn")
 multiprocessing.get_context = lambda method: spawning
-del os.fork, os.fchmod, os.fchown, os.chown, os.killpg
+del os.fork, os.fchmod, os.killpg
 """
 
 
