@@ -140,6 +140,12 @@ def test_without_a_floor_only_a_replacement_as_old_as_the_name_is_safe(workspace
     assert "no requirement such as `jax>=" in left.findings[0].help
 
 
+def test_a_job_that_tests_the_oldest_release_is_no_pin(workspace):
+    job = "run: pip install jax==0.4.6 jaxlib==0.4.6"
+    files = {"requirements.txt": "jax>=0.4.6", ".github/workflows/a.yml": job}
+    assert target(workspace.write({"module.py": OLD_KEYWORD, **files}))[0] == NEWEST
+
+
 def test_a_damaged_file_is_named(workspace):
     workspace.write({"module.py": OLD_KEYWORD, "environment.yml": "dependencies: [jax"})
     assert workspace.report(select="api").notices[1].startswith("environment.yml could not be read")

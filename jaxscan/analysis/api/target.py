@@ -43,7 +43,11 @@ def _about_jax(level: Declarations) -> Declared:
     ]
     if not own.locked and is_only_an_extra(level, ranges):
         ranges.append(ranges[0]._replace(specifier=None))
-    return own._replace(ranges=ranges, pinned=own.pinned or stand_in.pinned)
+    # A job of CI that pins the oldest jaxlib does not overrule a requirement on JAX.
+    is_required = any(found.specifier and found.role is not Role.TESTED for found in own.ranges)
+    jobs = {found.file for found in stand_in.ranges if is_required and found.role is Role.TESTED}
+    pinned = own.pinned or [pin for pin in stand_in.pinned if pin.source not in jobs]
+    return own._replace(ranges=ranges, pinned=pinned)
 
 
 class TargetChooser:
