@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
@@ -14,9 +15,18 @@ from jaxscan.source.folders import ancestors
 from jaxscan.source.reading import is_notebook
 
 _IMPORT = re.compile(r"^[ \t]*(?:from +(\w+)[\w.]* +import\b|import +([\w., ]+))", re.MULTILINE)
-_DOCTEST_LINE = re.compile(r"(?:>>>|\.\.\.) (.*)")
-_RUNS_A_FILE = re.compile(r"(?:^\s*%?run |\b(?:run_path|exec|execfile)\()(.*)", re.MULTILINE)
-_OWN_NAMESPACE = re.compile(r"\bglobals\(\)(?:\[|\.get\()|\bgetattr\(\s*sys\.modules\[__name__")
+# A line of a doctest, or a magic that Jupytext or Databricks keeps as a comment.
+_CODE_IN_PROSE = re.compile(r"(?:>>> |\.\.\. |# (?:MAGIC |%(?!% )))(.*)")
+_RUNS_A_FILE = re.compile(
+    r"(?:^\s*run (?=[\w./-])|%run |\b(?:run_path|exec|execfile)\()(.*)", re.MULTILINE
+)
+_OWN_NAMESPACE = re.compile(
+    r"\bglobals\(\)(?:\[|\.get\()|\bgetattr\(\s*sys\.modules\[__name__|(?<![\w.])(?<!def )eval\("
+)
+_COMPUTED_PATCH = re.compile(r"\b(?:patch|setattr)\([^,)]*(?:\}|\+\s*[\"'])\.(\w+)[\"']")
+_SETS_A_MODULE = re.compile(
+    r"modules(?:\[.*\]\s*=(?!=)|\.(?:update|setdefault)\()|(?:dict|setitem)\(\s*\S?sys\.modules"
+)
 
 
 def _packages_of(module: Module) -> Iterator[str]:
@@ -40,15 +50,29 @@ class Dependents:
         return members
 
     @cached_property
-    def _own_names(self) -> set[str]:
-        return set(map(os.path.basename, self._members))
+    def _stems_by_name(self) -> dict[str, list[str]]:
+        stems = defaultdict(list)
+        for stem in self._members:
+            stems[os.path.basename(stem)].append(stem)
+        return stems
 
     def _find_imported(self, module: Module) -> set[str]:
         """The stems of the project's top-level packages and modules that it imports."""
         paths = (path for found in _IMPORT.findall(module.text) for path in "".join(found).split())
         names = {part.partition(".")[0] for path in paths for part in path.split(",")}
-        find_top, folder = self._project.imports.find_top, os.path.dirname(module.path)
-        return {stem for name in names & self._own_names if (stem := find_top(folder, name))}
+        imports, folder = self._project.imports, os.path.dirname(module.path)
+        stems: set[str] = set()
+        for name in names & self._stems_by_name.keys():
+            if found := imports.find_top(folder, name):
+                stems.add(found)
+            elif name not in sys.stdlib_module_names and name != "jax":
+                # It may come from any folder of scripts, through a link or `sys.path`.
+                stems.update(filter(self._lies_at_the_top, self._stems_by_name[name]))
+        return stems
+
+    def _lies_at_the_top(self, stem: str) -> bool:
+        imports, folder = self._project.imports, os.path.dirname(stem)
+        return imports.find_top(folder, os.path.basename(stem)) == stem
 
     def loaded_by(self, modules: Iterable[Module]) -> set[Module]:
         """All that running them may import. A package counts as a whole."""
@@ -78,6 +102,9 @@ class Dependents:
             for line in (module.document.masked_lines() if is_notebook(module.path) else ())
         )
         texts = [*lines, *map(code_of, self._project.modules_mentioning(["run_path", "exec"]))]
+        texts += (
+            module.text for module in self._project.modules.values() if " %run " in module.text
+        )
         arguments = (found for text in texts for found in _RUNS_A_FILE.findall(text))
         return {word for found in arguments for word in re.findall(r"[\w-]+", found)}
 
@@ -92,10 +119,14 @@ class Dependents:
             for other, stem in self._mentions(module)
         )
 
+    def may_be_imported(self, module: Module) -> bool:
+        """Whether it is more than a script, so that a setting or a stranger may name its names."""
+        return "." in module.name or any(other is not module for other, _ in self._mentions(module))
+
     def is_used_unseen(self, module: Module, name: str) -> bool:
         """Whether another module, a doctest, a magic or `globals()` may use one of its names."""
         word = re.compile(rf"(?<![\w.]){re.escape(name)}\b")
-        unparsed = [*module.document.masked_lines(), *_DOCTEST_LINE.findall(module.text)]
+        unparsed = [*module.document.masked_lines(), *_CODE_IN_PROSE.findall(module.text)]
         is_exported = "__init__." in module.path or self.is_imported_elsewhere(module, name)
         is_looked_up = _OWN_NAMESPACE.search(code_of(module)) is not None
         return is_exported or is_looked_up or any(map(word.search, unparsed))
@@ -103,4 +134,20 @@ class Dependents:
     def _is_swapped(self, module: Module, name: str) -> bool:
         """As by `ops.jnp = numpy` or `mock.patch("ops.jnp")`, for the name `jnp` of `ops`."""
         swap = rf"(?:\.{name}(?:[\"']|\s*=(?!=))|,\s*(?:[\"']{name}[\"']|{name}=))"
-        return any(re.search(stem + swap, code_of(other)) for other, stem in self._mentions(module))
+        return name in self._patched_anywhere or any(
+            re.search(stem + swap, code_of(other)) for other, stem in self._mentions(module)
+        )
+
+    @cached_property
+    def _patched_anywhere(self) -> set[str]:
+        """Names that are patched in a module whose own name is computed."""
+        modules = self._project.modules_mentioning(["patch(", "setattr("])
+        return {name for module in modules for name in _COMPUTED_PATCH.findall(code_of(module))}
+
+    @cached_property
+    def fakes_jax(self) -> bool:
+        """Whether tests or a build of the docs put a stand-in for JAX into `sys.modules`."""
+        texts = map(code_of, self._project.modules_mentioning(["sys.modules"]))
+        return any(
+            _SETS_A_MODULE.search(code) and re.search("[\"']jax[\"']", code) for code in texts
+        )

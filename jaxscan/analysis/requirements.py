@@ -1,5 +1,6 @@
 """The declarations that speak for one module."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property
@@ -9,9 +10,10 @@ from packaging.version import Version
 from jaxscan.analysis.dependents import Dependents
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.scopes import Module
-from jaxscan.metadata.inline import notebook_declarations, script_declarations
-from jaxscan.metadata.records import Declarations, Role
+from jaxscan.metadata.inline import notebook_declarations, pins_in_code, script_declarations
+from jaxscan.metadata.records import Declarations, Requirements, Role
 from jaxscan.metadata.versions import declared, parse_version
+from jaxscan.source.folders import is_within
 from jaxscan.source.reading import is_notebook
 
 Levels = tuple[Declarations, ...]  # nearest first
@@ -59,6 +61,19 @@ class ModuleRequirements:
         )
         return own, *(levels for levels in others if levels and levels != own)
 
+    @cached_property
+    def _pins_in_code(self) -> list[Requirements]:
+        modules = self._project.modules.values()
+        found = (pins_in_code(module.document) for module in modules if b"install" in module.data)
+        return [listed for listed in found if listed.lines]
+
+    def pins_nearby(self, module: Module) -> Declarations:
+        """What code in its folder or above installs, perhaps before it runs the module."""
+        pins = () if self.script(module) else self._pins_in_code
+        return Declarations(
+            tuple(listed for listed in pins if is_within(module.path, os.path.dirname(listed.file)))
+        )
+
     def oldest_python(self, module: Module) -> Version | None:
         floors = list(map(self._python_floor, self.installations(module)))
         return min(filter(None, floors)) if all(floors) else None
@@ -74,7 +89,8 @@ def _python_floor(levels: Levels) -> Version | None:
         own = declared(level._replace(locks=()), "python").ranges
         published = [found for found in own if found.role is Role.PUBLISHED]
         ranges += published or own
-        if published:
+        # A folder that pins a JAX of its own is installed by itself, on a Python of that time.
+        if published or declared(level._replace(locks=()), "jax").pinned:
             break
     # A job that installs a new Python does not show that older ones are given up.
     if all(found.role is Role.TESTED for found in ranges):

@@ -8,6 +8,7 @@ from configparser import Error as IniError
 from pathlib import Path
 from typing import Any
 
+from jaxscan.source.document import with_plain_newlines
 from jaxscan.source.errors import SourceError
 from jaxscan.source.limits import MEGABYTE
 from jaxscan.source.reading import read_bytes
@@ -20,7 +21,7 @@ UNREADABLE = (SourceError, ValueError, SyntaxError, IniError, RecursionError)
 def read_text(path: Path) -> str:
     """Empty if there is no such file. PowerShell saves `pip freeze > FILE` as UTF-16."""
     data = read_bytes(str(path), _MAX_BYTES) if os.path.isfile(path) else b""
-    return data.decode(json.detect_encoding(data), errors="replace").replace("\r\n", "\n")
+    return with_plain_newlines(data.decode(json.detect_encoding(data), errors="replace"))
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -26,6 +26,16 @@ from jaxscan.source.layout import Root
 
 Reader = Callable[[Path], Iterable[Requirements]]
 
+
+def _from_any_yaml(path: Path) -> Iterable[Requirements]:
+    """Conda's files have any name, and so have those that launch a job, as SkyPilot's and Cog's."""
+    text = read_text(path)
+    is_named_for_conda = re.search("env|conda", path.name, re.IGNORECASE)
+    if re.search("^dependencies:", text, re.MULTILINE) and (is_named_for_conda or "jax" in text):
+        return conda.from_environment_file(path)
+    return pip.from_job(path) if "jax" in text else ()
+
+
 _REQUIREMENTS = "require|reqs|deps|dependencies|constraints|freeze"
 # The first pattern that matches a file's name, with that of its folder before it, picks the reader.
 _READERS: list[tuple[re.Pattern[str], Reader]] = [
@@ -39,7 +49,7 @@ _READERS: list[tuple[re.Pattern[str], Reader]] = [
         r"tox\.ini": setuptools.from_tox_settings,
         rf"[^/]*(?:{_REQUIREMENTS}).*\.(?:txt|in|pip|lock)": pip.from_requirements_file,
         r"workflows/.*\.ya?ml|\.gitlab-ci\.yml|\.circleci/.*\.yml": pip.from_job,
-        r"[^/]*(?:env|conda).*\.ya?ml": conda.from_environment_file,
+        r"[^/]*\.ya?ml": _from_any_yaml,
         r"[^/]*(?:Docker|Container)file[^/]*|Singularity[^/]*|[^/]*\.def": pip.from_dockerfile,
         r"[^/]*\.(?:sh|sbatch|slurm)|Makefile|justfile|noxfile\.py": pip.from_job,
         r"\.python-version|\.tool-versions|runtime\.txt": lambda path: (),  # name Python alone
@@ -49,7 +59,7 @@ _READERS: list[tuple[re.Pattern[str], Reader]] = [
 _HELPER_FOLDER = re.compile(
     r"[._]?(?:(?:pip[-_])?require\w*|reqs|deps|dependencies|constraints|docker\w*|\w*containers?"
     r"|envs?|environments?|conda[\w-]*|binder|ci|circleci|github|workflows|deploy\w*|install\w*"
-    r"|setup|scripts?|tools|build[-_]tools)",
+    r"|setup|scripts?|tools|build[-_]tools|slurm\w*|sbatch|jobs?|cluster|hpc|infra|launch\w*|sky\w*)",
     re.IGNORECASE,
 )
 _HELPER_DEPTH = 2
@@ -92,8 +102,9 @@ def _packaging_files(
     is_helper = depth < _HELPER_DEPTH
     if not (is_helper and is_marked(str(folder))):  # else it is a project of its own
         yield from (folder / name for name in files if not (is_package and name == "setup.py"))
-        for name in filter(_HELPER_FOLDER.fullmatch, folders) if depth else ():
-            yield from _packaging_files(folder / name, *_entries(folder / name), depth - 1)
+        for name in folders if depth else ():
+            if is_helper or _HELPER_FOLDER.fullmatch(name):  # as in `docker/cuda11`
+                yield from _packaging_files(folder / name, *_entries(folder / name), depth - 1)
 
 
 def _declarations(folder: Path, folders: list[str], files: list[str]) -> Declarations:

@@ -10,6 +10,8 @@ from jaxscan.metadata.records import Declarations, Requirements, Role
 from jaxscan.source.document import Document
 
 _SCRIPT_BLOCK = re.compile(r"^# /// script *\n((?:#(?: .*)?\n)*?)# /// *$", re.MULTILINE)
+_AFTER_INSTALL = re.compile(r"install\b(?=(.{0,300}))", re.DOTALL)
+_JAX_PIN = re.compile(r"(?<![\w-])jax(?:lib)?(?:\[[\w,-]*\])?==\d+(?:\.\d+)+")
 
 
 def script_declarations(document: Document) -> Declarations | None:
@@ -31,3 +33,10 @@ def notebook_declarations(document: Document) -> Declarations:
         return Declarations(tuple(found))
     except UNREADABLE as error:
         return Declarations(unreadable=((document.path, cause(error)),))
+
+
+def pins_in_code(document: Document) -> Requirements:
+    """Those after the word "install" anywhere: in `os.system`, an image's recipe or a comment."""
+    text = "\n".join([document.text, *document.masked_lines()])
+    pins = (pin for after in _AFTER_INSTALL.findall(text) for pin in _JAX_PIN.findall(after))
+    return Requirements(document.path, Role.TESTED, tuple(pins))

@@ -15,10 +15,38 @@ LOCK_NAME = re.compile(
 _ARCHIVE = re.compile(r"/([A-Za-z][\w.-]*?)-(\d[\w.+!]*)-[^/]*$")
 
 
+def _left_out_by_uv(entries: list[Any]) -> set[str]:
+    """uv lists no groups, so these are the names that the project's own packages do not lead to."""
+    pending = [
+        entry
+        for entry in entries
+        if select(entry, "source.editable") or select(entry, "source.virtual")
+    ]
+    left_out = set(strings(select(entries, "*.name"))) if pending else set()
+    for entry in pending:
+        needs = (need for need in select(entry, "dependencies.*") if not select(need, "marker"))
+        for name in left_out.intersection(strings(select(list(needs), "*.name"))):
+            left_out.remove(name)
+            pending += (other for other in entries if select(other, "name") == [name])
+    return left_out
+
+
+def _is_optional(entry: dict[str, Any]) -> bool:
+    groups = strings(entry.get("groups") or entry.get("category"))
+    is_limited = entry.get("optional") in (True, "true") or "marker" in entry or "markers" in entry
+    return is_limited or (bool(groups) and {"main", "default"}.isdisjoint(groups))
+
+
+def _line(name: str, version: str, is_optional: bool) -> str:
+    return f"{name}=={version}" + "; extra == 'optional'" * is_optional
+
+
 def _from_entries(entries: list[Any]) -> Iterator[str]:
+    left_out = _left_out_by_uv(entries)
     for entry in entries:
         if isinstance(entry, dict) and "name" in entry and "version" in entry:
-            yield f"{entry['name']}=={entry['version']}"
+            name = str(entry["name"])
+            yield _line(name, entry["version"], name in left_out or _is_optional(entry))
         else:  # conda's packages are given by their address alone
             addresses = strings([entry, *select(entry, "conda")])
             yield from (
@@ -27,15 +55,18 @@ def _from_entries(entries: list[Any]) -> Iterator[str]:
 
 
 def locked_lines(path: Path) -> list[str]:
-    """As requirements. A lock for several Pythons or systems may name a package more than once."""
+    """As requirements, under a marker for what only a group, an extra or some systems get.
+
+    A lock for several Pythons or systems may name a package more than once.
+    """
     if path.name == "Pipfile.lock":
-        categories = select(json.loads(read_text(path)), "*")
-        tables = (table for table in categories if isinstance(table, dict))
+        document = json.loads(read_text(path))
         return [
-            f"{name}{version}"
-            for table in tables
+            _line(name, version.lstrip("="), [table] != select(document, "default"))
+            for table in select(document, "*")
+            if isinstance(table, dict)
             for name, entry in table.items()
-            for version in select(entry, "version")
+            for version in strings(select(entry, "version"))
         ]
     if path.name.startswith("conda-") and path.suffix == ".lock":
         return list(_from_entries(read_text(path).split()))

@@ -25,6 +25,7 @@ _INSTALL = re.compile(
 )
 _VARIABLE = re.compile(r"^\s*(?:ARG |ENV |export )?(\w+)=[\"']?(\d[\w.]*)", re.MULTILINE)
 _VARIABLE_USE = re.compile(r"\$\{?(\w+)\}?")
+_JAX_IMAGE = re.compile(r"^FROM +(\S+/jax)[:\s]", re.MULTILINE | re.IGNORECASE)
 _CLAUSE = r"(?:[=~<>]=|<)(?:\d[\w.*+]*|[{$])"
 _PIN = re.compile(rf"(?<![\w.-])[A-Za-z][\w.-]*+(?:\[[\w,-]*\])?{_CLAUSE}(?:,{_CLAUSE})*")
 
@@ -96,7 +97,10 @@ def from_commands(lines: Iterable[str], path: Path, role: Role) -> Iterator[Requ
 
 
 def from_dockerfile(path: Path) -> Iterator[Requirements]:
-    return from_commands([read_text(path)], path, Role.INSTALLED)
+    text = read_text(path)
+    yield from from_commands([text], path, Role.INSTALLED)
+    if image := _JAX_IMAGE.search(text):  # its tag is no release of JAX, so any may be in it
+        yield Requirements(str(path), Role.TESTED, (f"jax @ docker://{image[1]}",))
 
 
 def from_job(path: Path) -> Iterator[Requirements]:

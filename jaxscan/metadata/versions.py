@@ -66,6 +66,13 @@ class Declared(NamedTuple):
     installed: list[Pin]
     unreadable: list[tuple[str, str]]  # files that may say more, each with the cause
 
+    def is_held_below(self, version: Version) -> bool:
+        """Whether some installation has an older release, and cannot simply get a newer one."""
+        capped = (found for found in self.ranges if found.has_ceiling and not found.allows(version))
+        versions = [pin.version for pin in (*self.locked, *self.installed)]
+        versions += (found.floor or Version("0") for found in capped)
+        return any(each < version for each in versions)
+
 
 def parse_version(text: str) -> Version | None:
     """The release that a build or a nightly belongs to."""
@@ -185,9 +192,21 @@ def is_only_an_extra(declarations: Declarations, ranges: Sequence[Range]) -> boo
     )
 
 
-def always_required(declarations: Declarations, package: str) -> list[Range]:
-    """The requirements that bring the package to all users. An extra does so only by itself."""
+def is_required(listed: Requirements, package: str, *, always: bool = False) -> bool:
+    """With `always`, a line under a marker does not count."""
+    return any(not (always and found.is_conditional) for found in _ranges(listed, package))
+
+
+def is_always_required(declarations: Declarations, package: str) -> bool:
+    """Whether all users get the package. An extra, or a list of tools, does not bring it to all."""
+    if published := _published(declarations):
+        return any(is_required(listed, package, always=True) for listed in published)
     lists = [listed for listed in declarations.requirements if listed.role is not Role.TESTED]
-    lists = _published(declarations) or lists
-    found = (each for listed in lists for each in _alternatives(listed, package))
-    return [each for each in found if not each.is_conditional]
+    with_jax = [listed for listed in lists if is_required(listed, "jax")]
+    # One file may give several lists, as conda's does for pip.
+    files = {listed.file for listed in lists if is_required(listed, package, always=True)}
+    return bool(files) and all(listed.file in files for listed in with_jax)
+
+
+def locked_lists(declarations: Declarations) -> list[Requirements]:
+    return [_locked(lock)[0] for lock in declarations.locks]

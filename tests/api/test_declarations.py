@@ -127,11 +127,12 @@ def test_installed_falls_back_on_the_environment_of_jaxscan(workspace):
         {},
         environment(".venv", "0.10.2"),
         {"requirements.txt": "jax<0.11"},
+        {"requirements.txt": "flax", "set_up_tpu.sh": "pip install 'jax[tpu]>=0.4.30'"},
         {"requirements.txt": "jax @ git+https://example.com/jax.git@main"},
         {"setup.py": 'setup(install_requires=[f"jax=={read_version()}"])'},
         {"requirements.txt": "jax>=0.5", "uv.lock": "<<<<<<< HEAD"},
     ],
-    ids=["nothing", "environment", "ceiling", "branch", "computed", "damaged lock"],
+    ids=["nothing", "environment", "ceiling", "job", "branch", "computed", "damaged lock"],
 )
 def test_without_a_floor_only_a_replacement_as_old_as_the_name_is_safe(workspace, files):
     source = f"import jax\n{OLD_KEYWORD}jax.tree_leaves(x)\n"
@@ -215,6 +216,26 @@ OPEN_BELOW = {
     },
     "nox": {"requirements.txt": "jax>=0.6", "noxfile.py": 'session.install(f"jax=={release}")'},
     "variable set twice": {"install.sh": "V=0.4.23\nV=0.10.2\npip install jax==$V"},
+    **{
+        name: {"requirements.txt": "jax==0.10.2", name: text}
+        for name, text in {
+            "docker/cuda11/Dockerfile": "RUN pip install jax==0.4.23",
+            "Dockerfile": "FROM example.com/vendor/jax:23.10-py3",
+            "slurm/train.sbatch": "pip install jax==0.4.23",
+            "lab.yml": "dependencies:\n- jax=0.4.23",
+            "launch.yaml": "build:\n  packages:\n  - jax==0.4.23",
+            "image.py": 'Image().pip_install(\n    "numpy",\n    "jax[cuda]==0.4.23",\n)',
+            "paired.py": "# %%\n# !pip install jax==0.4.23",
+            "set_up.ipynb": notebook("%pip install jax==0.4.23"),
+        }.items()
+    },
+    "edited sys.path": {
+        "pyproject.toml": "",
+        "requirements.txt": "jax==0.10.2",
+        "v1/requirements.txt": "jax==0.4.23",
+        "v1/run.py": 'import sys\nsys.path.append("../v2")\nimport middle',
+        "v2/middle.py": USER,
+    },
     "importing folder": {
         "pyproject.toml": "",
         "requirements.txt": "jax>=0.6",

@@ -148,6 +148,17 @@ def test_a_script_s_own_metadata_chooses_the_source(workspace, project, python, 
     assert after.startswith(header) and f"from {source} import Self" in after
 
 
+FROZEN = "jax==0.4.30\nopt-einsum==3.3.0\n    # via jax"
+LOCKED_BACKPORT = LOCK.format("typing-extensions", "4.12.2")
+UV_LOCK = f"""{LOCKED_BACKPORT}
+{LOCK.format("flax", "0.8")}
+dependencies = [{{{{ name = "typing-extensions" }}}}]
+{LOCK.format("p", "1")}
+source.editable = "."
+dependencies = [{{{{ name = "{{}}" }}}}]
+"""
+
+
 @pytest.mark.parametrize(
     ("files", "safety"),
     [
@@ -163,10 +174,19 @@ def test_a_script_s_own_metadata_chooses_the_source(workspace, project, python, 
             "unsafe",
         ),
         ({"run.py": SCRIPT.format(">=3.9", '["jax"]') + "import module"}, "unsafe"),
-        ({"requirements.txt": "jax==0.4.30\nopt-einsum==3.3.0\n    # via jax"}, "unsafe"),
+        ({"requirements.txt": FROZEN}, "unsafe"),
         ({"pyproject.toml": "", "vendor/typing_extensions.py": ""}, "unsafe"),
+        ({"requirements.txt": FROZEN, "requirements-dev.txt": "typing_extensions"}, "unsafe"),
+        ({"requirements.txt": "typing_extensions; python_version < '3.11'"}, "unsafe"),
+        ({"setup.py": "import module", "requirements.txt": "typing_extensions"}, "unsafe"),
+        ({"uv.lock": UV_LOCK.format("jax")}, "unsafe"),
+        ({"uv.lock": UV_LOCK.format("flax")}, "safe"),
+        ({"poetry.lock": f'{LOCKED_BACKPORT}\ngroups = ["dev"]'}, "unsafe"),
+        ({"poetry.lock": f'{LOCKED_BACKPORT}\ngroups = ["main", "dev"]'}, "safe"),
+        ({"Pipfile.lock": '{"develop": {"typing-extensions": {"version": "==4.9"}}}'}, "unsafe"),
+        ({"Pipfile.lock": '{"default": {"typing-extensions": {"version": "==4.9"}}}'}, "safe"),
         ({"run.py": SCRIPT.format(">=3.9", '["jax"]')}, "safe"),
-        ({"uv.lock": LOCK.format("typing-extensions", "4.12.2")}, "safe"),
+        ({"uv.lock": LOCKED_BACKPORT}, "safe"),
     ],
 )
 def test_backport_is_not_safe_where_it_is_known_to_be_missing(workspace, files, safety):

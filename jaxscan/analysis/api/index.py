@@ -27,6 +27,7 @@ class ApiIndex:
 
     def _target(self, module: Module, asked: str | None) -> Target:
         _, *importers = self._requirements.installations(module)
+        importers.append((self._requirements.pins_nearby(module),))
         return self._target_under(self._requirements.levels(module), tuple(importers), asked)
 
     def _choose_target(

@@ -81,8 +81,11 @@ class TargetChooser:
         stated = self._allowed(ranges)
         stated.update(self._known(pin.version) for level in levels for pin in level.locked)
         seen = [*self._active, *(pin for level in levels for pin in level.installed)]
-        # An environment shows what one machine has, and is no floor. A number from the user is one.
-        is_stated = any(level.ranges or level.locked for level in self._levels)
+        # An environment or a job shows what one machine has, and is no floor. A number is one.
+        is_stated = any(
+            level.locked or any(found.role is not Role.TESTED for found in level.ranges)
+            for level in self._levels
+        )
         is_known = not unreadable and (is_stated or asked not in (None, "latest", "installed"))
         supported = {release, *(stated if is_known else self._table.releases)}
         supported.update(self._known(pin.version) for pin in seen)

@@ -11,6 +11,7 @@ from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
 _INSTALL = "install_import_hook"
+_BEARTYPE_PLACE = re.compile(rb"claw_decor(?:_place_type|ation_position_types)")
 _NOTEBOOK_MAGIC = re.compile(rb"%jaxtyping\.typechecker\s+([\w.]+)")
 
 
@@ -26,16 +27,21 @@ class ImportHooks:
         for option in project.metadata.jaxtyping_hooks:
             *packages, checker = option.replace(",", " ").split()
             self._hooks.update((package, _library(checker)) for package in packages)
+        # beartype's own hook knows Self, unless it is set to run before the class is remade.
+        if any(_BEARTYPE_PLACE.search(module.data) for module in project.modules.values()):
+            self._hooks.add((None, "beartype"))
         for module in project.modules_mentioning(project.spellings(_INSTALL)):
             for scope in (module, *module.functions()):
                 for call in (at for at in walk(scope.body) if isinstance(at, n.Call)):
                     self._hooks.update(_installed(scope, call))
 
     def checkers(self, module: Module) -> set[str]:
+        by_magic = {_library(at.decode()) for at in _NOTEBOOK_MAGIC.findall(module.data)}
         if module.path.endswith(".ipynb"):
-            return {_library(at.decode()) for at in _NOTEBOOK_MAGIC.findall(module.data)}
+            return by_magic
         dotted = "." + os.path.relpath(module.path, self._root).replace(os.sep, ".")
-        return {checker for name, checker in self._hooks if name is None or f".{name}." in dotted}
+        hooks = (checker for name, checker in self._hooks if name is None or f".{name}." in dotted)
+        return by_magic.union(hooks)
 
 
 def _value(scope: Scope, expr: n.Expr | None) -> n.Expr | None:

@@ -42,9 +42,11 @@ def obstacle(method: Function, owner: Class) -> str | None:
         return "is where the name `Self` means something else"
     readers = method.project.analysis(Readers).of(method, owner)
     if failing := sorted(readers - {"typeguard"}):
-        return f"has its annotation read by {failing[0]}, which fails on Self"
+        return f"has its annotation read by {failing[0]}, which may fail on Self"
     if readers and bodies.may_decline(method):
         return "can return NotImplemented, which typeguard does not take for Self"
+    if readers and method.name == "__class_getitem__":
+        return "is one that typeguard does not know for a classmethod"
     return None
 
 

@@ -4,15 +4,26 @@ import sys
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 
+from packaging.version import Version
+
 from jaxscan.analysis.facts import last_word
 from jaxscan.analysis.project import Project
+from jaxscan.analysis.requirements import ModuleRequirements
 from jaxscan.analysis.scopes import Class, Function, Scope, Variable
 from jaxscan.analysis.selftype.classes import class_hooks
 from jaxscan.analysis.selftype.hooks import ImportHooks
+from jaxscan.metadata.versions import declared
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, walk
 
 _LIBRARIES = ("beartype", "plum", "typeguard")
+_CLASS_FROM_FUNCTION = frozenset({"jsonargparse.class_from_function"})
+_OWN_CODE = "the project's own code"
+_SIGNS_OF_READERS = (
+    *_LIBRARIES, "validate_call", "class_from_function", "return_annotation",
+    '"return"', "'return'",
+)  # fmt: skip
+_BEARTYPE_WITH_SELF = Version("0.14")
 _PYDANTIC = frozenset(
     {"pydantic.model_serializer", "pydantic.field_serializer", "pydantic.computed_field"}
 )
@@ -31,13 +42,28 @@ def _validates_result(scope: Scope, call: n.Call) -> bool:
     return not isinstance(option, n.Constant) or bool(option.value)
 
 
+def _takes_return_annotation(node: n.Node) -> bool:
+    match node:
+        case (
+            n.Attribute(attr="return_annotation")
+            | n.Subscript(index=n.Constant(value="return"))
+            | n.Call(func=n.Attribute(attr="get"), args=[n.Constant(value="return"), *_])
+        ):
+            return True
+    return False
+
+
 def _used_in(scope: Scope, code: Iterable[n.Node], depth: int = _MAX_DEPTH) -> Iterator[str]:
     """The libraries that `code` may use, through the project's aliases and helpers too."""
     for node in walk(code, nested=True):
         if isinstance(node, n.Call) and _validates_result(scope, node):
             yield "pydantic"
+        if _takes_return_annotation(node):
+            yield _OWN_CODE
         if not isinstance(node, n.Name | n.Attribute):
             continue
+        if scope.which(node, _CLASS_FROM_FUNCTION):
+            yield "jsonargparse"
         if scope.which(node, _PYDANTIC):
             yield "pydantic"
         for reference in scope.project.resolver.possibilities(scope, node):
@@ -54,6 +80,11 @@ def _may_remake(cls: Class, index: int) -> bool:
     """Whether its decorator at `index` may return a new class, as those of attrs and chex do."""
     name = cls.parent.resolve(cls.decorator_names[index]).external or ""
     return "slots" in cls.source(cls.decorators[index]) or name.split(".")[0] not in _KEEP_CLASSES
+
+
+def _has_old_beartype(cls: Class) -> bool:
+    levels = cls.project.analysis(ModuleRequirements).levels(cls.module)
+    return any(declared(level, "beartype").is_held_below(_BEARTYPE_WITH_SELF) for level in levels)
 
 
 class Readers:
@@ -83,7 +114,9 @@ class Readers:
             # place of the one it saw. A project's may apply it method by method.
             is_remade = any(_may_remake(cls, outer) for outer in range(index))
             is_own = isinstance(cls.parent.resolve(cls.decorator_names[index]).target, Function)
-            found |= libraries if is_remade or is_own else libraries - {"beartype"}
+            if "beartype" in libraries and not (is_remade or is_own or _has_old_beartype(cls)):
+                libraries.remove("beartype")
+            found |= libraries
         return found
 
     def _through_hooks(self, cls: Class) -> set[str]:
@@ -94,7 +127,7 @@ class Readers:
     def _applied_by_calls(self) -> dict[str | None, set[str]]:
         """By each word among the arguments, as for `checked = beartype(Model.step)`."""
         found: dict[str | None, set[str]] = {}
-        for module in self._project.modules_mentioning([*_LIBRARIES, "validate_call"]):
+        for module in self._project.modules_mentioning(_SIGNS_OF_READERS):
             for scope in (module, *module.classes):
                 for statement in statements(scope.body):
                     if isinstance(statement, n.Assign | n.AnnAssign | n.ExprStmt):

@@ -65,7 +65,8 @@ def _respelt(use: Use) -> list[Edit]:
     # What a library's star import brings is not known, and it may bring either word.
     if module.project.analysis(StarImports).from_outside(module):
         return []
-    if module.project.analysis(Dependents).is_used_unseen(module, alias.name):
+    dependents = module.project.analysis(Dependents)
+    if dependents.may_be_imported(module) or dependents.is_used_unseen(module, alias.name):
         return []
     edits: list[Edit] = []
     for dependent in use.dependents:

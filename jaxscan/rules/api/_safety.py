@@ -116,6 +116,8 @@ def _project_doubt(use: Use) -> str | None:
     reflection = use.scope.project.analysis(Reflection)
     if _is_echoed(use):
         return "an f-string prints its spelling"
+    if use.scope.project.analysis(Dependents).fakes_jax:
+        return "the project also runs with a stand-in for JAX in `sys.modules`"
     if swapped := _swapped_head(use):
         return f"the project also puts something else in place of this module's `{swapped}`"
     for spelt in use.name, use.replacement.name:

@@ -6,17 +6,23 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
+from jaxscan.analysis.dependents import Dependents
 from jaxscan.analysis.project import Project
 from jaxscan.analysis.requirements import Levels, ModuleRequirements
 from jaxscan.analysis.scopes import Module
-from jaxscan.metadata.records import Declarations
-from jaxscan.metadata.versions import Declared, always_required, declared, installed
+from jaxscan.metadata.records import Declarations, Role
+from jaxscan.metadata.versions import (
+    declared,
+    installed,
+    is_always_required,
+    is_required,
+    locked_lists,
+)
 
 _PACKAGE = "typing-extensions"
 # JAX needs it and projects do not ask for it, so a list that pins it is frozen or compiled.
 _INDIRECT = "opt-einsum"
 _FIRST_WITH_SELF = Version("4")
-_FAR_FUTURE = Version("4.999")
 
 
 class Backport(NamedTuple):
@@ -30,12 +36,17 @@ class Backports:
         self._under = cache(self._find_under)
 
     def of(self, module: Module) -> Backport:
-        if module.name == "setup":
+        if module in self._run_by_builds:
             return Backport(True, "a build script runs before typing_extensions is installed")
         installations = self._project.analysis(ModuleRequirements).installations(module)
         found = list(map(self._under, installations))
         lacks = [self._own_copy, *(each.lack for each in found)]
         return Backport(all(each.is_declared for each in found), next(filter(None, lacks), None))
+
+    @cached_property
+    def _run_by_builds(self) -> set[Module]:
+        scripts = {module for module in self._project.modules.values() if module.name == "setup"}
+        return scripts | self._project.analysis(Dependents).loaded_by(scripts)
 
     @cached_property
     def _own_copy(self) -> str | None:
@@ -44,37 +55,30 @@ class Backports:
         return "the project has its own typing_extensions" if has_copy else None
 
     def _find_under(self, levels: Levels) -> Backport:
-        is_declared = any(always_required(level, _PACKAGE) for level in levels)
-        if any(_is_too_old(declared(level, _PACKAGE)) for level in levels):
-            return Backport(is_declared, "the project has a typing_extensions from before `Self`")
-        if is_declared:
-            return Backport(True)
+        if any(declared(level, _PACKAGE).is_held_below(_FIRST_WITH_SELF) for level in levels):
+            return Backport(True, "the project has a typing_extensions from before `Self`")
         # One without JAX is rather a tool's, such as the one that pre-commit makes.
         active = [each for each in self._project.metadata.active if installed([each], "jax")]
         for level in (*levels, Declarations(environments=tuple(active))):
+            if is_always_required(level, _PACKAGE):
+                return Backport(True)
             if place := _lacking_in(level):
-                return Backport(False, f"{place} lacks typing_extensions")
+                return Backport(False, f"{place} may lack typing_extensions")
         return Backport(False)
-
-
-def _is_too_old(known: Declared) -> bool:
-    versions = [pin.version for pin in (*known.locked, *known.installed)]
-    versions += [
-        found.floor or Version("0")
-        for found in known.ranges
-        if not (found.allows(_FIRST_WITH_SELF) or found.allows(_FAR_FUTURE))
-    ]
-    return any(version < _FIRST_WITH_SELF for version in versions)
 
 
 def _lacking_in(level: Declarations) -> str | None:
     """For a level that does not require the backport: what shows that nothing else brings it."""
     if level.is_script:
-        return "the metadata of the script that runs it"
-    if level.locks and not declared(level, _PACKAGE).locked:
-        return "the project's lock file"
-    if declared(level, _INDIRECT).pinned and not declared(level, _PACKAGE).ranges:
-        return "the project's full list of requirements"
+        return "the script that runs it"
+    locks = locked_lists(level)
+    if not all(is_required(listed, _PACKAGE, always=True) for listed in locks):
+        return "an install from the lock file"
+    for listed in () if locks else level.requirements:
+        is_telling = is_required(listed, _INDIRECT) or is_required(listed, _PACKAGE)
+        is_used = listed.role is not Role.TESTED
+        if is_used and is_telling and not is_required(listed, _PACKAGE, always=True):
+            return f"an install from {os.path.basename(listed.file)}"
     for environment in level.environments:
         if environment.is_isolated and not installed([environment], _PACKAGE):
             return environment.name
