@@ -115,7 +115,12 @@ def test_a_name_that_is_patched_or_looked_up_stays(workspace, elsewhere):
 
 @pytest.mark.parametrize(
     "elsewhere",
-    ['row = {"host_id": 1}', 'mock.patch("socket.host_id")', "import os\nos.host_id = 1"],
+    [
+        'row = {"host_id": 1}',
+        'mock.patch("socket.host_id")',
+        "import os\nos.host_id = 1",
+        'is_loaded = "jax" in sys.modules',
+    ],
 )
 def test_the_same_word_elsewhere_holds_nothing_back(workspace, elsewhere):
     after = after_fix(workspace, "import jax\njax.host_id()\n", conftest=MOCK + elsewhere)
@@ -151,6 +156,9 @@ def test_an_annotation_that_may_dispatch_keeps_its_type(workspace, header, foote
         "import module, numpy\nmodule.jnp = numpy",
         'import module as ops\nmock.patch.object(ops, "jnp")',
         'mock.patch("module.jnp")',
+        'mock.patch(f"{UNDER_TEST}.jnp")',
+        'for name in ["jax", "jax.numpy"]:\n    sys.modules[name] = mock.Mock()',
+        'mock.patch.dict(sys.modules, {"jax": fake})',
     ],
 )
 def test_a_keyword_stays_if_its_function_or_its_module_is_replaced(workspace, elsewhere):
@@ -164,12 +172,23 @@ def test_a_keyword_stays_if_its_function_or_its_module_is_replaced(workspace, el
         {"user.ipynb": notebook("%run ./module.py", "tree_leaves([])")},
         {"user.py": 'exec(open("module.py").read())'},
         {"user.py": "import module\ngetattr(module, config.reduction)"},
+        {"user.py": 'layers = importlib.import_module("module")'},
+        {"user.py": "# MAGIC %run ./module"},
     ],
-    ids=["%run", "exec", "getattr"],
+    ids=["%run", "exec", "getattr", "import_module", "Databricks"],
 )
 def test_an_imported_name_keeps_its_spelling_for_code_that_reaches_in(workspace, files):
     source = "from jax.numpy import product\nproduct(x)\n"
     assert "prod as product" in after_fix(workspace.write(files), source)
+
+
+@pytest.mark.parametrize(
+    ("line", "is_kept"),
+    [("# %time product(y)", True), ("eval(option)", True), ("model.eval()", False)],
+)
+def test_an_imported_name_keeps_its_spelling_for_code_in_text(workspace, line, is_kept):
+    source = f"from jax.numpy import product\nproduct(x)\n{line}\n"
+    assert ("prod as product" in after_fix(workspace, source)) == is_kept
 
 
 @pytest.mark.parametrize(

@@ -253,6 +253,9 @@ def test_the_project_s_sorter_leaves_the_new_import_where_it_is(workspace, sorte
     [
         {".python-version": "3.10.4\n"},
         {"Dockerfile": "FROM python:3.10-slim"},
+        {"tox.ini": "[tox]\nenvlist = py310,py312"},
+        {"train.sh": "module load python/3.10.4"},
+        {"docker/Dockerfile": "FROM ubuntu:22.04\nRUN apt-get install python3-pip"},
         {"Pipfile": '[requires]\npython_version = "3.10"'},
         {".github/workflows/test.yml": "python-version:\n  - '3.12'\n  - '3.10'\n"},
         {"setup.cfg": "[metadata]\nclassifiers = Programming Language :: Python :: 3.10"},
