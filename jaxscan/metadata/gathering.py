@@ -13,7 +13,7 @@ from jaxscan.metadata.files import UNREADABLE, cause, read_text
 from jaxscan.metadata.import_order import ImportOrder, read_import_order
 from jaxscan.metadata.locks import LOCK_NAME
 from jaxscan.metadata.pythons import mentioned_pythons
-from jaxscan.metadata.records import Declarations, Environment, Lock, Requirements
+from jaxscan.metadata.records import Declarations, Environment, Lock, Requirements, Role
 from jaxscan.source.folders import (
     INSTALL_FOLDERS,
     ancestors,
@@ -114,13 +114,19 @@ def _declarations(folder: Path, folders: list[str], files: list[str]) -> Declara
         if path.suffix == ".py" and path.name not in ("setup.py", "noxfile.py"):
             continue
         name = path.name if path.parent == folder else f"{path.parent.name}/{path.name}"
+        # One in a subfolder of any name, such as `scripts/legacy`, must not lead the project.
+        is_aside = path.parent != folder and not _HELPER_FOLDER.fullmatch(path.parent.name)
         try:
             if LOCK_NAME.fullmatch(path.name):
                 locks.append(Lock(str(path), zlib.crc32(read_text(path).encode())))
             elif reader := next(
                 (use for pattern, use in _READERS if pattern.fullmatch(name)), None
             ):
-                requirements += (listed for listed in reader(path) if listed.lines)
+                requirements += (
+                    listed._replace(role=Role.TESTED) if is_aside else listed
+                    for listed in reader(path)
+                    if listed.lines
+                )
                 requirements += mentioned_pythons(path)
         except UNREADABLE as error:
             unreadable.append((str(path), cause(error)))

@@ -141,9 +141,9 @@ def test_without_a_floor_only_a_replacement_as_old_as_the_name_is_safe(workspace
     assert "no requirement such as `jax>=" in left.findings[0].help
 
 
-def test_a_job_that_tests_the_oldest_release_is_no_pin(workspace):
-    job = "run: pip install jax==0.4.6 jaxlib==0.4.6"
-    files = {"requirements.txt": "jax>=0.4.6", ".github/workflows/a.yml": job}
+@pytest.mark.parametrize("name", [".github/workflows/a.yml", "docker/oldest/Dockerfile"])
+def test_a_job_that_tests_the_oldest_release_is_no_pin(workspace, name):
+    files = {"requirements.txt": "jax>=0.4.6", name: "RUN pip install jax==0.4.6 jaxlib==0.4.6"}
     assert target(workspace.write({"module.py": OLD_KEYWORD, **files}))[0] == NEWEST
 
 
