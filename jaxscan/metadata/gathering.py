@@ -2,6 +2,7 @@
 
 import os
 import re
+import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -136,10 +137,11 @@ def _declarations(folder: Path, folders: list[str], files: list[str]) -> Declara
 
 def _outer_folders(root: Root) -> list[str]:
     """Those above the root that may declare for it, as a workspace does for its members."""
+    scratch = os.path.realpath(tempfile.gettempdir())  # which holds everybody's files
     outer = [
         folder
         for folder in list(ancestors(root.folder))[1:]
-        if not is_personal(folder) and os.path.dirname(folder) != folder
+        if not (is_personal(folder) or folder == scratch or os.path.dirname(folder) == folder)
     ]
     if any(os.path.basename(folder) in INSTALL_FOLDERS for folder in (root.folder, *outer)):
         return []
@@ -171,7 +173,11 @@ def read_metadata(root: Root, files: Iterable[str]) -> Metadata:
     outer = _outer_folders(root)
     for folder in () if installed else sorted({*folders, *outer}):
         subfolders, names = _entries(Path(folder))
-        if any(found := _declarations(Path(folder), subfolders, names)):
+        found = _declarations(Path(folder), subfolders, names)
+        # A folder that merely holds projects may hold the environments of any of them.
+        if folder in outer and not (found.requirements or found.locks or is_marked(folder)):
+            found = found._replace(environments=())
+        if any(found):
             declarations[folder] = found
         if order := read_import_order(Path(folder), names):
             orders[folder] = order

@@ -147,6 +147,18 @@ def test_a_job_that_tests_the_oldest_release_is_no_pin(workspace, name):
     assert target(workspace.write({"module.py": OLD_KEYWORD, **files}))[0] == NEWEST
 
 
+def test_an_environment_above_counts_only_where_a_project_shows(workspace):
+    workspace.write({"src/module.py": OLD_KEYWORD, **environment("other", "0.4.23")})
+    assert target(workspace, "src")[0] == NEWEST
+    assert target(workspace.write({"requirements.txt": "jax"}), "src")[0] == "0.4.23"
+
+
+def test_the_folder_of_temporary_files_declares_nothing(workspace, monkeypatch):
+    workspace.write({"a/module.py": OLD_KEYWORD, "requirements.txt": "jax==0.4.23"})
+    monkeypatch.setattr("tempfile.tempdir", str(workspace.folder))
+    assert target(workspace, "a")[0] == NEWEST
+
+
 def test_a_damaged_file_is_named(workspace):
     workspace.write({"module.py": OLD_KEYWORD, "environment.yml": "dependencies: [jax"})
     assert workspace.report(select="api").notices[1].startswith("environment.yml could not be read")
