@@ -86,11 +86,12 @@ def _script(module: Module) -> Declarations | None:
 def _python_floor(levels: Levels) -> Version | None:
     ranges = []
     for level in levels:
-        own = declared(level._replace(locks=()), "python").ranges
+        unlocked = level._replace(locks=())
+        own = declared(unlocked, "python").ranges
         published = [found for found in own if found.role is Role.PUBLISHED]
         ranges += published or own
         # A folder that pins a JAX of its own is installed by itself, on a Python of that time.
-        if published or declared(level._replace(locks=()), "jax").pinned:
+        if published or declared(unlocked, "jax").pinned:
             break
     # A job that installs a new Python does not show that older ones are given up.
     if all(found.role is Role.TESTED for found in ranges):

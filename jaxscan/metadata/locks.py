@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -22,13 +23,15 @@ def _left_out_by_uv(entries: list[Any]) -> set[str]:
         for entry in entries
         if select(entry, "source.editable") or select(entry, "source.virtual")
     ]
-    left_out = set(strings(select(entries, "*.name"))) if pending else set()
+    unreached = defaultdict(list)
+    for entry in entries if pending else ():
+        for name in strings(select(entry, "name")):
+            unreached[name].append(entry)
     for entry in pending:
-        needs = (need for need in select(entry, "dependencies.*") if not select(need, "marker"))
-        for name in left_out.intersection(strings(select(list(needs), "*.name"))):
-            left_out.remove(name)
-            pending += (other for other in entries if select(other, "name") == [name])
-    return left_out
+        needs = [need for need in select(entry, "dependencies.*") if not select(need, "marker")]
+        for name in strings(select(needs, "*.name")):
+            pending += unreached.pop(name, ())
+    return set(unreached)
 
 
 def _is_optional(entry: dict[str, Any]) -> bool:

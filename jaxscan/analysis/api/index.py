@@ -1,6 +1,7 @@
 """The `api` family's model of a project. The table is loaded once a name of JAX comes up."""
 
 from functools import cache
+from itertools import chain
 
 from jaxscan.analysis.api import table
 from jaxscan.analysis.api.finder import Finder
@@ -26,16 +27,16 @@ class ApiIndex:
         self._is_patched = cache(self._find_patch)
 
     def _target(self, module: Module, asked: str | None) -> Target:
+        levels = self._requirements.levels(module)
         _, *importers = self._requirements.installations(module)
-        importers.append((self._requirements.pins_nearby(module),))
-        return self._target_under(self._requirements.levels(module), tuple(importers), asked)
+        others = dict.fromkeys(chain(*importers, [self._requirements.pins_nearby(module)]))
+        return self._target_under(
+            levels, tuple(level for level in others if level not in levels), asked
+        )
 
-    def _choose_target(
-        self, levels: Levels, importers: tuple[Levels, ...], asked: str | None
-    ) -> Target:
+    def _choose_target(self, levels: Levels, others: Levels, asked: str | None) -> Target:
         project = self._project
         root = work_tree(project.root.folder) or project.root.folder
-        others = dict.fromkeys(level for each in importers for level in each if level not in levels)
         return TargetChooser(table.load(), levels, project.metadata, root, others).choose(asked)
 
     def _uses(self, module: Module, asked: str | None) -> list[Use]:
