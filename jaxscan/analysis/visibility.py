@@ -36,6 +36,15 @@ def surely_binds(body: Sequence[n.Stmt], binders: set[n.Node], offset: int) -> b
     return False
 
 
+def enclosing(scope: Scope) -> list[Scope]:
+    """The scope and those around it, without the module."""
+    found = []
+    while scope.parent is not None:
+        found.append(scope)
+        scope = scope.parent
+    return found
+
+
 def has_run(scope: Scope, statements: set[n.Node], offset: int) -> bool:
     """Whether one of the scope's `statements` surely ran before the code at `offset`."""
     document = scope.module.document

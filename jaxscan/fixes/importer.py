@@ -8,7 +8,7 @@ from jaxscan.analysis.api.reflection import Reflection
 from jaxscan.analysis.bindings import bound_name
 from jaxscan.analysis.dependents import Dependents
 from jaxscan.analysis.scopes import Function, Module, Scope
-from jaxscan.analysis.visibility import availability, can_import, has_run, is_bound
+from jaxscan.analysis.visibility import availability, can_import, enclosing, has_run, is_bound
 from jaxscan.findings import Edit
 from jaxscan.fixes.placement import insert_import
 from jaxscan.syntax import nodes as n
@@ -32,15 +32,10 @@ def import_name(scope: Scope, offset: int, module: str, name: str) -> Spelling |
     return edit and Spelling(name, (edit,))
 
 
-def _around(scope: Scope) -> list[Scope]:
-    """The scope and those that hold it, innermost first."""
-    return [scope, *(_around(scope.parent) if scope.parent else ())]
-
-
 def _visible_imports(scope: Scope, offset: int) -> Iterator[tuple[str, tuple[str, ...]]]:
     """Each imported name that is surely usable at `offset`, with the dotted names it stands for."""
     resolver = scope.project.resolver
-    for home in _around(scope):
+    for home in (*enclosing(scope), scope.module):
         for name, bindings in home.bindings.items():
             found = resolver.lookup(scope, name, offset) if bindings[0].alias else None
             if found and found[0] is home and is_bound(scope, offset, *found):
@@ -81,7 +76,7 @@ def spell(
     top = dotted.partition(".")[0]
     resolver = scope.project.resolver
     # An import further down in a function makes the name local there, and hides a new import.
-    if not options and any(top in home.bindings for home in _around(scope) if home.parent):
+    if not options and any(top in home.bindings for home in enclosing(scope)):
         return None
     if resolver.lookup(scope, top, offset):
         if resolver.resolve_name(scope, top, offset).names[:1] != (top,):

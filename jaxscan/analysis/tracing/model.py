@@ -10,6 +10,7 @@ from jaxscan.analysis.tracing.events import Entered, Event
 from jaxscan.analysis.tracing.hosts import Hosts
 from jaxscan.analysis.tracing.interpreter import Interpreter
 from jaxscan.analysis.tracing.reach import Reach, defined_names
+from jaxscan.analysis.visibility import enclosing
 
 _E = TypeVar("_E", bound=Event)
 
@@ -54,12 +55,3 @@ class Tracing:
 
     def _find_entered(self, module: Module) -> set[Scope]:
         return {event.scope for event in self.events(module, Entered)}
-
-
-def enclosing(scope: Scope) -> list[Scope]:
-    """The scope and those around it, without the module."""
-    found = []
-    while scope.parent is not None:
-        found.append(scope)
-        scope = scope.parent
-    return found
