@@ -13,8 +13,8 @@ import click
 from api_table.installed import ask
 from packaging.version import Version
 
-from jaxscan.analysis.api.replacements import Kind, entries
-from jaxscan.analysis.api.table import ITSELF, OBJECTS, Table, load
+from jaxscan.checks.api.replacements import Kind, entries
+from jaxscan.checks.api.table import ITSELF, OBJECTS, Table, load
 
 _IDENTICAL = (Kind.SAME, Kind.SAME_TYPE)
 

@@ -1,4 +1,4 @@
-"""Write table.json and signatures.json in jaxscan/analysis/api from every release of JAX.
+"""Write table.json and signatures.json in jaxscan/checks/api from every release of JAX.
 
 Run it on a Python that can parse the newest JAX. The archives are read as text and never run.
 """
@@ -15,8 +15,8 @@ from api_table.release import Namespace, Release
 from api_table.signatures import tabulate_signatures
 from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
-from jaxscan.analysis.api import signatures
-from jaxscan.analysis.api.table import DATA
+from jaxscan.checks.api import signatures
+from jaxscan.checks.api.table import DATA
 
 
 @click.command(help=__doc__)

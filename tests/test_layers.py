@@ -8,7 +8,7 @@ from tests.harness import REPOSITORY
 PACKAGE = REPOSITORY / "jaxscan"
 LAYERS = [
     "__version__", "findings", "settings", "source", "metadata", "syntax",
-    "analysis", "fixes", "rules", "runtime", "testing",
+    "semantic", "flow", "models", "infer", "checks", "fixes", "rules", "runtime", "testing",
     "output", "config", "engine", "cli", "__main__",
 ]  # fmt: skip
 

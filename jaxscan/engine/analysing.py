@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
-from jaxscan.analysis.facts import Facts, unusable
-from jaxscan.analysis.project import ParsedFunctions, Project
-from jaxscan.analysis.scopes import Module
 from jaxscan.engine.census import survey, tally
 from jaxscan.engine.snapshot import Snapshot
 from jaxscan.engine.workers import deep
 from jaxscan.findings import Finding, Problem, Report
 from jaxscan.rules.base import Rule
 from jaxscan.rules.catalog import all_rules, selected_rules
+from jaxscan.semantic.facts import Facts, unusable
+from jaxscan.semantic.project import ParsedFunctions, Project
+from jaxscan.semantic.scopes import Module
 from jaxscan.source.errors import SourceError
 from jaxscan.source.folders import some_of
 from jaxscan.source.ipython import UNREAD_PYTHON

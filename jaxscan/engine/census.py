@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Collection
 
-from jaxscan.analysis.pytree.census import pytree_counts, pytree_rows
-from jaxscan.analysis.scopes import Module
-from jaxscan.analysis.selftype.census import method_counts, method_rows
+from jaxscan.checks.pytree.census import pytree_counts, pytree_rows
+from jaxscan.checks.selftype.census import method_counts, method_rows
 from jaxscan.findings import Report
+from jaxscan.semantic.scopes import Module
 from jaxscan.settings import Settings
 
 

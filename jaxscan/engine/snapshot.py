@@ -78,7 +78,7 @@ class Snapshot:
 
     def stored_facts(self) -> StoredFacts:
         """The facts of every file, extracting those that are not known yet."""
-        from jaxscan.analysis.facts import extract_facts
+        from jaxscan.semantic.facts import extract_facts
 
         known = self.session.facts.get(self._name)
         known = known or (self.session.use_cache and cache.load(self._name)) or {}

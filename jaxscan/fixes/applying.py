@@ -22,7 +22,7 @@ def _compile_error(text: str, flags: int) -> str | None:
 
 def _new_error(before: Document, after: bytes) -> str | None:
     """Holds the result to the strictest test that the original passes."""
-    from jaxscan.analysis.facts import extract_facts
+    from jaxscan.semantic.facts import extract_facts
 
     text = open_document(before.path, after).text
     for flags in (0, ast.PyCF_ONLY_AST):

@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from jaxscan.analysis.api.reflection import Reflection
-from jaxscan.analysis.bindings import bound_name
-from jaxscan.analysis.dependents import Dependents
-from jaxscan.analysis.scopes import Function, Module, Scope
-from jaxscan.analysis.visibility import availability, can_import, enclosing, has_run, is_bound
+from jaxscan.checks.api.reflection import Reflection
 from jaxscan.findings import Edit
 from jaxscan.fixes.placement import insert_import
+from jaxscan.semantic.bindings import bound_name
+from jaxscan.semantic.dependents import Dependents
+from jaxscan.semantic.scopes import Function, Module, Scope
+from jaxscan.semantic.visibility import availability, can_import, enclosing, has_run, is_bound
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, walk
 

@@ -7,10 +7,10 @@ from functools import cache
 from itertools import groupby, pairwise, takewhile
 from operator import attrgetter
 
-from jaxscan.analysis.project import Project
-from jaxscan.analysis.scopes import Module
 from jaxscan.findings import Edit
 from jaxscan.fixes.sections import blank_line_above, section_rank
+from jaxscan.semantic.project import Project
+from jaxscan.semantic.scopes import Module
 from jaxscan.syntax import nodes as n
 
 AnyImport = n.Import | n.ImportFrom

@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 
-from jaxscan.analysis.bindings import bound_name
-from jaxscan.analysis.scopes import Module
 from jaxscan.findings import Edit
+from jaxscan.semantic.bindings import bound_name
+from jaxscan.semantic.scopes import Module
 from jaxscan.syntax import nodes as n
 
 _SOURCE = re.compile(r"from[\s\\]+([\w.]+)")

@@ -3,8 +3,8 @@
 import sys
 from fnmatch import fnmatchcase
 
-from jaxscan.analysis.scopes import Module
 from jaxscan.metadata.import_order import FIRST_PARTY, FUTURE, LOCAL, STANDARD, ImportOrder
+from jaxscan.semantic.scopes import Module
 
 
 def _section(module: Module, order: ImportOrder, source: str) -> str:

@@ -4,9 +4,9 @@ import inspect
 from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
-from jaxscan.analysis.project import Project
-from jaxscan.analysis.scopes import Module, Scope
 from jaxscan.findings import Finding, Fix, Location, Note, Severity
+from jaxscan.semantic.project import Project
+from jaxscan.semantic.scopes import Module, Scope
 from jaxscan.settings import Settings
 from jaxscan.source.document import Document
 from jaxscan.syntax import nodes as n

@@ -1,8 +1,8 @@
 """Finds what must run, besides the import of a class's own module, for it to be registered."""
 
-from jaxscan.analysis.pytree.following import Site
-from jaxscan.analysis.pytree.registry import Registry
-from jaxscan.analysis.scopes import Class, Function, Module
+from jaxscan.infer.pytrees.class_uses import Site
+from jaxscan.infer.pytrees.registry import Registry
+from jaxscan.semantic.scopes import Class, Function, Module
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 

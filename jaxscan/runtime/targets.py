@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from jaxscan.analysis.project import Project
-from jaxscan.analysis.pytree.crossings import Usage
-from jaxscan.analysis.pytree.registry import Registry
-from jaxscan.analysis.scopes import Class, Function, Module, Scope
+from jaxscan.checks.pytree.crossings import Usage
 from jaxscan.findings import Location
+from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.rules.pytree.non_array_leaf import NonArrayLeaf
 from jaxscan.rules.pytree.unregistered_pytree import UnregisteredPytree
+from jaxscan.runtime.candidates import standing
 from jaxscan.runtime.outcome import Registrar, Target
 from jaxscan.runtime.registrars import deferred_call, registering_site
-from jaxscan.runtime.standing import standing
+from jaxscan.semantic.project import Project
+from jaxscan.semantic.scopes import Class, Function, Module, Scope
 from jaxscan.settings import Settings
 
 _RELATIVE_IMPORT = re.compile(r"^\s*from\s+\.", re.MULTILINE)

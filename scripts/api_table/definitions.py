@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from jaxscan.analysis.api.table import State
+from jaxscan.checks.api.table import State
 
 # JAX's decorators that accept no keyword which the decorated function lacks.
 _TRANSPARENT = (

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from jaxscan.analysis.api.table import ITSELF, State
+from jaxscan.checks.api.table import ITSELF, State
 
 from .release import Namespace, is_private
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from jaxscan.analysis.api.table import ITSELF, OBJECTS, State
+from jaxscan.checks.api.table import ITSELF, OBJECTS, State
 
 from .definitions import Definition
 from .modules import Instance, ModuleText, Reference, Value, read_module

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from jaxscan.analysis.api.replacements import MOVES, RENAMES, Kind, entries
-from jaxscan.analysis.api.signatures import UNREADABLE
+from jaxscan.checks.api.replacements import MOVES, RENAMES, Kind, entries
+from jaxscan.checks.api.signatures import UNREADABLE
 
 from .release import Namespace
 

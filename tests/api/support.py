@@ -1,5 +1,5 @@
-from jaxscan.analysis.api import table
-from jaxscan.analysis.api.target import TargetChooser
+from jaxscan.checks.api import table
+from jaxscan.checks.api.target import TargetChooser
 from jaxscan.metadata.gathering import Metadata
 from jaxscan.metadata.records import Declarations, Requirements, Role
 

@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 import pytest
 
-from jaxscan.analysis.api import table
+from jaxscan.checks.api import table
 from tests.cli.samples import notebook
 
 NEWEST = str(table.load().releases[-1])

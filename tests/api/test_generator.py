@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 import pytest
 from packaging.version import Version
 
-from jaxscan.analysis.api.table import Table
+from jaxscan.checks.api.table import Table
 from scripts.api_table.histories import tabulate
 from scripts.api_table.release import Release
 

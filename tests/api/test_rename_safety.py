@@ -9,8 +9,8 @@ from importlib.metadata import version
 import pytest
 from packaging.version import Version
 
-from jaxscan.analysis.api import signatures
-from jaxscan.analysis.api.replacements import entries
+from jaxscan.checks.api import signatures
+from jaxscan.checks.api.replacements import entries
 from tests.cli.samples import notebook
 
 TPU = "from jax.experimental.pallas import tpu\n"

@@ -7,8 +7,8 @@ from importlib.metadata import version
 import pytest
 from packaging.version import Version
 
-from jaxscan.analysis.api.replacements import RENAMES, Kind, entries
-from jaxscan.analysis.api.table import load
+from jaxscan.checks.api.replacements import RENAMES, Kind, entries
+from jaxscan.checks.api.table import load
 from jaxscan.rules.api._spelling import module_to_load
 from scripts.api_table.installed import ask
 from tests.api.support import target_for

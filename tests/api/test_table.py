@@ -6,7 +6,7 @@ import sys
 import pytest
 from packaging.version import Version
 
-from jaxscan.analysis.api.table import ITSELF, load
+from jaxscan.checks.api.table import ITSELF, load
 from scripts.api_table.installed import ask
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from jaxscan.analysis.api import table
+from jaxscan.checks.api import table
 from tests.api.support import target_for
 
 NEWEST = str(table.load().releases[-1])

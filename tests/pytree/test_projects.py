@@ -2,8 +2,8 @@
 
 import pytest
 
-from jaxscan.analysis.pytree.census import pytree_counts, pytree_rows
-from jaxscan.analysis.pytree.model import Pytrees
+from jaxscan.checks.pytree.census import pytree_counts, pytree_rows
+from jaxscan.checks.pytree.pytrees import Pytrees
 from tests.pytree import witness
 
 HEADER = """

@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 import pytest
 
-from jaxscan.analysis.tracing import library
-from jaxscan.analysis.tracing.transforms import FLOWS
+from jaxscan.infer import library
+from jaxscan.infer.transforms import FLOWS
 
 
 def parameters(name):

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from jaxscan.analysis.tracing.model import Tracing
+from jaxscan.infer.tracing import Tracing
 from jaxscan.rules.catalog import all_rules
 from jaxscan.settings import Settings
 from tests.harness import FIXTURES

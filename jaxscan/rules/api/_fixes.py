@@ -1,9 +1,9 @@
 """The fix for a use of a stale name."""
 
-from jaxscan.analysis.api.names import is_jax
-from jaxscan.analysis.api.replacements import Kind
-from jaxscan.analysis.api.target import Target
-from jaxscan.analysis.api.uses import Use
+from jaxscan.checks.api.names import is_jax
+from jaxscan.checks.api.replacements import Kind
+from jaxscan.checks.api.target import Target
+from jaxscan.checks.api.uses import Use
 from jaxscan.findings import Edit
 from jaxscan.rules.api._import_fixes import can_redirect, dropped, redirected
 from jaxscan.rules.api._indexed import indexed

@@ -1,16 +1,16 @@
 """The fixes for an import of a stale name."""
 
-from jaxscan.analysis.api.names import links
-from jaxscan.analysis.api.target import Target
-from jaxscan.analysis.api.uses import Use
-from jaxscan.analysis.dependents import Dependents
-from jaxscan.analysis.scopes import Function
-from jaxscan.analysis.visibility import StarImports
+from jaxscan.checks.api.names import links
+from jaxscan.checks.api.target import Target
+from jaxscan.checks.api.uses import Use
 from jaxscan.findings import Edit
 from jaxscan.fixes.importer import import_name, remove_alias
 from jaxscan.fixes.placement import is_marimo_notebook
 from jaxscan.fixes.redirect import redirect
 from jaxscan.rules.api._safety import Remedy, doubt, offer
+from jaxscan.semantic.dependents import Dependents
+from jaxscan.semantic.scopes import Function
+from jaxscan.semantic.visibility import StarImports
 from jaxscan.syntax import nodes as n
 
 

@@ -1,11 +1,11 @@
 """The rewrite of `jax.ops.index_update(x, index, y)` and its kin to `x.at[index].set(y)`."""
 
-from jaxscan.analysis.api.target import Target
-from jaxscan.analysis.api.uses import Use
-from jaxscan.analysis.scopes import Scope
+from jaxscan.checks.api.target import Target
+from jaxscan.checks.api.uses import Use
 from jaxscan.findings import Edit
 from jaxscan.rules.api._safety import Remedy, offer
 from jaxscan.rules.api._spelling import head_of, spell_at
+from jaxscan.semantic.scopes import Scope
 from jaxscan.syntax import nodes as n
 
 _PARAMETERS = ("x", "idx", "y")

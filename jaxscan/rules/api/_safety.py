@@ -5,18 +5,18 @@ import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from jaxscan.analysis.api.names import EXTEND, is_extension, is_jax, links
-from jaxscan.analysis.api.probes import called_word
-from jaxscan.analysis.api.reflection import Reflection
-from jaxscan.analysis.api.replacements import Kind
-from jaxscan.analysis.api.signatures import CallShape, first_mismatch
-from jaxscan.analysis.api.target import Target
-from jaxscan.analysis.api.uses import Use
-from jaxscan.analysis.bindings import bound_name
-from jaxscan.analysis.dependents import Dependents
-from jaxscan.analysis.library import PARTIAL
-from jaxscan.analysis.scopes import Scope
+from jaxscan.checks.api.names import EXTEND, is_extension, is_jax, links
+from jaxscan.checks.api.reflection import Reflection
+from jaxscan.checks.api.replacements import Kind
+from jaxscan.checks.api.signatures import CallShape, first_mismatch
+from jaxscan.checks.api.target import Target
+from jaxscan.checks.api.uses import Use
+from jaxscan.checks.api.version_checks import called_word
 from jaxscan.findings import Edit, Fix, Location
+from jaxscan.models.common import PARTIAL
+from jaxscan.semantic.bindings import bound_name
+from jaxscan.semantic.dependents import Dependents
+from jaxscan.semantic.scopes import Scope
 from jaxscan.syntax import nodes as n
 
 _ECHO = re.compile(r"[\s)]*=(?!=)")

@@ -1,10 +1,10 @@
 """How to write a replacement at a use, with the import that it needs."""
 
-from jaxscan.analysis.api.names import EXTEND, is_extension, is_jax, is_loaded_separately, links
-from jaxscan.analysis.api.target import Target
-from jaxscan.analysis.api.uses import Use
-from jaxscan.analysis.scopes import Module
+from jaxscan.checks.api.names import EXTEND, is_extension, is_jax, is_loaded_separately, links
+from jaxscan.checks.api.target import Target
+from jaxscan.checks.api.uses import Use
 from jaxscan.fixes.importer import Spelling, spell
+from jaxscan.semantic.scopes import Module
 from jaxscan.syntax import nodes as n
 
 

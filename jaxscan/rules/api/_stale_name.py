@@ -3,19 +3,19 @@
 from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
-from jaxscan.analysis.api.index import ApiIndex
-from jaxscan.analysis.api.names import is_jax_itself
-from jaxscan.analysis.api.replacements import Kind
-from jaxscan.analysis.api.target import Target
-from jaxscan.analysis.api.uses import Use
-from jaxscan.analysis.project import Project
-from jaxscan.analysis.scopes import Module
+from jaxscan.checks.api.index import ApiIndex
+from jaxscan.checks.api.names import is_jax_itself
+from jaxscan.checks.api.replacements import Kind
+from jaxscan.checks.api.target import Target
+from jaxscan.checks.api.uses import Use
 from jaxscan.findings import Finding, Note
 from jaxscan.rules.api._fixes import remedy
 from jaxscan.rules.api._import_fixes import can_redirect
 from jaxscan.rules.api._safety import is_equivalent
 from jaxscan.rules.api._wording import advice, message, target_notices
 from jaxscan.rules.base import Rule
+from jaxscan.semantic.project import Project
+from jaxscan.semantic.scopes import Module
 
 
 class StaleNameRule(Rule):

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from jaxscan.analysis.api.replacements import Kind
-from jaxscan.analysis.api.table import State
-from jaxscan.analysis.api.target import Target
-from jaxscan.analysis.api.uses import Use
+from jaxscan.checks.api.replacements import Kind
+from jaxscan.checks.api.table import State
+from jaxscan.checks.api.target import Target
+from jaxscan.checks.api.uses import Use
 from jaxscan.rules.api._safety import Remedy
 
 _INTERNALS = ("jax.core.", "jax.interpreters.", "jax.lib.")

@@ -4,13 +4,13 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from jaxscan.analysis.hierarchy import descendants
-from jaxscan.analysis.pytree.journey import name_node
-from jaxscan.analysis.pytree.model import Pytree, Pytrees
-from jaxscan.analysis.pytree.registry import Registry
-from jaxscan.analysis.scopes import Class, Code, Function, Module, Scope
+from jaxscan.checks.pytree.pytrees import Pytree, Pytrees
+from jaxscan.checks.pytree.simulation import name_node
 from jaxscan.findings import Finding, Fix, Note, Severity
+from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.rules.base import Rule
+from jaxscan.semantic.hierarchy import descendants
+from jaxscan.semantic.scopes import Class, Code, Function, Module, Scope
 from jaxscan.settings import Settings
 
 

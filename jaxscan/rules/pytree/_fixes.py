@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from jaxscan.analysis.hierarchy import descendants
-from jaxscan.analysis.pytree import frameworks
-from jaxscan.analysis.pytree.model import Pytree, Pytrees
-from jaxscan.analysis.pytree.registry import Registration
-from jaxscan.analysis.pytree.symbolic import values as v
-from jaxscan.analysis.pytree.traits import traits
-from jaxscan.analysis.pytree.trips import Trip
-from jaxscan.analysis.scopes import Class, Defined, Function
+from jaxscan.checks.pytree.pytrees import Pytree, Pytrees
+from jaxscan.checks.pytree.round_trips import Trip
+from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.findings import Edit, Fix
 from jaxscan.fixes.importer import spell
+from jaxscan.infer.pytrees import frameworks
+from jaxscan.infer.pytrees.registry import Registration
+from jaxscan.infer.pytrees.traits import traits
+from jaxscan.semantic.hierarchy import descendants
+from jaxscan.semantic.scopes import Class, Defined, Function
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 

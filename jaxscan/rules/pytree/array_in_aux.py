@@ -1,18 +1,11 @@
 from collections.abc import Hashable, Iterator
 
-from jaxscan.analysis.pytree.equality import (
-    compared,
-    compares_arrays,
-)
-from jaxscan.analysis.pytree.model import Pytree
-from jaxscan.analysis.pytree.symbolic import values as v
-from jaxscan.analysis.pytree.trips import Trip, agreed
-from jaxscan.analysis.scopes import Code
-from jaxscan.rules.pytree._base import (
-    Fault,
-    PytreeRule,
-    flattening,
-)
+from jaxscan.checks.pytree.equality import compared, compares_arrays
+from jaxscan.checks.pytree.pytrees import Pytree
+from jaxscan.checks.pytree.round_trips import Trip, agreed
+from jaxscan.checks.pytree.symbolic import values as v
+from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening
+from jaxscan.semantic.scopes import Code
 
 
 class ArrayInAux(PytreeRule):

@@ -1,21 +1,14 @@
 from collections.abc import Hashable, Iterator
 
-from jaxscan.analysis.pytree import frameworks
-from jaxscan.analysis.pytree.fields import literal, strings
-from jaxscan.analysis.pytree.following import Site
-from jaxscan.analysis.pytree.model import Pytree
-from jaxscan.analysis.pytree.registry import Registry
-from jaxscan.analysis.pytree.traits import traits
-from jaxscan.analysis.pytree.trips import Trip, agreed
-from jaxscan.analysis.scopes import Code
-from jaxscan.rules.pytree._base import (
-    Fault,
-    PytreeRule,
-    flattening,
-    listed,
-    rebuilding,
-    title,
-)
+from jaxscan.checks.pytree.pytrees import Pytree
+from jaxscan.checks.pytree.round_trips import Trip, agreed
+from jaxscan.infer.pytrees import frameworks
+from jaxscan.infer.pytrees.class_uses import Site
+from jaxscan.infer.pytrees.fields import literal, strings
+from jaxscan.infer.pytrees.registry import Registry
+from jaxscan.infer.pytrees.traits import traits
+from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening, listed, rebuilding, title
+from jaxscan.semantic.scopes import Code
 
 
 class DataclassFields(PytreeRule):

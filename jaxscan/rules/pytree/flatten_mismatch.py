@@ -1,11 +1,11 @@
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 
-from jaxscan.analysis.pytree.differences import Difference
-from jaxscan.analysis.pytree.journey import GIVING_UP
-from jaxscan.analysis.pytree.model import Pytree
-from jaxscan.analysis.pytree.symbolic import values as v
-from jaxscan.analysis.pytree.trips import Trip, agreed
+from jaxscan.checks.pytree.differences import Difference
+from jaxscan.checks.pytree.pytrees import Pytree
+from jaxscan.checks.pytree.round_trips import Trip, agreed
+from jaxscan.checks.pytree.simulation import GIVING_UP
+from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.rules.pytree._base import (
     Fault,
     PytreeRule,

@@ -1,22 +1,16 @@
 import re
 from collections.abc import Hashable, Iterator
 
-from jaxscan.analysis.pytree.concrete import concrete_use
-from jaxscan.analysis.pytree.crossings import Usage
-from jaxscan.analysis.pytree.model import Pytree
-from jaxscan.analysis.pytree.registry import Registry
-from jaxscan.analysis.pytree.symbolic import values as v
-from jaxscan.analysis.pytree.traits import traits
-from jaxscan.analysis.pytree.trips import Trip, agreed
-from jaxscan.analysis.scopes import Class
-from jaxscan.analysis.text import code_of
-from jaxscan.rules.pytree._base import (
-    Fault,
-    PytreeRule,
-    flattening,
-    quoted,
-    title,
-)
+from jaxscan.checks.pytree.concrete_uses import concrete_use
+from jaxscan.checks.pytree.crossings import Usage
+from jaxscan.checks.pytree.pytrees import Pytree
+from jaxscan.checks.pytree.round_trips import Trip, agreed
+from jaxscan.checks.pytree.symbolic import values as v
+from jaxscan.infer.pytrees.registry import Registry
+from jaxscan.infer.pytrees.traits import traits
+from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening, quoted, title
+from jaxscan.semantic.scopes import Class
+from jaxscan.semantic.text import code_of
 
 
 class NonArrayLeaf(PytreeRule):

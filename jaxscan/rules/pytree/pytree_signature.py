@@ -1,11 +1,10 @@
 from collections.abc import Hashable, Iterator
 
-from jaxscan.analysis.pytree.model import Pytree
-from jaxscan.analysis.pytree.registry import Registry
-from jaxscan.analysis.pytree.symbolic import values as v
-from jaxscan.analysis.pytree.traits import traits
-from jaxscan.analysis.pytree.trips import Trip, agreed
-from jaxscan.analysis.scopes import Code
+from jaxscan.checks.pytree.pytrees import Pytree
+from jaxscan.checks.pytree.round_trips import Trip, agreed
+from jaxscan.checks.pytree.symbolic import values as v
+from jaxscan.infer.pytrees.registry import Registry
+from jaxscan.infer.pytrees.traits import traits
 from jaxscan.rules.pytree._base import (
     Fault,
     PytreeRule,
@@ -16,6 +15,7 @@ from jaxscan.rules.pytree._base import (
     title,
 )
 from jaxscan.rules.pytree._fixes import add_classmethod
+from jaxscan.semantic.scopes import Code
 
 
 class PytreeSignature(PytreeRule):

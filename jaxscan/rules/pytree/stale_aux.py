@@ -1,21 +1,11 @@
 import re
 from collections.abc import Iterator
 
-from jaxscan.analysis.pytree.equality import (
-    compared,
-    compares,
-    ignored_attributes,
-)
-from jaxscan.analysis.pytree.model import Pytree
-from jaxscan.analysis.pytree.stores import Store
-from jaxscan.analysis.pytree.trips import Trip, agreed
-from jaxscan.rules.pytree._base import (
-    Fault,
-    PytreeRule,
-    flattening,
-    listed,
-    quoted,
-)
+from jaxscan.checks.pytree.equality import compared, compares, ignored_attributes
+from jaxscan.checks.pytree.pytrees import Pytree
+from jaxscan.checks.pytree.round_trips import Trip, agreed
+from jaxscan.checks.pytree.stores import Store
+from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening, listed, quoted
 
 
 class StaleAux(PytreeRule):

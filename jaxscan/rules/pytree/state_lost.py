@@ -1,18 +1,11 @@
 from collections.abc import Hashable, Iterator
 
-from jaxscan.analysis.pytree.differences import Difference
-from jaxscan.analysis.pytree.fields import literal
-from jaxscan.analysis.pytree.model import Pytree
-from jaxscan.analysis.pytree.symbolic import values as v
-from jaxscan.analysis.pytree.trips import Trip, agreed
-from jaxscan.rules.pytree._base import (
-    Fault,
-    PytreeRule,
-    flattening,
-    listed,
-    rebuilding,
-    title,
-)
+from jaxscan.checks.pytree.differences import Difference
+from jaxscan.checks.pytree.pytrees import Pytree
+from jaxscan.checks.pytree.round_trips import Trip, agreed
+from jaxscan.checks.pytree.symbolic import values as v
+from jaxscan.infer.pytrees.fields import literal
+from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening, listed, rebuilding, title
 
 
 class StateLost(PytreeRule):

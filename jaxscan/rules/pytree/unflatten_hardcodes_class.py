@@ -1,12 +1,9 @@
 from collections.abc import Iterator
 
-from jaxscan.analysis.pytree.model import Pytree
-from jaxscan.analysis.scopes import Class, Code, Function
+from jaxscan.checks.pytree.pytrees import Pytree
 from jaxscan.findings import Edit, Fix
-from jaxscan.rules.pytree._base import (
-    Fault,
-    PytreeRule,
-)
+from jaxscan.rules.pytree._base import Fault, PytreeRule
+from jaxscan.semantic.scopes import Class, Code, Function
 from jaxscan.syntax import nodes as n
 
 

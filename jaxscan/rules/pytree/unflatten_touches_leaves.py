@@ -1,17 +1,12 @@
 from collections.abc import Hashable, Iterator
 
-from jaxscan.analysis.pytree.differences import is_cumulative
-from jaxscan.analysis.pytree.model import Pytree
-from jaxscan.analysis.pytree.symbolic import values as v
-from jaxscan.analysis.pytree.trips import Trip, agreed
-from jaxscan.analysis.scopes import Code
-from jaxscan.rules.pytree._base import (
-    Fault,
-    PytreeRule,
-    quoted,
-    rebuilding,
-)
+from jaxscan.checks.pytree.differences import is_cumulative
+from jaxscan.checks.pytree.pytrees import Pytree
+from jaxscan.checks.pytree.round_trips import Trip, agreed
+from jaxscan.checks.pytree.symbolic import values as v
+from jaxscan.rules.pytree._base import Fault, PytreeRule, quoted, rebuilding
 from jaxscan.rules.pytree._fixes import bypass_constructor
+from jaxscan.semantic.scopes import Code
 
 
 class UnflattenTouchesLeaves(PytreeRule):

@@ -2,22 +2,17 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from jaxscan.analysis.hierarchy import Member
-from jaxscan.analysis.pytree import frameworks
-from jaxscan.analysis.pytree.crossings import Usage
-from jaxscan.analysis.pytree.following import Site
-from jaxscan.analysis.pytree.hints import annotation_hint
-from jaxscan.analysis.pytree.registry import Registration, Registry
-from jaxscan.analysis.pytree.traits import traits
-from jaxscan.analysis.scopes import Class, Code, Module
+from jaxscan.checks.pytree.crossings import Usage
 from jaxscan.findings import Finding
-from jaxscan.rules.pytree._base import (
-    Fault,
-    PytreeRule,
-    heading,
-    title,
-)
+from jaxscan.infer.pytrees import frameworks
+from jaxscan.infer.pytrees.class_uses import Site
+from jaxscan.infer.pytrees.registry import Registration, Registry
+from jaxscan.infer.pytrees.traits import traits
+from jaxscan.infer.types import annotation_hint
+from jaxscan.rules.pytree._base import Fault, PytreeRule, heading, title
 from jaxscan.rules.pytree._fixes import register
+from jaxscan.semantic.hierarchy import Member
+from jaxscan.semantic.scopes import Class, Code, Module
 
 
 class UnregisteredPytree(PytreeRule):

@@ -1,22 +1,13 @@
 from collections.abc import Hashable, Iterator
 
-from jaxscan.analysis.pytree.equality import (
-    compared,
-    compares_by_identity,
-)
-from jaxscan.analysis.pytree.hints import Hint
-from jaxscan.analysis.pytree.model import Pytree
-from jaxscan.analysis.pytree.symbolic import library
-from jaxscan.analysis.pytree.symbolic import values as v
-from jaxscan.analysis.pytree.trips import Trip, agreed
-from jaxscan.analysis.scopes import Class, Code
-from jaxscan.rules.pytree._base import (
-    Fault,
-    PytreeRule,
-    flattening,
-    heading,
-    title,
-)
+from jaxscan.checks.pytree.equality import compared, compares_by_identity
+from jaxscan.checks.pytree.pytrees import Pytree
+from jaxscan.checks.pytree.round_trips import Trip, agreed
+from jaxscan.checks.pytree.symbolic import library
+from jaxscan.checks.pytree.symbolic import values as v
+from jaxscan.infer.types import Hint
+from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening, heading, title
+from jaxscan.semantic.scopes import Class, Code
 
 
 class UnstableAux(PytreeRule):

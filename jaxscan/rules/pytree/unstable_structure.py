@@ -2,19 +2,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal
 
-from jaxscan.analysis.pytree.fields import literal
-from jaxscan.analysis.pytree.journey import GIVING_UP
-from jaxscan.analysis.pytree.model import Pytree
-from jaxscan.analysis.pytree.stores import Store
-from jaxscan.analysis.pytree.symbolic import values as v
-from jaxscan.analysis.pytree.trips import Trip
-from jaxscan.rules.pytree._base import (
-    Fault,
-    PytreeRule,
-    flattening,
-    listed,
-    quoted,
-)
+from jaxscan.checks.pytree.pytrees import Pytree
+from jaxscan.checks.pytree.round_trips import Trip
+from jaxscan.checks.pytree.simulation import GIVING_UP
+from jaxscan.checks.pytree.stores import Store
+from jaxscan.checks.pytree.symbolic import values as v
+from jaxscan.infer.pytrees.fields import literal
+from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening, listed, quoted
 
 
 class UnstableStructure(PytreeRule):

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-from jaxscan.analysis.requirements import ModuleRequirements
-from jaxscan.analysis.scopes import Function
-from jaxscan.analysis.selftype.verdicts import Verdict, Verdicts
+from jaxscan.checks.selftype.verdicts import Verdict, Verdicts
 from jaxscan.findings import Edit, Finding, Fix, Safety
 from jaxscan.fixes.importer import import_name
 from jaxscan.rules.base import Rule
 from jaxscan.rules.self._backport import Backports
+from jaxscan.semantic.requirements import ModuleRequirements
+from jaxscan.semantic.scopes import Function
 from jaxscan.syntax import nodes as n
 
 _BACKPORT = "typing_extensions"

@@ -6,10 +6,6 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
-from jaxscan.analysis.dependents import Dependents
-from jaxscan.analysis.project import Project
-from jaxscan.analysis.requirements import Levels, ModuleRequirements
-from jaxscan.analysis.scopes import Module
 from jaxscan.metadata.records import Declarations, Role
 from jaxscan.metadata.versions import (
     declared,
@@ -18,6 +14,10 @@ from jaxscan.metadata.versions import (
     is_required,
     locked_lists,
 )
+from jaxscan.semantic.dependents import Dependents
+from jaxscan.semantic.project import Project
+from jaxscan.semantic.requirements import Levels, ModuleRequirements
+from jaxscan.semantic.scopes import Module
 
 _PACKAGE = "typing-extensions"
 # JAX needs it and projects do not ask for it, so a list that pins it is frozen or compiled.

@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
-from jaxscan.analysis.annotations import unquoted
-from jaxscan.analysis.scopes import Module
-from jaxscan.analysis.selftype.verdicts import Verdicts
+from jaxscan.checks.selftype.verdicts import Verdicts
 from jaxscan.findings import Finding
 from jaxscan.rules.self._annotating import AnnotatingRule
+from jaxscan.semantic.annotations import unquoted
+from jaxscan.semantic.scopes import Module
 
 
 class ClassNameForSelf(AnnotatingRule):

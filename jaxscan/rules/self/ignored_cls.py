@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
-from jaxscan.analysis.pytree.model import Pytrees
-from jaxscan.analysis.scopes import Function, Module
-from jaxscan.analysis.selftype.misuse import Built, constructors, fixed_results
+from jaxscan.checks.pytree.pytrees import Pytrees
+from jaxscan.checks.selftype.misuse import Built, constructors, fixed_results
 from jaxscan.findings import Edit, Finding, Fix, Note
 from jaxscan.rules.base import Rule
+from jaxscan.semantic.scopes import Function, Module
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
-from jaxscan.analysis.scopes import Module
-from jaxscan.analysis.selftype.verdicts import Verdicts
+from jaxscan.checks.selftype.verdicts import Verdicts
 from jaxscan.findings import Finding
 from jaxscan.rules.self._annotating import AnnotatingRule
+from jaxscan.semantic.scopes import Module
 
 
 class MissingSelf(AnnotatingRule):

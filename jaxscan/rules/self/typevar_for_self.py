@@ -1,11 +1,11 @@
 import re
 from collections.abc import Iterator
 
-from jaxscan.analysis.annotations import unquoted
-from jaxscan.analysis.scopes import Function, Module
-from jaxscan.analysis.selftype.verdicts import Verdicts
+from jaxscan.checks.selftype.verdicts import Verdicts
 from jaxscan.findings import Edit, Finding, Fix
 from jaxscan.rules.self._annotating import AnnotatingRule
+from jaxscan.semantic.annotations import unquoted
+from jaxscan.semantic.scopes import Function, Module
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 

@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
-from jaxscan.analysis.scopes import Function, Module
-from jaxscan.analysis.selftype.misuse import fixed_results, self_in, untruth, why_invalid
-from jaxscan.analysis.selftype.signatures import spelling
+from jaxscan.checks.selftype.misuse import fixed_results, self_in, untruth, why_invalid
+from jaxscan.checks.selftype.signatures import spelling
 from jaxscan.findings import Finding, Note
 from jaxscan.rules.base import Rule
 from jaxscan.rules.self.ignored_cls import IgnoredCls
+from jaxscan.semantic.scopes import Function, Module
 
 
 class WrongSelf(Rule):

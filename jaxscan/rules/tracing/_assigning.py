@@ -1,7 +1,7 @@
 """What the two fixes that assign an updated array have in common."""
 
-from jaxscan.analysis.scopes import Scope
-from jaxscan.analysis.tracing.library import ARRAY_ATTRIBUTES
+from jaxscan.infer.library import ARRAY_ATTRIBUTES
+from jaxscan.semantic.scopes import Scope
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from jaxscan.analysis.project import Project
-from jaxscan.analysis.scopes import Module
-from jaxscan.analysis.tracing.events import Event
-from jaxscan.analysis.tracing.model import Tracing
-from jaxscan.analysis.tracing.values import Wrapped
 from jaxscan.findings import Note
+from jaxscan.infer.events import Event
+from jaxscan.infer.tracing import Tracing
+from jaxscan.infer.values import Wrapped
 from jaxscan.rules.base import Rule
+from jaxscan.semantic.project import Project
+from jaxscan.semantic.scopes import Module
 
 _E = TypeVar("_E", bound=Event)
 

@@ -1,14 +1,14 @@
 import re
 from collections.abc import Iterator
 
-from jaxscan.analysis.scopes import Module, Scope
-from jaxscan.analysis.text import code_of, may_hold_refs
-from jaxscan.analysis.tracing.events import Discarded
-from jaxscan.analysis.tracing.values import is_array
 from jaxscan.findings import Edit, Finding, Fix
+from jaxscan.infer.events import Discarded
+from jaxscan.infer.values import is_array
 from jaxscan.rules.base import Rule
 from jaxscan.rules.tracing._assigning import can_assign
 from jaxscan.rules.tracing._traced import events
+from jaxscan.semantic.scopes import Module, Scope
+from jaxscan.semantic.text import code_of, may_hold_refs
 
 _REFERENCE = re.compile(r"(?<![a-z])refs?(?![a-z])")
 _USES_JAX = re.compile(r"\b(?:jax|flax|equinox|chex|jaxtyping)\b")

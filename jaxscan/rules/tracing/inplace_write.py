@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
-from jaxscan.analysis.scopes import Module, Scope
-from jaxscan.analysis.tracing.events import ItemWrite
 from jaxscan.findings import Edit, Finding, Fix
+from jaxscan.infer.events import ItemWrite
 from jaxscan.rules.tracing._assigning import can_assign
 from jaxscan.rules.tracing._traced import TracedRule, events, traced_by
+from jaxscan.semantic.scopes import Module, Scope
 from jaxscan.syntax import nodes as n
 
 _METHODS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "**": "power"}

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
-from jaxscan.analysis.scopes import Module
-from jaxscan.analysis.tracing.keys.reuse import key_reuses
+from jaxscan.checks.keys.reuse import key_reuses
 from jaxscan.findings import Finding, Note
 from jaxscan.rules.base import Rule
+from jaxscan.semantic.scopes import Module
 
 _SPLIT = "Give each use its own key: `key, subkey = jax.random.split(key)`."
 _FOLD = "Split the key on each pass, or derive one with `jax.random.fold_in(key, step)`."

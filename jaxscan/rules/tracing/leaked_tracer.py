@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
-from jaxscan.analysis.scopes import Module
-from jaxscan.analysis.tracing.events import Leaked
 from jaxscan.findings import Finding
+from jaxscan.infer.events import Leaked
 from jaxscan.rules.tracing._traced import TracedRule, events, traced_by
+from jaxscan.semantic.scopes import Module
 
 
 class LeakedTracer(TracedRule):

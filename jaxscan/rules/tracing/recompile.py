@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
-from jaxscan.analysis.scopes import Module
-from jaxscan.analysis.tracing.compilations import recompilations
+from jaxscan.checks.tracing.compilations import recompilations
 from jaxscan.findings import Finding
 from jaxscan.rules.base import Rule
 from jaxscan.rules.tracing._traced import traced_by
+from jaxscan.semantic.scopes import Module
 
 
 class Recompile(Rule):

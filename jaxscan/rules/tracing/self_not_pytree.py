@@ -1,15 +1,15 @@
 from collections.abc import Iterator
 
-from jaxscan.analysis.pytree.registry import Registry
-from jaxscan.analysis.resolver import External
-from jaxscan.analysis.scopes import Class, Function, Module
-from jaxscan.analysis.tracing.events import Wrapping
-from jaxscan.analysis.tracing.signatures import role, signature
-from jaxscan.analysis.tracing.state import State
-from jaxscan.analysis.tracing.values import LINEN_MODULE, Closure
 from jaxscan.findings import Finding, Note
+from jaxscan.infer.class_state import State
+from jaxscan.infer.events import Wrapping
+from jaxscan.infer.pytrees.registry import Registry
+from jaxscan.infer.signatures import role, signature
+from jaxscan.infer.values import LINEN_MODULE, Closure
 from jaxscan.rules.base import Rule
 from jaxscan.rules.tracing._traced import events
+from jaxscan.semantic.resolver import External
+from jaxscan.semantic.scopes import Class, Function, Module
 
 
 class SelfNotPytree(Rule):

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
-from jaxscan.analysis.scopes import Module
-from jaxscan.analysis.tracing.staleness import stale_reads
+from jaxscan.checks.tracing.staleness import stale_reads
 from jaxscan.findings import Finding, Note
 from jaxscan.rules.tracing._traced import TracedRule, traced_by
+from jaxscan.semantic.scopes import Module
 
 
 class StaleSelf(TracedRule):

@@ -1,13 +1,13 @@
 from collections.abc import Iterator
 
-from jaxscan.analysis.scopes import Module
-from jaxscan.analysis.tracing.events import Wrapping
-from jaxscan.analysis.tracing.signatures import Signature, signature
-from jaxscan.analysis.tracing.transforms import NAME_OPTION, NUMBER_OPTIONS, literals
-from jaxscan.analysis.tracing.values import Wrapped
 from jaxscan.findings import Finding, Note
+from jaxscan.infer.events import Wrapping
+from jaxscan.infer.signatures import Signature, signature
+from jaxscan.infer.transforms import NAME_OPTION, NUMBER_OPTIONS, literals
+from jaxscan.infer.values import Wrapped
 from jaxscan.rules.base import Rule
 from jaxscan.rules.tracing._traced import events
+from jaxscan.semantic.scopes import Module
 
 
 class StaticArgs(Rule):

@@ -1,1 +1,0 @@
-"""Facts about each file, the project index over them, and the models that rules ask."""

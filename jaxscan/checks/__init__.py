@@ -1,0 +1,1 @@
+"""The reasoning that is particular to one family of rules."""

@@ -1,0 +1,119 @@
+"""Whether the code around a use already copes with a JAX that lacks the name."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from jaxscan.checks.api.version_checks import called_word, is_probe, tries_a_name
+from jaxscan.semantic.scopes import Class, Defined, Function, Scope
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import blocks
+
+# The parent of each node, within its own scope.
+Parents = Mapping[n.Node, n.Node]
+
+_CATCHES = re.compile(
+    r"(Import|ModuleNotFound|Attribute|Type)Error|(Base)?Exception(Group)?|\w*Warning"
+)
+_EXPECTS = re.compile(r"suppress|raises|warns|assert(Raises|Warns)\w*")
+_SKIPS = ("skip", "skipTest", "xfail")
+
+
+def is_guarded(scope: Scope, node: n.Node, parents: Parents) -> bool:
+    """A function or class that is defined under a guard is guarded too."""
+    while parent := parents.get(node):
+        suites = blocks(parent) if isinstance(parent, n.Stmt) else ()
+        suite = next((at for at in suites if node in at), ())
+        if _guards(scope, parent, node) or _may_have_left(scope, suite, node):
+            return True
+        node = parent
+    if _may_have_left(scope, scope.body, node):
+        return True
+    if not isinstance(scope, Defined):
+        return False
+    skips = [at for at in scope.decorators if "skip" in called_word(at).lower()]
+    return _probes(scope.parent, skips) or is_guarded(scope.parent, scope.header, parents)
+
+
+def _probes(scope: Scope, tests: Iterable[n.Expr]) -> bool:
+    return any(is_probe(scope, test) for test in tests)
+
+
+def _guards(scope: Scope, parent: n.Node, child: n.Node) -> bool:
+    match parent:
+        case n.If(test=test) | n.IfExp(test=test):
+            return is_probe(scope, test) or _is_fallback(parent, child)
+        case n.While(test=test):
+            return is_probe(scope, test)
+        case n.BoolOp(values=values):
+            return _probes(scope, values[: values.index(child)])
+        case n.Match(subject=subject):
+            return is_probe(scope, subject)
+        case n.Comprehension(clauses=clauses):
+            return _probes(scope, (test for clause in clauses for test in clause.ifs))
+        case n.Try(handlers=handlers) if child not in parent.finalbody:
+            return any(_may_catch(scope, handler.type) for handler in handlers)
+        case n.With(items=items) if child in parent.body:
+            return any(_expects_failure(scope, item.context) for item in items)
+    return False
+
+
+def _is_fallback(branch: n.If | n.IfExp, child: n.Node) -> bool:
+    """The branch for an object that lacks an attribute: the object may be an older JAX's."""
+    test, missing = branch.test, branch.orelse
+    if isinstance(test, n.UnaryOp) and test.op == "not":
+        test, missing = test.operand, branch.body
+    is_inside = child in missing if isinstance(missing, tuple) else child is missing
+    return is_inside and called_word(test) == "hasattr"
+
+
+def _may_catch(scope: Scope, kind: n.Expr | None) -> bool:
+    """`except KeyError` is no guard: the missing name's error passes through it."""
+    if kind is None:
+        return True
+    if isinstance(kind, n.Tuple):
+        return any(_may_catch(scope, part) for part in kind.elts)
+    reference = scope.resolve(kind)
+    if reference.external:
+        return bool(_CATCHES.fullmatch(reference.external.rpartition(".")[2]))
+    return not isinstance(reference.target, Class)
+
+
+def _expects_failure(scope: Scope, manager: n.Expr) -> bool:
+    word = called_word(manager)
+    if isinstance(manager, n.Call) and _EXPECTS.fullmatch(word):
+        kinds = manager.args if word == "suppress" else manager.args[:1]
+        return not kinds or any(_may_catch(scope, kind) for kind in kinds)
+    return word == "deprecated_call"
+
+
+def _may_have_left(scope: Scope, suite: tuple[n.Stmt, ...], statement: n.Node) -> bool:
+    """Whether an earlier check of JAX ends the suite for some releases."""
+    earlier = suite[: suite.index(statement)] if statement in suite else ()
+    return any(isinstance(at, n.If) and _leaves_on_probe(scope, at) for at in earlier) or any(
+        isinstance(at, n.Try) and _returns_or_falls_back(scope, at) for at in earlier
+    )
+
+
+def _leaves_on_probe(scope: Scope, branch: n.If) -> bool:
+    match branch.orelse:
+        case [n.If() as chained] if _leaves_on_probe(scope, chained):
+            return True
+    leaves = _leaves(scope, branch.body) or _leaves(scope, branch.orelse)
+    return leaves and is_probe(scope, branch.test)
+
+
+def _returns_or_falls_back(scope: Scope, attempt: n.Try) -> bool:
+    """`try: return new()` with `except AttributeError: pass`, before the use of the old name."""
+    returns = _leaves(scope, attempt.body + attempt.orelse) and tries_a_name(scope, attempt)
+    return returns and any(_may_catch(scope, handler.type) for handler in attempt.handlers)
+
+
+def _leaves(scope: Scope, suite: tuple[n.Stmt, ...]) -> bool:
+    match suite[-1:]:
+        case [n.Return() | n.Continue() | n.Break()]:
+            return True
+        case [n.Raise()]:  # At the top of a module it only states the minimum version.
+            return isinstance(scope, Function)
+        case [n.ExprStmt(value=call)]:
+            return called_word(call) in _SKIPS
+    return False

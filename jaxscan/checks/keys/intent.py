@@ -1,0 +1,164 @@
+"""Signs that a key is reused on purpose, or without harm."""
+
+from collections.abc import Collection
+
+from jaxscan.checks.keys.flow import Reuse
+from jaxscan.checks.keys.places import SEEDING, is_seeded
+from jaxscan.infer.library import words
+from jaxscan.infer.names import public_name
+from jaxscan.semantic.facts import last_word
+from jaxscan.semantic.scopes import Function, Scope
+from jaxscan.semantic.surroundings import loop_variables, surroundings
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import walk
+
+_SELECTING = words("where select select_n cond switch")
+_COPYING = words("type __class__ replace _replace evolve")
+_COMPARING = words("allclose isclose array_equal array_equiv equal tree_equal")
+
+
+def is_deliberate(scope: Scope, reuse: Reuse) -> bool:
+    first, second = reuse.first.call, reuse.second.call
+    is_direct = reuse.first.is_direct and reuse.second.is_direct
+    if first is second:
+        return shuffles_one_of(first, loop_variables(reuse.loop)) or (
+            _runs_over_settings(reuse.loop)
+            and (_is_seeded_in_loop(scope, reuse) or not (is_direct or _is_step(scope, first)))
+        )
+    return (
+        _shuffle_in_step(scope, first, second)
+        or _are_antithetic(scope, first, second)
+        or _take_different_parts(scope, first, second)
+        or _meet(scope, first, second, is_direct)
+        or (not is_direct and _treats_two_alike(scope, first, second))
+    )
+
+
+def shuffles_one_of(call: n.Call, names: Collection[str]) -> bool:
+    """One key picks the same rows from each of several arrays, which keeps them aligned."""
+    data = _shuffled(call)
+    return isinstance(data, n.Name) and data.id in names
+
+
+def _shuffle_in_step(scope: Scope, first: n.Call, second: n.Call) -> bool:
+    one, other = _shuffled(first), _shuffled(second)
+    if one is None or other is None or n.Constant in (type(one), type(other)):
+        return False
+    is_same_function = last_word(first.func) == last_word(second.func)
+    return is_same_function and scope.source(one) != scope.source(other)
+
+
+def _shuffled(call: n.Call) -> n.Expr | None:
+    is_shuffle = last_word(call.func) in ("permutation", "choice", "shuffle")
+    return call.argument(1, "x") or call.argument(None, "a") if is_shuffle else None
+
+
+def _runs_over_settings(loop: n.Node | None) -> bool:
+    """Runs with several settings share a key to be comparable. Counted repeats do not."""
+    source = loop.clauses[0] if isinstance(loop, n.Comprehension) else loop
+    if not isinstance(source, n.For | n.ForClause):
+        return False
+    return not (isinstance(source.iter, n.Call) and last_word(source.iter.func) == "range")
+
+
+def _is_seeded_in_loop(scope: Scope, reuse: Reuse) -> bool:
+    calls = (at for at in walk(filter(None, [reuse.loop])) if isinstance(at, n.Call))
+    return is_seeded(reuse.place) and any(public_name(scope, at.func) in SEEDING for at in calls)
+
+
+def _is_step(scope: Scope, call: n.Call) -> bool:
+    """Whether its result is among its arguments on the next pass."""
+    arguments = {at.id for at in walk([call]) if isinstance(at, n.Name)}
+    return not arguments.isdisjoint(surroundings(scope).receivers(call))
+
+
+def _treats_two_alike(scope: Scope, first: n.Call, second: n.Call) -> bool:
+    """One random transformation of two things, as of an image and its mask."""
+    parts = [(at.func, *at.args, *(word.value for word in at.keywords)) for at in (first, second)]
+    if len(parts[0]) != len(parts[1]) or "init" in scope.source(first.func).lower():
+        return False
+    match [two for one, two in zip(*parts, strict=True) if scope.source(one) != scope.source(two)]:
+        case [n.Name() | n.Attribute() | n.Subscript() as other] if other is not second.func:
+            return scope.source(other) not in surroundings(scope).receivers(first)
+    return False
+
+
+def _are_antithetic(scope: Scope, first: n.Call, second: n.Call) -> bool:
+    """The same draw, once added and once subtracted."""
+    return scope.source(first) == scope.source(second) and any(
+        isinstance(at, n.BinOp | n.UnaryOp)
+        and at.op == "-"
+        and at.start > first.end
+        and child is not getattr(at, "left", None)
+        for at, child in surroundings(scope).ancestors(second)
+    )
+
+
+def _take_different_parts(scope: Scope, first: n.Call, second: n.Call) -> bool:
+    """As `split(key)[0]` and `split(key)[1]` do."""
+    parents = map(surroundings(scope).parent, (first, second))
+    picks = {scope.source(at.index) for at in parents if isinstance(at, n.Subscript)}
+    return len(picks) == 2 and last_word(first.func) == last_word(second.func) == "split"
+
+
+def picks_by_variable(scope: Scope, call: n.Call) -> bool:
+    """`split(key, n)[i]` gives another key for each `i`, however often `key` is split."""
+    if last_word(call.func) != "split":
+        return False
+    around = surroundings(scope)
+    match around.parent(call):
+        case n.Assign(targets=[n.Name(id=name)]):
+            uses = [at for at in around.variable(name) if at.start > call.end]
+        case _:
+            uses = [call]
+    return bool(uses) and all(
+        isinstance(pick := around.parent(use), n.Subscript)
+        and not isinstance(pick.index, n.Constant | n.UnaryOp | n.Slice)
+        and around.loop_around(use) is around.loop_around(call)
+        for use in uses
+    )
+
+
+def passes_to_successor(method: Function, call: n.Call) -> bool:
+    """Whether a part of the split key goes into a new instance, as in immutable classes."""
+    if method.owner is None or last_word(call.func) != "split":
+        return False
+    around = surroundings(method)
+    makers = {method.owner.name, *_COPYING}
+    return any(
+        isinstance(at, n.Call)
+        and last_word(at.func.func if isinstance(at.func, n.Call) else at.func) in makers
+        for name in around.receivers(call)
+        for use in around.variable(name)
+        for at, _ in around.ancestors(use)
+    )
+
+
+def _meet(scope: Scope, first: n.Call, second: n.Call, is_direct: bool) -> bool:
+    """Whether one operation wants the two draws equal, or keeps only one of them."""
+    one, other = (_roles(scope, call, is_direct) for call in (first, second))
+    return any(len(one[at] | other[at]) > 1 for at in one.keys() & other.keys())
+
+
+def _roles(scope: Scope, call: n.Call, is_direct: bool) -> dict[n.Node, set[n.Node]]:
+    """Those operations that its result enters, and the operands by which it does."""
+    around = surroundings(scope)
+    found: dict[n.Node, set[n.Node]] = {}
+    for use in (call, *(at for name in around.receivers(call) for at in around.variable(name))):
+        for node, child in around.ancestors(use):
+            if child in _operands(node, is_direct):
+                found.setdefault(node, set()).add(child)
+    return found
+
+
+def _operands(node: n.Node, is_direct: bool) -> tuple[n.Expr, ...]:
+    match node:
+        case n.Compare(ops=["==" | "!="]):
+            return node.left, *node.comparators
+        case n.BinOp(op="-") if not is_direct:  # common random numbers
+            return node.left, node.right
+        case n.Call() if name := last_word(node.func):
+            if name in _SELECTING:
+                return node.args[1:]
+            return node.args if name in _COMPARING or name.startswith("assert") else ()
+    return ()

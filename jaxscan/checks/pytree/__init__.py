@@ -1,0 +1,1 @@
+"""What becomes of an instance that JAX takes apart and rebuilds."""

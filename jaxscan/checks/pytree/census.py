@@ -1,0 +1,55 @@
+"""The pytree classes of a module, for `census` and for the summary of `report`."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from jaxscan.checks.pytree.pytrees import Pytree, Pytrees
+from jaxscan.checks.pytree.round_trips import Trip
+from jaxscan.checks.pytree.symbolic import values as v
+from jaxscan.findings import PytreeRow
+from jaxscan.infer.pytrees.registry import Registry
+from jaxscan.semantic.scopes import Module
+
+_Names = tuple[str, ...] | None
+
+
+def pytree_counts(module: Module) -> Counter[str]:
+    registry = module.project.analysis(Registry)
+    return +Counter(pytrees=sum(bool(registry.registration(cls)) for cls in module.classes))
+
+
+def pytree_rows(module: Module) -> Iterator[PytreeRow]:
+    for cls in module.classes:
+        if registration := module.project.analysis(Registry).registration(cls):
+            pytree = module.project.analysis(Pytrees).of(cls)
+            lists = _attributes(pytree) if pytree else (None, None, None)
+            yield PytreeRow(cls.location, cls.qualname, registration.mechanism, *lists)
+
+
+def _attributes(pytree: Pytree) -> tuple[_Names, _Names, _Names]:
+    trip = None if pytree.layout else pytree.usual
+    if pytree.layout:
+        children, aux, dropped = pytree.layout
+    elif trip and trip.flat and trip.original:
+        children = _held(trip, trip.flat.children)
+        aux = tuple(at for at in _held(trip, [trip.flat.aux]) if at not in children)
+        dropped = tuple(at for at in trip.original.state if at not in (*children, *aux))
+    else:
+        return None, None, None
+    later = (at.attribute for at in pytree.later_stores)
+    lost = (at for at in later if at not in (*children, *aux) and pytree.carries(at) is False)
+    return children, aux, tuple(dict.fromkeys([*dropped, *lost]))
+
+
+def _held(trip: Trip, values: Iterable[v.Value]) -> tuple[str, ...]:
+    """The attributes that these flattened values come from, in order."""
+    found: list[str | None] = []
+    state = trip.original.state if trip.original else {}
+    for value in values:
+        if value is trip.original:
+            found += state
+        elif isinstance(value, v.Seq | v.Map) and value not in state.values():
+            found += _held(trip, v.parts(value))
+        else:
+            found.append(trip.holder(value))
+    return tuple(dict.fromkeys(filter(None, found)))

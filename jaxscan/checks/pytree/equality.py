@@ -1,0 +1,95 @@
+"""How the instances of a class compare, which decides when `jit` compiles again."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from jaxscan.checks.pytree.round_trips import Trip
+from jaxscan.checks.pytree.simulation import GIVING_UP, Journey, Route, name_node
+from jaxscan.checks.pytree.symbolic import conditions
+from jaxscan.checks.pytree.symbolic import values as v
+from jaxscan.infer.pytrees.registry import Registration, Registry
+from jaxscan.infer.pytrees.traits import traits
+from jaxscan.infer.types import annotation_hint
+from jaxscan.semantic.scopes import Class, Code, Function
+
+
+def compared(trip: Trip) -> Iterator[v.Value]:
+    """The aux data, and each value inside that comparing it compares."""
+    pending = [trip.flat.aux] if trip.flat else []
+    seen = set(pending)
+    for value in pending:
+        yield value
+        inside = v.parts(value) if isinstance(value, v.Seq | v.Map) else []
+        if isinstance(value, v.Seq) and value.kind in ("iterator", "values"):
+            continue
+        if isinstance(value, v.Instance) and isinstance(found := traits(value.cls).comparer, Class):
+            fields = found.project.analysis(Registry).fields(found) or ()
+            is_generated = "__eq__" not in found.bindings
+            held = (value.state.get(at.name) for at in fields if at.compare and is_generated)
+            inside = list(filter(None, held))
+        pending += [at for at in inside if at not in seen]
+        seen.update(inside)
+
+
+def compares_by_identity(cls: Class) -> bool:
+    """Whether two instances from equal arguments surely differ."""
+    own = traits(cls)
+    return own.has_known_bases and own.is_as_written and not own.may_intern and not own.comparer
+
+
+def compares_arrays(cls: Class) -> bool:
+    """Whether its generated `__eq__` compares a field that is declared an array."""
+    found = traits(cls).comparer
+    # Equinox brings an `__eq__` that can compare arrays.
+    if not isinstance(found, Class) or "__eq__" in found.bindings or traits(cls).style == "equinox":
+        return False
+    fields = cls.project.analysis(Registry).fields(found) or ()
+    hints = (annotation_hint(at.owner, at.annotation) for at in fields if at.compare)
+    return any(at.kind == "array" and not at.is_optional for at in hints)
+
+
+def ignored_attributes(cls: Class) -> dict[str, Code]:
+    """The attributes that hold an argument which `==` never looks at, and where it should."""
+    found = traits(cls).comparer
+    if isinstance(found, Class):
+        fields = cls.project.analysis(Registry).fields(found) or ()
+        skipped = (at for at in fields if at.init and not at.compare)
+        is_generated = "__eq__" not in found.bindings
+        return {at.name: Code(at.owner, at.name_node) for at in skipped if is_generated}
+    if found is None or not (outcome := _compare_equals(cls, found)):
+        return {}
+    state, read = outcome
+    seen = v.sources(v.Seq("tuple", [at for name, at in state.items() if name in read]))
+    where = Code(found.parent, name_node(found))
+    return {name: where for name, at in state.items() if v.sources(at) - seen}
+
+
+def compares(cls: Class, attribute: str) -> bool:
+    """Whether `==` surely looks at the attribute."""
+    found = traits(cls).comparer
+    if isinstance(found, Class):
+        fields = cls.project.analysis(Registry).fields(found) or ()
+        return any(at.name == attribute and at.compare for at in fields)
+    outcome = found and _compare_equals(cls, found)
+    return attribute in outcome[1] if outcome else False
+
+
+def _compare_equals(cls: Class, method: Function) -> tuple[dict[str, v.Value], set[str]] | None:
+    """The attributes of an instance, and those that are read to compare it with its like.
+
+    None if that is unknown, or if none is read: such a class hides from JAX on purpose.
+    """
+    with suppress(*GIVING_UP):
+        journey = Journey(Registration(cls, "static", ""), Route())
+        one = journey.construct()
+        one.reads.clear()
+        other = v.Instance(cls, v.Map(dict(one.attributes.entries)), reads=one.reads)
+        journey.begin("flatten")
+        escapes = one.escapes
+        answer = journey.call(v.named(method), one, other)
+        is_equal = conditions.truth(journey.frame, journey.entry, answer)
+        is_seen = not (other.escapes or one.escapes > escapes or journey.run.is_doubtful)
+        read = set(one.state) if "__dict__" in one.reads else one.reads.intersection(one.state)
+        if is_equal and is_seen and read:
+            return one.state, read
+    return None

@@ -1,0 +1,83 @@
+"""What methods do to an instance after its construction: the attributes they set and read."""
+
+import re
+from functools import cache
+
+from jaxscan.checks.pytree.stores import LIFE_CYCLE, Store, accessed, method_stores
+from jaxscan.infer.pytrees.traits import traits
+from jaxscan.semantic.project import Project
+from jaxscan.semantic.scopes import Class, Function
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import walk
+
+_CACHE_NAME = re.compile(r"(?<!use_)(caches?|memo)$|^_*(cached|compiled|jitted)")
+# Bounds on what a class inherits, so that the work grows linearly with depth.
+_MAX_STORES = 32
+_MAX_READERS = 32
+_ALLOWS_ABSENCE = re.compile(r"hasattr|getattr|AttributeError|__dict__|vars\(")
+
+
+class Methods:
+    def __init__(self, project: Project) -> None:
+        self.stores = cache(self._stores)
+        self.readers = cache(self._readers)
+
+    def _stores(self, cls: Class) -> tuple[Store, ...]:
+        """One of each kind for each attribute and method that `cls` ends up with, its own first."""
+        if traits(cls).is_machinery:
+            return ()
+        own = [store for method in cls.methods for store in method_stores(method)]
+        inherited = (
+            at for base in cls.bases if isinstance(base, Class) for at in self.stores(base)
+        )
+        found = [*own, *(at for at in inherited if not _hides(cls, at.method))]
+        return tuple({(at.attribute, at.method.name, *at[3:]): at for at in found}.values())[
+            :_MAX_STORES
+        ]
+
+    def _readers(self, cls: Class, attribute: str) -> tuple[Function, ...]:
+        """Some of its methods that use the attribute, other than to build or flatten."""
+        found = [
+            method
+            for method in cls.methods
+            if method.mentions([attribute])
+            and (method.name == "__getitem__" or not LIFE_CYCLE.fullmatch(method.name))
+            and _reads(method, attribute)
+        ]
+        for base in cls.bases:
+            inherited = self.readers(base, attribute) if isinstance(base, Class) else ()
+            found += [at for at in inherited if not _hides(cls, at)]
+        return tuple(found[:_MAX_READERS])
+
+    def matters(self, cls: Class, attribute: str) -> bool:
+        """Whether anything could notice that the attribute has changed."""
+        is_seen = not attribute.startswith("_") or bool(self.readers(cls, attribute))
+        return is_seen and not self.is_cache(cls, attribute)
+
+    def is_required(self, cls: Class, attribute: str) -> bool:
+        """Whether a method reads it, and none is ready for its absence."""
+        sources = [at.source(at.header) for at in self.readers(cls, attribute)]
+        return bool(sources) and not any(map(_ALLOWS_ABSENCE.search, sources))
+
+    def overrides_reader(self, cls: Class, attribute: str) -> bool:
+        bases = (at for at in cls.bases if isinstance(at, Class))
+        return any(_hides(cls, at) for base in bases for at in self.readers(base, attribute))
+
+    def is_cache(self, cls: Class, attribute: str) -> bool:
+        stores = (at for at in self.stores(cls) if at.attribute == attribute)
+        return bool(_CACHE_NAME.search(attribute)) or any(at.is_memo for at in stores)
+
+
+def _hides(cls: Class, method: Function) -> bool:
+    """Whether its body overrides an inherited method, and never calls it."""
+    if method.name not in cls.bindings:
+        return False
+    body = cls.module.text[cls.start : cls.end]
+    return f").{method.name}" not in body and f"{method.qualname}(" not in body
+
+
+def _reads(method: Function, attribute: str) -> bool:
+    nodes = list(walk(method.body, nested=True))
+    targets = {target for at in nodes if isinstance(at, n.Assign) for target in at.targets}
+    targets |= {at.target for at in nodes if isinstance(at, n.AugAssign)}
+    return any(accessed(at) == attribute and at not in targets for at in nodes)

@@ -1,0 +1,201 @@
+"""All that is known of each pytree class. Ask through `project.analysis(Pytrees)`."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, cached_property
+from itertools import islice
+
+from jaxscan.checks.pytree.crossings import Usage
+from jaxscan.checks.pytree.methods import Methods
+from jaxscan.checks.pytree.round_trips import Trip, explore
+from jaxscan.checks.pytree.simulation import GIVING_UP, Journey, Route, constructor_slots
+from jaxscan.checks.pytree.stores import Store
+from jaxscan.checks.pytree.symbolic import values as v
+from jaxscan.checks.pytree.symbolic.expressions import evaluate
+from jaxscan.checks.pytree.symbolic.run import Frame, Run, is_function
+from jaxscan.infer.pytrees.registry import Registration, Registry
+from jaxscan.infer.pytrees.traits import traits
+from jaxscan.infer.types import Hint
+from jaxscan.semantic.hierarchy import descendants
+from jaxscan.semantic.project import Project
+from jaxscan.semantic.scopes import Class, Code, Function
+
+_MAX_EXAMPLES = 3
+_CHILDREN = re.compile(r"child|lea[fv]|array|dynamic|values")
+_AUX = re.compile(r"aux|static|meta|context|^_$")
+
+
+class Pytree:
+    def __init__(self, registration: Registration) -> None:
+        self.registration = registration
+        self.cls, self.style = registration.cls, registration.style
+        registry = self.cls.project.analysis(Registry)
+        self.layout = registry.layout(self.cls)
+        self.fields = {at.name: at for at in registry.fields(self.cls) or ()}
+        self.methods = self.cls.project.analysis(Methods)
+
+    @cached_property
+    def trips(self) -> list[Trip]:
+        """Empty where a framework leaves no room for the faults that they show."""
+        is_all_leaves = self.style == "equinox" and not (self.layout and self.layout.static)
+        if self.cls.find("__new__") and not self._may_meet_jax:
+            return []
+        if self.style == "nnx" or (is_all_leaves and not self.methods.stores(self.cls)):
+            return []
+        if self.layout and not set(self.layout.leaves).isdisjoint(self.layout.static):
+            return []  # JAX refuses to register it
+        return explore(self.registration)
+
+    @cached_property
+    def _may_meet_jax(self) -> bool:
+        """False for a named tuple in a module that has nothing to do with JAX."""
+        return self.style != "tuple" or self.cls.project.analysis(Usage).imports_jax(
+            self.cls.module
+        )
+
+    @cached_property
+    def usual(self) -> Trip | None:
+        """The first trip on which flatten works."""
+        return next((at for at in self.trips if at.flat), None)
+
+    def again(self) -> tuple[Journey, v.Instance]:
+        """A new instance on the usual path, to experiment on."""
+        journey = Journey(self.registration, self.usual.route if self.usual else Route())
+        return journey, journey.construct()
+
+    @cached_property
+    def takes_children_first(self) -> bool:
+        """Whether unflatten fails as JAX calls it, and works with its arguments exchanged."""
+        trip = self.usual
+        if trip and (trip.error or trip.differences) and _names_children_first(self.registration):
+            with suppress(*GIVING_UP):
+                journey, original = self.again()
+                flat = journey.flatten(original)
+                rebuilt = journey.unflatten(flat, swap=True)
+                key = journey.run.key
+                is_same = isinstance(rebuilt, v.Instance) and all(
+                    name in rebuilt.state and v.sources(at) == v.sources(rebuilt.state[name])
+                    for name, at in original.state.items()
+                )
+                return is_same and key(flat.aux) != key(v.Seq("tuple", flat.children))
+        return False
+
+    @cached_property
+    def sound_trips(self) -> list[Trip]:
+        """The trips, unless a wrong signature explains whatever goes wrong on them."""
+        return [] if self.takes_children_first else self.trips
+
+    @cached_property
+    def later_stores(self) -> list[Store]:
+        """What methods that the constructor does not run do to the instance."""
+        stores = self.methods.stores(self.cls) if self._may_meet_jax else ()
+        early = {at for trip in self.trips for at in trip.constructors} if stores else set()
+        own = (self.registration.flatten, self.registration.unflatten)
+        return [at for at in stores if at.method not in early and at.method not in own]
+
+    def carries(self, attribute: str) -> bool | None:
+        """Whether flatten passes on a value that a method has put there. None if unknown."""
+        with suppress(*GIVING_UP):
+            journey, instance = self.again()
+            value = instance.attributes.entries[attribute] = v.Argument(attribute)
+            instance.reads.clear()
+            escapes, decisions = instance.escapes, journey.run.decisions
+            flat = journey.flatten(instance)
+            if instance.escapes == escapes and not journey.run.is_doubtful:
+                if value in v.sources(flat.whole):
+                    return not instance.reads.isdisjoint([attribute, "__dict__"]) or None
+                is_consulted = attribute in instance.reads or (
+                    "__dict__" in instance.reads and journey.run.decisions > decisions
+                )
+                return None if is_consulted else False
+        return None
+
+    def _forgets(self, attribute: str) -> bool:
+        """Whether a value that a method has put there is surely gone after a round trip."""
+        if (is_carried := self.carries(attribute)) is not True:
+            return is_carried is False
+        with suppress(*GIVING_UP):
+            journey, instance = self.again()
+            value = instance.attributes.entries[attribute] = v.Argument(attribute)
+            run, decisions = journey.run, journey.run.decisions
+            rebuilt = journey.unflatten(journey.flatten(instance))
+            if isinstance(rebuilt, v.Instance) and not (rebuilt.escapes or run.assumed):
+                is_consulted = run.decisions > decisions or value in run.facts
+                return not is_consulted and value not in v.sources(rebuilt)
+        return False
+
+    def _only_reader(self, attribute: str) -> Function | None:
+        readers = self.methods.readers(self.cls, attribute) if attribute.startswith("_") else ()
+        return readers[0] if len(readers) == 1 else None
+
+    def lost_stores(self) -> Iterator[Store]:
+        """The first store to each attribute that only methods fill, and flatten leaves behind."""
+        state = [at.original.state for at in self.trips if at.original]
+        for name, store in {at.attribute: at for at in reversed(self.later_stores)}.items():
+            # What the constructor computes from its arguments, it computes again.
+            is_derived = any(v.sources(at[name]) for at in state if name in at)
+            has_setter = self.cls.method(name) and not store.is_memo
+            is_shared = store.is_in_place and not any(name in at for at in state)
+            is_shortcut = not store.is_on_self and self._only_reader(name) is store.method
+            is_own = not (is_derived or has_setter or is_shared or is_shortcut)
+            if is_own and self.methods.matters(self.cls, name) and self._forgets(name):
+                yield store
+
+    @property
+    def impostor(self) -> tuple[Class, Code] | None:
+        """The other class that unflatten makes on every path, and where."""
+        made = [at.impostor for at in self.sound_trips if at.rebuilt or at.error]
+        return made[0] if made and all(made) else None
+
+    def _examples(self, argument: v.Argument) -> Iterator[v.Value]:
+        """Its default, and what the first calls in the class's own module pass for it."""
+        cls = self.cls
+        slots = [at.name for at in constructor_slots(cls) if at.kind.startswith("positional")]
+        position = slots.index(argument.name) if argument.name in slots else None
+        codes = [argument.default]
+        calls = cls.project.analysis(Usage).constructions(cls, cls.module)
+        for scope, call in islice(calls, _MAX_EXAMPLES):
+            given = call.argument(position, argument.name)
+            codes.append(Code(scope, given) if given else None)
+        for code in filter(None, codes):
+            with suppress(*GIVING_UP):
+                yield evaluate(Frame(Run(cls, {}), code.scope), code.expr)
+
+    def hint(self, trip: Trip, value: v.Value) -> Hint:
+        """What a value is. For an argument with no annotation, what all its examples are."""
+        hint = trip.run.hint(value)
+        if isinstance(value, v.Argument) and trip.is_narrowed(value):
+            return hint if hint.kind in ("str", "enum") else Hint()
+        if hint.kind is None and isinstance(value, v.Argument) and not value.is_annotated:
+            kinds = {trip.run.hint(at).kind for at in self._examples(value)} - {None}
+            return Hint(kinds.pop()) if len(kinds) == 1 else hint
+        return hint
+
+    def is_plain_function(self, value: v.Value) -> bool:
+        """Whether it is, or is known to be given, a function that is no pytree."""
+        examples = self._examples(value) if isinstance(value, v.Argument) else [value]
+        return any(map(is_function, examples))
+
+
+def _names_children_first(registration: Registration) -> bool:
+    """Only its parameters' names tell exchanged parameters from exchanged uses of them."""
+    unflatten = registration.unflatten
+    names = [at.name for at in unflatten.params[-2:]] if unflatten else []
+    return len(names) == 2 and bool(_CHILDREN.search(names[0]) or _AUX.search(names[1]))
+
+
+class Pytrees:
+    def __init__(self, project: Project) -> None:
+        self._registry = project.analysis(Registry)
+        self.of = cache(self._of)
+
+    def _of(self, cls: Class) -> Pytree | None:
+        registration = self._registry.registration(cls)
+        return Pytree(registration) if registration and not traits(cls).is_machinery else None
+
+    def rebuilds_another_class(self, method: Function) -> bool:
+        """Whether `method` is an unflatten that makes a registered class come back as another."""
+        family = [method.owner, *descendants(method.owner)] if method.owner else []
+        impostors = (at.impostor for at in map(self.of, family) if at)
+        return any(at and at[1].scope is method for at in impostors)

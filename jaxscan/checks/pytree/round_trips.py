@@ -1,0 +1,249 @@
+"""Round trips of one registered class along several paths, and what they agree on."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from jaxscan.checks.pytree.differences import Difference, differences
+from jaxscan.checks.pytree.simulation import Flat, Journey, Malformed, Route
+from jaxscan.checks.pytree.symbolic import values as v
+from jaxscan.checks.pytree.symbolic.run import Raised, Run, Tables, Touch, Unfollowable
+from jaxscan.infer.pytrees.registry import Registration, Registry
+from jaxscan.infer.pytrees.traits import traits
+from jaxscan.semantic.scopes import Class, Code, Function
+
+_T = TypeVar("_T")
+_MAX_TRIPS = 12
+_MAX_STEPS = 2_500  # over all trips of a class, after which no other path is begun
+_LENGTHS = (2, 3, 1, 4)  # tried for a collection until the constructor accepts one
+
+
+@dataclass(eq=False)
+class Trip:
+    """What happened on one path. A stage that was not reached leaves its fields empty."""
+
+    journey: Journey
+    route: Route
+    original: v.Instance | None = None
+    constructors: frozenset[Function] = frozenset()  # all that ran to make it
+    flat: Flat | None = None
+    malformed: str | None = None
+    error: Raised | None = None  # in flatten if there is no `flat`, else in unflatten
+    rebuilt: v.Value | None = None
+    rebuilding: tuple[v.Instance, Code] | None = None  # the last instance that unflatten made
+    differences: list[Difference] = field(default_factory=list)
+    spoils_aux: Code | None = None  # where unflatten changes the aux that it was given
+    assumed_at_first: int = 0  # how many lengths the constructor made up
+    is_sure: bool = False  # some arguments surely take this path, up to here
+    probed: v.Value | None = None  # rebuilt from placeholders
+    touches: list[Touch] = field(default_factory=list)
+    refusal: tuple[v.Leaf, Raised] | None = None
+    is_impossible: bool = False  # the constructor rejects these arguments
+
+    @property
+    def run(self) -> Run:
+        return self.journey.run
+
+    @property
+    def certain_error(self) -> Raised | None:
+        """The error, unless a made-up length, a missing subclass or a check may be behind it."""
+        error = self.error
+        if error is None or error.failure == "raise":
+            return None
+        own = traits(self.journey.cls)
+        if error.failure == "missing" and (
+            own.is_abstract or not own.initializer or self.journey.cls.subclasses
+        ):
+            return None  # a subclass may supply it
+        is_counted = error.failure in ("count", "keyword", "key")
+        return None if is_counted and self.has_made_up_length else error
+
+    @property
+    def has_made_up_length(self) -> bool:
+        """Whether what is flattened or unflattened comes from a collection of any length."""
+        assumed = self.run.assumed
+        if self.flat is None or len(assumed) > self.assumed_at_first:
+            return bool(assumed)
+        terms = (at for at in v.reachable(self.flat.whole) if isinstance(at, v.Term))
+        return any(term.sources & at.sources for term in terms for at in assumed)
+
+    @property
+    def fails_on_entry(self) -> bool:
+        """Whether it is JAX's own call that fails, before any of the user's code runs."""
+        is_hand_written = self.journey.registration.style != "tuple"
+        return bool(self.error and is_hand_written and self.error.code.expr is self.journey.entry)
+
+    @property
+    def impostor(self) -> tuple[Class, Code] | None:
+        """The other class that unflatten makes, and where."""
+        registration, rebuilt = self.journey.registration, self.rebuilt
+        if (
+            isinstance(rebuilt, v.Term)
+            and rebuilt.op == "new"
+            and rebuilt.hint.cls
+            and rebuilt.origin
+        ):
+            # Making an unrelated class is a mistake only where that class shares the unflatten.
+            other = rebuilt.hint.cls.project.analysis(Registry).registration(rebuilt.hint.cls)
+            if (
+                other
+                and other.cls is not registration.cls
+                and other.unflatten is registration.unflatten
+            ):
+                return other.cls, rebuilt.origin
+        made, code = self.rebuilding or (None, None)
+        if made and made.cls.find("__new__"):
+            return None  # which may choose a subclass by its arguments
+        return (made.cls, code) if made and code and made.cls is not self.journey.cls else None
+
+    @property
+    def is_scrambled(self) -> bool:
+        """Whether values end up in the wrong places, which explains whatever else is odd."""
+        return any(
+            at.change in ("swapped", "wrapped", "narrowed", "reordered") for at in self.differences
+        )
+
+    @property
+    def survivors(self) -> list[str]:
+        """The attributes that hold an argument, and come back with it."""
+        if not (self.original and isinstance(self.rebuilt, v.Instance)):
+            return []
+        known, after = self.run.known, self.rebuilt.state
+        state = self.original.state.items()
+        return [
+            name
+            for name, at in state
+            if isinstance(known(at), v.Argument) and after.get(name) is at
+        ]
+
+    def is_narrowed(self, value: v.Value) -> bool:
+        """Whether the path has tested its type, so that it may not be what it usually is."""
+        tests = (at.operands if isinstance(at, v.Term) else at for at in self.run.facts)
+        return any(isinstance(at, tuple) and at[0] != "none" and value in at for at in tests if at)
+
+    def label(self, value: v.Value, *, by_argument: bool = False) -> str:
+        """What a message calls a value."""
+        value = value.original if isinstance(value, v.Leaf) else value
+        name = self.holder(value)
+        is_inside = name and self.original and self.original.state[name] is not value
+        if isinstance(value, v.Argument) and (by_argument or is_inside or not name):
+            name = value.name
+        if name is None and value.origin:
+            return value.origin.scope.quote(value.origin.expr)
+        return f"`{name or getattr(value, 'value', '...')}`"
+
+    def holder(self, value: v.Value) -> str | None:
+        """The attribute of the original in which a flattened value was kept."""
+        state = self.original.state if self.original else {}
+        value = value.original if isinstance(value, v.Leaf) else value
+        tests: list[Callable[[v.Value], object]] = [
+            lambda held: held is value,
+            lambda held: value in v.reachable(held, through=(v.Seq, v.Map)),
+            lambda held: held in _operands(value),
+        ]
+        return next((name for test in tests for name, at in state.items() if test(at)), None)
+
+
+def _operands(value: v.Value) -> set[v.Value]:
+    found = [value]
+    for at in found:
+        found += [new for new in getattr(at, "operands", ()) if new not in found]
+    return set(found)
+
+
+def travel(registration: Registration, route: Route, tables: Tables) -> Trip:
+    trip = Trip(Journey(registration, route, tables), route)
+    with suppress(Unfollowable):
+        try:
+            trip.original = trip.journey.construct()
+        except Raised:
+            trip.is_impossible = True
+            return trip
+        trip.assumed_at_first = len(trip.run.assumed)
+        trip.constructors = frozenset(trip.run.entered)
+        try:
+            _round_trip(trip, trip.original)
+        except Malformed as malformed:
+            trip.malformed = str(malformed)
+        except Raised as raised:
+            trip.error = raised.with_traceback(None)
+        finally:
+            trip.is_sure = not trip.run.has_guessed
+        if trip.flat and trip.flat.children and not trip.error:
+            _probe(trip, trip.flat)
+    return trip
+
+
+def _round_trip(trip: Trip, original: v.Instance) -> None:
+    journey, run = trip.journey, trip.run
+    original.reads.clear()
+    flat = trip.flat = journey.flatten(original)
+    given = Flat([v.copied(at) for at in flat.children], v.copied(flat.aux))
+    aux = {at: list(v.parts(at)) for at in v.reachable(given.aux, through=(v.Seq, v.Map))}
+    run.mutations.clear()
+    run.constructions.clear()
+    try:
+        rebuilt = trip.rebuilt = run.known(journey.unflatten(given))
+    finally:
+        # If it raises, the instance of a base that it had begun may be the reason.
+        begun = (at for at in run.constructions if at[0].cls in original.cls.mro)
+        made = (at for at in run.constructions if at[0] is trip.rebuilt)
+        trip.rebuilding = next(made if trip.rebuilt else begun, None)
+    spoilt = (code for at, code in run.mutations if at in aux and aux[at] != v.parts(at))
+    trip.spoils_aux = next(spoilt, None)
+    if isinstance(rebuilt, v.Instance) and rebuilt.cls is original.cls:
+        trip.differences = list(differences(journey, original, flat, rebuilt))
+
+
+def _probe(trip: Trip, flat: Flat) -> None:
+    journey, run = trip.journey, trip.run
+    trip.touches = run.touches
+    try:
+        trip.probed = journey.unflatten(journey.placeholders(flat), "probe")
+    except Raised as raised:
+        if run.refused and raised.failure == "raise":
+            trip.refusal = run.refused, raised.with_traceback(None)
+
+
+def explore(registration: Registration) -> list[Trip]:
+    """The usual path first, then the one of all defaults, then those with the fewest flips."""
+    tables: Tables = {}
+    for length in _LENGTHS:
+        first = travel(registration, Route(length=length), tables)
+        if not (first.is_impossible and first.run.assumed):
+            break
+    trips = [first]
+    if first.error and not first.certain_error and first.has_made_up_length:
+        trips.append(travel(registration, Route(length=1), tables))
+    fields = registration.cls.project.analysis(Registry).fields(registration.cls) or ()
+    if first.run.decisions > 1 or any(at.factory for at in fields):
+        trips.append(travel(registration, first.route._replace(prefers_defaults=True), tables))
+    for trip in trips:
+        route, run = trip.route, trip.run
+        later = range(
+            max(route.flips, default=-1) + 1, 0 if route.prefers_defaults else run.decisions
+        )
+        for number in [at for at in later if at not in run.minor][: _MAX_TRIPS - len(trips)]:
+            if sum(at.run.earlier_steps + at.run.steps for at in trips) < _MAX_STEPS:
+                trips.append(
+                    travel(registration, route._replace(flips=(*route.flips, number)), tables)
+                )
+    return [at for at in trips if not at.is_impossible and not at.run.is_doubtful]
+
+
+def agreed(
+    trips: list[Trip],
+    observe: Callable[[Trip], Iterable[tuple[Hashable, _T]]],
+    *,
+    in_probe: bool = False,
+) -> Iterator[_T]:
+    """What is seen on a path that surely exists, or else on every path. Once for each key."""
+    seen = [dict(reversed(list(observe(trip)))) for trip in trips]
+    done = set()
+    for trip, found in zip(trips, seen, strict=True):
+        is_sure = not trip.run.has_guessed if in_probe else trip.is_sure
+        for key, item in reversed(found.items()):
+            if key not in done and (is_sure or all(key in other for other in seen)):
+                done.add(key)
+                yield item

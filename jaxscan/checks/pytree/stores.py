@@ -1,0 +1,230 @@
+"""The attributes that one method sets or changes, and whether it only fills a cache."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from jaxscan.checks.pytree.simulation import name_node
+from jaxscan.checks.pytree.symbolic.attributes import is_cached, is_property
+from jaxscan.checks.pytree.symbolic.containers import MUTATORS
+from jaxscan.semantic.facts import last_word
+from jaxscan.semantic.scopes import Code, Function
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import statements, walk
+
+_ASSIGNS = r"\s*(?:[-+*/|&@%^]|//|\*\*)?=(?!=)"
+_MUTATES = rf"\.(?:{'|'.join(sorted(MUTATORS))})\("
+_MAY_STORE = re.compile(
+    rf"setattr|vars\(|del \w+\.|\.\w+(?:\[.*\])?(?:{_ASSIGNS}|{_MUTATES})|"
+    r"\n[ \t(]*(?:[\w.]+, )*\w+\.\w+[,:][^=\n]*=(?!=)|"
+    # Through a local name for the attribute.
+    rf"\n *(\w+) = \w+\.\w+\b(?![.(\[])(?s:.*)\s\1(?:\[|\.\w+{_ASSIGNS}|{_MUTATES})"
+)
+LIFE_CYCLE = re.compile(r"__(?!call|setitem|i(add|sub|mul)_)\w+__|_?tree_(un)?flatten\w*")
+_COPIERS = ("copy", "deepcopy", "replace", "_replace", "__new__")
+
+
+class Store(NamedTuple):
+    attribute: str
+    method: Function
+    code: Code
+    is_in_place: bool  # it changes the object that the attribute holds
+    is_memo: bool  # it keeps what could be computed again
+    is_on_self: bool = True  # and not on a copy
+
+
+class _Write(NamedTuple):
+    attribute: str
+    is_in_place: bool
+    is_on_self: bool
+    node: n.Expr
+    value: n.Expr | None  # None if it builds on the old value
+
+
+def accessed(node: n.Node) -> str | None:
+    match node:
+        case n.Attribute(value=n.Name()):
+            return node.attr
+        case n.Call(
+            func=n.Name(id="getattr" | "hasattr"), args=[_, n.Constant(value=str(name)), *_]
+        ):
+            return name
+        case n.Call(func=n.Attribute(attr="get"), args=[n.Constant(value=str(name)), *_]):
+            return name
+        case n.Compare(left=n.Constant(value=str(name)), ops=["in" | "not in"]):
+            return name
+    return None
+
+
+def method_stores(method: Function) -> Iterator[Store]:
+    if is_cached(method):
+        yield Store(method.name, method, Code(method.parent, name_node(method)), False, True)
+    elif not LIFE_CYCLE.fullmatch(method.name) and method.mentions(_MAY_STORE):
+        writes = list(_attribute_writes(method))
+        is_filler = _is_filler(method, writes)
+        for write in writes:
+            is_memo = _is_keyed_memo(method, write) or (is_filler and _is_derived(method, write))
+            code = Code(method, write.node)
+            yield Store(write.attribute, method, code, write.is_in_place, is_memo, write.is_on_self)
+
+
+def _attribute_writes(method: Function) -> Iterator[_Write]:
+    instances = _instances(method)
+    own = {method.receiver.name} if method.receiver and method.kind != "classmethod" else set()
+    rebound = set()
+    for node in walk(method.body):
+        for target, value in _writes(node):
+            name, is_in_place = _attribute(method, target, instances) or ("", False)
+            is_reset = not is_in_place and isinstance(value, n.Constant) and value.value is None
+            if name and not is_reset and not (is_in_place and name in rebound):
+                rebound |= set() if is_in_place else {name}
+                is_on_self = _attribute(method, target, own) is not None
+                if not is_on_self and _carries_over(method, name, value):
+                    continue
+                where = node if isinstance(node, n.Call) else target
+                new = None if isinstance(node, n.AugAssign) else value
+                yield _Write(name, is_in_place, is_on_self, where, new)
+
+
+def _carries_over(method: Function, attribute: str, value: n.Expr) -> bool:
+    """Whether a copy only gets what the original has there, perhaps converted."""
+    nodes = list(walk(method.body))
+    targets = {target for at in nodes if isinstance(at, n.Assign) for target in at.targets}
+    reads = (accessed(at) for at in nodes if at not in targets)
+    is_read = not {attribute, attribute.lstrip("_")}.isdisjoint(reads)
+    return is_read and not isinstance(value, n.BinOp | n.UnaryOp | n.Constant)
+
+
+def _instances(method: Function) -> set[str]:
+    """The names of the receiver, and of the copies or new instances that the method makes."""
+    if method.receiver is None:
+        return set()
+    receiver = method.receiver.name
+    found = set() if method.kind == "classmethod" else {receiver}
+    for statement in statements(method.body):
+        match statement:
+            case n.Assign(targets=[n.Name(id=name)], value=n.Call(func=callee) as call):
+                subjects = [*call.args[:1], getattr(callee, "value", None)]
+                is_own = any(isinstance(at, n.Name) and at.id == receiver for at in subjects)
+                spelling = method.source(callee)
+                makers = (f"type({receiver})", f"{receiver}.__class__", method.parent.name)
+                is_new = spelling in makers or (spelling == receiver and receiver not in found)
+                if is_new or (is_own and last_word(callee) in _COPIERS):
+                    found.add(name)
+    return found
+
+
+def _writes(node: n.Node) -> Iterator[tuple[n.Expr, n.Expr]]:
+    """Each place that a node writes to, spelled as an assignment's target, and the value."""
+    match node:
+        case n.Assign():
+            for target in node.targets:
+                yield from ((at, node.value) for at in getattr(target, "elts", [target]))
+        case n.AugAssign(value=n.List() | n.Dict() | n.Set() | n.Comprehension()):
+            yield n.Subscript(node.start, node.end, node.target, node.value), node.value
+        case n.Delete():
+            yield from ((at, at) for at in node.targets if isinstance(at, n.Subscript))
+        case n.AugAssign(value=value) | n.AnnAssign(value=n.Expr() as value):
+            yield node.target, value
+        case n.Call(args=[*owner, n.Constant(value=str(name)), value]) if owner and last_word(
+            node.func
+        ) in ("setattr", "__setattr__"):
+            yield n.Attribute(node.start, node.end, owner[0], name), value
+        # An `update` whose result is used is a function of some other object, as in Optax.
+        case n.ExprStmt(value=n.Call(func=n.Attribute(value=owner, attr=word)) as call) | (
+            n.Call(func=n.Attribute(value=owner, attr="pop" | "setdefault" as word)) as call
+        ) if word in MUTATORS:
+            yield n.Subscript(call.start, call.end, owner, call), call
+
+
+def _attribute(method: Function, target: n.Expr, instances: set[str]) -> tuple[str, bool] | None:
+    """The attribute under a target, and whether the target lies within it."""
+    is_within = False
+    while isinstance(target, n.Attribute | n.Subscript):
+        match target:
+            case n.Subscript(
+                value=n.Attribute(value=n.Name(id=name), attr="__dict__")
+                | n.Call(func=n.Name(id="vars"), args=[n.Name(id=name)]),
+                index=index,
+            ):
+                is_named = name in instances and isinstance(index, n.Constant)
+                return (str(getattr(index, "value", "")), is_within) if is_named else None
+            case n.Attribute(value=n.Name(id=name)) if name in instances:
+                return None if target.attr.startswith("__") else (target.attr, is_within)
+        target, is_within = target.value, True
+        if isinstance(target, n.Name) and len(bindings := method.bindings.get(target.id, [])) == 1:
+            alias = bindings[0].value  # `items = self.items`
+            target = (
+                alias if isinstance(alias, n.Attribute) and alias.end < target.start else target
+            )
+    return None
+
+
+def _is_derived(method: Function, write: _Write) -> bool:
+    """Whether the rest of the instance decides the value."""
+    params = {at.name for at in method.params[1:]}
+    if write.value is None or write.is_in_place:
+        return False
+    return not any(
+        accessed(at) == write.attribute or (isinstance(at, n.Name) and at.id in params)
+        for at in walk([write.value])
+    )
+
+
+def _tested(method: Function) -> set[str | None]:
+    """The attributes whose presence or value it may branch on."""
+    tests: list[n.Node] = [at.test for at in statements(method.body) if isinstance(at, n.If)]
+    tests += [at.body[0] for at in statements(method.body) if isinstance(at, n.Try)]
+    lookups = (at for at in walk(method.body) if isinstance(at, n.Assign) and tests)
+    return set(map(accessed, walk([*tests, *(at.value for at in lookups)]))) if tests else set()
+
+
+def _is_keyed_memo(method: Function, write: _Write) -> bool:
+    is_item = write.is_in_place and write.value is not None
+    word = last_word(write.value.func) if isinstance(write.value, n.Call) else None
+    return (
+        is_item and word not in MUTATORS and write.attribute in _tested(method) and _returns(method)
+    )
+
+
+def _returns(method: Function) -> bool:
+    """Whether it gives something other than its receiver, as one that looks a value up does."""
+    given = method.returned
+    return any(method.source(at) != method.params[0].name for at in given)
+
+
+def _is_filler(method: Function, writes: list[_Write]) -> bool:
+    """Whether it computes attributes on demand, so that losing them loses nothing."""
+    computed = [
+        at for at in writes if _is_derived(method, at) and not isinstance(at.value, n.Constant)
+    ]
+    if not computed or is_property(method):
+        return bool(computed)
+    if not _tested(method).isdisjoint(at.attribute for at in writes):
+        return True
+    is_internal = _returns(method) or (method.name.startswith("_") and len(method.params) == 1)
+    is_scratch = is_internal and all(at.attribute.startswith("_") for at in computed)
+    has_fallback = all(_has_fallback(method, at.attribute) for at in computed)
+    return is_scratch or has_fallback or _is_called_on_demand(method)
+
+
+def _has_fallback(method: Function, attribute: str) -> bool:
+    """Whether another method does without the attribute when it is None."""
+    readers = (at for at in method.parent.functions([f".{attribute} is "]) if at is not method)
+    return any(
+        isinstance(at, n.Compare) and accessed(at.left) == attribute and at.ops[0].startswith("is")
+        for reader in readers
+        if not any(isinstance(at, n.Raise | n.Assert) for at in statements(reader.body))
+        for at in walk(reader.body)
+    )
+
+
+def _is_called_on_demand(method: Function) -> bool:
+    callers = (at for at in method.parent.functions([f".{method.name}("]) if at is not method)
+    branches = (at for caller in callers for at in statements(caller.body) if isinstance(at, n.If))
+    return any(
+        isinstance(at, n.Call) and last_word(at.func) == method.name
+        for branch in branches
+        if any(map(accessed, walk([branch.test])))
+        for at in walk(branch.body)
+    )

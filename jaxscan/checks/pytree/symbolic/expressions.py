@@ -1,0 +1,178 @@
+"""Evaluating expressions."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any
+
+from jaxscan.checks.pytree.symbolic import (
+    attributes,
+    calls,
+    conditions,
+    containers,
+    names,
+    statements,
+)
+from jaxscan.checks.pytree.symbolic import values as v
+from jaxscan.checks.pytree.symbolic.run import Frame, Unfollowable
+from jaxscan.infer.types import ARRAY, CONTAINERS, NOTHING, NUMERIC, Hint
+from jaxscan.syntax import nodes as n
+
+_EXACT: dict[str, Callable[[Any, Any], Hashable]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "//": operator.floordiv,
+}
+_SET_OPERATORS = {"|": "union", "-": "difference", "&": "intersection"}
+_DISPLAYS: dict[type, v.SeqKind] = {n.Tuple: "tuple", n.List: "list", n.Set: "set"}
+
+
+def evaluate(frame: Frame, node: n.Expr) -> v.Value:
+    frame.run.step()
+    match node:
+        case n.Name():
+            return frame.find(node.id) or names.outer(frame, node)
+        case n.Attribute():
+            return attributes.load(frame, node, evaluate(frame, node.value), node.attr)
+        case n.Constant():
+            return v.Const(node.value)
+        case n.Call():
+            return calls.evaluate_call(frame, node)
+        case n.Tuple() | n.List() | n.Set():
+            return containers.sequence(frame, node, _DISPLAYS[type(node)], spread(frame, node.elts))
+        case n.Subscript():
+            owner = evaluate(frame, node.value)
+            return containers.get_item(frame, node, owner, evaluate(frame, node.index))
+        case n.Compare():
+            return conditions.compare(frame, node)
+        case n.BinOp():
+            return operate(frame, node, evaluate(frame, node.left), evaluate(frame, node.right))
+        case n.IfExp():
+            return evaluate(frame, node.body if conditions.test(frame, node.test) else node.orelse)
+    return _rarer(frame, node)
+
+
+def _rarer(frame: Frame, node: n.Expr) -> v.Value:
+    match node:
+        case n.BoolOp():
+            for operand in node.values[:-1]:
+                value = evaluate(frame, operand)
+                if conditions.truth(frame, operand, value) == (node.op == "or"):
+                    return value
+            return evaluate(frame, node.values[-1])
+        case n.UnaryOp(op="not"):
+            return v.Const(not conditions.test(frame, node.operand))
+        case n.UnaryOp():
+            return _negate(frame, node, evaluate(frame, node.operand))
+        case n.Dict():
+            return _dictionary(frame, node)
+        case n.Comprehension():
+            return _comprehension(frame, node)
+        case n.Lambda():
+            made = close(frame, node)
+            made.origin = frame.origin(node)
+            return made
+        case n.Slice():
+            bounds = (node.lower, node.upper, node.step)
+            limits = [evaluate(frame, at) if at else v.Const(None) for at in bounds]
+            return frame.term(node, "slice", limits)
+        case n.FormattedString():
+            shown = [evaluate(frame, at) for at in node.values]
+            return frame.term(node, f"?{id(node)}", shown, Hint("str"))
+        case n.NamedExpr():
+            value = evaluate(frame, node.value)
+            statements.assign(frame, node.target, value)
+            return value
+        case n.Yield(value=n.Expr() as expr) if isinstance(out := frame.find("yield"), v.Seq):
+            value = evaluate(frame, expr)
+            out.items += containers.elements(frame, expr, value) if node.is_from else [value]
+            return v.Const(None)
+    raise Unfollowable
+
+
+def spread(frame: Frame, exprs: Sequence[n.Expr]) -> list[v.Value]:
+    found = []
+    for expr in exprs:
+        if isinstance(expr, n.Starred):
+            found += containers.elements(frame, expr, evaluate(frame, expr.value))
+        else:
+            found.append(evaluate(frame, expr))
+    return found
+
+
+def close(frame: Frame, node: n.Lambda | n.FunctionDef) -> v.Closure:
+    defaults = {at.name: evaluate(frame, at.default) for at in node.params if at.default}
+    return v.Closure(frame.scope.child(node), frame, defaults)
+
+
+def _negate(frame: Frame, node: n.UnaryOp, operand: v.Value) -> v.Value:
+    if isinstance(operand, v.Const) and isinstance(operand.value, int | float) and node.op == "-":
+        return v.Const(-operand.value)
+    frame.touch(node, [operand])
+    return frame.term(node, node.op, [operand], Hint(frame.run.hint(operand).kind))
+
+
+def operate(frame: Frame, node: n.BinOp, left: v.Value, right: v.Value) -> v.Value:
+    run, op = frame.run, node.op
+    left, right = run.known(left), run.known(right)
+    match left, right:
+        case v.Const(value=int(a)), v.Const(value=int(b)) if op in _EXACT and b:
+            return v.Const(_EXACT[op](a, b))
+        case v.Const(value=str(head)), v.Const(value=str(tail)) if op == "+":
+            run.step(len(head) // 20)
+            return v.Const(head + tail)
+        case v.Seq(kind="set"), v.Seq() if op in _SET_OPERATORS:
+            return containers.call_method(frame, node, left, _SET_OPERATORS[op], [right], v.Map())
+        case v.Seq(kind="list"), v.Seq() if op in _SET_OPERATORS:  # a dict's keys
+            keys = v.Seq("set", left.items)
+            return containers.call_method(frame, node, keys, _SET_OPERATORS[op], [right], v.Map())
+        case v.Map(), v.Map() if op == "|":
+            return v.Map(left.entries | right.entries, origin=frame.origin(node))
+        case (v.Seq(kind=kind), _) | (_, v.Seq(kind=kind)) if op == "+":
+            items = [at for side in (left, right) for at in containers.elements(frame, node, side)]
+            return containers.sequence(frame, node, kind, items)
+    kinds = {run.hint(left).kind, run.hint(right).kind}
+    if kinds.intersection([*CONTAINERS, "str"]):
+        return frame.term(node, "join", [left, right])
+    frame.touch(node, [left, right])
+    hint = Hint("number") if kinds <= set(NUMERIC) else NOTHING
+    if arrays := [at for at in map(run.hint, (left, right)) if at.kind == "array"]:
+        hint = ARRAY._replace(is_numpy=all(at.is_numpy for at in arrays))
+    return frame.term(node, op, [left, right], hint)
+
+
+def _dictionary(frame: Frame, node: n.Dict) -> v.Map:
+    made = v.Map(origin=frame.origin(node))
+    for key, expr in zip(node.keys, node.values, strict=True):
+        if key is None:
+            made.entries |= containers.entries(frame, expr, evaluate(frame, expr))
+        else:
+            made.entries[containers.as_key(frame, key, evaluate(frame, key))] = evaluate(
+                frame, expr
+            )
+    return made
+
+
+def _turns(frame: Frame, clauses: Sequence[n.ForClause]) -> Iterator[None]:
+    if not clauses:
+        yield None
+        return
+    first = clauses[0]
+    for item in containers.elements(frame, first.iter, evaluate(frame, first.iter)):
+        statements.assign(frame, first.target, item)
+        if all(conditions.test(frame, at) for at in first.ifs):
+            yield from _turns(frame, clauses[1:])
+
+
+def _comprehension(frame: Frame, node: n.Comprehension) -> v.Value:
+    inner = Frame(frame.run, frame.scope, {}, frame, frame.receiver)
+    turns = _turns(inner, node.clauses)
+    if node.key is not None:
+        made = v.Map(origin=frame.origin(node))
+        for _ in turns:
+            key = containers.as_key(inner, node.key, evaluate(inner, node.key))
+            made.entries[key] = evaluate(inner, node.element)
+        return made
+    kind: v.SeqKind = "list" if node.kind == "list" else "set" if node.kind == "set" else "iterator"
+    return containers.sequence(frame, node, kind, [evaluate(inner, node.element) for _ in turns])

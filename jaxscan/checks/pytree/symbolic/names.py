@@ -1,0 +1,125 @@
+"""The values of names from outside the running function, which all instances share."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from jaxscan.checks.pytree.symbolic import containers, expressions, statements
+from jaxscan.checks.pytree.symbolic import values as v
+from jaxscan.checks.pytree.symbolic.run import Frame, Raised, Run, Unfollowable
+from jaxscan.semantic.facts import last_word
+from jaxscan.semantic.project import Project
+from jaxscan.semantic.resolver import Reference
+from jaxscan.semantic.scopes import Class, Code, Function, Scope, Variable
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import walk
+
+# Calls that are worth following in a constant: they build tables of names, or callables.
+_TABLE_MAKERS = ("tuple", "list", "dict", "set", "frozenset", "sorted", "partial", "split")
+
+
+class _Names:
+    """What each use of a name stands for. Paths come by the same uses again and again."""
+
+    def __init__(self, project: Project) -> None:
+        self.look_up = cache(project.resolver.lookup)
+        self.resolve = cache(project.resolver.resolve)
+
+
+def outer(frame: Frame, node: n.Name) -> v.Value:
+    run, known = frame.run, frame.scope.project.analysis(_Names)
+    if node.id == "__class__" and isinstance(frame.scope.parent, Class):
+        return v.named(frame.scope.parent)
+    if run.bound and (found := known.look_up(frame.scope, node.id, node.start)):
+        home, (binding, *_) = found
+        if (home, node.id) in run.bound:
+            if isinstance(binding.node, n.For) and home is not frame.scope:
+                return _after_loop(Frame(run, home), binding.node, node)
+            return _bound(run, home, node.id)
+        if value := _replayed(run, home).locals.get(node.id):
+            return value
+    return from_reference(frame, node, known.resolve(frame.scope, node))
+
+
+def _bound(run: Run, home: Scope, name: str) -> v.Value:
+    given = run.bound[home, name]
+    return v.named(run.cls) if given is None else shared(run, given)
+
+
+def _after_loop(frame: Frame, loop: n.For, node: n.Name) -> v.Value:
+    """A function that reads a loop's variable runs when the loop is over."""
+    items = containers.elements(frame, loop.iter, expressions.evaluate(frame, loop.iter))
+    unbound = Frame(Run(frame.run.cls, {}), frame.scope)
+    for item in items[-1:]:
+        statements.assign(unbound, loop.target, item)
+    return unbound.find(node.id) or frame.opaque(node)
+
+
+def shared(run: Run, code: Code) -> v.Value:
+    """The value of an expression that runs once, such as a default or a constant."""
+    if code not in run.memo:
+        frame = _replayed(run, code.scope)
+        with run.shared():
+            run.memo[code] = frame.opaque(code.expr)  # in case it refers to itself
+            try:
+                run.memo[code] = expressions.evaluate(frame, code.expr)
+            except Raised:
+                raise Unfollowable from None
+    return run.memo[code]
+
+
+def constant(frame: Frame, code: Code) -> v.Value:
+    """A variable of a module or a class."""
+    expr = code.expr
+    if isinstance(expr, n.Call) and not code.scope.source(expr.func).endswith(_TABLE_MAKERS):
+        with frame.run.shared():
+            return frame.term(expr, f"constant{id(expr)}")
+    return shared(frame.run, code)
+
+
+def from_reference(frame: Frame, node: n.Expr, reference: Reference) -> v.Value:
+    target = reference.target
+    if isinstance(target, Variable) and target.binding.value:
+        value = constant(frame, Code(target.scope, target.binding.value))
+        # A flag or an empty table is there to be changed.
+        is_state = isinstance(value, v.Map | v.Seq) and not v.parts(value)
+        if not is_state or (isinstance(value, v.Seq) and value.kind == "tuple"):
+            return value
+    if target is None or isinstance(target, Variable):
+        with frame.run.shared():
+            return frame.term(node, f"global {frame.scope.source(node)}")
+    return v.Named(reference)
+
+
+def _replayed(run: Run, scope: Scope) -> Frame:
+    """The variables that a function on the way to the registration ends up with."""
+    if scope not in run.frames:
+        frame = run.frames[scope] = Frame(run, scope)
+        if isinstance(scope, Function) and any(home is scope for home, _ in run.bound):
+            phase, run.phase = run.phase, "register"
+            with run.shared():
+                for statement in scope.body:
+                    _replay(frame, statement)
+            run.phase = phase
+    return run.frames[scope]
+
+
+def _is_effect_elsewhere(statement: n.Stmt) -> bool:
+    """A call that cannot change the variables around it, such as the registration itself."""
+    if not (isinstance(statement, n.ExprStmt) and isinstance(statement.value, n.Call)):
+        return False
+    return last_word(statement.value.func) not in (*containers.MUTATORS, "setattr")
+
+
+def _replay(frame: Frame, statement: n.Stmt) -> None:
+    scope = frame.scope
+    if isinstance(statement, n.Return) or _is_effect_elsewhere(statement):
+        return
+    try:
+        statements.execute(frame, [statement])
+    except (Unfollowable, Raised):
+        for at in walk([statement]):
+            if isinstance(at, n.Name) and at.id in scope.bindings:
+                is_function = isinstance(scope.resolve(at).target, Function)
+                if not is_function and (scope, at.id) not in frame.run.bound:
+                    frame.locals[at.id] = frame.opaque(at)

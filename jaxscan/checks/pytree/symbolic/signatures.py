@@ -1,0 +1,114 @@
+"""Binding arguments to parameters, for functions and generated constructors alike."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from jaxscan.checks.pytree.symbolic import calls, classes, names
+from jaxscan.checks.pytree.symbolic import values as v
+from jaxscan.checks.pytree.symbolic.run import Frame, Unfollowable
+from jaxscan.infer.pytrees.fields import Field
+from jaxscan.infer.types import NOTHING, annotation_hint, constant_hint
+from jaxscan.semantic.facts import last_word
+from jaxscan.semantic.scopes import Code, Function
+from jaxscan.syntax import nodes as n
+
+
+class Slot(NamedTuple):
+    name: str
+    kind: n.ParamKind
+    where: Code  # its name
+    annotation: n.Expr | None = None
+    default: Code | None = None
+    factory: Code | None = None
+
+
+def function_slots(function: Function) -> list[Slot]:
+    scope = function.parent
+    return [
+        Slot(
+            at.name,
+            at.kind,
+            Code(scope, n.Name(at.start, at.start + len(at.name), at.name)),
+            at.annotation,
+            Code(scope, at.default) if at.default else None,
+        )
+        for at in function.params
+    ]
+
+
+def field_slot(field: Field) -> Slot:
+    kind: n.ParamKind = "keyword-only" if field.kw_only else "positional"
+    where = Code(field.owner, field.name_node)
+    return Slot(field.name, kind, where, field.annotation, field.default, field.factory)
+
+
+def argument_for(slot: Slot) -> v.Argument:
+    """A symbol for whatever the user may pass."""
+    hint = annotation_hint(slot.where.scope, slot.annotation)
+    if slot.default and isinstance(slot.default.expr, n.Constant):
+        implied = constant_hint(slot.default.expr.value)
+        if implied.is_optional:
+            hint = hint._replace(is_optional=True)
+        elif slot.annotation is None and hint == NOTHING:
+            hint = implied
+    is_annotated = slot.annotation is not None and last_word(slot.annotation) != "Any"
+    return v.Argument(slot.name, slot.default, is_annotated, hint=hint, origin=slot.where)
+
+
+def default(frame: Frame, slot: Slot) -> v.Value | None:
+    if slot.factory:
+        maker = names.shared(frame.run, slot.factory)
+        return calls.call(Frame(frame.run, slot.factory.scope), slot.factory.expr, maker, [])
+    return slot.default and names.shared(frame.run, slot.default)
+
+
+def bind(
+    frame: Frame,
+    node: n.Expr,
+    callee: str,
+    slots: Sequence[Slot],
+    args: list[v.Value],
+    keywords: v.Map,
+    *,
+    is_constructor: bool = False,
+    defaults: dict[str, v.Value] | None = None,
+) -> dict[str, v.Value]:
+    positional = [at.name for at in slots if at.kind.startswith("positional")]
+    bound = dict(zip(positional, args, strict=False))
+    gatherers = {at.kind: at.name for at in slots if at.kind in ("*", "**")}
+    if "*" in gatherers:
+        bound[gatherers["*"]] = v.Seq("tuple", args[len(positional) :])
+    elif len(args) > len(positional):
+        surplus = len(args) - len(positional)
+        detail = f"`{callee}` gets {surplus} positional argument{'s' * (surplus > 1)} too many"
+        raise frame.fail(node, "count", detail)
+    by_name = {at.name for at in slots if at.kind in ("positional", "keyword-only")}
+    rest = v.Map(taken=keywords.taken.union(by_name, map(str, keywords.entries)))
+    rest.copies = (*keywords.copies, rest) if keywords.copies else ()
+    for key, value in keywords.entries.items():
+        if key in by_name and key in bound:
+            raise frame.fail(node, "count", f"`{callee}` gets `{key}` twice", str(key))
+        if key in by_name:
+            bound[str(key)] = value
+        elif "**" in gatherers:
+            rest.entries[key] = value
+        elif isinstance(key, str):
+            raise frame.fail(node, "keyword", f"`{callee}` has no parameter `{key}`", key)
+        else:
+            raise Unfollowable
+    if "**" in gatherers:
+        bound[gatherers["**"]] = rest
+    for slot in slots:
+        if slot.name in bound:
+            continue
+        if any(isinstance(key, v.Value) for key in keywords.entries) and not rest.entries:
+            raise Unfollowable
+        if is_constructor and classes.may_be_given(frame, keywords, slot.name):
+            bound[slot.name] = classes.give(keywords, argument_for(slot))
+        elif fallback := (defaults or {}).get(slot.name) or default(frame, slot):
+            bound[slot.name] = fallback
+        else:
+            raise frame.fail(node, "count", f"`{callee}` does not get `{slot.name}`", slot.name)
+    return bound

@@ -1,0 +1,192 @@
+"""What about a class bears on Self: its bases, its metaclass, and the framework behind it."""
+
+import builtins
+import collections
+import re
+import sys
+from collections.abc import Iterator
+from functools import cache
+from itertools import chain
+from typing import NamedTuple
+
+from jaxscan.checks.selftype.decorators import is_harmless, replaces_members
+from jaxscan.semantic.annotations import type_variable
+from jaxscan.semantic.hierarchy import Member, UnknownBase
+from jaxscan.semantic.project import Project
+from jaxscan.semantic.resolver import External
+from jaxscan.semantic.scopes import Class, Function
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import walk
+
+_METACLASSES = frozenset({"builtins.type", "abc.ABCMeta", "enum.EnumMeta", "enum.EnumType"})
+_ENUMS = frozenset(f"enum.{name}" for name in ("Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"))
+_FINAL = frozenset({"typing.final"})
+_PROTOCOL = External("typing.Protocol")
+_GENERIC = frozenset({"typing.Generic", "typing.Protocol"})
+_NAMED_TUPLES = frozenset({"typing.NamedTuple", "collections.namedtuple"})
+CONTAINERS = _NAMED_TUPLES | {
+    "builtins.list", "builtins.tuple", "builtins.dict", "builtins.set", "collections.deque",
+    "collections.OrderedDict", "collections.UserDict", "collections.UserList",
+}  # fmt: skip
+_STANDARD_HOMES = {"builtins": builtins, "collections": collections}
+_TRAIN_STATE = "flax.training.train_state.TrainState"
+_STRUCT_BASES = frozenset({"flax.struct.PyTreeNode", _TRAIN_STATE})
+# Subclassing these was checked to leave annotations and results alone.
+_KNOWN_PACKAGES = sys.stdlib_module_names | {
+    "equinox", "flax", "jax", "numpy", "pydantic", "typing_extensions",
+}  # fmt: skip
+_MODELS = frozenset({"pydantic.BaseModel"})
+_INSTANCE_METHODS = {
+    "_replace": _NAMED_TUPLES,
+    "replace": _STRUCT_BASES,
+    "apply_gradients": frozenset({_TRAIN_STATE}),
+    "clone": frozenset({"flax.linen.Module"}),
+    "copy": frozenset({"flax.linen.Module"}),
+    "bind": frozenset({"flax.linen.Module"}),
+    "model_copy": _MODELS,
+}
+_CLASSMETHODS = {
+    "_make": _NAMED_TUPLES,
+    "create": frozenset({_TRAIN_STATE}),
+    **dict.fromkeys(["model_validate", "model_validate_json", "model_construct"], _MODELS),
+}
+FRAMEWORK_METHODS = frozenset({*_INSTANCE_METHODS, *_CLASSMETHODS})
+_ADDING_REPLACE = frozenset({"flax.struct.dataclass", "chex.dataclass"})
+
+
+class FrameworkMethod(NamedTuple):
+    doubt: str | None = None
+
+
+def framework_method(cls: Class, name: str, *, on_instance: bool) -> FrameworkMethod | None:
+    """A method that the class has from a framework, and that returns Self."""
+    bases = _CLASSMETHODS.get(name) or (_INSTANCE_METHODS.get(name) if on_instance else None)
+    if bases and cls.inherits(bases):
+        return FrameworkMethod()
+    if name == "replace" and on_instance and cls.has_decorator(_ADDING_REPLACE):
+        return FrameworkMethod("calls a `replace` that type checkers cannot see on this class")
+    return None
+
+
+def is_metaclass(cls: Class) -> bool:
+    return cls.inherits(_METACLASSES) is not None
+
+
+def is_protocol(cls: Class) -> bool:
+    return _PROTOCOL in cls.bases
+
+
+def is_final(cls: Class) -> bool:
+    """Nor can an enum with members be subclassed, or a class whose hook only raises."""
+    hooks = (method for method in cls.methods if method.name == "__init_subclass__")
+    if cls.has_decorator(_FINAL) or any(isinstance(at.body[-1], n.Raise) for at in hooks):
+        return True
+    has_members = any(isinstance(at, n.Assign | n.AnnAssign) and at.value for at in cls.body)
+    return has_members and cls.inherits(_ENUMS) is not None
+
+
+def type_parameters(cls: Class) -> list[str]:
+    """Their names, in the order in which the class takes them."""
+    if cls.node.type_params:
+        return [name.id for name in cls.node.type_params]
+    subscripts = [base for base in cls.node.bases if isinstance(base, n.Subscript)]
+    declaring = [base for base in subscripts if cls.parent.which(base.value, _GENERIC)]
+    names = [
+        node.id
+        for base in declaring or subscripts
+        for node in walk([base.index])
+        if isinstance(node, n.Name) and (declaring or type_variable(cls.parent, node))
+    ]
+    return list(dict.fromkeys(names))
+
+
+def is_generic(cls: Class) -> bool:
+    return bool(type_parameters(cls))
+
+
+def _metaclass_keywords(cls: Class) -> Iterator[n.Expr]:
+    return (keyword.value for keyword in cls.node.keywords if keyword.name == "metaclass")
+
+
+def class_hooks(cls: Class) -> list[Function]:
+    """Its `__init_subclass__` and its metaclass's methods, which get to see whole classes."""
+    hooks = [method for method in cls.methods if method.name == "__init_subclass__"]
+    for metaclass in _metaclass_keywords(cls):
+        target = cls.parent.resolve(metaclass).target
+        hooks += target.methods if isinstance(target, Class) else []
+    return hooks
+
+
+def is_private(name: str) -> bool:
+    """Python mangles such a name, so that each class has its own."""
+    return name.startswith("__") and not name.endswith("__")
+
+
+def hiding_base(cls: Class, member: Member, after: Class | None = None) -> str | None:
+    """A base from outside the project that defines the member's name, and comes before it."""
+    if member.owner is cls or len(cls.bases) < 2:
+        return None
+    order = cls.mro
+    for base in order[order.index(after) if after in order else 0 : order.index(member.owner)]:
+        if isinstance(base, External):
+            package, _, name = base.name.rpartition(".")
+            real = getattr(_STANDARD_HOMES.get(package), name, None)
+            is_standard = real and not hasattr(object, member.name) and hasattr(real, member.name)
+            if is_standard or base.name in _INSTANCE_METHODS.get(member.name, ()):
+                return name
+    return None
+
+
+def is_known(name: str) -> bool:
+    return name.partition(".")[0] in _KNOWN_PACKAGES
+
+
+class Ancestry:
+    """Each answer is built on that of the bases, so a deep hierarchy costs little."""
+
+    def __init__(self, project: Project) -> None:
+        self.unknown_ancestor = cache(self._unknown_ancestor)
+        self.construction_doubt = cache(self._construction_doubt)
+        self.rewriting_hook = cache(self._rewriting_hook)
+
+    def _unknown_ancestor(self, cls: Class) -> str | None:
+        """A base or metaclass that could make it a metaclass, or wrap its methods."""
+        for base in cls.bases:
+            if isinstance(base, UnknownBase):
+                return " ".join(base.scope.source(base.expr).split())
+            if isinstance(base, External):
+                if not is_known(base.name) or re.search(r"Meta(class)?$", base.name):
+                    return base.name
+            elif found := self.unknown_ancestor(base):
+                return found
+        for metaclass in _metaclass_keywords(cls):
+            reference = cls.parent.resolve(metaclass)
+            if not (isinstance(reference.target, Class) or is_known(reference.external or "")):
+                return cls.parent.source(metaclass)
+        return None
+
+    def _construction_doubt(self, cls: Class) -> str | None:
+        for metaclass in _metaclass_keywords(cls):
+            target = cls.parent.resolve(metaclass).target
+            if isinstance(target, Class) and target.find("__call__"):
+                return f"calls its class, whose metaclass `{target.name}` decides what that gives"
+        found = (self.construction_doubt(base) for base in cls.bases if isinstance(base, Class))
+        return next(filter(None, found), None)
+
+    def _rewriting_hook(self, cls: Class) -> Function | None:
+        inherited = (self.rewriting_hook(base) for base in cls.bases if isinstance(base, Class))
+        return next(
+            chain(filter(replaces_members, class_hooks(cls)), filter(None, inherited)), None
+        )
+
+    def doubt(self, cls: Class) -> str | None:
+        if is_protocol(cls):
+            return "is in a protocol, where Self asks more of every implementer"
+        if ancestor := self.unknown_ancestor(cls):
+            return f"is in a class derived from `{ancestor}`, which jaxscan cannot read"
+        if hook := self.rewriting_hook(cls):
+            return f"is in a class whose methods `{hook.qualname}` may replace"
+        for decorator in cls.decorators:
+            if not is_harmless(cls.parent, decorator):
+                return f"is in a class with the unknown decorator {cls.parent.quote(decorator)}"
+        return None

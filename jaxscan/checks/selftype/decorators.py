@@ -1,0 +1,106 @@
+"""Which decorators leave a method's result alone."""
+
+from jaxscan.models.common import PARTIAL
+from jaxscan.semantic.facts import patches
+from jaxscan.semantic.scopes import DESCRIPTORS, Function, Scope, Variable
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import statements
+
+_HARMLESS = DESCRIPTORS | {
+    "abc.abstractmethod", "typing.final", "typing.override", "typing.no_type_check",
+    "typing.deprecated", "warnings.deprecated", "typing.runtime_checkable",
+    "typing.dataclass_transform", "functools.cache", "functools.lru_cache", "functools.wraps",
+    "functools.total_ordering", "dataclasses.dataclass", "enum.unique", "attr.s", "attr.define",
+    "attr.frozen", "attrs.define", "attrs.frozen", "typeguard.typechecked", "jaxtyping.jaxtyped",
+    "beartype.beartype", "pydantic.model_validator", "pydantic.validate_call",
+    "pydantic.dataclasses.dataclass", "jax.named_call", "jax.named_scope", "flax.linen.compact",
+    "flax.linen.nowrap", "flax.struct.dataclass", "flax.nnx.dataclass", "chex.dataclass",
+    "jax_dataclasses.pytree_dataclass", "jax.tree_util.register_pytree_node_class",
+    "jax.tree_util.register_pytree_with_keys_class", "jax.tree_util.register_dataclass",
+    "jax.tree_util.register_static",
+}  # fmt: skip
+# These pass the result through flatten and unflatten.
+_REBUILDING = frozenset({"jax.jit", "equinox.filter_jit"})
+_JAXTYPED = frozenset({"jaxtyping.jaxtyped"})
+_MAX_DEPTH = 3
+
+
+def _applied(scope: Scope, decorator: n.Expr) -> tuple[n.Expr, bool]:
+    """The decorator's name, and whether it is a factory that gets called first."""
+    if not isinstance(decorator, n.Call):
+        return decorator, False
+    if decorator.args and scope.which(decorator.func, PARTIAL):
+        return decorator.args[0], False
+    return decorator.func, True
+
+
+def rebuilds_result(scope: Scope, decorator: n.Expr) -> bool:
+    return scope.which(_applied(scope, decorator)[0], _REBUILDING) is not None
+
+
+def is_harmless(scope: Scope, decorator: n.Expr, depth: int = _MAX_DEPTH) -> bool:
+    """Whether calls give what the undecorated code gives. `Readers` is a separate question."""
+    name, is_factory = _applied(scope, decorator)
+    if isinstance(decorator, n.Call) and scope.which(name, _JAXTYPED):
+        checker = decorator.argument(None, "typechecker")
+        if checker and not isinstance(checker, n.Constant):
+            return is_harmless(scope, checker, depth)
+    if scope.which(name, _HARMLESS):
+        return True
+    match scope.resolve(name).target:
+        case Variable(scope=home, binding=binding) if binding.value and depth:
+            return is_harmless(home, binding.value, depth - 1)
+        case Function() as function if depth and not replaces_members(function):
+            results = _results(function)
+            if is_factory:
+                return all(_is_harmless_result(function, at, depth - 1) for at in results)
+            return all(_is_own_argument(function, at, depth - 1) for at in results)
+    return False
+
+
+def _results(function: Function) -> list[n.Expr | None]:
+    return [at.value for at in statements(function.body) if isinstance(at, n.Return)] or [None]
+
+
+def _is_harmless_result(factory: Function, result: n.Expr | None, depth: int) -> bool:
+    return result is not None and is_harmless(factory, result, depth)
+
+
+def _is_own_argument(function: Function, result: n.Expr | None, depth: int) -> bool:
+    """The decorator's argument, as it came or passed through other harmless decorators."""
+    match result:
+        case n.Call(func=wrapper, args=[wrapped, *_]):
+            return is_harmless(function, wrapper, depth) and _is_own_argument(
+                function, wrapped, depth
+            )
+        case n.Name(id=name) if function.params and name == function.params[0].name:
+            rebindings = function.bindings[name][1:]
+            return all(
+                depth and _is_rebound_harmlessly(function, name, at.value, depth - 1)
+                for at in rebindings
+            )
+    return False
+
+
+def _is_rebound_harmlessly(function: Function, name: str, value: n.Expr | None, depth: int) -> bool:
+    match value:
+        case n.Call(func=wrapper, args=[n.Name(id=wrapped), *_]) if wrapped == name:
+            return is_harmless(function, wrapper, depth)
+    return False
+
+
+def patched_by(function: Function) -> set[str]:
+    return {name for at in statements(function.body) for _, name in patches(at)}
+
+
+def replaces_members(function: Function) -> bool:
+    """Whether a loop in it sets members by computed names, as wrapping each method does."""
+    loops = (at.body for at in statements(function.body) if isinstance(at, n.For))
+    for statement in (at for loop in loops for at in statements(loop)):
+        match statement:
+            case n.ExprStmt(value=n.Call(func=n.Name(id="setattr"), args=[_, n.Name(), _])):
+                return True
+            case n.Assign(targets=[n.Subscript(value=n.Name(id=name))], value=n.Call()):
+                if any(param.name == name for param in function.params):
+                    return True
+    return False

@@ -1,0 +1,87 @@
+"""Calls that never come back, and context managers that swallow exceptions."""
+
+from collections.abc import Iterator
+
+from jaxscan.models.common import expects_error
+from jaxscan.semantic.facts import last_word
+from jaxscan.semantic.scopes import Class, Function, Scope, Variable
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import statements, walk
+
+_NEVER_RETURN = frozenset(
+    {"sys.exit", "os._exit", "os.abort", "builtins.exit", "builtins.quit", "typing.assert_never"}
+)
+_SUPPRESS = frozenset({"contextlib.suppress"})
+_MAX_DEPTH = 4
+
+
+def _own_class(scope: Scope, expr: n.Expr) -> Class | None:
+    """The method's class, if `expr` is its receiver."""
+    if isinstance(scope, Function) and scope.receiver and isinstance(expr, n.Name):
+        return scope.owner if expr.id == scope.receiver.name else None
+    return None
+
+
+def _callee(scope: Scope, call: n.Call) -> object:
+    """What a call of a global name, or of a method of the receiver, reaches."""
+    if isinstance(call.func, n.Attribute) and (cls := _own_class(scope, call.func.value)):
+        return cls.method(call.func.attr)
+    return scope.resolve(call.func).target
+
+
+def never_returns(function: Function, call: n.Call) -> bool:
+    """Like type checkers, go by the callee's annotation."""
+    callee = _callee(function, call)
+    if not isinstance(callee, Function):
+        return function.which(call.func, _NEVER_RETURN) is not None
+    return callee.returns is not None and last_word(callee.returns) in ("NoReturn", "Never")
+
+
+def may_swallow(scope: Scope, statement: n.With, depth: int = _MAX_DEPTH) -> bool:
+    """Like type checkers, take a manager that cannot be read to let exceptions through."""
+    managers = [item.context for item in statement.items]
+    for node in walk(statement.body) if scope.mentions(["enter_"]) else ():
+        if isinstance(node, n.Call) and (last_word(node.func) or "").startswith("enter_"):
+            managers += node.args  # of an ExitStack
+    return any(_swallows(scope, manager, depth) for manager in managers)
+
+
+def _swallows(scope: Scope, manager: n.Expr, depth: int) -> bool:
+    target: object = _own_class(scope, manager)
+    if isinstance(manager, n.Call):
+        if scope.which(manager.func, _SUPPRESS) or expects_error(manager):
+            return True
+        target = _callee(scope, manager)
+    if isinstance(target, Class):
+        exits = filter(None, map(target.method, ("__exit__", "__aexit__")))
+        results = (result for method in exits for result in method.returned)
+        return any(not (isinstance(at, n.Constant) and not at.value) for at in results)
+    if not depth:
+        return False
+    if isinstance(target, Function) and target.is_generator:
+        return any(
+            may_swallow(target, at, depth - 1)
+            if isinstance(at, n.With)
+            else any(type(handler.body[-1]) is not n.Raise for handler in at.handlers)
+            for at in statements(target.body)
+            if isinstance(at, n.With | n.Try)
+        )
+    if isinstance(target, Function):
+        return any(_swallows(target, result, depth - 1) for result in target.returned)
+    return any(_swallows(home, value, depth - 1) for home, value in _values(scope, manager))
+
+
+def _values(scope: Scope, expr: n.Expr) -> Iterator[tuple[Scope, n.Expr]]:
+    """What a name, or an attribute of the receiver, is seen to be given."""
+    references = scope.project.resolver.possibilities(scope, expr)
+    if isinstance(expr, n.IfExp):
+        yield from ((scope, expr.body), (scope, expr.orelse))
+    elif isinstance(expr, n.Attribute) and (cls := _own_class(scope, expr.value)):
+        references += [member.resolve()] if (member := cls.find(expr.attr)) else []
+        initialiser = cls.method("__init__")
+        for at in statements(initialiser.body) if initialiser else ():
+            if initialiser and isinstance(at, n.Assign) and last_word(at.targets[0]) == expr.attr:
+                yield initialiser, at.value
+    for target in (reference.target for reference in references):
+        if isinstance(target, Variable) and target.binding.value:
+            yield target.scope, target.binding.value

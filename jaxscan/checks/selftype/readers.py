@@ -1,0 +1,143 @@
+"""Libraries that read a method's return annotation at run time, and how they get to the method."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+
+from packaging.version import Version
+
+from jaxscan.checks.selftype.classes import class_hooks
+from jaxscan.checks.selftype.hooks import ImportHooks
+from jaxscan.metadata.versions import declared
+from jaxscan.semantic.facts import last_word
+from jaxscan.semantic.project import Project
+from jaxscan.semantic.requirements import ModuleRequirements
+from jaxscan.semantic.scopes import Class, Function, Scope, Variable
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import statements, walk
+
+_LIBRARIES = ("beartype", "plum", "typeguard")
+_CLASS_FROM_FUNCTION = frozenset({"jsonargparse.class_from_function"})
+_OWN_CODE = "the project's own code"
+_SIGNS_OF_READERS = (
+    *_LIBRARIES, "validate_call", "class_from_function", "return_annotation",
+    '"return"', "'return'",
+)  # fmt: skip
+_BEARTYPE_WITH_SELF = Version("0.14")
+_PYDANTIC = frozenset(
+    {"pydantic.model_serializer", "pydantic.field_serializer", "pydantic.computed_field"}
+)
+_VALIDATE_CALL = frozenset({"pydantic.validate_call"})
+_KEEP_CLASSES = sys.stdlib_module_names | {
+    "beartype", "flax", "jax", "jax_dataclasses", "jaxtyping", "typeguard", "typing_extensions",
+}  # fmt: skip
+_MAX_DEPTH = 3
+
+
+def _validates_result(scope: Scope, call: n.Call) -> bool:
+    is_unpacked = any(at.name is None for at in call.keywords)
+    option = call.argument(None, "validate_return")
+    if option is None:
+        return is_unpacked and scope.which(call.func, _VALIDATE_CALL) is not None
+    return not isinstance(option, n.Constant) or bool(option.value)
+
+
+def _takes_return_annotation(node: n.Node) -> bool:
+    match node:
+        case (
+            n.Attribute(attr="return_annotation")
+            | n.Subscript(index=n.Constant(value="return"))
+            | n.Call(func=n.Attribute(attr="get"), args=[n.Constant(value="return"), *_])
+        ):
+            return True
+    return False
+
+
+def _used_in(scope: Scope, code: Iterable[n.Node], depth: int = _MAX_DEPTH) -> Iterator[str]:
+    """The libraries that `code` may use, through the project's aliases and helpers too."""
+    for node in walk(code, nested=True):
+        if isinstance(node, n.Call) and _validates_result(scope, node):
+            yield "pydantic"
+        if _takes_return_annotation(node):
+            yield _OWN_CODE
+        if not isinstance(node, n.Name | n.Attribute):
+            continue
+        if scope.which(node, _CLASS_FROM_FUNCTION):
+            yield "jsonargparse"
+        if scope.which(node, _PYDANTIC):
+            yield "pydantic"
+        for reference in scope.project.resolver.possibilities(scope, node):
+            target, top = reference.target, (reference.external or "").partition(".")[0]
+            if top in _LIBRARIES:
+                yield top
+            elif depth and isinstance(target, Variable) and target.binding.value:
+                yield from _used_in(target.scope, [target.binding.value], depth - 1)
+            elif depth and isinstance(target, Function):
+                yield from _used_in(target, target.body, depth - 1)
+
+
+def _may_remake(cls: Class, index: int) -> bool:
+    """Whether its decorator at `index` may return a new class, as those of attrs and chex do."""
+    name = cls.parent.resolve(cls.decorator_names[index]).external or ""
+    return "slots" in cls.source(cls.decorators[index]) or name.split(".")[0] not in _KEEP_CLASSES
+
+
+def _has_old_beartype(cls: Class) -> bool:
+    levels = cls.project.analysis(ModuleRequirements).levels(cls.module)
+    return any(declared(level, "beartype").is_held_below(_BEARTYPE_WITH_SELF) for level in levels)
+
+
+class Readers:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._of_class = cache(self._through_decorators)
+        self._of_hooks = cache(self._through_hooks)
+
+    def of(self, method: Function, owner: Class) -> set[str]:
+        """Those that may be applied to the method itself."""
+        called = self._applied_by_calls
+        return {
+            *_used_in(owner, method.decorators),
+            *self._of_class(owner),
+            *self._of_hooks(owner),
+            *called.get(method.name, ()),
+            *called.get(owner.name, ()),
+            *self._project.analysis(ImportHooks).checkers(method.module),
+        }
+
+    @staticmethod
+    def _through_decorators(cls: Class) -> set[str]:
+        found: set[str] = set()
+        for index, decorator in enumerate(cls.decorators):
+            libraries = set(_used_in(cls.parent, [decorator]))
+            # beartype's own class decorator knows Self, unless another class then takes the
+            # place of the one it saw. A project's may apply it method by method.
+            is_remade = any(_may_remake(cls, outer) for outer in range(index))
+            is_own = isinstance(cls.parent.resolve(cls.decorator_names[index]).target, Function)
+            if "beartype" in libraries and not (is_remade or is_own or _has_old_beartype(cls)):
+                libraries.remove("beartype")
+            found |= libraries
+        return found
+
+    def _through_hooks(self, cls: Class) -> set[str]:
+        found = {library for hook in class_hooks(cls) for library in _used_in(hook, hook.body)}
+        return found.union(*(self._of_hooks(at) for at in cls.bases if isinstance(at, Class)))
+
+    @cached_property
+    def _applied_by_calls(self) -> dict[str | None, set[str]]:
+        """By each word among the arguments, as for `checked = beartype(Model.step)`."""
+        found: dict[str | None, set[str]] = {}
+        for module in self._project.modules_mentioning(_SIGNS_OF_READERS):
+            for scope in (module, *module.classes):
+                for statement in statements(scope.body):
+                    if isinstance(statement, n.Assign | n.AnnAssign | n.ExprStmt):
+                        for word, library in _calls_in(scope, statement):
+                            found.setdefault(word, set()).add(library)
+        return found
+
+
+def _calls_in(scope: Scope, statement: n.Stmt) -> Iterator[tuple[str | None, str]]:
+    calls = [at for at in walk([statement]) if isinstance(at, n.Call) and at.args]
+    libraries = set(_used_in(scope, [call.func for call in calls], depth=1))
+    for argument in (argument for call in calls for argument in call.args):
+        yield from ((last_word(argument), library) for library in libraries)

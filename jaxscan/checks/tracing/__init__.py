@@ -1,0 +1,1 @@
+"""What follows from compiling a function: stale attributes, and needless recompilation."""

@@ -1,0 +1,1 @@
+"""Control flow, for any analysis that supplies its own values and the way to join them."""

@@ -1,0 +1,88 @@
+"""Calls, by what is called."""
+
+from dataclasses import replace
+
+from jaxscan.infer.frames import Frame
+from jaxscan.infer.library_calls import library_call, unknown_result
+from jaxscan.infer.objects import attribute, store_attribute
+from jaxscan.infer.transformations import call_wrapped, control_flow, wrap
+from jaxscan.infer.transforms import FLOWS, TRANSFORMS
+from jaxscan.infer.values import (
+    UNKNOWN,
+    Arguments,
+    Clock,
+    Closure,
+    Data,
+    Held,
+    Instance,
+    Named,
+    Partial,
+    Pending,
+    Value,
+    Wrapped,
+    combined,
+)
+from jaxscan.models.common import PARTIALS, TREE_MAPS
+from jaxscan.semantic.scopes import Class
+from jaxscan.syntax import nodes as n
+
+_APPLY_OPTIONS = ("rngs", "mutable", "capture_intermediates")
+
+
+def call(frame: Frame, node: n.Expr, callee: Value, arguments: Arguments) -> Value:
+    match callee:
+        case Named(reference=reference, name="") if isinstance(reference.target, Class):
+            return Instance(reference.target, frame.context.depth)
+        case Named(name=name):
+            return _named_call(frame, node, callee, name, arguments)
+        case Closure() if not frame.context.depth:
+            return Pending(callee, arguments)
+        case Closure():
+            result = frame.interpreter.enter(frame, callee, arguments)
+            return unknown_result(arguments) if result is UNKNOWN else result
+        case Data() if data := combined(arguments, "tree"):  # a model that is a pytree
+            return data
+        case Clock():
+            return callee
+        case Partial():
+            return call(frame, node, callee.callee, callee.arguments.followed_by(arguments))
+        case Wrapped():
+            return call_wrapped(frame, node, callee, arguments)
+        case Instance() if isinstance(
+            method := attribute(frame, node, callee, "__call__"), Partial
+        ):
+            return call(frame, node, method, arguments)
+        case Held(owner=owner) if callee.is_linen_apply:
+            return _apply_linen(frame, node, owner, arguments)
+    return unknown_result(arguments)
+
+
+def _named_call(frame: Frame, node: n.Expr, callee: Named, name: str, given: Arguments) -> Value:
+    first, rest = given.get(0), replace(given, positional=given.positional[1:])
+    if name in FLOWS:
+        return control_flow(frame, node, TRANSFORMS[name], given)
+    if name in TRANSFORMS:
+        if function := first or given.get(None, "fun") or given.get(None, "f"):
+            return wrap(frame, node, TRANSFORMS[name], function, rest)
+        return UNKNOWN if given.is_open else Partial(callee, given)
+    if name in PARTIALS:
+        return Partial(first, rest) if first and not given.is_open else UNKNOWN
+    if name in TREE_MAPS and first and frame.context.depth:
+        leaves = [at.shaped("array") if isinstance(at, Data) else UNKNOWN for at in rest.positional]
+        if not given.keywords:
+            leaf = call(frame, node, first, Arguments(tuple(leaves), (), given.is_open))
+            return combined([leaf], "tree") or UNKNOWN
+    if name == "builtins.setattr" and isinstance(node, n.Call) and len(given.positional) == 3:
+        store_attribute(frame, node.args[0], given.positional[0], "", given.positional[2])
+    if isinstance(node, n.Call):
+        return library_call(frame, node, name, given)
+    return UNKNOWN
+
+
+def _apply_linen(frame: Frame, node: n.Expr, module: Instance, given: Arguments) -> Value:
+    """`module.apply(variables, x)` calls a copy of the module on `x`."""
+    if given.get(None, "method") is None:
+        keywords = tuple(at for at in given.keywords if at[0] not in _APPLY_OPTIONS)
+        copy = Instance(module.cls, frame.context.depth)
+        call(frame, node, copy, Arguments(given.positional[1:], keywords, given.is_open))
+    return UNKNOWN

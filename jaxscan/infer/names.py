@@ -1,0 +1,69 @@
+"""The public name of a library's function, also where that library is the project."""
+
+from functools import cache
+
+from jaxscan.infer.library import ARRAY_NAMESPACES, words
+from jaxscan.semantic.project import Project
+from jaxscan.semantic.resolver import External, Reference
+from jaxscan.semantic.scopes import Class, Function, Module, Scope, Variable
+from jaxscan.syntax import nodes as n
+
+_NAMESPACES = {
+    "jax": ARRAY_NAMESPACES | words("jax jax.tree jax.tree_util"),
+    "equinox": words("equinox"),
+    "flax": words("flax.linen flax.nnx"),
+}
+
+
+class PublicNames:
+    def __init__(self, project: Project) -> None:
+        self._resolver = project.resolver
+        self._namespaces = cache(self._find_namespaces)
+        self._exported = cache(self._find_export)
+
+    def of(self, reference: Reference) -> str:
+        """Empty for the project's own code."""
+        target = reference.target
+        if isinstance(target, External):
+            return target.name
+        if not isinstance(target, Function | Class | Variable):
+            return ""
+        for name in reference.names:
+            if name.rpartition(".")[0] in _NAMESPACES.get(name.partition(".")[0], ()):
+                return name
+        return self._exported(target)
+
+    def _find_export(self, target: Function | Class | Variable) -> str:
+        home = target.scope if isinstance(target, Variable) else target.parent
+        if home.parent is not None:
+            return ""
+        for namespace, module in self._namespaces(home.module):
+            if target.name in module.bindings:
+                found = self._resolver.attribute(Reference(module), target.name)
+                if found.target == target:
+                    return f"{namespace}.{target.name}"
+        return ""
+
+    def _find_namespaces(self, home: Module) -> list[tuple[str, Module]]:
+        names = sorted(_NAMESPACES.get(home.name.partition(".")[0], ()))
+        found = ((name, self._resolver.module(home, name).target) for name in names)
+        return [(name, module) for name, module in found if isinstance(module, Module)]
+
+
+def public_name(scope: Scope, expr: n.Expr) -> str:
+    return scope.project.analysis(PublicNames).of(scope.resolve(expr))
+
+
+def is_part_of_jax(module: Module) -> bool:
+    return module.name.partition(".")[0] == "jax" and module.imports_own_jax
+
+
+def is_sealed(module: Module, user: Module) -> bool:
+    """JAX's own modules handle tracers by design, so calls into them are not followed."""
+    return module is not user and is_part_of_jax(module)
+
+
+def is_jax_api(function: Function) -> bool:
+    """JAX's public functions are known by name and never read, also where JAX is the project."""
+    public = function.project.analysis(PublicNames)
+    return is_part_of_jax(function.module) and bool(public.of(Reference(function)))

@@ -1,0 +1,91 @@
+"""What Python's operators give on abstract values."""
+
+from jaxscan.infer.values import (
+    NUMPY,
+    PROBE,
+    UNKNOWN,
+    Clock,
+    Collection,
+    Const,
+    Data,
+    Form,
+    Instance,
+    Value,
+    combined,
+    is_array,
+    is_number,
+)
+
+_LOGICAL = ("&", "|", "^")
+
+
+def inherited(*operands: Value) -> Value:
+    """What is left to know of a result that is no array."""
+    return next((at for at in operands if at is PROBE or isinstance(at, Clock)), UNKNOWN)
+
+
+def _is_numeric(value: Value) -> bool:
+    return is_array(value) or is_number(value) or value is NUMPY
+
+
+def _has_own_operators(value: Value) -> bool:
+    is_other_constant = isinstance(value, Const) and not is_number(value)
+    return is_other_constant or isinstance(value, Collection | Instance)
+
+
+def binary(left: Value, op: str, right: Value) -> Value:
+    if _has_own_operators(left) or _has_own_operators(right):
+        return UNKNOWN
+    data = combined([left, right])
+    if data is None:
+        is_numpy = NUMPY in (left, right) and _is_numeric(left) and _is_numeric(right)
+        return NUMPY if is_numpy else inherited(left, right)
+    form: Form = "array"
+    if op in _LOGICAL and all(isinstance(at, Data) and at.form == "mask" for at in (left, right)):
+        form = "mask"
+    elif op in ("+", "|", "*") and not (is_array(left) or is_array(right)):
+        # Tuples and dicts have these too.
+        has_number = is_number(left) or is_number(right)
+        form = "array" if has_number or (op == "*" and left == right) else "tree"
+    return Data(form, data.hidden, data.hidden) if op in ("//", *_LOGICAL) else data.shaped(form)
+
+
+def unary(op: str, operand: Value) -> Value:
+    match operand:
+        case Const(value=int(number) | float(number)) if op == "-":
+            return Const(-number)
+        case Data():
+            return operand if operand.is_array else operand.shaped("array")
+    return inherited(operand)
+
+
+def compare(left: Value, op: str, right: Value) -> Value:
+    if op in ("is", "is not"):
+        return _identity(left, right, op == "is")
+    if isinstance(left, Const) and isinstance(right, Const) and op in ("==", "!="):
+        return Const((left == right) == (op == "=="))
+    data = combined([left, right])
+    if data is None or "in" in op or _has_own_operators(left) or _has_own_operators(right):
+        return inherited(left, right)
+    if op in ("==", "!=") and not (_is_numeric(left) or _is_numeric(right)):
+        return UNKNOWN
+    return Data("mask", data.hidden, data.hidden)
+
+
+def _identity(left: Value, right: Value, expected: bool) -> Value:
+    if right == Const(None) and (isinstance(left, Const | Collection | Instance) or is_array(left)):
+        return Const((left == right) == expected)
+    return inherited(left, right)
+
+
+def element(value: Value) -> Value:
+    """What iterating over it gives. A tree may be a dict, whose keys are not traced."""
+    if isinstance(value, Collection) and value.kind in ("tuple", "iterator"):
+        return value.items[0] if len(set(value.items)) == 1 else UNKNOWN
+    return value if is_array(value) else UNKNOWN
+
+
+def unpacked(value: Value, count: int) -> tuple[Value, ...]:
+    if isinstance(value, Collection) and value.kind == "tuple" and len(value.items) == count:
+        return value.items
+    return (value if isinstance(value, Data) else inherited(value),) * count

@@ -1,0 +1,65 @@
+"""What the way in which a function uses a parameter says about it."""
+
+import re
+
+from jaxscan.infer.library import SMOOTH, words
+from jaxscan.infer.names import public_name
+from jaxscan.semantic.bindings import END
+from jaxscan.semantic.scopes import Function
+from jaxscan.semantic.surroundings import surroundings
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import walk
+
+# By convention these are booleans, never containers.
+_FLAG = re.compile(r"(is|use|do|has|should|apply)_\w+|train(ing)?|deterministic|verbose|flag|done")
+_ARITHMETIC = words("- * / ** @ //")
+_ONLY_ARRAYS_HAVE = words("argmax argmin astype max mean min ravel reshape sum")
+_TAKE_LISTS = frozenset(f"jax.numpy.{name}" for name in words("concatenate stack hstack vstack"))
+_TAKE_NUMBERS = frozenset(
+    f"jax.numpy.{name}" for name in SMOOTH - words("array asarray concatenate stack")
+)
+
+
+def is_numeric(function: Function, param: n.Param) -> bool:
+    """Whether it is a number or an array, rather than a container."""
+    if _FLAG.fullmatch(param.name) or is_array(function, param):
+        return True
+    for node in walk(function.body):
+        match node:
+            case n.BinOp(op=op) if op in _ARITHMETIC and not _may_repeat(function, node):
+                if any(_is_param(function, param, at) for at in (node.left, node.right)):
+                    return True
+            case n.Call(args=[first, *_]) if _is_param(function, param, first):
+                if public_name(function, node.func) in _TAKE_NUMBERS:
+                    return True
+    return False
+
+
+def _may_repeat(function: Function, product: n.BinOp) -> bool:
+    """`parts * 2` is a longer list, if it goes where a list of arrays is wanted."""
+    if product.op != "*" or n.Constant not in (type(product.left), type(product.right)):
+        return False
+    around = surroundings(function)
+    uses = (product, *(at for name in around.receivers(product) for at in around.variable(name)))
+    return any(
+        isinstance(call := around.parent(use), n.Call)
+        and public_name(function, call.func) in _TAKE_LISTS
+        for use in uses
+    )
+
+
+def is_array(function: Function, param: n.Param) -> bool:
+    """Whether it is used as no Python number can be."""
+    methods = (at.func for at in walk(function.body) if isinstance(at, n.Call))
+    return any(
+        isinstance(at, n.Attribute)
+        and at.attr in _ONLY_ARRAYS_HAVE
+        and _is_param(function, param, at.value)
+        for at in methods
+    )
+
+
+def _is_param(function: Function, param: n.Param, expr: n.Expr) -> bool:
+    if not (isinstance(expr, n.Name) and expr.id == param.name):
+        return False
+    return expr.start < min((at.at for at in function.bindings[param.name][1:]), default=END)

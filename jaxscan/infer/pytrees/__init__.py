@@ -1,0 +1,1 @@
+"""Which classes are pytrees, and which of their fields are leaves."""

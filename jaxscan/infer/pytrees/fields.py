@@ -1,0 +1,174 @@
+"""The fields that one class body declares, as `dataclasses` and the frameworks read them."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from jaxscan.models.common import PARTIAL
+from jaxscan.semantic.annotations import unquoted
+from jaxscan.semantic.facts import last_word
+from jaxscan.semantic.scopes import Class, Code, Function, Scope, Variable
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import statements
+
+# The ways to say "static": the metadata keys `static` and `pytree_node`, and `jdc.Static`.
+Marker = Literal["static", "pytree_node", "jdc"]
+
+_SPECIFIERS: dict[str, Marker | None] = {
+    "dataclasses.field": None,
+    "equinox.field": None,
+    "flax.struct.field": None,
+    "flax.nnx.data": None,
+    "jax_dataclasses.field": None,
+    "equinox.static_field": "static",
+    "flax.nnx.static": "static",
+    "jax.tree.static": "static",
+    "jax_dataclasses.static_field": "jdc",
+}
+_SPECIFIER_NAMES = frozenset(_SPECIFIERS)
+_NOT_FIELDS = ("ClassVar", "AbstractVar", "AbstractClassVar")
+_JDC_STATIC = frozenset({"jax_dataclasses.Static"})
+
+
+class Field(NamedTuple):
+    name: str
+    owner: Class
+    node: n.AnnAssign | n.Call
+    annotation: n.Expr | None = None  # to be resolved in `owner`
+    default: Code | None = None
+    factory: Code | None = None
+    converter: Code | None = None
+    metadata: Code | None = None
+    markers: frozenset[Marker] = frozenset()
+    init: bool = True
+    compare: bool = True
+    kw_only: bool = False
+    is_init_var: bool = False
+    is_known: bool = True  # False if its options come from code that cannot be read
+
+    @property
+    def name_node(self) -> n.Expr:
+        return self.node.target if isinstance(self.node, n.AnnAssign) else self.node
+
+
+def literal(code: Code | None) -> object:
+    """The constant that `code` spells; `...` if it is anything else, None if it is absent."""
+    if code is None:
+        return None
+    return code.expr.value if isinstance(code.expr, n.Constant) else ...
+
+
+def declared_fields(cls: Class, *, kw_only: bool) -> Iterator[Field]:
+    for name, node in cls.annotated.items():
+        annotation = unquoted(cls, node.annotation)
+        word = last_word(annotation)
+        kw_only = kw_only or word == "KW_ONLY"
+        if word == "KW_ONLY" or word in _NOT_FIELDS:
+            continue
+        field = Field(name, cls, node, annotation, kw_only=kw_only, is_init_var=word == "InitVar")
+        if isinstance(annotation, n.Subscript) and cls.which(annotation.value, _JDC_STATIC):
+            field = field._replace(markers=frozenset({"jdc"}))
+        yield _with_value(field, Code(cls, node.value)) if node.value else field
+
+
+def _with_value(field: Field, code: Code) -> Field:
+    if not isinstance(code.expr, n.Call):
+        return field._replace(default=code)
+    if specifier := _specifier(code.scope, code.expr, depth=0):
+        return _with_options(field, *specifier)
+    word = (last_word(code.expr.func) or "").lower()
+    return field._replace(default=code, is_known="field" not in word and "static" not in word)
+
+
+def _specifier(scope: Scope, call: n.Call, depth: int) -> tuple[str, dict[str, Code]] | None:
+    """The framework's field function behind `call`, and all the options that reach it."""
+    options = {at.name or "**": Code(scope, at.value) for at in call.keywords}
+    if name := scope.which(call.func, _SPECIFIER_NAMES):
+        if call.args and name == "flax.struct.field":
+            options["pytree_node"] = Code(scope, call.args[0])
+        return name, options
+    target = scope.resolve(call.func).target
+    inner = None
+    if depth < 3 and isinstance(target, Function):
+        match [at for at in statements(target.body) if not isinstance(at, n.ExprStmt)]:
+            case [n.Return(value=n.Call() as result)]:
+                inner = _specifier(target, result, depth + 1)
+    elif depth < 3 and isinstance(target, Variable) and isinstance(target.binding.value, n.Call):
+        made = target.binding.value
+        if target.scope.which(made.func, PARTIAL) and made.args:
+            applied = n.Call(made.start, made.end, made.args[0], (), made.keywords)
+            inner = _specifier(target.scope, applied, depth + 1)
+    if inner is None:
+        return None
+    # A wrapper's `**kwargs` are the caller's own options.
+    given = {key: code for key, code in inner[1].items() if key != "**"}
+    return inner[0], given | options | ({"**": Code(scope, call)} if call.args else {})
+
+
+def _metadata(code: Code | None) -> dict[str, Code]:
+    """Its entries, with one under `**` if there may be others."""
+    if code is None:
+        return {}
+    scope, expr = code
+    scope, expr = scope.assigned(expr)
+    match expr:
+        case n.Dict():
+            keys = (str(at.value) if isinstance(at, n.Constant) else "**" for at in expr.keys)
+            return {key: Code(scope, at) for key, at in zip(keys, expr.values, strict=True)}
+        case n.Call(func=n.Name(id="dict"), args=[]):
+            return {at.name or "**": Code(scope, at.value) for at in expr.keywords}
+    return {"**": code}
+
+
+def _with_options(field: Field, specifier: str, options: dict[str, Code]) -> Field:
+    options = options | _metadata(options.get("metadata"))
+    flags = {
+        name: literal(options.get(name))
+        for name in ("static", "pytree_node", "init", "compare", "kw_only")
+    }
+    markers = set(field.markers)
+    markers.update(filter(None, [_SPECIFIERS[specifier]]))
+    if flags["static"] is True:
+        markers.add("static")
+    if flags["pytree_node"] is False:
+        markers.add("pytree_node")
+    return field._replace(
+        default=options.get("default"),
+        factory=options.get("default_factory"),
+        converter=options.get("converter"),
+        metadata=options.get("metadata"),
+        markers=frozenset(markers),
+        init=flags["init"] is not False,
+        compare=flags["compare"] is not False,
+        kw_only=field.kw_only if flags["kw_only"] is None else flags["kw_only"] is True,
+        is_known="**" not in options and ... not in flags.values(),
+    )
+
+
+def strings(code: Code) -> list[str] | None:
+    """The names in a literal list or tuple of strings."""
+    scope, expr = code
+    target = scope.resolve(expr).target
+    if isinstance(target, Variable) and not isinstance(target.scope, Function):
+        expr = target.binding.value or expr
+    if not isinstance(expr, n.List | n.Tuple):
+        return None
+    names = [at.value for at in expr.elts if isinstance(at, n.Constant)]
+    return list(map(str, names)) if len(names) == len(expr.elts) else None
+
+
+def tuple_fields(cls: Class) -> list[Field] | None:
+    """The fields of the named tuple that `cls` is or descends from."""
+    for ancestor in cls.mro:
+        for base in ancestor.node.bases if isinstance(ancestor, Class) else ():
+            assert isinstance(ancestor, Class)
+            scope, target = ancestor.parent, ancestor.parent.resolve(base).target
+            if scope.which(base, frozenset({"typing.NamedTuple"})):
+                return list(declared_fields(ancestor, kw_only=False))
+            if isinstance(target, Variable) and target.binding.value:
+                scope, base = target.scope, target.binding.value
+            if isinstance(base, n.Call) and (listed := base.argument(1, "field_names")):
+                code = Code(scope, listed)
+                text = literal(code)
+                names = text.replace(",", " ").split() if isinstance(text, str) else strings(code)
+                return None if names is None else [Field(at, ancestor, base) for at in names]
+    return None

@@ -1,0 +1,191 @@
+"""What may be assumed about a class. Each answer builds on its bases', so depth costs little."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import cache, cached_property
+
+from jaxscan.infer.pytrees import frameworks
+from jaxscan.infer.pytrees.class_uses import UNKNOWN, is_inert
+from jaxscan.infer.pytrees.fields import literal
+from jaxscan.infer.pytrees.registry import Registry
+from jaxscan.semantic.facts import last_word
+from jaxscan.semantic.project import Project
+from jaxscan.semantic.resolver import External, Reference
+from jaxscan.semantic.scopes import Class, Function, Module
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import walk
+
+_STATELESS = frameworks.EMPTY_BASES | {"builtins.Exception"}
+_ABSTRACT_BASES = ("abc.ABC", "typing.Protocol")
+_STORE = re.compile(r"\.(?<!self\.)(\w+)\s*[+|]?=(?!=)")
+_CLASS_NAME = re.compile(r"(cls\w*|klass|class__|\b_?[A-Z]\w*|\))$")
+_REWRITES = re.compile(r"\.__(init|new|eq)__ = |setattr\(cl\w*, (?!['\"](?!__(init|new|eq)__))")
+
+
+class Traits:
+    def __init__(self, cls: Class) -> None:
+        self._cls = cls
+        self._registry = cls.project.analysis(Registry)
+        self.style = frameworks.BASES.get(cls.inherits(frameworks.BASE_NAMES) or "")
+        self.is_named_tuple = self.style == "tuple"
+        # A framework's own base class, where the framework is the project.
+        self.is_machinery = bool(cls.project.resolver.which(Reference(cls), frameworks.EMPTY_BASES))
+        bases = (traits(at) for at in cls.bases if isinstance(at, Class))
+        self._bases: list[Traits] = [at for at in bases if not at.is_machinery]
+        self.root: Class = self._bases[0].root if self._bases else cls
+
+    @cached_property
+    def has_known_bases(self) -> bool:
+        others = (at for at in self._cls.bases if not isinstance(at, Class))
+        is_known = all(isinstance(at, External) and at.name in _STATELESS for at in others)
+        return is_known and all(at.has_known_bases for at in self._bases)
+
+    @cached_property
+    def has_hidden_state(self) -> bool:
+        """Whether a base or a metaclass may set attributes that no constructor shows."""
+        for keyword in self._cls.node.keywords:
+            meta = self._cls.parent.resolve(keyword.value)
+            is_seen = isinstance(meta.target, Class) and not _handles_instances(meta.target)
+            if (
+                keyword.name == "metaclass"
+                and not is_seen
+                and not is_inert(meta.external or UNKNOWN)
+            ):
+                return True
+        return not self.has_known_bases or any(at.has_hidden_state for at in self._bases)
+
+    @cached_property
+    def _decorators(self) -> list[Reference]:
+        """Those of its own that are not a framework's."""
+        scope = self._cls.parent
+        callees = self._cls.decorator_names
+        return [
+            scope.resolve(at) for at in callees if not scope.which(at, frameworks.CLASS_TRANSFORMS)
+        ]
+
+    @cached_property
+    def is_as_written(self) -> bool:
+        """False if a decorator may have given it or a base other methods than its source shows."""
+        if any(site.api == UNKNOWN for site in self._registry.decorations(self._cls)):
+            return False
+        for reference in self._decorators:
+            own = reference.target
+            source = own.source(own.header) if isinstance(own, Function) else ""
+            if reference.under("attr") or reference.under("attrs") or _REWRITES.search(source):
+                return False
+        return all(at.is_as_written for at in self._bases)
+
+    @cached_property
+    def _may_gain_attributes(self) -> bool:
+        is_decorated = any(isinstance(at.target, Function) for at in self._decorators)
+        is_open = is_decorated or self.style is not None or not self.has_known_bases
+        return is_open or any(at._may_gain_attributes for at in self._bases)
+
+    @cached_property
+    def _modules(self) -> frozenset[Module]:
+        return frozenset({self._cls.module}).union(*(at._modules for at in self._bases))
+
+    def is_patched(self, name: str) -> bool:
+        """Whether code beside it or a base sets this attribute on a class."""
+        patched = self._cls.project.analysis(_Known).patched
+        return any(name in patched(module) for module in self._modules)
+
+    def lacks(self, name: str) -> bool:
+        """Whether it surely lacks an attribute that no class body in its MRO binds."""
+        return not self._may_gain_attributes and not self.is_patched(name)
+
+    @cached_property
+    def is_frozen(self) -> bool:
+        options = self._registry.dataclass_options(self._cls)
+        return options is not None and literal(options.get("frozen")) is True
+
+    @cached_property
+    def _abstract_methods(self) -> frozenset[str]:
+        cls = self._cls
+        decorated = (
+            (at.name, last_word(word) or "") for at in cls.methods for word in at.decorators
+        )
+        members = (cls.find(name) for base in self._bases for name in base._abstract_methods)
+        inherited = (at for at in members if at and at.owner is not cls)
+        left = (at.name for at in inherited if at.name in traits(at.owner)._abstract_methods)
+        return frozenset(name for name, word in decorated if "abstract" in word).union(left)
+
+    @property
+    def is_abstract(self) -> bool:
+        """Whether it is declared abstract, or is left with an abstract method."""
+        bases = (at.name for at in self._cls.bases if isinstance(at, External))
+        return any(at in _ABSTRACT_BASES for at in bases) or bool(self._abstract_methods)
+
+    def _own(self, method: str) -> Function | Class | None:
+        """The method that its body has: a function, or the class if it is generated or aliased."""
+        if f"__{method}__" in self._cls.bindings:
+            return self._cls.method(f"__{method}__") or self._cls
+        options = self._registry.dataclass_options(self._cls)
+        is_generated = options is not None and literal(options.get(method)) is not False
+        # Equinox generates a constructor only where no base has written one.
+        return self._cls if is_generated and (method, self.style) != ("init", "equinox") else None
+
+    def _inherited(
+        self, method: str, ask: Callable[[Traits], Function | Class | None], after: Class
+    ) -> Function | Class | None:
+        if after is self._cls and len(self._bases) < 2:
+            return ask(self._bases[0]) if self._bases else None
+        order = self._cls.mro
+        later = order[order.index(after) + 1 :] if after in order else ()
+        found = (traits(at) for at in later if isinstance(at, Class))
+        return next(filter(None, (at._own(method) for at in found if not at.is_machinery)), None)
+
+    @cached_property
+    def _written_initializer(self) -> Function | Class | None:
+        return self._own("init") or self.initializer_after(self._cls)
+
+    def initializer_after(self, after: Class) -> Function | Class | None:
+        return self._inherited("init", lambda base: base._written_initializer, after)
+
+    @property
+    def initializer(self) -> Function | Class | None:
+        """The `__init__` that runs: a function, or the dataclass for which it was generated."""
+        return self._written_initializer or (self._cls if self.style == "equinox" else None)
+
+    @cached_property
+    def comparer(self) -> Function | Class | None:
+        """The `__eq__` that runs: a function, or the class for which it was generated."""
+        found = self._own("eq") or self._inherited("eq", lambda base: base.comparer, self._cls)
+        return found or (self._cls if self.is_named_tuple else None)
+
+    @cached_property
+    def may_intern(self) -> bool:
+        """Whether calling it twice may give one object."""
+        cls = self._cls
+        is_cached = any("cache" in cls.parent.source(at) for at in cls.decorators)
+        is_own = is_cached or "__new__" in cls.bindings or bool(cls.node.keywords)
+        return is_own or any(at.may_intern for at in self._bases)
+
+
+class _Known:
+    def __init__(self, project: Project) -> None:
+        self.traits = cache(Traits)
+        self.patched = cache(_patched_names)
+
+
+def traits(cls: Class) -> Traits:
+    return cls.project.analysis(_Known).traits(cls)
+
+
+def _patched_names(module: Module) -> set[str]:
+    text = module.text
+    stores = _STORE.finditer(text)
+    return {at[1] for at in stores if _CLASS_NAME.search(text, max(at.start() - 40, 0), at.start())}
+
+
+def _handles_instances(metaclass: Class) -> bool:
+    """Whether its `__call__` does more with a new instance than return it."""
+    member = metaclass.find("__call__")
+    if member is None or member.function is None:
+        return member is not None
+    nodes = list(walk(member.function.body))
+    returned = {at.value for at in nodes if isinstance(at, n.Return)}
+    calls = (at for at in nodes if isinstance(at, n.Call) and at not in returned)
+    return any(last_word(at.func) in ("__call__", "__new__") for at in calls)

@@ -1,0 +1,238 @@
+"""Applying a transformation, and calling the function that results."""
+
+from dataclasses import replace
+
+from jaxscan.infer.declared import assumed, is_copied, traced_instance
+from jaxscan.infer.events import Event, StateRead, StaticArgument, Wrapping
+from jaxscan.infer.frames import Frame
+from jaxscan.infer.objects import attribute
+from jaxscan.infer.signatures import Role, Signature, role, signature
+from jaxscan.infer.transforms import FLOWS, Transform
+from jaxscan.infer.values import (
+    NUMPY,
+    UNKNOWN,
+    Arguments,
+    Closure,
+    Collection,
+    Const,
+    Data,
+    Held,
+    Instance,
+    Named,
+    Opaque,
+    Partial,
+    Pending,
+    Value,
+    Wrapped,
+    is_number,
+)
+from jaxscan.semantic.scopes import Class, Function
+from jaxscan.semantic.text import words_of
+from jaxscan.syntax import nodes as n
+
+
+def wrap(
+    frame: Frame, node: n.Expr, transform: Transform, function: Value, given: Arguments
+) -> Value:
+    by_position = tuple(zip(transform.options, given.positional, strict=False))
+    is_open = given.is_open or len(given.positional) > len(by_position)
+    options = Arguments((), by_position + given.keywords, is_open)
+    inner = _callable(frame, node, function, transform)
+    wrapped = Wrapped(transform, inner, options, frame.scope, node, frame.decorating)
+    if frame.is_host:
+        frame.emit(Wrapping(frame.scope, node, wrapped))
+    tried = wrapped
+    if (
+        isinstance(inner, Held)
+        and inner.is_linen_apply
+        and transform.kind == "jit"
+        and not any(options)
+    ):
+        copy = Instance(inner.owner.cls, frame.context.depth + 1)
+        tried = replace(wrapped, inner=attribute(frame, node, copy, "__call__"))
+    if not frame.is_quiet and (known := signature(tried)):
+        # Its calls may be anywhere and at any later time, so try one with typical arguments.
+        before, frame.settled_at = frame.settled_at, node.start
+        _trace(frame, node, tried, _typical_arguments(tried, known))
+        frame.settled_at = before
+    return UNKNOWN if isinstance(function, Named) and transform.is_lifted else wrapped
+
+
+def _callable(frame: Frame, node: n.Expr, value: Value, transform: Transform) -> Value:
+    match value:
+        case Pending():
+            return frame.interpreter.force(frame, value)
+        case Instance():
+            return attribute(frame, node, value, "__call__")
+        case Named(reference=reference) if transform.is_lifted:
+            member = isinstance(reference.target, Class) and reference.target.find("__call__")
+            if member and member.function:
+                return frame.interpreter.defined(frame, member.function)
+    return value
+
+
+def _typical_arguments(wrapped: Wrapped, known: Signature) -> Arguments:
+    has_static_nodes = b"register_static" in words_of(known.function.module)
+
+    def typical(param: n.Param) -> Value:
+        value = assumed(known.function, param)
+        return (
+            Opaque.UNTRACED
+            if has_static_nodes and param.annotation is None and value is UNKNOWN
+            else value
+        )
+
+    axes = wrapped.options.get(None, "in_axes")
+    passed = len(axes.items) if isinstance(axes, Collection) else 0
+    positional = (
+        typical(param)
+        for position, param in enumerate(known.positional)
+        if known.is_required(param) or position < passed
+    )
+    keywords = ((at.name, typical(at)) for at in known.keyword_only if known.is_required(at))
+    return Arguments(tuple(positional), tuple(keywords), is_open=True)
+
+
+def call_wrapped(frame: Frame, node: n.Expr, wrapped: Wrapped, arguments: Arguments) -> Value:
+    """Eager code is examined only for its calls of the functions that its own module transforms."""
+    if frame.is_quiet or (
+        not frame.context.depth and wrapped.scope.module is not frame.scope.module
+    ):
+        return UNKNOWN
+    known = signature(wrapped)
+    if known and wrapped.transform.kind == "jit" and isinstance(node, n.Call):
+        _note_static_arguments(frame, node, wrapped, known, arguments)
+    return _trace(frame, node, wrapped, arguments)
+
+
+def _note_static_arguments(
+    frame: Frame, node: n.Call, wrapped: Wrapped, known: Signature, arguments: Arguments
+) -> None:
+    exprs: list[n.Expr] = [*node.args]
+    if len(arguments.positional) == len(exprs) + 1 and isinstance(node.func, n.Attribute):
+        exprs.insert(0, node.func.value)
+    if arguments.is_open or len(exprs) != len(arguments.positional):
+        return
+    slots: list[tuple[int | None, str | None, n.Expr]] = [
+        *((position, None, expr) for position, expr in enumerate(exprs)),
+        *((None, keyword.name, keyword.value) for keyword in node.keywords),
+    ]
+    for position, name, expr in slots:
+        value = arguments.get(position, name or "") or UNKNOWN
+        if _is_static(wrapped, role(wrapped, known, position, name), value):
+            if isinstance(value, Data) and value.is_array:
+                frame.concretize(expr, value, "static", "a static argument", detaches=True)
+            elif frame.is_host:
+                frame.emit(StaticArgument(frame.scope, node, expr, value, wrapped))
+
+
+def _is_static(wrapped: Wrapped, treatment: Role, value: Value) -> bool:
+    if treatment == "traced" and wrapped.transform.is_filtered:
+        return isinstance(value, Closure) or (
+            isinstance(value, Instance) and not is_copied(value.cls)
+        )
+    return treatment == "static"
+
+
+def _lifted(value: Value, leaves: Data) -> Value:
+    """An argument as the transformed function receives it."""
+    is_filtered = leaves.form == "filtered"
+    match value:
+        case Data():
+            form = leaves.form if value.form == "filtered" else value.form
+            return Data(form, leaves.trace, leaves.hidden or value.hidden)
+        case Const() if is_number(value) and not is_filtered:
+            return leaves.shaped("array")
+        case Const() | Closure() | Partial() | Wrapped() | Named():
+            return value
+        case Collection(kind=kind, items=items):
+            lifted = (_lifted(item, leaves) for item in items)
+            kept = (UNKNOWN if at == leaves and is_filtered else at for at in lifted)
+            return Collection(kind, tuple(kept), leaves.trace)
+        case Opaque.UNTRACED:
+            return UNKNOWN
+        case Instance():
+            return traced_instance(value.cls, leaves)
+    return leaves.shaped("array") if value is NUMPY else leaves
+
+
+def _trace(frame: Frame, node: n.Expr, wrapped: Wrapped, arguments: Arguments) -> Value:
+    known, transform, outside = signature(wrapped), wrapped.transform, frame.context
+    if known is None:
+        return _derivative(frame) if transform.kind == "grad" else UNKNOWN
+    depth = outside.depth + 1
+    hidden = 0 if transform.kind == "grad" else depth
+    leaves = Data("filtered" if transform.is_filtered else "tree", depth, hidden)
+    statics: list[Value] = []
+
+    def passed(position: int | None, name: str | None, value: Value) -> Value:
+        treatment = role(wrapped, known, position, name, is_seen=not arguments.is_open)
+        if _is_static(wrapped, treatment, value):
+            statics.append(value)
+            return UNKNOWN if isinstance(value, Data) else value
+        if treatment == "traced":
+            return _lifted(value, leaves)
+        return value if treatment == "untouched" else UNKNOWN
+
+    inside = Arguments(
+        tuple(passed(at, None, value) for at, value in enumerate(arguments.positional)),
+        tuple((name, passed(None, name, value)) for name, value in arguments.keywords),
+        arguments.is_open,
+    )
+    context = outside._replace(
+        depth=depth,
+        staged=depth if transform.stages else outside.staged,
+        is_dedicated=bool(wrapped.decorated) or isinstance(known.function.parent, Function),
+    )
+    result, events = frame.interpreter.transformed(frame, node, context, wrapped.inner, inside)
+    for event in events:
+        frame.emit(_blamed(event, wrapped, depth, statics))
+    return _derivative(frame) if transform.kind == "grad" else _returned(result, frame)
+
+
+def _derivative(frame: Frame) -> Value:
+    staged = frame.context.staged
+    return Data("tree", staged, staged) if staged else UNKNOWN
+
+
+def _blamed(event: Event, wrapped: Wrapped, depth: int, statics: list[Value]) -> Event:
+    if isinstance(event, StateRead) and wrapped.transform.kind == "jit" and not event.is_static:
+        return replace(event, origin=wrapped, is_static=event.owner in statics)
+    return replace(event, origin=wrapped, depth=0) if event.depth == depth else event
+
+
+def _returned(result: Value, frame: Frame) -> Value:
+    """A transformed function's result, as its caller sees it."""
+    staged = frame.context.staged
+    match result:
+        case Collection(kind="tuple", items=items):
+            return replace(result, items=tuple(_returned(item, frame) for item in items))
+        case Data():
+            return Data(result.form, staged, staged)
+    return UNKNOWN
+
+
+def control_flow(frame: Frame, node: n.Expr, transform: Transform, given: Arguments) -> Value:
+    flow = FLOWS[transform.name]
+    named = {name: given.get(position, name) for position, name in enumerate(flow.parameters)}
+    operands = given.positional[len(flow.parameters) :]
+    if operand := given.get(None, "operand"):
+        operands = (operand,)
+    if any(isinstance(at, Closure | Partial) for at in operands):  # the five-argument `cond` of old
+        return UNKNOWN
+    absent = UNKNOWN if given.is_open else Const(None)
+    named["#"] = Data("array")
+    if isinstance(node, n.Call) and (length := node.argument(None, "length")):
+        frame.concretize(length, given.get(None, "length") or UNKNOWN, "shape", "`scan`")
+    for body, receives in flow.bodies.items():
+        passed = operands if receives == ("*",) else tuple(named[at] or absent for at in receives)
+        value = named[body] or UNKNOWN
+        for function in value.items if isinstance(value, Collection) else (value,):
+            inner = _callable(frame, node, function, transform)
+            wrapped = Wrapped(transform, inner, Arguments(), frame.scope, node)
+            if frame.is_host:
+                frame.emit(Wrapping(frame.scope, node, wrapped))
+            if not frame.is_quiet:
+                _trace(frame, node, wrapped, Arguments(passed, (), given.is_open))
+    staged = frame.context.staged
+    return Data("tree", staged, staged) if transform.name.startswith("jax.") else UNKNOWN

@@ -1,0 +1,121 @@
+"""What an annotation says about a value, as far as JAX cares."""
+
+from typing import Literal, NamedTuple
+
+from jaxscan.semantic.annotations import unquoted
+from jaxscan.semantic.facts import last_word
+from jaxscan.semantic.resolver import Reference
+from jaxscan.semantic.scopes import Class, Scope, Variable
+from jaxscan.syntax import nodes as n
+
+Kind = Literal[
+    "array", "number", "int", "bool", "str", "function", "dtype", "enum", "sequence", "mapping",
+    "set", "object",
+]  # fmt: skip
+NUMERIC = ("array", "number", "int", "bool")
+CONTAINERS = ("sequence", "mapping", "set")
+
+
+class Hint(NamedTuple):
+    kind: Kind | None = None
+    item: "Hint | None" = None  # of a container
+    cls: Class | None = None
+    is_optional: bool = False
+    is_numpy: bool = False  # an array whose items and sums are plain scalars
+
+
+NOTHING = Hint()
+ARRAY = Hint("array")
+_NAMES: dict[Kind, str] = {
+    "array": "jax.Array jax.numpy.ndarray jax.numpy.DeviceArray jax.core.Tracer numpy.ndarray "
+    "numpy.typing.NDArray jaxtyping.Array jaxtyping.PRNGKeyArray chex.Array chex.ArrayDevice "
+    "chex.ArrayNumpy chex.PRNGKey",
+    "number": "builtins.float builtins.complex numbers.Number numbers.Real numpy.generic "
+    "jax.typing.ArrayLike jaxtyping.ArrayLike chex.Numeric chex.Scalar",
+    "int": "builtins.int numbers.Integral",
+    "bool": "builtins.bool",
+    "str": "builtins.str builtins.bytes pathlib.Path",
+    "function": "typing.Callable collections.abc.Callable types.FunctionType",
+    "dtype": "numpy.dtype jax.numpy.dtype jax.typing.DTypeLike numpy.typing.DTypeLike",
+    "sequence": "builtins.list builtins.tuple typing.List typing.Tuple typing.Sequence "
+    "typing.Iterable collections.abc.Sequence collections.abc.Iterable",
+    "mapping": "builtins.dict typing.Dict typing.Mapping collections.abc.Mapping",
+    "set": "builtins.set builtins.frozenset typing.Set typing.FrozenSet collections.abc.Set",
+}
+_KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
+_KNOWN = frozenset(_KINDS)
+_NUMPY_ARRAYS = ("numpy.ndarray", "numpy.typing.NDArray", "chex.ArrayNumpy")
+ENUMS = frozenset({"enum.Enum", "enum.StrEnum", "enum.Flag"})
+_NUMERIC_BASES = frozenset({"enum.IntEnum", "enum.IntFlag", "builtins.int", "builtins.float"})
+_WRAPPERS = ("Annotated", "Final", "InitVar", "Static")
+_MAX_DEPTH = 6
+
+
+def type_hint(scope: Scope, reference: Reference) -> Hint:
+    """What the instances of a type are."""
+    if name := scope.project.resolver.which(reference, _KNOWN):
+        return Hint(_KINDS[name], is_numpy=name in _NUMPY_ARRAYS)
+    cls = reference.target
+    if not isinstance(cls, Class) or cls.inherits(_NUMERIC_BASES):
+        return NOTHING
+    return Hint("enum" if cls.inherits(ENUMS) else "object", cls=cls)
+
+
+def annotation_hint(scope: Scope, annotation: n.Expr | None, depth: int = 0) -> Hint:
+    if annotation is None or depth > _MAX_DEPTH:
+        return NOTHING
+    match expr := unquoted(scope, annotation):
+        case n.Constant(value=None):
+            return Hint(is_optional=True)
+        case n.BinOp(op="|"):
+            return _union(scope, [expr.left, expr.right], depth)
+        case n.Subscript():
+            return _generic(scope, expr, depth + 1)
+    reference = scope.resolve(expr)
+    hint = type_hint(scope, reference)
+    if hint == NOTHING and isinstance(alias := reference.target, Variable):
+        return annotation_hint(alias.scope, alias.binding.value, depth + 1)
+    return hint
+
+
+def _generic(scope: Scope, expr: n.Subscript, depth: int) -> Hint:
+    word = last_word(expr.value)
+    parts = list(expr.index.elts) if isinstance(expr.index, n.Tuple) else [expr.index]
+    if not parts:
+        return NOTHING
+    if word in ("Optional", "Union"):
+        united = _union(scope, parts, depth)
+        return united._replace(is_optional=True) if word == "Optional" else united
+    if word == "Literal":
+        is_text = all(isinstance(at, n.Constant) and isinstance(at.value, str) for at in parts)
+        return Hint("str") if is_text else NOTHING
+    is_shaped = scope.resolve(expr.value).under("jaxtyping") and len(parts) == 2
+    if word in _WRAPPERS or (is_shaped and word != "PyTree"):
+        return annotation_hint(scope, parts[0], depth)
+    outer = annotation_hint(scope, expr.value, depth)
+    if outer.kind not in CONTAINERS:
+        return outer
+    items = [at for at in parts if not isinstance(at, n.Constant) or at.value is not ...]
+    return outer._replace(item=_union(scope, items[outer.kind == "mapping" :], depth))
+
+
+def _union(scope: Scope, parts: list[n.Expr], depth: int) -> Hint:
+    hints = [annotation_hint(scope, at, depth + 1) for at in parts]
+    is_none = [isinstance(at, n.Constant) and at.value is None for at in parts]
+    others = {
+        hint._replace(is_optional=False)
+        for hint, skip in zip(hints, is_none, strict=True)
+        if not skip
+    }
+    if len(others) == 1:
+        (united,) = others
+    elif {at.kind for at in others} == {"array"}:
+        united = ARRAY._replace(is_numpy=True)
+    else:
+        united = Hint("number") if others and all(at.kind in NUMERIC for at in others) else NOTHING
+    return united._replace(is_optional=any(hint.is_optional for hint in hints))
+
+
+def constant_hint(value: object) -> Hint:
+    kinds: dict[type, Kind] = {bool: "bool", int: "int", float: "number", str: "str", bytes: "str"}
+    return Hint(kinds.get(type(value)), is_optional=value is None)

@@ -1,0 +1,44 @@
+"""Decides, from the source alone, which classes are worth importing."""
+
+import re
+
+from jaxscan.infer.pytrees.registration_calls import ExplicitCalls
+from jaxscan.infer.pytrees.registry import Registry
+from jaxscan.runtime.outcome import Standing
+from jaxscan.semantic.hierarchy import descendants
+from jaxscan.semantic.resolver import External
+from jaxscan.semantic.scopes import Class
+
+_ABOUT_ARRAYS = re.compile(r"jax|jnp|Array|PyTree|chex|flax|optax|equinox")
+# Importing a test, a build script or a model of another framework would cost much and find nothing.
+_NEVER_REGISTER = {
+    *("absl", "click", "distutils", "django", "docutils", "haiku", "keras", "pydantic", "pytest"),
+    *("setuptools", "sphinx", "tensorflow", "torch", "flax.linen"),
+}
+
+
+def standing(cls: Class) -> Standing | None:
+    """None if JAX has nothing to add about the class."""
+    registry = cls.project.analysis(Registry)
+    if registration := registry.registration(cls):
+        is_record = registration.style == "tuple" and not _ABOUT_ARRAYS.search(cls.module.text)
+        return None if is_record else "registered"
+    is_base = any(map(registry.registration, descendants(cls)))
+    if registry.status(cls) == "leaf":
+        return "unknown" if _looks_registered(cls, registry) and not is_base else None
+    explicit = cls.project.analysis(ExplicitCalls)
+    is_in_reach = any(explicit.may_register(at) for at in cls.mro if isinstance(at, Class))
+    if is_base or is_in_reach or explicit.sites(cls):
+        return "excused"
+    paths = [base.name.split(".") for base in cls.mro if isinstance(base, External)]
+    outside = {".".join(path[:length]) for path in paths for length in (1, 2)}
+    return None if outside & _NEVER_REGISTER and not cls.decorators else "unknown"
+
+
+def _looks_registered(cls: Class, registry: Registry) -> bool:
+    bases = (base for base in cls.mro if isinstance(base, Class))
+    return bool(
+        cls.find("tree_unflatten")
+        or registry.discarded(cls)
+        or any(map(registry.registration, bases))
+    )

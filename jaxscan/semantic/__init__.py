@@ -1,0 +1,1 @@
+"""What names mean: scopes, imports, classes, arguments and annotations, across a project."""

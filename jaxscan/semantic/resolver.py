@@ -1,0 +1,285 @@
+"""The one name resolver: through scopes, imports, aliases, re-exports and star imports."""
+
+from __future__ import annotations
+
+import builtins
+import os
+import sys
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from jaxscan.semantic.bindings import END, Binding, comprehension_binding, reaching
+from jaxscan.semantic.scopes import Class, Function, Module, Scope, Variable
+from jaxscan.semantic.star_imports import StarSearch
+from jaxscan.syntax import nodes as n
+
+if TYPE_CHECKING:
+    from jaxscan.semantic.project import Project
+
+
+@dataclass(frozen=True)
+class External:
+    """Something from outside the project. `typing_extensions.X` is given as `typing.X`."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Namespace:
+    """A folder of the project without `__init__.py`."""
+
+    stem: str
+
+
+Target = Module | Class | Function | Variable | External | Namespace
+
+
+class Reference(NamedTuple):
+    target: Target | None  # None if unknown
+    # Each absolute dotted name passed on the way, the user's own spelling first. They identify
+    # `jax.jit` even where JAX itself is the project.
+    names: tuple[str, ...] = ()
+
+    @property
+    def external(self) -> str | None:
+        return self.target.name if isinstance(self.target, External) else None
+
+    def under(self, prefix: str) -> str | None:
+        """What follows `prefix` and a dot in one of its names: `sum` for `jax.numpy`."""
+        names = (name for name in self.names if name.startswith(prefix + "."))
+        return next((name[len(prefix) + 1 :] for name in names), None)
+
+
+UNKNOWN = Reference(None)
+BUILTINS = frozenset(dir(builtins))
+
+
+def _external(name: str) -> Reference:
+    if name.startswith("typing_extensions."):
+        name = name.replace("typing_extensions", "typing", 1)
+    return Reference(External(name), (name,))
+
+
+class Resolver:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._members: dict[tuple[Module, str], Reference | None] = {}
+        self._open: set[object] = set()
+        self._cycles = 0
+        self._definitions: dict[frozenset[str], dict[Target, str]] = {}
+        self._star_sources = cache(self._find_star_sources)
+        self._stars = StarSearch(
+            lambda module: (
+                source.target
+                for source in self._star_sources(module)
+                if isinstance(source.target, Module)
+            )
+        )
+
+    def resolve(self, scope: Scope, expr: n.Expr) -> Reference:
+        if isinstance(expr, n.Name):
+            return self.resolve_name(scope, expr.id, expr.start)
+        if isinstance(expr, n.Attribute):
+            return self.attribute(self.resolve(scope, expr.value), expr.attr)
+        return UNKNOWN
+
+    def possibilities(self, scope: Scope, expr: n.Expr) -> list[Reference]:
+        """Like `resolve`, but for a name that may be one of several things, each of them."""
+        if isinstance(expr, n.Name) and (found := self.lookup(scope, expr.id, expr.start)):
+            return [self.binding(found[0], expr.id, binding) for binding in found[1]]
+        return [self.resolve(scope, expr)]
+
+    def resolve_name(self, scope: Scope, name: str, offset: int) -> Reference:
+        if found := self.lookup(scope, name, offset):
+            return self.agreed(found[0], name, found[1])
+        starred = self._starred(scope.module, name)
+        return starred or (_external(f"builtins.{name}") if name in BUILTINS else UNKNOWN)
+
+    def lookup(self, scope: Scope, name: str, offset: int) -> tuple[Scope, list[Binding]] | None:
+        """The scope that holds a name used at `offset`, and the bindings the use may see."""
+        runs_later = False  # than the body of `current`
+        current: Scope | None = scope
+        while current is not None:
+            bindings = current.bindings.get(name, [])
+            comprehended = current.bindings.in_comprehensions.get(name)
+            if comprehended and (inner := comprehension_binding(comprehended, offset)):
+                return current, inner
+            if isinstance(current.bindings.outer_names.get(name), n.Global) and current.parent:
+                current, runs_later = current.module, True
+                continue
+            if bindings and name not in current.bindings.outer_names:
+                found = self._visible(current, name, offset, runs_later, current is scope)
+                if found:
+                    return current, found
+            runs_later = runs_later or isinstance(current, Function)
+            current = current.parent
+        return None
+
+    @staticmethod
+    def _visible(
+        scope: Scope, name: str, offset: int, runs_later: bool, is_own: bool
+    ) -> list[Binding]:
+        bindings = scope.bindings[name]
+        if isinstance(scope, Class):
+            return reaching(bindings, offset) if is_own else []
+        if not runs_later and (found := reaching(scope.bindings.until(name, offset), offset)):
+            return found
+        if isinstance(scope, Function):
+            return [binding for binding in bindings if binding.kind != "comprehension"]
+        # At the module's own level, a name that is not bound yet is a builtin.
+        return reaching(bindings, END) if runs_later or not is_own else []
+
+    def agreed(self, scope: Scope, name: str, bindings: list[Binding]) -> Reference:
+        """What all of the bindings stand for at run time, if that is one thing."""
+        if len(bindings) > 1:
+            bindings = [at for at in bindings if not at.context.type_checking] or bindings
+            bindings = [at for at in bindings if not _is_placeholder(at)] or bindings
+        first, *others = (self.binding(scope, name, binding) for binding in bindings)
+        if all(other.target == first.target for other in others):
+            return first
+        # `try` and version checks often import one thing from its old and its new home.
+        if first.external and all(_leaf(other) == _leaf(first) for other in others):
+            return first
+        return UNKNOWN
+
+    def binding(self, scope: Scope, name: str, binding: Binding) -> Reference:
+        node = binding.node
+        if isinstance(node, n.Definition):
+            return Reference(scope.child(node))
+        if binding.alias is not None:
+            return self.imported(scope.module, node, binding.alias)
+        if isinstance(binding.value, n.Name | n.Attribute):
+            if (binding.value, scope) in self._open:
+                self._cycles += 1
+                return UNKNOWN
+            self._open.add((binding.value, scope))
+            try:
+                aliased = self.resolve(scope, binding.value)
+            finally:
+                self._open.remove((binding.value, scope))
+            if aliased != UNKNOWN:
+                return aliased
+        return Reference(Variable(scope, name, binding))
+
+    def imported(self, module: Module, statement: n.Node, alias: n.Alias) -> Reference:
+        if isinstance(statement, n.ImportFrom):
+            return self.attribute(self.source_of(module, statement), alias.name)
+        return self.module(module, alias.name if alias.asname else alias.name.partition(".")[0])
+
+    def source_of(self, module: Module, statement: n.ImportFrom) -> Reference:
+        if not statement.level:
+            return self.module(module, statement.module)
+        folder = module.path
+        for _ in range(statement.level):
+            folder = os.path.dirname(folder)
+        found = self._at(os.path.join(folder, *filter(None, statement.module.split("."))))
+        return Reference(found, (found.name,) if isinstance(found, Module) else ())
+
+    def _at(self, stem: str) -> Module | Namespace | None:
+        path = self._project.imports.file(stem)
+        if path is not None:
+            return self._project.modules[path]
+        return Namespace(stem) if self._project.imports.exists(stem) else None
+
+    def module(self, importer: Module, name: str) -> Reference:
+        """What `import name` loads in `importer`."""
+        top, *rest = name.split(".")
+        stem = self._project.imports.find_top(os.path.dirname(importer.path), top)
+        if stem is None:
+            return _external(name)
+        found = self._at(os.path.join(stem, *rest))
+        if found is None and isinstance(self._at(stem), Namespace):
+            return _external(name)
+        return Reference(found, () if top in sys.stdlib_module_names else (name,))
+
+    def attribute(self, owner: Reference, name: str) -> Reference:
+        target = owner.target
+        names = tuple(f"{prefix}.{name}" for prefix in owner.names)
+        found: Reference | None = None
+        if isinstance(target, External):
+            found = _external(f"{target.name}.{name}")
+        elif isinstance(target, Module):
+            found = self._member(target, name)
+        elif isinstance(target, Namespace):
+            inner = self._at(os.path.join(target.stem, name))
+            found = Reference(inner) if inner or not names else _external(names[0])
+        elif isinstance(target, Class) and (member := target.find(name)):
+            found = Reference(member.function) if member.function else member.resolve()
+        found = found or UNKNOWN
+        return Reference(found.target, names + tuple(at for at in found.names if at not in names))
+
+    def _member(self, module: Module, name: str) -> Reference | None:
+        key = module, name
+        if key in self._members:
+            return self._members[key]
+        if key in self._open:  # as in a package's `from . import name`
+            self._cycles += 1
+            return self._submodule(module, name)
+        self._open.add(key)
+        cycles = self._cycles
+        try:
+            bindings = reaching(module.bindings.get(name, []), END)
+            found = self.agreed(module, name, bindings) if bindings else None
+            found = found or self._submodule(module, name) or self._starred(module, name)
+        finally:
+            self._open.remove(key)
+        # An answer found inside a cycle depends on where the cycle was entered.
+        if cycles == self._cycles or not self._open:
+            self._members[key] = found
+        return found
+
+    def _submodule(self, package: Module, name: str) -> Reference | None:
+        folder, file = os.path.split(package.path)
+        found = self._at(os.path.join(folder, name)) if file.startswith("__init__.") else None
+        return Reference(found) if found else None
+
+    def _find_star_sources(self, module: Module) -> list[Reference]:
+        """What the module imports `*` from. The last import wins, so it comes first."""
+        statements = (binding.node for binding in reversed(module.bindings.get("*", [])))
+        sources = (self.source_of(module, at) for at in statements if isinstance(at, n.ImportFrom))
+        return [source for source in sources if isinstance(source.target, Module | External)]
+
+    def _starred(self, module: Module, name: str) -> Reference | None:
+        """`name` by way of a star import. What another package's star brings is only a guess."""
+        match self._star_sources(module):
+            case []:
+                return None
+            # Without a second candidate, and if it is no builtin, nothing else could define it.
+            case [Reference(External(library))]:
+                return None if name in BUILTINS else _external(f"{library}.{name}")
+        provider = self._stars.provider(module, name)
+        return self.attribute(Reference(provider, (provider.name,)), name) if provider else None
+
+    def which(self, reference: Reference, names: frozenset[str]) -> str | None:
+        for name in reference.names:
+            if name in names:
+                return name
+        target = reference.target
+        if not isinstance(target, Class | Function | Variable):
+            return None
+        if names not in self._definitions:
+            # Where a framework is the project, its code uses the private homes of public names.
+            found = ((self._public(name), name) for name in sorted(names, reverse=True))
+            self._definitions[names] = {target: name for target, name in found if target}
+        return self._definitions[names].get(target)
+
+    def _public(self, name: str) -> Target | None:
+        top, *rest = name.split(".")
+        stem = self._project.imports.find_top(self._project.root.folder, top)
+        if stem is None or top in sys.stdlib_module_names:
+            return None
+        reference = Reference(self._at(stem))
+        for part in rest:
+            reference = self.attribute(reference, part)
+        return reference.target
+
+
+def _leaf(reference: Reference) -> tuple[str, str] | None:
+    name = reference.external
+    return (name.partition(".")[0], name.rpartition(".")[2]) if name else None
+
+
+def _is_placeholder(binding: Binding) -> bool:
+    """`except ImportError: name = None`."""
+    return binding.context.fallback and isinstance(binding.value, n.Constant)

@@ -1,0 +1,76 @@
+"""The code around a node, found without walking its whole scope again."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+
+from jaxscan.semantic.facts import last_word
+from jaxscan.semantic.project import Project
+from jaxscan.semantic.scopes import Function, Scope
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import children, target_names, walk
+
+Loop = n.For | n.While | n.Comprehension
+
+
+class Surroundings:
+    def __init__(self, scope: Scope) -> None:
+        self.own = dict.fromkeys(walk(scope.body))  # without the insides of inner scopes
+        self._parents = {child: node for node in self.own for child in children(node)}
+        # Names and attributes by their last word. A function's closures count too.
+        self.mentions: dict[str | None, list[n.Expr]] = defaultdict(list)
+        for node in walk(scope.body, nested=isinstance(scope, Function)):
+            if isinstance(node, n.Name | n.Attribute):
+                self.mentions[last_word(node)].append(node)
+        self.variable = cache(self._variable)
+
+    def parent(self, node: n.Node) -> n.Node | None:
+        return self._parents.get(node)
+
+    def ancestors(self, node: n.Node) -> Iterator[tuple[n.Node, n.Node]]:
+        """Each node around it, innermost first, with the child that leads to it."""
+        while parent := self._parents.get(node):
+            yield parent, node
+            node = parent
+
+    def loop_around(self, node: n.Node) -> Loop | None:
+        """The innermost loop that evaluates the node on each pass."""
+        loops = (at for at, _ in self.ancestors(node) if isinstance(at, Loop))
+        return next((loop for loop in loops if _is_repeated_by(loop, node)), None)
+
+    def call_of(self, node: n.Node) -> n.Call | None:
+        parent = self._parents.get(node)
+        return parent if isinstance(parent, n.Call) and parent.func is node else None
+
+    def receivers(self, node: n.Node) -> set[str]:
+        """The variables that are assigned something made from the node."""
+        assignments = (at for at, _ in self.ancestors(node) if isinstance(at, n.Assign))
+        return {name.id for at in assignments for part in at.targets for name in target_names(part)}
+
+    def _variable(self, name: str) -> list[n.Expr]:
+        """Its mentions, in source order."""
+        names = (at for at in self.mentions.get(name, ()) if isinstance(at, n.Name))
+        return sorted(names, key=lambda at: at.start)
+
+
+class _Store:
+    def __init__(self, project: Project) -> None:
+        self.get = cache(Surroundings)
+
+
+def surroundings(scope: Scope) -> Surroundings:
+    return scope.project.analysis(_Store).get(scope)
+
+
+def loop_variables(loop: n.Node | None) -> set[str]:
+    clauses = loop.clauses if isinstance(loop, n.Comprehension) else [loop]
+    targets = (at.target for at in clauses if isinstance(at, n.For | n.ForClause))
+    return {name.id for target in targets for name in target_names(target)}
+
+
+def _is_repeated_by(loop: Loop, node: n.Node) -> bool:
+    if isinstance(loop, n.Comprehension):
+        source = loop.clauses[0].iter
+        return not source.start <= node.start < source.end
+    start = loop.iter.end if isinstance(loop, n.For) else loop.start
+    return start <= node.start < loop.body[-1].end
