@@ -1,22 +1,33 @@
 """Runs the rules, or takes the census, on one snapshot. A warm run never imports this."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from jaxscan.engine.census import survey, tally
+from jaxscan.engine.encoding import decode_report, encode_report
+from jaxscan.engine.results import Groups, Packer, Result, Results
 from jaxscan.engine.snapshot import Snapshot
 from jaxscan.engine.workers import deep
 from jaxscan.findings import Finding, Problem, Report
 from jaxscan.rules.base import Rule
 from jaxscan.rules.catalog import all_rules, selected_rules
 from jaxscan.semantic.facts import Facts, unusable
-from jaxscan.semantic.project import ParsedFunctions, Project
+from jaxscan.semantic.project import IndexedProject, ParsedFunctions
+from jaxscan.semantic.reads import Recording
 from jaxscan.semantic.scopes import Module
 from jaxscan.source.errors import SourceError
 from jaxscan.source.folders import some_of
 from jaxscan.source.ipython import UNREAD_PYTHON
 from jaxscan.source.reading import is_notebook
+
+_Part = TypeVar("_Part")
+_COUNTS = "counts"  # the summary's figures, which are kept like the result of a rule
+
+
+class _Checked(NamedTuple):
+    results: dict[str, Result]  # by rule
+    groups: Groups
 
 
 class Analysis:
@@ -38,16 +49,16 @@ class Analysis:
                 self._files[path] = data, Facts(*facts)
         self._parsed = parsed if session.use_cache else None
         self._origin = batch.root, snapshot.metadata
-        self._use_filters = session.use_filters
         self._targets = dict.fromkeys(batch.targets)
-        self._due: dict[str, list[str]] = {}  # for each file, the rules that start from it
+        self._due: dict[str, list[str]] = {}  # for each file, the rules that still have to run
+        self._packer = Packer() if session.use_cache else None
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in ("project", "rules")}
 
     @cached_property
-    def project(self) -> Project:
-        return Project(*self._origin, self._files, self._parsed, use_filters=self._use_filters)
+    def project(self) -> IndexedProject:
+        return IndexedProject(*self._origin, self._files, self._parsed)
 
     @cached_property
     def rules(self) -> dict[str, Rule]:
@@ -59,23 +70,40 @@ class Analysis:
         modules = (self.project.modules[path] for path in self._targets)
         return [module for module in modules if not module.facts.error]
 
-    def schedule(self) -> list[str]:
+    def wanted(self) -> list[tuple[str, str]]:
+        """Each file and rule whose result may hold a finding in the targets."""
         targets = self.targets
-        self._due = {module.path: [] for module in targets}
-        for name, rule in self.rules.items():
-            for module in rule.starting_points(self.project, targets):
-                self._due.setdefault(module.path, []).append(name)
-        return [path for path in self._due if not self.project.modules[path].facts.error]
+        return [(module.path, _COUNTS) for module in targets] + [
+            (module.path, name)
+            for name, rule in self.rules.items()
+            for module in rule.starting_points(self.project, targets)
+            if not module.facts.error
+        ]
 
-    def check_file(self, path: str) -> tuple[Report, ParsedFunctions]:
-        module = self.project.modules[path]
-        found = (finding for name in self._due[path] for finding in self.rules[name].check(module))
-        own = (finding for finding in found if finding.location.path in self._targets)
-        report = Report(list(map(self._sparing_generated_code, own)))
-        if path in self._targets:
+    def schedule(self, missing: Iterable[tuple[str, str]]) -> list[str]:
+        for path, name in missing:
+            self._due.setdefault(path, []).append(name)
+        return list(self._due)
+
+    def check_file(self, path: str) -> tuple[_Checked, ParsedFunctions]:
+        results = {}
+        for name in self._due[path]:
+            with Recording() as recording:
+                report = self._report(self.project.modules[path], name)
+            encoded = encode_report(report) if report.findings or report.counts else ""
+            results[name] = encoded, recording.reads
+        packer = self._packer
+        packed = {
+            name: Result(encoded, packer.pack(reads) if packer else ())
+            for name, (encoded, reads) in results.items()
+        }
+        return _Checked(packed, packer.take_groups() if packer else {}), self._take_parsed()
+
+    def _report(self, module: Module, name: str) -> Report:
+        if name == _COUNTS:
             families = {rule.family() for rule in self.rules.values()}
-            report.counts = tally(module, self.settings, families)
-        return report, self._take_parsed()
+            return Report(counts=tally(module, self.settings, families))
+        return Report(list(map(self._sparing_generated_code, self.rules[name].check(module))))
 
     def _sparing_generated_code(self, finding: Finding) -> Finding:
         if finding.fix and self.project.modules[finding.location.path].document.is_generated:
@@ -91,18 +119,17 @@ class Analysis:
         return parsed
 
 
-def _gather(
-    snapshot: Snapshot,
-    analysis: Analysis,
-    job: Callable[[str], tuple[Report, ParsedFunctions]],
-    paths: Sequence[str],
-) -> Report:
-    report = Report()
-    for _, (part, parsed) in snapshot.over(job, paths, "Checking"):
-        report.extend(part)
-        for path, functions in parsed.items():
-            snapshot.remember(path, functions)
+def _over_files(
+    snapshot: Snapshot, job: Callable[[str], tuple[_Part, ParsedFunctions]], paths: Sequence[str]
+) -> Iterator[tuple[str, _Part]]:
+    for path, (part, parsed) in snapshot.over(job, paths, "Checking"):
+        yield path, part
+        for home, functions in parsed.items():
+            snapshot.remember(home, functions)
     snapshot.save()
+
+
+def _note_problems(snapshot: Snapshot, analysis: Analysis, report: Report) -> None:
     targets = set(snapshot.batch.targets)
     for path, module in analysis.project.modules.items():
         failure = snapshot.failures.get(path)
@@ -119,15 +146,28 @@ def _gather(
                 )
     unread = {problem.path for problem in report.problems if not problem.is_of_one_cell}
     report.counts["files"] = len(targets - unread)
-    return report
 
 
 def run_rules(snapshot: Snapshot) -> Report:
     analysis = Analysis(snapshot)
-    report = _gather(snapshot, analysis, analysis.check_file, deep(analysis.schedule))
+    facts = {path: module.facts for path, module in analysis.project.modules.items()}
+    results, wanted = deep(lambda: (Results(snapshot, facts), analysis.wanted()))
+    due = analysis.schedule(key for key in wanted if key not in results.kept)
+    for path, checked in _over_files(snapshot, analysis.check_file, due):
+        results.kept.update(((path, name), result) for name, result in checked.results.items())
+        results.groups.update(checked.groups)
+    if due and snapshot.session.use_cache:
+        results.save()
+    report = Report()
+    for key in wanted:
+        if key in results.kept and results.kept[key].report:
+            report.extend(decode_report(results.kept[key].report))
+    _note_problems(snapshot, analysis, report)
+    targets = set(snapshot.batch.targets)
     # A place that several starting points reach in several ways is still one finding.
     unique: dict[object, Finding] = {}
-    for finding in sorted(report.findings, key=Finding.order):
+    own = (finding for finding in report.findings if finding.location.path in targets)
+    for finding in sorted(own, key=Finding.order):
         unique.setdefault(
             (finding.rule, finding.location, finding.symbol, finding.message), finding
         )
@@ -154,4 +194,8 @@ def _unread_code_notices(analysis: Analysis) -> list[str]:
 def take_census(snapshot: Snapshot) -> Report:
     analysis = Analysis(snapshot)
     paths = [module.path for module in analysis.targets]
-    return _gather(snapshot, analysis, analysis.survey_file, paths)
+    report = Report()
+    for _, part in _over_files(snapshot, analysis.survey_file, paths):
+        report.extend(part)
+    _note_problems(snapshot, analysis, report)
+    return report

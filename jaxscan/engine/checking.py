@@ -1,14 +1,14 @@
 """From a plan to a report: cached or fresh findings, then the runtime checks, then suppression."""
 
 import json
-from collections import Counter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from jaxscan.engine import cache
+from jaxscan.engine.encoding import decode_report
 from jaxscan.engine.planning import Plan
 from jaxscan.engine.snapshot import Session, Snapshot
 from jaxscan.engine.suppression import suppress
-from jaxscan.findings import Edit, Finding, Fix, Location, Note, Problem, Report
+from jaxscan.findings import Finding, Report
 
 
 class RuntimeRequest(NamedTuple):
@@ -46,7 +46,7 @@ def _static_report(snapshot: Snapshot) -> Report:
     batch = snapshot.batch
     name, key = f"report {batch.root} {batch.settings.file} {batch.guests}", snapshot.key()
     if use_cache and (stored := cache.load(name)) and stored[0] == key:
-        return _decoded(json.loads(stored[1]))
+        return decode_report(stored[1])
     from jaxscan.engine.analysing import run_rules
 
     report = run_rules(snapshot)
@@ -55,31 +55,6 @@ def _static_report(snapshot: Snapshot) -> Report:
         plain = report.findings, report.problems, report.counts, report.notices
         cache.store(name, (key, json.dumps(plain)))
     return report
-
-
-def _decoded(plain: Any) -> Report:
-    findings, problems, counts, notices = plain
-    return Report(
-        findings=[_finding(Finding(*fields)) for fields in findings],
-        problems=[Problem(path, why, at and Location(*at), bug) for path, why, at, bug in problems],
-        counts=Counter(counts),
-        notices=notices,
-    )
-
-
-def _finding(plain: Any) -> Finding:
-    fix = None
-    if plain.fix:
-        title, safety, edits, needs, releases, notice = plain.fix
-        edits, needs = tuple(Edit(*at) for at in edits), tuple(Location(*at) for at in needs)
-        fix = Fix(title, safety, edits, needs, tuple(releases), notice)
-    finding: Finding = plain._replace(
-        location=Location(*plain.location),
-        fix=fix,
-        notes=tuple(Note(Location(*at), label) for at, label in plain.notes),
-        replacements=tuple((Location(*at), text) for at, text in plain.replacements),
-    )
-    return finding
 
 
 def _add_runtime(report: Report, snapshot: Snapshot, request: RuntimeRequest) -> None:

@@ -27,7 +27,9 @@ class Session:
 
     jobs: int = 1
     use_cache: bool = False
-    use_filters: bool = True  # off only to show that the cheap passes decide nothing
+    use_filters: bool = (
+        True  # off, nothing is indexed or deferred, to show that neither decides anything
+    )
     progress: Progress = lambda results, total, title: results
     overlay: dict[str, bytes] = field(default_factory=dict)  # standard input, and unwritten fixes
     facts: dict[str, StoredFacts] = field(default_factory=dict)

@@ -9,8 +9,7 @@ from operator import attrgetter
 
 from jaxscan.findings import Edit
 from jaxscan.fixes.sections import blank_line_above, section_rank
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.scopes import Module
+from jaxscan.semantic.scopes import Module, Project
 from jaxscan.syntax import nodes as n
 
 AnyImport = n.Import | n.ImportFrom

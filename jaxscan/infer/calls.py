@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from jaxscan.infer.declared import constructed, replaced
 from jaxscan.infer.frames import Frame
-from jaxscan.infer.library_calls import library_call, unknown_result
+from jaxscan.infer.library_calls import library_call, unknown_result, written
 from jaxscan.infer.objects import attribute, store_attribute
-from jaxscan.infer.transformations import call_wrapped, control_flow, wrap
-from jaxscan.infer.transforms import FLOWS, TRANSFORMS
+from jaxscan.infer.transformations import call_wrapped, control_flow, note_crossing, wrap
 from jaxscan.infer.values import (
     UNKNOWN,
     Arguments,
@@ -22,17 +22,16 @@ from jaxscan.infer.values import (
     Wrapped,
     combined,
 )
-from jaxscan.models.common import PARTIALS, TREE_MAPS
-from jaxscan.semantic.scopes import Class
+from jaxscan.models import linen
+from jaxscan.models.catalog import KNOWN, TRANSFORMATIONS
+from jaxscan.semantic.scopes import Class, Code
 from jaxscan.syntax import nodes as n
-
-_APPLY_OPTIONS = ("rngs", "mutable", "capture_intermediates")
 
 
 def call(frame: Frame, node: n.Expr, callee: Value, arguments: Arguments) -> Value:
     match callee:
         case Named(reference=reference, name="") if isinstance(reference.target, Class):
-            return Instance(reference.target, frame.context.depth)
+            return constructed(reference.target, arguments, frame.context.depth)
         case Named(name=name):
             return _named_call(frame, node, callee, name, arguments)
         case Closure() if not frame.context.depth:
@@ -52,6 +51,8 @@ def call(frame: Frame, node: n.Expr, callee: Value, arguments: Arguments) -> Val
             method := attribute(frame, node, callee, "__call__"), Partial
         ):
             return call(frame, node, method, arguments)
+        case Held(owner=owner, name="replace" | "_replace"):
+            return replaced(owner, arguments, frame.context.depth)
         case Held(owner=owner) if callee.is_linen_apply:
             return _apply_linen(frame, node, owner, arguments)
     return unknown_result(arguments)
@@ -59,20 +60,28 @@ def call(frame: Frame, node: n.Expr, callee: Value, arguments: Arguments) -> Val
 
 def _named_call(frame: Frame, node: n.Expr, callee: Named, name: str, given: Arguments) -> Value:
     first, rest = given.get(0), replace(given, positional=given.positional[1:])
-    if name in FLOWS:
-        return control_flow(frame, node, TRANSFORMS[name], given)
-    if name in TRANSFORMS:
-        if function := first or given.get(None, "fun") or given.get(None, "f"):
-            return wrap(frame, node, TRANSFORMS[name], function, rest)
+    if transform := TRANSFORMATIONS.get(name):
+        if transform.flow:
+            return control_flow(frame, node, transform, transform.flow, given)
+        by_keyword = (given.get(None, keyword) for keyword in transform.function_keywords)
+        if function := first or next(filter(None, by_keyword), None):
+            return wrap(frame, node, transform, function, rest)
         return UNKNOWN if given.is_open else Partial(callee, given)
-    if name in PARTIALS:
+    if name in KNOWN.partials:
         return Partial(first, rest) if first and not given.is_open else UNKNOWN
-    if name in TREE_MAPS and first and frame.context.depth:
+    if name in KNOWN.tree_maps and isinstance(node, n.Call) and not node.keywords:
+        for tree, value in list(written(node, given))[1:]:
+            note_crossing(frame, Code(frame.scope, tree), value, is_tree_map=True)
+    if name in KNOWN.tree_maps and first and frame.context.depth:
         leaves = [at.shaped("array") if isinstance(at, Data) else UNKNOWN for at in rest.positional]
         if not given.keywords:
             leaf = call(frame, node, first, Arguments(tuple(leaves), (), given.is_open))
             return combined([leaf], "tree") or UNKNOWN
-    if name == "builtins.setattr" and isinstance(node, n.Call) and len(given.positional) == 3:
+    if (
+        name == "builtins.setattr"
+        and isinstance(node, n.Call)
+        and len(given.positional) == len(node.args) == 3
+    ):
         store_attribute(frame, node.args[0], given.positional[0], "", given.positional[2])
     if isinstance(node, n.Call):
         return library_call(frame, node, name, given)
@@ -82,7 +91,7 @@ def _named_call(frame: Frame, node: n.Expr, callee: Named, name: str, given: Arg
 def _apply_linen(frame: Frame, node: n.Expr, module: Instance, given: Arguments) -> Value:
     """`module.apply(variables, x)` calls a copy of the module on `x`."""
     if given.get(None, "method") is None:
-        keywords = tuple(at for at in given.keywords if at[0] not in _APPLY_OPTIONS)
+        keywords = tuple(at for at in given.keywords if at[0] not in linen.APPLY_OPTIONS)
         copy = Instance(module.cls, frame.context.depth)
         call(frame, node, copy, Arguments(given.positional[1:], keywords, given.is_open))
     return UNKNOWN

@@ -1,34 +1,22 @@
 """Where the attributes of a class are written, and what they hold."""
 
-import re
-from collections.abc import Iterator
-from functools import cache, cached_property
-from typing import Literal, NamedTuple
-
-from jaxscan.infer import library
 from jaxscan.infer.declared import is_copied
-from jaxscan.infer.library_calls import CONTAINERS, LISTS, makes_arrays
+from jaxscan.infer.library_calls import makes_arrays
 from jaxscan.infer.names import public_name
-from jaxscan.infer.values import NUMPY, UNKNOWN, Collection, Data, Generator, Value
-from jaxscan.semantic.hierarchy import Ancestor, descendants
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.scopes import Class, Function, Module, Scope, Variable
-from jaxscan.semantic.text import code_of, words_in
+from jaxscan.infer.values import NUMPY, UNKNOWN, Container, Data, Generator, Value
+from jaxscan.models import jax, numpy, python
+from jaxscan.models.library import words
+from jaxscan.semantic.attributes import instance_class
+from jaxscan.semantic.hierarchy import descendants
+from jaxscan.semantic.index import calls_of, mentions
+from jaxscan.semantic.reads import memo, memo_property
+from jaxscan.semantic.scopes import Ancestor, Class, Function, Module, Project, Scope, Variable
+from jaxscan.semantic.writes import Write, settings, writes, writes_of
+from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import statements, walk
+from jaxscan.syntax.walk import dotted, last_word, walk
 
-CONSTRUCTORS = library.words("__init__ __post_init__ __new__ __setstate__ __attrs_post_init__")
-_CHANGING = library.MUTATORS | library.words("clear pop popleft remove reverse sort fill")
-_FOREIGN_CALL = re.compile(r"\.(?<!\bself\.)(?<!\)\.)(\w+)\(")
-_FOREIGN_STORE = re.compile(r"\.(?<!\bself\.)(\w++)(?=[\w., ]*=[^=])")
-_FOREIGN_WRITE = re.compile(r"\.(?<!\bself\.)\w++(?:[^\n(]*=|[\[.])")
-
-
-class Write(NamedTuple):
-    scope: Scope
-    statement: n.Stmt
-    kind: Literal["assign", "augment", "mutate"]
-    value: n.Expr | None = None
+CONSTRUCTORS = words("__init__ __post_init__ __new__ __setstate__ __attrs_post_init__")
 
 
 class Family:
@@ -38,27 +26,24 @@ class Family:
         self._state = state
         above = (at for at in cls.mro if isinstance(at, Class))
         self.classes = dict.fromkeys((*above, *descendants(cls)))
-        self.writes = cache(self._writes)
-        self.later_writes = cache(self._later_writes)
-        self.contents = cache(self._contents)
+        self.writes = memo(self._writes)
+        self.later_writes = memo(self._later_writes)
+        self.contents = memo(self._contents)
 
-    @cached_property
+    @memo_property
     def methods_by_name(self) -> dict[str, list[Function]]:
         found: dict[str, list[Function]] = {}
         for method in (method for cls in self.classes for method in cls.methods):
             found.setdefault(method.name, []).append(method)
         return found
 
-    @cached_property
-    def _methods_by_word(self) -> dict[bytes, list[Function]]:
-        found: dict[bytes, list[Function]] = {}
-        for method in (method for cls in self.classes for method in cls.methods):
-            for word in words_in(method.module.text[method.start : method.end]):
-                found.setdefault(word, []).append(method)
-        return found
-
     def _mentioning(self, name: str) -> list[Function]:
-        return self._methods_by_word.get(name.encode(), [])
+        return [
+            method
+            for cls in self.classes
+            for method in cls.functions([name])
+            if method.parent is cls
+        ]
 
     def _writes(self, name: str) -> list[Write]:
         by_method = map(self._state.own_writes, self._mentioning(name))
@@ -68,12 +53,13 @@ class Family:
         return [at for at in self.writes(name) if at.scope not in self.constructors]
 
     def _contents(self, name: str) -> frozenset[Value]:
-        writes = (at for at in self.writes(name) if at.kind == "assign")
         return frozenset(
-            _made(at.scope, at.value) for at in writes if not _updates_itself(at, name)
+            _made(write.scope, write.value if write.how == "assign" else None)
+            for write in self.writes(name)
+            if not (write.is_in_place or write.how == "augment" or _updates_itself(write, name))
         )
 
-    @cached_property
+    @memo_property
     def constructors(self) -> frozenset[Function]:
         """Its constructors, and the private methods that nothing else calls."""
         found: set[Function] = set()
@@ -87,23 +73,20 @@ class Family:
                 for name in called
                 if all(at in found or name not in uses(at) for at in self._mentioning(name))
                 for helper in named[name]
-                if helper not in found and name not in self._state.foreign_calls(helper.module)
+                if helper not in found and not _is_called_from_outside(helper)
             }
         return frozenset(found)
 
 
 class State:
     def __init__(self, project: Project) -> None:
-        self.family = cache(self._family)
-        self.content = cache(self._content)
-        self.has_pytree_below = cache(self._has_pytree_below)
-        self.foreign_bases = cache(self._foreign_bases)
-        self.own_writes = cache(_own_writes)
-        self.uses = cache(_self_uses)
-        self.foreign_calls = cache(lambda module: set(_FOREIGN_CALL.findall(module.text)))
-        self._foreign_stores = cache(lambda module: set(_FOREIGN_STORE.findall(code_of(module))))
-        self._uses_setattr = cache(lambda module: b"setattr" in words_in(code_of(module)))
-        self._outside_writes = cache(_outside_writes)
+        self.family = memo(self._family)
+        self.content = memo(self._content)
+        self.has_pytree_below = memo(self._has_pytree_below)
+        self.foreign_bases = memo(self._foreign_bases)
+        self.own_writes = memo(_own_writes)
+        self.uses = memo(_self_uses)
+        self._outside_writes = memo(_outside_writes)
 
     def _family(self, cls: Class) -> Family:
         """An only child has the same relatives as its parent, so a long line shares one."""
@@ -119,11 +102,15 @@ class State:
 
     def outside_writes(self, cls: Class, name: str) -> list[tuple[n.Expr, Write]]:
         """Those in its module, to a variable that was given a new instance."""
-        found, relatives = self._outside_writes(cls.module).get(name, {}), self.family(cls).classes
+        found, relatives = self._outside_writes(cls.module, name), self.family(cls).classes
         return [at for made, writes in found.items() if made in relatives for at in writes]
 
-    def may_be_set_from_outside(self, cls: Class, name: str) -> bool:
-        return name in self._foreign_stores(cls.module) or self._uses_setattr(cls.module)
+    @staticmethod
+    def may_be_set_from_outside(cls: Class, name: str) -> bool:
+        owners = (owner for _, owner in settings(cls.module, name, on_self=False))
+        return any(dotted(owner) != "self" for owner in owners) or any(
+            mentions(cls.module, ["setattr"])
+        )
 
     def _has_pytree_below(self, cls: Class) -> bool:
         """Whether it or a descendant may be a pytree."""
@@ -138,24 +125,35 @@ class State:
 
 
 def _updates_itself(write: Write, name: str) -> bool:
-    return write.value is not None and f".{name}.at[" in write.scope.source(write.value)
+    """As `self.x = self.x.at[0].set(1)` does."""
+    indexers = (
+        node for node in walk([write.value]) if isinstance(node, n.Attribute) and node.attr == "at"
+    )
+    return any(last_word(indexer.value) == name for indexer in indexers)
+
+
+def _is_called_from_outside(method: Function) -> bool:
+    """Whether its module calls a method of that name other than on `self` or `super()`."""
+    callees = (call.func for _, call in calls_of(method.module, [method.name]))
+    owners = (callee.value for callee in callees if isinstance(callee, n.Attribute))
+    return any(dotted(owner) != "self" and not isinstance(owner, n.Call) for owner in owners)
 
 
 def _made(scope: Scope, expr: n.Expr | None) -> Value:
     """The kind of object that an expression plainly makes."""
     if isinstance(expr, n.List | n.Dict):
-        return Collection("list" if isinstance(expr, n.List) else "dict", (UNKNOWN,), 0)
+        return Container("list" if isinstance(expr, n.List) else "dict", (UNKNOWN,), 0)
     name = public_name(scope, expr.func) if isinstance(expr, n.Call) else ""
     if name == "dataclasses.field" and isinstance(expr, n.Call):
         factory = expr.argument(None, "default_factory")
         name = public_name(scope, factory) if factory else ""
-    if name in CONTAINERS or name in LISTS:
-        return Collection("list" if name in LISTS else "dict", (UNKNOWN,), 0)
-    if name in library.GENERATORS:
+    if name in python.DICT_MAKERS or name in python.LIST_MAKERS:
+        return Container("list" if name in python.LIST_MAKERS else "dict", (UNKNOWN,), 0)
+    if name in python.GENERATORS:
         return Generator(0)
-    if makes_arrays(name) and name.rpartition(".")[2] not in library.SEVERAL_ARRAYS:
+    if makes_arrays(name) and name.rpartition(".")[2] not in jax.SEVERAL_ARRAYS:
         return UNKNOWN if name.startswith(("jax.lax.", "jax.device_put")) else Data("array")
-    return NUMPY if name in library.NUMPY_MAKERS else UNKNOWN
+    return NUMPY if name in numpy.MAKERS else UNKNOWN
 
 
 def _is_receiver(method: Function, expr: n.Expr) -> bool:
@@ -175,47 +173,20 @@ def _self_uses(method: Function) -> frozenset[str]:
 
 def _own_writes(method: Function) -> dict[str, list[Write]]:
     found: dict[str, list[Write]] = {}
-    for scope in (method, *method.functions()):
-        for target, write in _attribute_writes(scope):
-            if _is_receiver(method, target.value):
+    for scope in (method, *method.functions([terms.INNER_DEF])):
+        for write in writes(scope):
+            if (target := write.attribute) and _is_receiver(method, target.value):
                 found.setdefault(target.attr, []).append(write)
     return found
 
 
-def _outside_writes(module: Module) -> dict[str, dict[object, list[tuple[n.Expr, Write]]]]:
-    """By attribute, and by what made the object."""
-    found: dict[str, dict[object, list[tuple[n.Expr, Write]]]] = {}
-    for scope in (module, *module.functions(mentioning=_FOREIGN_WRITE)):
-        for target, write in _attribute_writes(scope):
-            match scope.resolve(target.value).target:
-                case Variable(scope=home, binding=binding) if isinstance(binding.value, n.Call):
-                    made = home.resolve(binding.value.func).target
-                    by_maker = found.setdefault(target.attr, {})
-                    by_maker.setdefault(made, []).append((target.value, write))
+def _outside_writes(module: Module, name: str) -> dict[Class | None, list[tuple[n.Expr, Write]]]:
+    """The writes to an attribute of a variable, by the class that the variable was made from."""
+    found: dict[Class | None, list[tuple[n.Expr, Write]]] = {}
+    for scope, statement in module.statements_using([name]):
+        for write in writes_of(scope, statement):
+            if (target := write.attribute) and target.attr == name:
+                variable = scope.resolve(target.value).target
+                if isinstance(variable, Variable):
+                    found.setdefault(instance_class(variable), []).append((target.value, write))
     return found
-
-
-def _attribute_writes(scope: Scope) -> Iterator[tuple[n.Attribute, Write]]:
-    for at in statements(scope.body):
-        match at:
-            case n.Assign():
-                for target in at.targets:
-                    yield from _targets(target, Write(scope, at, "assign", at.value))
-            case n.AnnAssign(value=n.Expr()):
-                yield from _targets(at.target, Write(scope, at, "assign", at.value))
-            case n.AugAssign():
-                yield from _targets(at.target, Write(scope, at, "augment"))
-            case n.ExprStmt(value=n.Call(func=n.Attribute(value=n.Attribute() as held, attr=name))):
-                if name in _CHANGING:
-                    yield held, Write(scope, at, "mutate")
-
-
-def _targets(target: n.Expr, write: Write) -> Iterator[tuple[n.Attribute, Write]]:
-    match target:
-        case n.Attribute():
-            yield target, write
-        case n.Subscript():
-            yield from _targets(target.value, write._replace(kind="mutate", value=None))
-        case n.Tuple() | n.List():
-            for part in target.elts:
-                yield from _targets(part, write._replace(value=None))

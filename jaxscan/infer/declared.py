@@ -1,29 +1,18 @@
 """What annotations and pytree declarations say about a value."""
 
+from dataclasses import replace
+
 from jaxscan.infer import parameter_use
-from jaxscan.infer.library import ARRAY_TYPES, SCALAR_TYPES
-from jaxscan.infer.names import public_name
+from jaxscan.infer.pytrees.fields import Field
 from jaxscan.infer.pytrees.registry import Registry
-from jaxscan.infer.values import UNKNOWN, Const, Data, Instance, Value
-from jaxscan.semantic.annotations import unquoted
-from jaxscan.semantic.scopes import Class, Function, Scope
-from jaxscan.semantic.text import may_hold_refs
+from jaxscan.infer.pytrees.traits import traits
+from jaxscan.infer.types import NUMERIC, annotation_hint
+from jaxscan.infer.values import UNKNOWN, Arguments, Const, Data, Instance, Value, bounded
+from jaxscan.models.catalog import KNOWN
+from jaxscan.semantic.arguments import Slot, bind
+from jaxscan.semantic.index import refers_to
+from jaxscan.semantic.scopes import Class, Function, Module, Scope
 from jaxscan.syntax import nodes as n
-
-
-def _declared_type(scope: Scope, annotation: n.Expr | None) -> Class | str:
-    """A class of the project, or a public name."""
-    if isinstance(annotation, n.Constant) and str(annotation.value).isidentifier():
-        annotation = unquoted(scope, annotation)
-    if isinstance(annotation, n.Subscript):
-        is_shaped = public_name(scope, annotation.value).startswith("jaxtyping.")
-        if is_shaped and isinstance(annotation.index, n.Tuple):
-            return _declared_type(scope, annotation.index.elts[0])
-        annotation = annotation.value
-    if annotation is None:
-        return ""
-    target = scope.resolve(annotation).target
-    return public_name(scope, annotation) or (target if isinstance(target, Class) else "")
 
 
 def traced_instance(cls: Class, leaves: Data) -> Instance:
@@ -32,14 +21,19 @@ def traced_instance(cls: Class, leaves: Data) -> Instance:
     return Instance(cls, leaves.trace, leaves if is_pytree else None)
 
 
+def may_hold_refs(module: Module) -> bool:
+    """Whether it deals in mutable references, which are often annotated as arrays."""
+    return refers_to(module, KNOWN.mutable_references)
+
+
 def _narrowed(scope: Scope, annotation: n.Expr | None, data: Data) -> Value:
-    declared = _declared_type(scope, annotation)
-    if isinstance(declared, Class):
-        is_shared = data.form == "filtered" and not is_copied(declared)
-        return UNKNOWN if is_shared else traced_instance(declared, data)
-    if declared in ARRAY_TYPES or (data.form == "tree" and declared in SCALAR_TYPES):
+    hint = annotation_hint(scope, annotation)
+    if hint.cls and not hint.is_optional:
+        is_shared = data.form == "filtered" and not is_copied(hint.cls)
+        return UNKNOWN if is_shared else traced_instance(hint.cls, data)
+    if not hint.is_optional and (hint.is_jax or (data.form == "tree" and hint.kind in NUMERIC)):
         return data.shaped("tree" if may_hold_refs(scope.module) else "array")
-    return data if data.form == "tree" and declared != "builtins.str" else UNKNOWN
+    return data if data.form == "tree" and hint.kind != "str" else UNKNOWN
 
 
 def is_copied(cls: Class) -> bool:
@@ -64,11 +58,12 @@ def assumed(function: Function, param: n.Param) -> Value:
         return Instance(function.owner, 0) if function.owner and is_instance else UNKNOWN
     if param.kind in ("*", "**"):
         return UNKNOWN
-    declared = _declared_type(function.parent, param.annotation)
-    if isinstance(declared, Class):
-        return Instance(declared, 0)
-    is_array = declared in ARRAY_TYPES and not may_hold_refs(function.module)
-    return Data("array") if is_array else UNKNOWN
+    hint = annotation_hint(function.parent, param.annotation)
+    if hint.is_optional:
+        return UNKNOWN
+    if hint.cls:
+        return Instance(hint.cls, 0)
+    return Data("array") if hint.is_jax and not may_hold_refs(function.module) else UNKNOWN
 
 
 def default(param: n.Param) -> Value:
@@ -84,3 +79,43 @@ def traced_field(instance: Instance, name: str) -> Value | None:
         if isinstance(owner, Class) and name in owner.annotated:
             return _narrowed(owner, owner.annotated[name].annotation, instance.leaves)
     return UNKNOWN
+
+
+def constructed(cls: Class, arguments: Arguments, depth: int) -> Instance:
+    """A new instance. An immutable record also has the fields that it is given."""
+    if arguments.is_open or all(value is UNKNOWN for value in arguments):
+        return Instance(cls, depth)
+    fields = _record_fields(cls) or ()
+    slots = (
+        Slot(field.name, "keyword-only" if field.kw_only else "positional") for field in fields
+    )
+    given = bind(slots, arguments.positional, dict(arguments.keywords)).named
+    return Instance(
+        cls, depth, fields=tuple((name, bounded(value)) for name, value in given.items())
+    )
+
+
+def replaced(original: Instance, changes: Arguments, depth: int) -> Value:
+    """The result of a record's `replace` or `_replace`."""
+    if changes.is_open or _record_fields(original.cls) is None:
+        return UNKNOWN
+    fields = {**dict(original.fields), **{name: bounded(value) for name, value in changes.keywords}}
+    return replace(original, depth=depth, fields=tuple(fields.items()))
+
+
+def _record_fields(cls: Class) -> list[Field] | None:
+    """Its constructor's fields, if it only stores them and nothing can change them later."""
+    own = traits(cls)
+    is_immutable = own.style in ("tuple", "flax", "equinox") or own.is_frozen
+    if not is_immutable and (registration := cls.project.analysis(Registry).registration(cls)):
+        is_immutable = registration.style in ("flax", "jdc")
+    hooks = ("__init__", "__new__", "__post_init__", "__getattribute__")
+    if not (is_immutable and own.has_known_bases and own.is_as_written) or any(
+        map(cls.find, hooks)
+    ):
+        return None
+    fields = cls.project.analysis(Registry).fields(cls) or []
+    is_plain = all(
+        field.is_known and not (field.converter or field.is_init_var) for field in fields
+    )
+    return [field for field in fields if field.init] if is_plain else None

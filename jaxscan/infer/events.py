@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from jaxscan.infer.values import Instance, Value, Wrapped
+from jaxscan.infer.values import Instance, Pending, Value, Wrapped
 from jaxscan.semantic.scopes import Scope
 from jaxscan.syntax import nodes as n
 
@@ -92,3 +92,11 @@ class StaticArgument(Event):
     argument: n.Expr
     value: Value
     wrapped: Wrapped
+
+
+@dataclass(frozen=True)
+class Crossing(Event):
+    """An object at `node` enters or leaves a transformation, or is given to a tree map."""
+
+    value: Instance | Pending
+    is_tree_map: bool = False

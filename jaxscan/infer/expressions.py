@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from jaxscan.infer import operators
 from jaxscan.infer.calls import call
 from jaxscan.infer.frames import Frame
-from jaxscan.infer.library import UPDATES
 from jaxscan.infer.methods import method_call
 from jaxscan.infer.objects import attribute, inherited_attribute, settled, store_inside
 from jaxscan.infer.values import (
@@ -14,8 +13,8 @@ from jaxscan.infer.values import (
     UNKNOWN,
     Arguments,
     Closure,
-    Collection,
     Const,
+    Container,
     Data,
     Value,
     collect,
@@ -25,6 +24,7 @@ from jaxscan.infer.values import (
     join,
     truth,
 )
+from jaxscan.models import jax
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import children, target_names
 
@@ -66,7 +66,9 @@ def evaluate(frame: Frame, expr: n.Expr) -> Value:
             return _conditional(frame, expr)
         case n.Dict():
             items = [evaluate(frame, item) for item in expr.values]
-            return collect("dict", items, frame.context.depth)
+            keys = tuple(key.value for key in expr.keys if isinstance(key, n.Constant))
+            is_exact = len(set(keys)) == len(items)
+            return collect("dict", items, frame.context.depth, keys if is_exact else None)
         case n.Lambda():
             function = frame.scope.child(expr)
             frame.nested[function] = None
@@ -143,7 +145,7 @@ def _compare(frame: Frame, expr: n.Compare) -> Value:
             frame.concretize(expr, results[0], "branch", "and")
         return operators.inherited(*results)
     left, right = operands
-    if "in" in expr.ops[0] and isinstance(left, Data) and isinstance(right, Collection):
+    if "in" in expr.ops[0] and isinstance(left, Data) and isinstance(right, Container):
         if right.kind in ("tuple", "list") and any(map(is_number, right.items)):
             frame.concretize(expr.left, left, "branch", "in")
     elif isinstance(results[0], Data):
@@ -152,12 +154,14 @@ def _compare(frame: Frame, expr: n.Compare) -> Value:
 
 
 def _comprehension(frame: Frame, expr: n.Comprehension) -> Value:
-    with frame.tentatively(), frame.quietly(False):
+    outside, frame.variables = frame.variables, frame.variables.fork()
+    with frame.quietly(False):
         for clause in expr.clauses:
             bind_loop_target(frame, clause.target, evaluate(frame, clause.iter))
             for condition in clause.ifs:
                 frame.is_quiet |= frame.doubts(test(frame, condition, "if"))
         item = evaluate(frame, expr.element)
+    frame.variables = outside
     if expr.kind == "generator":
         return collect("iterator", [item], frame.context.depth)
     return collect("list" if expr.kind == "list" else "dict", [item], frame.context.depth)
@@ -183,7 +187,7 @@ def index(frame: Frame, owner: Value, expr: n.Expr) -> Value:
             for bound in filter(None, (part.lower, part.upper, part.step)):
                 value = evaluate(frame, bound)
                 # Unlike an array, an object of unknown type may accept a traced slice.
-                if isinstance(owner, Data | Collection) or owner is NUMPY:
+                if isinstance(owner, Data | Container) or owner is NUMPY:
                     frame.concretize(bound, value, "shape", "a slice")
             continue
         value = evaluate(frame, part)
@@ -193,7 +197,7 @@ def index(frame: Frame, owner: Value, expr: n.Expr) -> Value:
         owner = settled(owner)
         if owner is NUMPY:
             frame.concretize(part, value, "index", "a NumPy array")
-        elif isinstance(owner, Collection) and owner.kind != "iterator":
+        elif isinstance(owner, Container) and owner.kind != "iterator":
             frame.concretize(part, value, "index", f"a {owner.kind}")
         elif isinstance(owner, Data) and value.form == "mask":
             frame.concretize(part, value, "mask", "indexing")
@@ -204,8 +208,14 @@ def _subscript(frame: Frame, expr: n.Subscript) -> Value:
     owner = evaluate(frame, expr.value)
     position = index(frame, owner, expr.index)
     match owner, position:
-        case Collection(kind="tuple", items=items), Const(value=int(at)):
+        case Container(kind="tuple", items=items), Const(value=int(at)):
             return items[at] if -len(items) <= at < len(items) else UNKNOWN
+        # Outside a trace, and for a constant, code that is not in sight may well have changed it.
+        case Container(keys=tuple(keys), items=items), Const(value=key) if (
+            owner.depth and key in keys
+        ):
+            entry = items[keys.index(key)]
+            return UNKNOWN if isinstance(entry, Const) else entry
         case Data(), Data():
             return combined([owner, position], "array" if position.is_array else "tree") or UNKNOWN
         case Data(), _:
@@ -219,7 +229,7 @@ def updates(expr: n.Expr) -> tuple[n.Expr, tuple[str, ...]]:
     while isinstance(expr, n.Call):
         match expr.func:
             case n.Attribute(value=n.Subscript(value=n.Attribute(attr="at") as at), attr=name):
-                if name not in UPDATES:
+                if name not in jax.UPDATES:
                     break
                 methods.append(name)
                 expr = at.value
@@ -229,11 +239,26 @@ def updates(expr: n.Expr) -> tuple[n.Expr, tuple[str, ...]]:
 
 
 def _arguments(frame: Frame, expr: n.Call) -> Arguments:
-    values = [evaluate(frame, arg) for arg in expr.args]
-    star = next((at for at, arg in enumerate(expr.args) if type(arg) is n.Starred), None)
-    named = [(keyword.name, evaluate(frame, keyword.value)) for keyword in expr.keywords]
-    keywords = tuple((name, value) for name, value in named if name)
-    return Arguments(tuple(values[:star]), keywords, star is not None or len(named) > len(keywords))
+    positional: list[Value] = []
+    keywords: list[tuple[str, Value]] = []
+    is_open = False
+    for arg in expr.args:
+        value = evaluate(frame, arg.value if isinstance(arg, n.Starred) else arg)
+        if not isinstance(arg, n.Starred):
+            positional += () if is_open else [value]
+        elif isinstance(value, Container) and value.kind == "tuple" and not is_open:
+            positional += value.items
+        else:
+            is_open = True
+    for keyword in expr.keywords:
+        value = evaluate(frame, keyword.value)
+        if keyword.name:
+            keywords.append((keyword.name, value))
+        elif isinstance(value, Container) and value.keys is not None and value.depth:
+            keywords += zip(map(str, value.keys), value.items, strict=True)
+        else:
+            is_open = True
+    return Arguments(tuple(positional), tuple(keywords), is_open)
 
 
 def _call(frame: Frame, expr: n.Call) -> Value:
@@ -244,7 +269,7 @@ def _call(frame: Frame, expr: n.Call) -> Value:
         case n.Subscript(value=n.Attribute(attr="at", value=array), index=position):
             owner = evaluate(frame, array)
             operands = [owner, index(frame, owner, position), *_arguments(frame, expr)]
-            is_update = func.attr in UPDATES and isinstance(owner, Data)
+            is_update = func.attr in jax.UPDATES and isinstance(owner, Data)
             frame.use(*operands)
             return (is_update and combined(operands)) or UNKNOWN
         case n.Call(func=n.Name(id="super"), args=[]):

@@ -1,70 +1,119 @@
-"""Runs functions on abstract values.
+"""Runs functions on abstract values. Each is summarised once for each kind of call."""
 
-Everything that a memoised answer depends on, the remaining fuel included, is part of its key. So
-answers do not depend on the order of the questions, and recursion ends when the fuel does.
-"""
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import NamedTuple
 
-from functools import cache, reduce
-
+from jaxscan.flow.summaries import Summaries
 from jaxscan.infer import declared
 from jaxscan.infer.calls import call
-from jaxscan.infer.entry_points import Hosts
-from jaxscan.infer.events import Entered, Event
+from jaxscan.infer.events import Entered
 from jaxscan.infer.expressions import evaluate
-from jaxscan.infer.frames import CALL_COST, Context, Frame
-from jaxscan.infer.library import TRANSPARENT
+from jaxscan.infer.frames import Context, Events, Frame
 from jaxscan.infer.names import PublicNames, is_sealed, public_name
 from jaxscan.infer.statements import execute
 from jaxscan.infer.values import (
     UNKNOWN,
     Arguments,
     Closure,
-    Const,
+    Environment,
     Named,
     Partial,
     Pending,
     Value,
     Wrapped,
+    collect,
+    is_made_afresh,
     join,
 )
-from jaxscan.models.common import expects_error
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.resolver import External, Namespace, Reference
-from jaxscan.semantic.scopes import Class, Function, Module, Scope, Variable
+from jaxscan.models.catalog import KNOWN
+from jaxscan.models.naming import expects_error
+from jaxscan.semantic.arguments import bind
+from jaxscan.semantic.reads import memo
+from jaxscan.semantic.scopes import (
+    Class,
+    External,
+    Function,
+    Module,
+    Namespace,
+    Project,
+    Reference,
+    Scope,
+    Variable,
+)
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
-Events = dict[Event, None]
+# Recursion can make new callables without end, so they are handed on through this many calls only.
+_MAX_CALLBACKS = 8
+# Whether the code between two offsets is to be run.
+Picker = Callable[[int, int], bool]
+
+
+@dataclass(frozen=True)
+class _Call:
+    function: Function
+    arguments: Arguments
+    context: Context
+    captured: tuple[Value | None, ...]
+    home: object  # tells apart the calls that have defined it
+    outer: Environment | None = field(compare=False)
+
+
+class _Summary(NamedTuple):
+    result: Value
+    events: Events
+
+
+def _share_events(cycle: list[_Summary]) -> list[_Summary]:
+    """Functions that call each other all lead to whatever one of them does."""
+    for summary in cycle[1:]:
+        cycle[0].events.update(summary.events)
+    return [summary._replace(events=cycle[0].events) for summary in cycle]
 
 
 class Interpreter:
+    """`frames.Evaluator` describes the methods that its parts call."""
+
     def __init__(self, project: Project) -> None:
         self._public = project.analysis(PublicNames)
-        self._hosts = project.analysis(Hosts)
-        self._outcomes: dict[object, tuple[Value, Events]] = {}
-        self._global = cache(self._evaluate_global)
-        self._free_names = cache(_free_names)
+        self._summaries = Summaries(self._summarise, _share_events)
+        self._global = memo(self._evaluate_global)
+        self._free_names = memo(_free_names)
+        self._examine_outermost = memo(self._examine_function)
 
-    def examine(self, scope: Module | Class) -> Events:
+    def examine(self, scope: Module | Class, picks: Picker) -> Events:
         """What running the body of a module or class, and each function in it, brings to light."""
         frame = Frame(self, scope, Context())
         frame.is_host = True
         for statement in scope.body:
-            if self._hosts.matters(scope.module, statement):
+            decorators = statement.decorators if isinstance(statement, n.Definition) else ()
+            if picks((*decorators, statement)[0].start, statement.end):
                 execute(frame, [statement])
-        return self._with_nested(frame)
+        return self._with_nested(frame, picks)
 
-    def _with_nested(self, frame: Frame) -> Events:
-        for function in frame.nested:
-            if self._hosts.body_matters(function) and not _expects_errors(function):
-                frame.settled_at = function.start
-                inner = Frame(self, function, Context(), frame)
-                inner.is_host = True
-                for param in function.params:
-                    inner.set(param.name, declared.assumed(function, param))
-                execute(inner, function.body)
-                frame.events.update(self._with_nested(inner))
+    def _with_nested(self, frame: Frame, picks: Picker) -> Events:
+        for inner in frame.nested:
+            if isinstance(inner, Class):
+                frame.events.update(self.examine(inner, picks))
+            elif isinstance(frame.scope, Function):
+                frame.settled_at = inner.start
+                frame.events.update(self._examine_function(inner, frame))
+            elif picks(inner.header.start, inner.end):
+                frame.events.update(self._examine_outermost(inner, None))
         return frame.events
+
+    def _examine_function(self, function: Function, outer: Frame | None) -> Events:
+        """Runs it as an eager call that is not in sight would. A test may fail on purpose."""
+        if any(expects_error(node) for node in walk(function.body) if type(node) is n.Call):
+            return {}
+        frame = Frame(self, function, Context(), outer)
+        frame.is_host = True
+        for param in function.params:
+            frame.set(param.name, declared.assumed(function, param))
+        execute(frame, function.body)
+        return self._with_nested(frame, lambda start, end: True)
 
     def at_rest(self, scope: Scope, expr: n.Expr) -> Value:
         """What an expression stands for, without running the code before it."""
@@ -75,7 +124,6 @@ class Interpreter:
         return evaluate(frame, expr)
 
     def named(self, frame: Frame, reference: Reference) -> Value:
-        """The value of a name that is no local variable."""
         target = reference.target
         name = self._public.of(reference)
         if name or isinstance(target, Module | Class | Namespace | External):
@@ -109,7 +157,7 @@ class Interpreter:
         value: Value = Closure(function, frame if isinstance(frame.scope, Function) else None)
         for decorator in reversed(function.decorators):
             callee = decorator.func if isinstance(decorator, n.Call) else decorator
-            if public_name(frame.scope, callee) not in TRANSPARENT:
+            if public_name(frame.scope, callee) not in KNOWN.passes_arguments:
                 applied = evaluate(frame, decorator)
                 frame.decorating = function
                 with frame.quietly(not isinstance(applied, Named | Partial)):
@@ -119,7 +167,6 @@ class Interpreter:
         return value
 
     def enter(self, frame: Frame, closure: Closure, arguments: Arguments) -> Value:
-        """Calls a function of the project from traced code."""
         if frame.is_quiet:
             return UNKNOWN
         is_local = closure.frame is not None
@@ -132,7 +179,6 @@ class Interpreter:
     def transformed(
         self, outer: Frame, node: n.Expr, context: Context, callee: Value, arguments: Arguments
     ) -> tuple[Value, Events]:
-        """Calls `callee` as a transformation does."""
         frame = Frame(self, outer.scope, context)
         frame.is_transforming = True
         result = call(frame, n.Unparsed(node.start, node.end), callee, arguments)
@@ -140,50 +186,59 @@ class Interpreter:
         return result, frame.events
 
     def force(self, frame: Frame, pending: Pending) -> Value:
-        """The function that a factory returns."""
-        if frame.is_quiet:
-            return UNKNOWN
-        return self._run(pending.callee, pending.arguments, frame.context)[0]
+        return UNKNOWN if frame.is_quiet else self.result_of(pending, frame.context)
+
+    def result_of(self, pending: Pending, context: Context) -> Value:
+        return self._run(pending.callee, pending.arguments, context).result
 
     def _run(
         self, closure: Closure, arguments: Arguments, context: Context, is_transformed: bool = False
-    ) -> tuple[Value, Events]:
+    ) -> _Summary:
         function, outer = closure.function, closure.frame
-        fuel = context.fuel - (1 if outer else CALL_COST)
-        if fuel < 0:
-            return UNKNOWN, {}
+        if any(map(is_made_afresh, arguments)):
+            if context.callbacks == _MAX_CALLBACKS:
+                return _Summary(UNKNOWN, {})
+            context = context._replace(callbacks=context.callbacks + 1)
         captured = tuple(map(outer.get, self._free_names(function))) if outer else ()
         # No function comes out of a transformation, so nothing can see the enclosing call later.
         # Calls that capture the same values then share one run, or nesting would double the work.
         home = outer.depths() if outer and is_transformed else outer
-        key = function, home, arguments, context, captured
-        if key not in self._outcomes:
-            frame = Frame(self, function, context._replace(fuel=fuel), outer)
-            frame.is_quiet = function.is_generator
-            if context.staged:
-                frame.emit(Entered(function, function.header))
-            _bind(frame, function, arguments)
-            if not execute(frame, function.body):
-                frame.results.append(Const(None))
-            is_known = frame.results and not function.is_generator
-            self._outcomes[key] = reduce(join, frame.results) if is_known else UNKNOWN, frame.events
-        return self._outcomes[key]
+        summary = self._summaries.get(_Call(function, arguments, context, captured, home, outer))
+        return summary or _Summary(UNKNOWN, {})
+
+    def _summarise(self, key: _Call) -> _Summary:
+        function = key.function
+        frame = Frame(self, function, key.context, key.outer)
+        frame.is_quiet = function.is_generator
+        if key.context.staged:
+            frame.emit(Entered(function, function.header))
+        _bind(frame, function, key.arguments)
+        execute(frame, function.body)
+        is_known = frame.results and not function.is_generator
+        return _Summary(reduce(join, frame.results) if is_known else UNKNOWN, frame.events)
 
 
 def _bind(frame: Frame, function: Function, arguments: Arguments) -> None:
-    for position, param in enumerate(function.params):
-        value = arguments.get(None if param.kind == "keyword-only" else position, param.name)
-        if value is None or param.kind in ("*", "**"):
-            value = UNKNOWN if arguments.is_open else declared.default(param)
-        frame.set(param.name, declared.parameter(function, param, value))
+    bound, depth = (
+        bind(function.params, arguments.positional, dict(arguments.keywords)),
+        frame.depth,
+    )
+    for param in function.params:
+        if param.name in bound.named:
+            value = declared.parameter(function, param, bound.named[param.name])
+        elif arguments.is_open:
+            value = UNKNOWN
+        elif param.kind == "*":
+            value = collect("tuple", bound.extra_positional, depth)
+        elif param.kind == "**":
+            value = collect(
+                "dict", bound.extra_keywords.values(), depth, tuple(bound.extra_keywords)
+            )
+        else:
+            value = declared.default(param)
+        frame.set(param.name, value)
 
 
 def _free_names(function: Function) -> tuple[str, ...]:
-    used = {at.id for at in walk(function.body, nested=True) if isinstance(at, n.Name)}
+    used = {node.id for node in walk(function.body, nested=True) if isinstance(node, n.Name)}
     return tuple(sorted(used.difference(function.bindings)))
-
-
-def _expects_errors(function: Scope) -> bool:
-    """As a test does with `pytest.raises` or `assertRaises`."""
-    calls = (at for at in walk(function.body) if isinstance(at, n.Call))
-    return function.mentions(["aises"]) and any(map(expects_error, calls))

@@ -1,6 +1,9 @@
 """Calls of JAX, NumPy and the standard library, which are known and never entered."""
 
-from jaxscan.infer import library
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import Literal
+
 from jaxscan.infer.events import Impure, Need
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.operators import element, inherited
@@ -10,8 +13,8 @@ from jaxscan.infer.values import (
     UNKNOWN,
     Arguments,
     Clock,
-    Collection,
     Const,
+    Container,
     Data,
     Form,
     Generator,
@@ -21,17 +24,13 @@ from jaxscan.infer.values import (
     contents,
     is_array,
 )
-from jaxscan.semantic.facts import last_word
+from jaxscan.models import jax, naming, numpy, python
+from jaxscan.models.library import words
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import statements
+from jaxscan.syntax.walk import last_word, statements
 
-CONTAINERS = library.words(
-    """builtins.dict builtins.set collections.defaultdict collections.OrderedDict
-    types.SimpleNamespace"""
-)
-LISTS = library.words("builtins.list collections.deque")
-_CONVERTERS = library.NUMPY_CONVERTERS | library.MATH_CONVERTERS
-_DETACHING = _CONVERTERS - library.words("numpy.arange numpy.int32 numpy.int64 math.factorial")
+_CONVERTERS = numpy.CONVERTERS | python.MATH_CONVERTERS
+_DETACHING = _CONVERTERS - words("numpy.arange numpy.int32 numpy.int64 math.factorial")
 _MAX_RANGE = 16
 
 
@@ -44,8 +43,8 @@ def unknown_result(arguments: Arguments) -> Value:
 def makes_arrays(name: str) -> bool:
     namespace, _, function = name.rpartition(".")
     is_function = function.islower() or function == "PRNGKey"
-    is_static = function in library.NOT_ARRAYS or not is_function
-    return (namespace in library.ARRAY_NAMESPACES and not is_static) or name == "jax.device_put"
+    is_static = function in jax.NOT_ARRAYS or not is_function
+    return (namespace in jax.ARRAY_NAMESPACES and not is_static) or name == "jax.device_put"
 
 
 def library_call(frame: Frame, node: n.Call, name: str, arguments: Arguments) -> Value:
@@ -54,28 +53,37 @@ def library_call(frame: Frame, node: n.Call, name: str, arguments: Arguments) ->
         frame.use(*arguments)
         _require_shapes(frame, node, name, arguments)
         return _array_result(frame, name, arguments)
-    if name in CONTAINERS or name in LISTS:
+    if name in python.DICT_MAKERS or name in python.LIST_MAKERS:
         items = [UNKNOWN] if node.args else arguments
-        return collect("list" if name in LISTS else "dict", items, frame.context.depth)
+        is_exact = name == "builtins.dict" and not (node.args or arguments.is_open)
+        keys = tuple(key for key, _ in arguments.keywords) if is_exact else None
+        kind: Literal["list", "dict"] = "list" if name in python.LIST_MAKERS else "dict"
+        return collect(kind, items, frame.context.depth, keys)
     if name == "jax.device_get" and isinstance(first := arguments.get(0), Data) and first.hidden:
         return first
     if namespace == "builtins":
         return _builtin(frame, node, function, arguments)
-    if name in _CONVERTERS or (namespace in library.SCIPY_MODULES and function.islower()):
+    if name in _CONVERTERS or (namespace in numpy.SCIPY_MODULES and function.islower()):
         _require(frame, node, arguments, "host", f"`{name}`", detaches=name in _DETACHING)
-    elif name in library.NUMPY_SIZED:
+    elif name in numpy.SIZED:
         _require(frame, node, arguments, "shape", f"`{name}`")
     elif source := _host_state(frame, node, name, arguments):
         return source
-    elif function not in library.NOT_ARRAYS:
-        return NUMPY if name in library.NUMPY_MAKERS else unknown_result(arguments)
-    return NUMPY if name in library.NUMPY_MAKERS else inherited(*arguments)
+    elif function not in jax.NOT_ARRAYS:
+        return NUMPY if name in numpy.MAKERS else unknown_result(arguments)
+    return NUMPY if name in numpy.MAKERS else inherited(*arguments)
+
+
+def written(node: n.Call, given: Arguments) -> Iterator[tuple[n.Expr, Value]]:
+    """The positional arguments with their values, up to the first `*`."""
+    visible = takewhile(lambda arg: not isinstance(arg, n.Starred), node.args)
+    return zip(visible, given.positional, strict=False)
 
 
 def _require(
     frame: Frame, node: n.Call, given: Arguments, need: Need, by: str, *, detaches: bool = False
 ) -> None:
-    for arg, value in zip(node.args, given.positional, strict=False):
+    for arg, value in written(node, given):
         frame.concretize(arg, value, need, by, detaches=detaches)
 
 
@@ -83,12 +91,12 @@ def _require_shapes(frame: Frame, node: n.Call, name: str, arguments: Arguments)
     label = f"`{name.rpartition('.')[2]}`"
     if arguments.get(None, "total_repeat_length") or arguments.is_open:
         return
-    wanted = [*library.SHAPE_ARGUMENTS.get(name, ()), (None, "axis"), (None, "shape")]
+    wanted = [*jax.SHAPE_ARGUMENTS.get(name, ()), (None, "axis"), (None, "shape")]
     for position, keyword in wanted if name.startswith("jax.numpy") else wanted[:-2]:
         expr, value = node.argument(position, keyword), arguments.get(position, keyword)
         if expr and value:
             frame.concretize(expr, value, "shape", label)
-    size = library.DATA_DEPENDENT.get(name)
+    size = jax.DATA_DEPENDENT.get(name)
     if size and len(node.args) == 1 and not any(at.name in (size, "x") for at in node.keywords):
         _require(frame, node, arguments, "size", label)
 
@@ -96,7 +104,7 @@ def _require_shapes(frame: Frame, node: n.Call, name: str, arguments: Arguments)
 def _array_result(frame: Frame, name: str, arguments: Arguments) -> Value:
     namespace, _, function = name.rpartition(".")
     data, staged = combined(arguments), frame.context.staged
-    form: Form = "mask" if name in library.MASKS else "array"
+    form: Form = "mask" if name in jax.MASKS else "array"
     # Many functions of `lax` take whole pytrees, and hand constants through.
     if namespace in ("jax.lax", "jax"):
         if not isinstance(first := arguments.get(0), Data):
@@ -104,17 +112,17 @@ def _array_result(frame: Frame, name: str, arguments: Arguments) -> Value:
         form, staged = ("array" if first.is_array else "tree"), staged if first.hidden else 0
     if function == "asarray" and not _is_host_data(arguments.get(0, "a")):
         staged = 0  # an array that JAX has made before the trace is handed through
-    is_several = function in library.SEVERAL_ARRAYS and namespace != "jax.random"
+    is_several = function in jax.SEVERAL_ARRAYS and namespace != "jax.random"
     if is_several or (function == "where" and len(list(arguments)) < 3):
         form = "tree"
     if data is None or function.endswith("_like") or is_several:
         return Data(form, staged, staged)
     hidden = max(data.hidden, staged)
-    return Data(form, max(data.trace, hidden) if function in library.SMOOTH else hidden, hidden)
+    return Data(form, max(data.trace, hidden) if function in jax.SMOOTH else hidden, hidden)
 
 
 def _is_host_data(value: Value | None) -> bool:
-    return value is NUMPY or isinstance(value, Const | Collection)
+    return value is NUMPY or isinstance(value, Const | Container)
 
 
 def _builtin(frame: Frame, node: n.Call, name: str, arguments: Arguments) -> Value:
@@ -128,7 +136,7 @@ def _builtin(frame: Frame, node: n.Call, name: str, arguments: Arguments) -> Val
         case "range":
             _require(frame, node, arguments, "count", "range()")
             return _range(arguments, depth)
-        case "tuple" if isinstance(first, Collection) and first.kind == "tuple":
+        case "tuple" if isinstance(first, Container) and first.kind == "tuple":
             return first
         case "min" | "max" if not is_single and not node.keywords:
             if any(isinstance(value, Data) for value in arguments):
@@ -143,7 +151,7 @@ def _builtin(frame: Frame, node: n.Call, name: str, arguments: Arguments) -> Val
             return combined([first]) or UNKNOWN
         case "enumerate" | "zip" if not arguments.is_open:
             items = [UNKNOWN, element(first)] if name == "enumerate" else map(element, arguments)
-            return Collection("iterator", (collect("tuple", items, depth),), depth)
+            return Container("iterator", (collect("tuple", items, depth),), depth)
         case "isinstance" | "hasattr" if isinstance(first, Data):
             return PROBE
         case "isinstance" | "type" | "hasattr" | "getattr":
@@ -162,14 +170,14 @@ def _range(arguments: Arguments, depth: int) -> Value:
 
 def _host_state(frame: Frame, node: n.Call, name: str, arguments: Arguments) -> Value | None:
     namespace, _, function = name.rpartition(".")
-    if name in library.CLOCKS:
+    if name in python.CLOCKS:
         return Clock(frame.scope, node) if frame.context.staged else UNKNOWN
-    if name in library.GENERATORS:
+    if name in python.GENERATORS:
         seeds = [at for at in arguments if at != Const(None) and not isinstance(at, Clock)]
         return Generator(frame.context.depth if seeds or arguments.is_open else 0)
-    if name in library.SEEDERS and frame.context.staged:
+    if name in python.SEEDERS and frame.context.staged:
         frame.context = frame.context._replace(is_seeded=True)
-    if namespace in library.RANDOM_MODULES and function in library.DRAWS:
+    if namespace in python.RANDOM_MODULES and function in python.DRAWS:
         if frame.context.staged and not _is_seeded(frame, node):
             frame.emit(Impure(frame.scope, node, depth=frame.context.staged))
         return UNKNOWN
@@ -178,10 +186,8 @@ def _host_state(frame: Frame, node: n.Call, name: str, arguments: Arguments) -> 
 
 def _is_seeded(frame: Frame, draw: n.Call) -> bool:
     """Whether the trace has seeded the global generator, perhaps through a helper."""
-    if frame.context.is_seeded or not frame.scope.mentions(["seed"]):
-        return frame.context.is_seeded
     effects = (at.value for at in statements(frame.scope.body) if isinstance(at, n.ExprStmt))
-    return any(
-        isinstance(at, n.Call) and at.start < draw.start and "seed" in (last_word(at.func) or "")
-        for at in effects
+    earlier = (call for call in effects if isinstance(call, n.Call) and call.start < draw.start)
+    return frame.context.is_seeded or any(
+        naming.SEEDER.search(last_word(call.func) or "") for call in earlier
     )

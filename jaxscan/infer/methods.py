@@ -1,10 +1,12 @@
 """The methods of arrays, containers and host random generators."""
 
-from jaxscan.infer import library
 from jaxscan.infer.events import Impure
 from jaxscan.infer.frames import Frame
-from jaxscan.infer.objects import settled, store_inside
-from jaxscan.infer.values import UNKNOWN, Arguments, Collection, Data, Generator, Value, combined
+from jaxscan.infer.library_calls import written
+from jaxscan.infer.objects import forget_contents, settled, store_inside
+from jaxscan.infer.values import UNKNOWN, Arguments, Container, Data, Generator, Value, combined
+from jaxscan.models import jax, python
+from jaxscan.semantic.writes import MUTATORS
 from jaxscan.syntax import nodes as n
 
 
@@ -14,12 +16,12 @@ def method_call(
     """None unless it is such a method."""
     if isinstance(owner, Data):
         return _array_method(frame, node, func, owner, arguments)
-    if func.attr in library.MUTATORS:
+    if func.attr in python.INSERTERS:
         store_inside(frame, func.value, owner, combined(arguments) or UNKNOWN)
-        if isinstance(owner, Collection) and isinstance(func.value, n.Name):
-            frame.set(func.value.id, Collection(owner.kind, (UNKNOWN,), owner.depth))
+    if func.attr in MUTATORS and isinstance(owner, Container):
+        forget_contents(frame, func.value)
     staged = frame.context.staged
-    if staged and func.attr in library.DRAWS:
+    if staged and func.attr in python.DRAWS:
         generator = settled(owner)
         if isinstance(generator, Generator) and generator.depth == 0:
             frame.emit(Impure(frame.scope, node, depth=staged))
@@ -30,19 +32,19 @@ def method_call(
 def _array_method(
     frame: Frame, node: n.Call, func: n.Attribute, array: Data, arguments: Arguments
 ) -> Value | None:
-    if func.attr in library.HOST_METHODS:
+    if func.attr in jax.HOST_METHODS:
         frame.concretize(func.value, array, "cast", f".{func.attr}()")
         return UNKNOWN
     if func.attr == "nonzero" and not node.keywords:
         frame.concretize(func.value, array, "size", "`nonzero`")
     if func.attr == "copy":
         return array
-    if func.attr not in library.ARRAY_METHODS:
+    if func.attr not in jax.ARRAY_METHODS:
         return None
     if axis := node.argument(None, "axis"):
         frame.concretize(axis, arguments.get(None, "axis") or UNKNOWN, "shape", f"`{func.attr}`")
-    for arg, value in zip(node.args, arguments.positional, strict=False):
+    for arg, value in written(node, arguments):
         if func.attr == "reshape":
             frame.concretize(arg, value, "shape", "`reshape`")
-    trace = array.trace if func.attr in library.SMOOTH else array.hidden
+    trace = array.trace if func.attr in jax.SMOOTH else array.hidden
     return Data("array", trace, array.hidden)

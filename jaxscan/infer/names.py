@@ -1,25 +1,30 @@
 """The public name of a library's function, also where that library is the project."""
 
-from functools import cache
-
-from jaxscan.infer.library import ARRAY_NAMESPACES, words
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.resolver import External, Reference
-from jaxscan.semantic.scopes import Class, Function, Module, Scope, Variable
+from jaxscan.models.catalog import KNOWN
+from jaxscan.semantic.reads import memo
+from jaxscan.semantic.scopes import (
+    Class,
+    External,
+    Function,
+    Module,
+    Project,
+    Reference,
+    Scope,
+    Variable,
+)
 from jaxscan.syntax import nodes as n
 
 _NAMESPACES = {
-    "jax": ARRAY_NAMESPACES | words("jax jax.tree jax.tree_util"),
-    "equinox": words("equinox"),
-    "flax": words("flax.linen flax.nnx"),
+    package: frozenset(name for name in KNOWN.namespaces if name.partition(".")[0] == package)
+    for package in {name.partition(".")[0] for name in KNOWN.namespaces}
 }
 
 
 class PublicNames:
     def __init__(self, project: Project) -> None:
         self._resolver = project.resolver
-        self._namespaces = cache(self._find_namespaces)
-        self._exported = cache(self._find_export)
+        self._namespaces = memo(self._find_namespaces)
+        self._exported = memo(self._find_export)
 
     def of(self, reference: Reference) -> str:
         """Empty for the project's own code."""
@@ -38,7 +43,7 @@ class PublicNames:
         if home.parent is not None:
             return ""
         for namespace, module in self._namespaces(home.module):
-            if target.name in module.bindings:
+            if target.name in module.bindings_for(target.name):
                 found = self._resolver.attribute(Reference(module), target.name)
                 if found.target == target:
                     return f"{namespace}.{target.name}"

@@ -1,18 +1,17 @@
 """Reading and writing the attributes of objects."""
 
-import re
+from dataclasses import replace
 
 from jaxscan.infer.class_state import State
 from jaxscan.infer.declared import traced_field
 from jaxscan.infer.events import Kept, Leaked, StateRead
 from jaxscan.infer.frames import Frame
-from jaxscan.infer.library import ARRAY_ATTRIBUTES
 from jaxscan.infer.operators import inherited
 from jaxscan.infer.values import (
     UNKNOWN,
     Arguments,
     Closure,
-    Collection,
+    Container,
     Data,
     Held,
     Instance,
@@ -22,10 +21,11 @@ from jaxscan.infer.values import (
     Wrapped,
     combined,
 )
-from jaxscan.semantic.resolver import External
-from jaxscan.semantic.scopes import Class, Function, Module
-from jaxscan.semantic.text import code_of
+from jaxscan.models import jax
+from jaxscan.semantic.attributes import access
+from jaxscan.semantic.scopes import Class, External, Function, Module
 from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import structure, walk
 
 _PLAIN_BASES = ("abc.", "typing.", "builtins.")
 
@@ -35,10 +35,11 @@ def attribute(frame: Frame, node: n.Expr, owner: Value, name: str) -> Value:
         case Named(reference=reference):
             found = frame.scope.project.resolver.attribute(reference, name)
             return frame.interpreter.named(frame, found)
-        case Data() if name in ARRAY_ATTRIBUTES:
+        case Data() if name in jax.ARRAY_ATTRIBUTES:
             return owner.shaped("array")
         case Instance():
-            return traced_field(owner, name) or _member(frame, node, owner, name)
+            known = next((value for field, value in owner.fields if field == name), None)
+            return known or traced_field(owner, name) or _member(frame, node, owner, name)
     return inherited(owner)
 
 
@@ -55,19 +56,38 @@ def _member(
     frame: Frame, node: n.Expr, owner: Instance, name: str, after: Class | None = None
 ) -> Value:
     member = owner.cls.find(name, after=after)
-    function = member and member.function
-    if function is None:
+    if member is None or member.function is None:
         if frame.context.staged and owner.depth == 0:
-            frame.emit(StateRead(frame.scope, node, owner, name))
+            frame.emit(StateRead(frame.scope, node, replace(owner, fields=()), name))
         return Held(owner, name)
-    method = frame.interpreter.defined(frame, function)
-    if function.kind == "property":
-        if isinstance(method, Closure) and frame.context.depth:
+    method = frame.interpreter.defined(frame, member.function)
+    match access(member, on_instance=True):
+        case "property" if isinstance(method, Closure) and frame.context.depth:
             return frame.interpreter.enter(frame, method, Arguments((owner,)))
-        return UNKNOWN
-    if function.kind == "staticmethod":
-        return method
-    return Partial(method, Arguments((UNKNOWN if function.kind == "classmethod" else owner,)))
+        case "method":
+            return Partial(method, Arguments((owner,)))
+        case "classmethod":
+            return Partial(method, Arguments((UNKNOWN,)))
+        case "function":
+            return method
+    return UNKNOWN
+
+
+def forget_contents(frame: Frame, container: n.Expr) -> None:
+    """A container has changed, so the variable that leads to it no longer says what it holds."""
+    while isinstance(container, n.Subscript | n.Attribute):
+        container = container.value
+    match frame.get(container.id) if isinstance(container, n.Name) else None:
+        case Container(kind=kind, depth=depth) if kind != "tuple":
+            changed: Value = Container(kind, (UNKNOWN,), depth)
+        case Instance() as owner:
+            changed = replace(owner, fields=tuple((name, UNKNOWN) for name, _ in owner.fields))
+        case _:
+            return
+    assert isinstance(container, n.Name)
+    # An inner function may change a container of the call around it.
+    home = frame if container.id in frame.scope.bindings else frame.home(container.id)
+    (home or frame).set(container.id, changed)
 
 
 def settled(value: Value) -> Value:
@@ -93,11 +113,21 @@ def leak(frame: Frame, place: n.Expr, depth: int, value: Value) -> None:
 
 def _is_taken_back(frame: Frame, place: n.Expr, statement: n.Stmt) -> bool:
     """Whether the function empties or restores the place before it ends."""
-    name = re.escape(frame.scope.source(place))
-    undoing = re.compile(
-        rf"(?<![\w.]){name}(?:\.(?:pop|clear)| = None)|\bdel {name}|\bfinally:(?s:.*?)\s{name}\b"
-    )
-    return undoing.search(code_of(frame.scope.module), statement.end, frame.scope.end) is not None
+    undoing: list[n.Node] = []
+    for node in walk(frame.scope.body, nested=True):
+        match node:
+            case n.Call(
+                func=n.Attribute(value=owner, attr="pop" | "popitem" | "popleft" | "clear")
+            ):
+                undoing.append(owner)
+            case n.Assign(value=n.Constant(value=None)):
+                undoing += node.targets
+            case n.Delete():
+                undoing += walk(node.targets)
+            case n.Try():
+                undoing += walk(node.finalbody)
+    wanted = structure(place)
+    return any(node.start >= statement.end and structure(node) == wanted for node in undoing)
 
 
 def store_attribute(frame: Frame, place: n.Expr, owner: Value, name: str, value: Value) -> None:
@@ -106,7 +136,7 @@ def store_attribute(frame: Frame, place: n.Expr, owner: Value, name: str, value:
             frame.emit(Kept(frame.scope, place, value, name))
         case Instance() if frame.context.depth and _stores_plainly(owner.cls, name):
             leak(frame, place, owner.depth, value)
-        case Collection():
+        case Container():
             leak(frame, place, owner.depth, value)
         case Named(name="") | Closure(frame=None) | Wrapped(scope=Module()):
             leak(frame, place, 0, value)
@@ -115,5 +145,5 @@ def store_attribute(frame: Frame, place: n.Expr, owner: Value, name: str, value:
 def store_inside(frame: Frame, container: n.Expr, owner: Value, value: Value) -> None:
     """Anything but a known container may be a mutable reference, or a metric made for this."""
     data = combined([value])
-    if data and data.trace and isinstance(found := settled(owner), Collection):
+    if data and data.trace and isinstance(found := settled(owner), Container):
         leak(frame, container, found.depth, data)

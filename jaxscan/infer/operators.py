@@ -5,8 +5,8 @@ from jaxscan.infer.values import (
     PROBE,
     UNKNOWN,
     Clock,
-    Collection,
     Const,
+    Container,
     Data,
     Form,
     Instance,
@@ -30,7 +30,7 @@ def _is_numeric(value: Value) -> bool:
 
 def _has_own_operators(value: Value) -> bool:
     is_other_constant = isinstance(value, Const) and not is_number(value)
-    return is_other_constant or isinstance(value, Collection | Instance)
+    return is_other_constant or isinstance(value, Container | Instance)
 
 
 def binary(left: Value, op: str, right: Value) -> Value:
@@ -73,19 +73,19 @@ def compare(left: Value, op: str, right: Value) -> Value:
 
 
 def _identity(left: Value, right: Value, expected: bool) -> Value:
-    if right == Const(None) and (isinstance(left, Const | Collection | Instance) or is_array(left)):
+    if right == Const(None) and (isinstance(left, Const | Container | Instance) or is_array(left)):
         return Const((left == right) == expected)
     return inherited(left, right)
 
 
 def element(value: Value) -> Value:
     """What iterating over it gives. A tree may be a dict, whose keys are not traced."""
-    if isinstance(value, Collection) and value.kind in ("tuple", "iterator"):
+    if isinstance(value, Container) and value.kind in ("tuple", "iterator"):
         return value.items[0] if len(set(value.items)) == 1 else UNKNOWN
     return value if is_array(value) else UNKNOWN
 
 
 def unpacked(value: Value, count: int) -> tuple[Value, ...]:
-    if isinstance(value, Collection) and value.kind == "tuple" and len(value.items) == count:
+    if isinstance(value, Container) and value.kind == "tuple" and len(value.items) == count:
         return value.items
     return (value if isinstance(value, Data) else inherited(value),) * count

@@ -1,28 +1,25 @@
 """What the way in which a function uses a parameter says about it."""
 
-import re
-
-from jaxscan.infer.library import SMOOTH, words
 from jaxscan.infer.names import public_name
+from jaxscan.models import jax, naming
+from jaxscan.models.library import words
 from jaxscan.semantic.bindings import END
 from jaxscan.semantic.scopes import Function
 from jaxscan.semantic.surroundings import surroundings
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
-# By convention these are booleans, never containers.
-_FLAG = re.compile(r"(is|use|do|has|should|apply)_\w+|train(ing)?|deterministic|verbose|flag|done")
 _ARITHMETIC = words("- * / ** @ //")
 _ONLY_ARRAYS_HAVE = words("argmax argmin astype max mean min ravel reshape sum")
 _TAKE_LISTS = frozenset(f"jax.numpy.{name}" for name in words("concatenate stack hstack vstack"))
 _TAKE_NUMBERS = frozenset(
-    f"jax.numpy.{name}" for name in SMOOTH - words("array asarray concatenate stack")
+    f"jax.numpy.{name}" for name in jax.SMOOTH - words("array asarray concatenate stack")
 )
 
 
 def is_numeric(function: Function, param: n.Param) -> bool:
     """Whether it is a number or an array, rather than a container."""
-    if _FLAG.fullmatch(param.name) or is_array(function, param):
+    if naming.FLAG.fullmatch(param.name) or is_array(function, param):
         return True
     for node in walk(function.body):
         match node:

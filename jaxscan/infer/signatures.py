@@ -2,8 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from jaxscan.infer.transforms import NAME_OPTION, NUMBER_OPTIONS, axis, literals
-from jaxscan.infer.values import Closure, Const, Partial, Value, Wrapped
+from jaxscan.infer.values import Arguments, Closure, Const, Container, Partial, Value, Wrapped
 from jaxscan.semantic.scopes import Function
 from jaxscan.syntax import nodes as n
 
@@ -69,7 +68,7 @@ def role(
     if transform.kind == "grad":
         chosen = literals(options.get(None, "argnums") or Const(0))
         return "traced" if position in (chosen or ()) else "untouched"
-    if transform.kind == "map" or transform.name == "flax.nnx.scan":
+    if transform.kind == "map" or transform.has_axes:
         entry = axis(options, position)
         if entry == Const(None):
             return "untouched"
@@ -80,9 +79,8 @@ def role(
 def _compiled_role(
     wrapped: Wrapped, known: Signature, position: int | None, name: str | None, is_seen: bool
 ) -> Role:
-    given = (wrapped.options.get(None, option) for option in NUMBER_OPTIONS)
-    numbers = literals(next(filter(None, given), None))
-    names = literals(wrapped.options.get(None, NAME_OPTION))
+    numbers = literals(wrapped.options.get(None, wrapped.transform.static_numbers))
+    names = literals(wrapped.options.get(None, wrapped.transform.static_names))
     if numbers is None or names is None:
         return "unknown"
     # The slip in the options is the cause to report, and not what follows from it.
@@ -104,3 +102,27 @@ def _compiled_role(
     if known.has("*") or not all(map(known.is_required, known.positional)):
         return "unknown"
     return "static" if position - len(listed) in from_end else "traced"
+
+
+def literals(value: Value | None) -> tuple[object, ...] | None:
+    """An option that takes one constant or several. None if it cannot be read."""
+    if value is None or value == Const(None):
+        return ()
+    if isinstance(value, Const):
+        return (value.value,)
+    if isinstance(value, Container) and value.kind in ("tuple", "list"):
+        found = tuple(item.value for item in value.items if isinstance(item, Const))
+        return found if len(found) == len(value.items) else None
+    return None
+
+
+def axis(options: Arguments, position: int | None) -> Value | None:
+    """The entry of `in_axes` for an argument. None if it cannot be read."""
+    axes = options.get(None, "in_axes")
+    if options.is_open:
+        return None
+    if axes is None or position is None:
+        return Const(0)
+    if isinstance(axes, Container):
+        return axes.items[position] if position < len(axes.items) and axes.kind != "dict" else None
+    return axes

@@ -1,101 +1,187 @@
-"""Runs statements: every branch that may be taken, and each loop once."""
+"""Runs statements on abstract values: every branch that may be taken, and each loop once."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import reduce
 
-from jaxscan.infer.entry_points import returns_array
+from jaxscan.flow.variables import Variables, joined
+from jaxscan.flow.walker import Arm, Jump, Loop, Walker
+from jaxscan.infer.declared import may_hold_refs
+from jaxscan.infer.entry_points import EntryPoints
 from jaxscan.infer.events import Discarded, ItemWrite, Kept
 from jaxscan.infer.expressions import binary, bind_loop_target, evaluate, index, test, updates
 from jaxscan.infer.frames import Frame
-from jaxscan.infer.library import words
 from jaxscan.infer.names import is_jax_api
-from jaxscan.infer.objects import leak, settled, store_attribute, store_inside
+from jaxscan.infer.objects import forget_contents, leak, settled, store_attribute, store_inside
 from jaxscan.infer.operators import unpacked
 from jaxscan.infer.values import (
     NUMPY,
     UNKNOWN,
-    Collection,
     Const,
+    Container,
     Data,
     Held,
     Pending,
     Value,
     Wrapped,
+    collect,
+    combined,
     is_array,
     is_number,
     join,
     truth,
 )
-from jaxscan.semantic.facts import last_word
-from jaxscan.semantic.text import may_hold_refs
+from jaxscan.models import jax
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import statements, target_names, walk
+from jaxscan.syntax.walk import last_word, statements, target_names, walk
 
-# How a suite ends: it goes on, leaves the function or the pass of a loop, or raises.
-Exit = Literal["", "leaves", "raises"]
-_CATCHING = words(
-    """BaseException Exception TypeError IndexError JAXTypeError ConcretizationTypeError
-    TracerArrayConversionError TracerBoolConversionError TracerIntegerConversionError"""
-)
-_EVALUATING = words("ensure_compile_time_eval eval_context disable_jit suppress")
+_EVALUATING = jax.EAGER_CONTEXTS | {"suppress"}
+_MAX_FACTORIES = 4  # that return what the next one makes
 
 
-def execute(frame: Frame, body: Sequence[n.Stmt]) -> Exit:
-    for statement in body:
-        frame.statement = statement
-        if ending := _statement(frame, statement):
-            return ending
-    return ""
+@dataclass
+class _Path:
+    variables: Variables[str, Value]
+    is_doubtful: bool = False  # it may well not run under the trace
 
 
-def _statement(frame: Frame, node: n.Stmt) -> Exit:
-    match node:
-        case n.Assign():
-            value = evaluate(frame, node.value)
-            for target in node.targets:
-                _assign(frame, target, value)
-        case n.ExprStmt():
-            _expression(frame, node)
-        case n.Return():
-            frame.results.append(evaluate(frame, node.value) if node.value else Const(None))
-            frame.exits += 1
-            return "leaves"
-        case n.If():
-            return _if(frame, node)
-        case n.AnnAssign(value=n.Expr() as value_expr):
-            _assign(frame, node.target, evaluate(frame, value_expr))
-        case n.AugAssign():
-            _augment(frame, node)
-        case n.Assert():
-            test(frame, node.test, "assert")
-        case n.For() | n.While():
-            _loop(frame, node)
-        case n.With():
-            return _with(frame, node)
-        case n.Try():
-            return _try(frame, node)
-        case n.Match():
-            subject = evaluate(frame, node.subject)
-            if any(type(at) is n.Constant and at.value is not None for at in node.cases[0].values):
-                frame.concretize(
-                    node.subject, subject if is_array(subject) else UNKNOWN, "branch", "match"
-                )
-            _forget(frame, [name for case in node.cases for name in case.captures])
-            suites = [*(case.body for case in node.cases), ()]
-            return _branches(frame, suites, isinstance(subject, Data) or frame.doubts(subject))
-        case n.FunctionDef() | n.DeferredDef():
-            function = frame.scope.child(node)
-            if not is_jax_api(function):
-                frame.nested[function] = None
-                frame.set(node.name, frame.interpreter.decorate(frame, function))
-        case n.ClassDef() if frame.is_host:
-            frame.events.update(frame.interpreter.examine(frame.scope.child(node)))
-        case n.Raise():
-            return "raises"
-        case n.Break() | n.Continue():
-            frame.exits += 1
-            return "leaves"
-    return ""
+def execute(frame: Frame, body: Sequence[n.Stmt]) -> None:
+    """Leaves the frame with its results, and with the variables that it ends with."""
+    walker = _Statements(frame)
+    end = walker.run(body, _Path(frame.variables, frame.is_quiet))
+    if end:
+        frame.results.append(Const(None))
+    exits = [
+        *(jump.state for jump in walker.jumps if jump.kind == "return"),
+        *([end] if end else []),
+    ]
+    if exits:
+        frame.variables = Variables(item for path in exits for item in path.variables.items())
+        frame.is_quiet = exits[-1].is_doubtful
+
+
+class _Statements(Walker[_Path]):
+    def __init__(self, frame: Frame) -> None:
+        super().__init__()
+        self._frame = frame
+        self._guards = 0  # how many blocks around the running code deal with a tracer's error
+        self._doubted: dict[n.Node, bool] = {}  # for each test, whether its arms are doubtful
+        self._iterables: dict[n.For, Value] = {}
+        self._totals: dict[Loop, set[str]] = {}
+
+    def _resume(self, statement: n.Stmt | None, path: _Path) -> Frame:
+        frame = self._frame
+        frame.statement, frame.variables = statement, path.variables
+        frame.is_quiet = path.is_doubtful or self._guards > 0
+        return frame
+
+    def execute(self, statement: n.Stmt, state: _Path) -> bool:
+        frame = self._resume(statement, state)
+        match statement:
+            case n.Assign():
+                value = evaluate(frame, statement.value)
+                for target in statement.targets:
+                    _assign(frame, target, value)
+            case n.ExprStmt():
+                _expression(frame, statement)
+            case n.Return(value=result):
+                frame.results.append(evaluate(frame, result) if result else Const(None))
+            case n.AnnAssign(value=n.Expr() as given):
+                _assign(frame, statement.target, evaluate(frame, given))
+            case n.AugAssign():
+                _augment(frame, statement)
+            case n.For():
+                self._iterables[statement] = evaluate(frame, statement.iter)
+            case n.With():
+                for item in statement.items:
+                    evaluate(frame, item.context)
+                    if item.target:
+                        self.forget(item.target, state)
+            case n.Match(subject=subject, cases=[first, *_]):
+                value = evaluate(frame, subject)
+                constants = (part.value for part in first.values if type(part) is n.Constant)
+                if is_array(value) and any(constant is not None for constant in constants):
+                    frame.concretize(subject, value, "branch", "match")
+                self._doubted[subject] = isinstance(value, Data) or frame.doubts(value)
+            case n.FunctionDef() | n.DeferredDef():
+                function = frame.scope.child(statement)
+                if not is_jax_api(function):
+                    frame.nested[function] = None
+                    frame.set(statement.name, frame.interpreter.decorate(frame, function))
+            case n.ClassDef():
+                frame.nested[frame.scope.child(statement)] = None
+        return True
+
+    def test(self, statement: n.If | n.While | n.Assert, state: _Path) -> bool | None:
+        frame = self._resume(statement, state)
+        tested = test(frame, statement.test, type(statement).__name__.lower())
+        self._doubted[statement.test] = frame.doubts(tested)
+        return truth(tested)
+
+    def fork(self, state: _Path, arm: Arm | None = None) -> _Path:
+        test = arm and arm.test
+        is_doubted = (
+            any(map(_recovers, test.handlers))
+            if isinstance(test, n.Try)
+            else test is not None and self._doubted[test]
+        )
+        return _Path(state.variables.fork(), state.is_doubtful or is_doubted)
+
+    def join(self, states: Sequence[_Path]) -> _Path:
+        paths = [state.variables for state in states]
+        variables = joined(
+            paths, lambda name: reduce(join, (path.get(name, UNKNOWN) for path in paths))
+        )
+        return _Path(variables, any(state.is_doubtful for state in states))
+
+    def merge(self, before: _Path, ends: Sequence[_Path], jumps: Sequence[Jump[_Path]]) -> _Path:
+        """What follows an early exit is as doubtful as the test that leads to that exit."""
+        may_have_left = any(jump.state.is_doubtful and jump.kind != "raise" for jump in jumps)
+        return _Path(self.join(ends).variables, before.is_doubtful or may_have_left)
+
+    def forget(self, target: n.Expr, state: _Path) -> None:
+        frame = self._resume(self._frame.statement, state)
+        for name in target_names(target):
+            frame.set(name.id, UNKNOWN)
+
+    def start_loop(self, loop: Loop, state: _Path) -> _Path:
+        """A constant that the loop changes must not decide its branches."""
+        totals = self._totals[loop] = set()
+        for statement in statements(loop.body):
+            for name in _assigned_names(statement):
+                if isinstance(initial := state.variables.get(name.id), Const):
+                    totals.update([name.id] if is_number(initial) else [])
+                    state.variables.assign(name.id, UNKNOWN)
+        return state
+
+    def take_item(self, loop: n.For, passes: int, state: _Path) -> None:
+        bind_loop_target(self._resume(loop, state), loop.target, self._iterables[loop])
+
+    def repeat(self, loop: Loop, head: _Path, end: _Path, passes: int) -> tuple[_Path, bool]:
+        return end, False
+
+    def finish_loop(self, loop: Loop, states: Sequence[_Path]) -> _Path:
+        """A number to which the loop adds arrays has become one."""
+        after = self.join(states)
+        for name in self._totals[loop]:
+            if isinstance(total := states[-1].variables[name], Data):
+                after.variables.assign(name, total)
+        return after
+
+    @contextmanager
+    def inside(self, statement: n.With | n.Try) -> Iterator[None]:
+        frame = self._frame
+        items = statement.items if isinstance(statement, n.With) else ()
+        managers = (item.context.func for item in items if isinstance(item.context, n.Call))
+        if _EVALUATING.isdisjoint(map(last_word, managers)):
+            yield
+            return
+        outside, frame.context = frame.context, frame.context._replace(staged=0)
+        self._guards += 1
+        yield
+        self._guards -= 1
+        frame.context = outside
 
 
 def _expression(frame: Frame, node: n.ExprStmt) -> None:
@@ -111,12 +197,6 @@ def _expression(frame: Frame, node: n.ExprStmt) -> None:
     evaluate(frame, expr)
 
 
-def _forget(frame: Frame, targets: Sequence[n.Expr | None]) -> None:
-    for target in filter(None, targets):
-        for name in target_names(target):
-            frame.set(name.id, UNKNOWN)
-
-
 def _assign(frame: Frame, target: n.Expr, value: Value) -> None:
     match target:
         case n.Name(id=name):
@@ -126,7 +206,7 @@ def _assign(frame: Frame, target: n.Expr, value: Value) -> None:
             elif isinstance(declaration, n.Global):
                 leak(frame, target, 0, value)
             elif home := frame.home(name):
-                leak(frame, target, home.context.depth, value)
+                leak(frame, target, home.depth, value)
         case n.Tuple(elts=parts) | n.List(elts=parts):
             is_exact = not any(isinstance(part, n.Starred) for part in parts)
             values = unpacked(value if is_exact else UNKNOWN, len(parts))
@@ -142,8 +222,9 @@ def _assign_item(frame: Frame, target: n.Subscript, value: Value) -> None:
     owner = held = evaluate(frame, target.value)
     if isinstance(owner, Held) and isinstance(target.value, n.Attribute):
         owner = settled(owner)
-    elif isinstance(owner, Pending) and returns_array(owner.callee.function):
-        owner = frame.interpreter.force(frame, owner)
+    for _ in range(_MAX_FACTORIES):
+        if isinstance(owner, Pending) and _may_give_array(owner):
+            owner = frame.interpreter.force(frame, owner)
     position = index(frame, UNKNOWN if isinstance(owner, Data) else owner, target.index)
     if isinstance(owner, Data):
         # No list or dict takes such an index.
@@ -160,71 +241,38 @@ def _assign_item(frame: Frame, target: n.Subscript, value: Value) -> None:
     if isinstance(value, Wrapped) and isinstance(held, Held):
         frame.emit(Kept(frame.scope, target, value, held.name))
     store_inside(frame, target.value, owner, value)
+    if isinstance(owner, Container) and owner.keys is not None:
+        _note_entry(frame, target.value, owner, position, value)
+
+
+def _may_give_array(pending: Pending) -> bool:
+    function = pending.callee.function
+    may_return_array = function.project.analysis(EntryPoints).may_give_array
+    return function.parent is function.module and (
+        combined(pending.arguments) is not None or may_return_array(function)
+    )
+
+
+def _note_entry(frame: Frame, holder: n.Expr, owner: Container, key: Value, value: Value) -> None:
+    """Keeps up what is known of a dict's entries, or else drops the variable that leads to it."""
+    if isinstance(holder, n.Name) and isinstance(key, Const):
+        entries = {**dict(zip(owner.keys or (), owner.items, strict=True)), key.value: value}
+        frame.set(holder.id, collect("dict", entries.values(), owner.depth, tuple(entries)))
+    else:
+        forget_contents(frame, holder)
 
 
 def _augment(frame: Frame, node: n.AugAssign) -> None:
     with frame.quietly(isinstance(node.target, n.Subscript)):
         current = evaluate(frame, node.target)
     operand = evaluate(frame, node.value)
-    if isinstance(current, Collection) and current.kind != "tuple":
+    if isinstance(current, Container) and current.kind != "tuple":
         store_inside(frame, node.target, current, operand)
-        _assign(frame, node.target, Collection(current.kind, (UNKNOWN,), current.depth))
+        _assign(frame, node.target, Container(current.kind, (UNKNOWN,), current.depth))
     elif current is NUMPY and isinstance(operand, Data):
         frame.concretize(node.value, operand, "host", "a NumPy array", detaches=True)
     else:
         _assign(frame, node.target, binary(frame, current, node.op, operand))
-
-
-def _if(frame: Frame, node: n.If) -> Exit:
-    tested = test(frame, node.test, "if")
-    if (known := truth(tested)) is not None:
-        return execute(frame, node.body if known else node.orelse)
-    return _branches(frame, [node.body, node.orelse], frame.doubts(tested))
-
-
-def _branches(frame: Frame, suites: Sequence[Sequence[n.Stmt]], is_doubtful: bool) -> Exit:
-    """Runs suites of which one is taken, and keeps what holds after all that go on."""
-    endings: list[Exit] = []
-    outcomes: list[dict[str, Value]] = []
-    leaves_in_doubt = False
-    for suite in suites:
-        exits = frame.exits
-        with frame.tentatively() as changes, frame.quietly(is_doubtful):
-            endings.append(execute(frame, suite))
-            leaves_in_doubt |= frame.is_quiet and frame.exits > exits
-        if not endings[-1]:
-            outcomes.append(changes)
-    for name in {name: None for changes in outcomes for name in changes}:
-        before = frame.variables[name]
-        first, *others = (changes.get(name, before) for changes in outcomes)
-        for other in others:
-            first = join(first, other)
-        frame.set(name, first)
-    frame.is_quiet |= leaves_in_doubt
-    return "" if outcomes else "leaves" if "leaves" in endings else "raises"
-
-
-def _loop(frame: Frame, node: n.For | n.While) -> None:
-    iterable = evaluate(frame, node.iter) if isinstance(node, n.For) else UNKNOWN
-    # A constant that the loop changes must not decide its branches.
-    totals = set()
-    for statement in statements(node.body):
-        for name in _assigned_names(statement):
-            if isinstance(initial := frame.variables.get(name.id), Const):
-                totals.update([name.id] if is_number(initial) else [])
-                frame.set(name.id, UNKNOWN)
-    with frame.tentatively() as changes:
-        if isinstance(node, n.For):
-            bind_loop_target(frame, node.target, iterable)
-        else:
-            test(frame, node.test, "while")
-        if not execute(frame, node.body) and isinstance(node, n.While):
-            frame.statement = node
-            test(frame, node.test, "while")
-    for name_id, value in changes.items():
-        is_total = name_id in totals and isinstance(value, Data)
-        frame.set(name_id, value if is_total else join(frame.variables[name_id], value))
-    _branches(frame, [node.orelse, ()], is_doubtful=False)
 
 
 def _assigned_names(statement: n.Stmt) -> list[n.Name]:
@@ -236,28 +284,7 @@ def _assigned_names(statement: n.Stmt) -> list[n.Name]:
     return []
 
 
-def _with(frame: Frame, node: n.With) -> Exit:
-    for item in node.items:
-        evaluate(frame, item.context)
-    _forget(frame, [item.target for item in node.items])
-    managers = (at.context.func for at in node.items if isinstance(at.context, n.Call))
-    if _EVALUATING.isdisjoint(map(last_word, managers)):
-        return execute(frame, node.body)
-    outside, frame.context = frame.context, frame.context._replace(staged=0)
-    with frame.quietly():
-        ending = execute(frame, node.body)
-    frame.context = outside
-    return ending
-
-
-def _try(frame: Frame, node: n.Try) -> Exit:
-    _forget(frame, [handler.target for handler in node.handlers])
-    suites = [node.body + node.orelse, *(handler.body for handler in node.handlers)]
-    ending = _branches(frame, suites, any(map(_recovers, node.handlers)))
-    return execute(frame, node.finalbody) or ending
-
-
 def _recovers(handler: n.Handler) -> bool:
     """Whether it deals with the error that a misused tracer raises."""
     caught = (last_word(at) for at in walk(filter(None, [handler.type])) if isinstance(at, n.Expr))
-    return handler.type is None or not _CATCHING.isdisjoint(caught)
+    return handler.type is None or not jax.TRACER_ERRORS.isdisjoint(caught)

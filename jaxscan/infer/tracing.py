@@ -1,35 +1,42 @@
-"""The model that the tracing rules ask. Get it through `project.analysis(Tracing)`."""
+"""The one answer to "what is traced?". Get it through `project.analysis(Tracing)`."""
 
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from jaxscan.infer.entry_points import Hosts
-from jaxscan.infer.events import Entered, Event
+from jaxscan.infer.entry_points import EntryPoints, callers, picker
+from jaxscan.infer.events import Crossing, Entered, Event
+from jaxscan.infer.frames import Context
 from jaxscan.infer.interpreter import Interpreter
-from jaxscan.infer.reach import Reach, defined_names
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.scopes import Function, Module, Scope
+from jaxscan.infer.values import Instance, Pending, Value
+from jaxscan.models import jax
+from jaxscan.models.catalog import KNOWN
+from jaxscan.semantic.index import last_words, section_of
+from jaxscan.semantic.reads import memo
+from jaxscan.semantic.scopes import Class, Code, Function, Module, Project, Scope
 from jaxscan.semantic.visibility import enclosing
+from jaxscan.source import terms
+from jaxscan.syntax import nodes as n
 
-_E = TypeVar("_E", bound=Event)
+_Event = TypeVar("_Event", bound=Event)
+_TREE_MAP_WORDS = last_words(KNOWN.tree_maps)
 
 
 class Tracing:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._events = cache(self._examine)
-        self._entered = cache(self._find_entered)
-        self._starting_points = cache(self._find_starting_points)
+        self._interpreter = project.analysis(Interpreter)
+        self._events = memo(self._examine)
+        self._entered = memo(self._find_entered)
+        self._starting_points = memo(self._find_starting_points)
+        self.crossing = memo(self._find_crossing)
 
-    def events(self, module: Module, kind: type[_E]) -> Iterator[_E]:
+    def events(self, module: Module, kind: type[_Event]) -> Iterator[_Event]:
         """What comes to light by running the module's code. It may lie in another module."""
         return (event for event in self._events(module) if isinstance(event, kind))
 
     def _examine(self, module: Module) -> list[Event]:
-        if module.is_stub or not self._project.analysis(Hosts).has_any(module):
-            return []
-        return list(self._project.analysis(Interpreter).examine(module))
+        sections = [] if module.is_stub else self._project.analysis(EntryPoints).of(module)
+        return [] if sections == [] else list(self._interpreter.examine(module, picker(sections)))
 
     def starting_points(self, targets: Sequence[Module]) -> list[Module]:
         """The modules whose events may lie in one of the targets."""
@@ -38,20 +45,60 @@ class Tracing:
     def _find_starting_points(self, targets: tuple[Module, ...]) -> list[Module]:
         modules = self._project.modules.values()
         # With most of the project among the targets, the search would cost more than it saves.
-        if 2 * len(targets) >= len(modules) or not self._project.use_filters:
+        if 2 * len(targets) >= len(modules):
             return list(modules)
-        return self._project.analysis(Reach).callers((at, defined_names(at)) for at in targets)
+        return callers(self._project, ((target, target.exports()) for target in targets))
 
     def is_staged(self, scope: Scope) -> bool:
         """Whether it, or a function around it, is seen to run inside a `jit` or the like."""
         around = enclosing(scope)
         if not around:
             return False
-        callers = self._project.analysis(Reach).callers([(scope.module, [around[-1].name])])
-        return any(not self._entered(module).isdisjoint(around) for module in callers)
+        users = callers(self._project, [(scope.module, [around[-1].name])])
+        return any(not self._entered(module).isdisjoint(around) for module in users)
 
     def is_staged_at_home(self, function: Function) -> bool:
         return function in self._entered(function.module)
 
     def _find_entered(self, module: Module) -> set[Scope]:
         return {event.scope for event in self.events(module, Entered)}
+
+    def _find_crossing(self, cls: Class) -> Code | None:
+        """A place where an instance enters or leaves a transformation that traces all leaves."""
+        # A tree map takes any leaf, but is surely meant to look inside a container.
+        is_container = cls.inherits(jax.CONTAINERS) is not None
+        for module in self._project.modules_using([cls.name]):
+            for event in () if module.is_stub else self._events_near(cls, module, is_container):
+                is_wanted = isinstance(event, Crossing) and (is_container or not event.is_tree_map)
+                if (
+                    isinstance(event, Crossing)
+                    and is_wanted
+                    and self._is_instance(event.value, cls)
+                ):
+                    assert isinstance(event.node, n.Expr)
+                    return Code(event.scope, event.node)
+        return None
+
+    def _events_near(self, cls: Class, module: Module, with_tree_maps: bool) -> Iterable[Event]:
+        """Of only the code that names the class, or a function of the module that may return it."""
+        makers = (
+            function.name
+            for function in module.functions([terms.calls(cls.name)])
+            if function.parent is module and _may_return(function, cls)
+        )
+        is_near = picker(module.sections_using(frozenset({cls.name, *makers})))
+        is_entry = picker(self._project.analysis(EntryPoints).of(module))
+        maps_trees = picker(module.sections_using(_TREE_MAP_WORDS) if with_tree_maps else [])
+        return self._interpreter.examine(
+            module, lambda *span: is_near(*span) and (is_entry(*span) or maps_trees(*span))
+        )
+
+    def _is_instance(self, value: Value, cls: Class) -> bool:
+        if isinstance(value, Pending) and _may_return(value.callee.function, cls):
+            value = self._interpreter.result_of(value, Context())
+        return isinstance(value, Instance) and value.cls is cls
+
+
+def _may_return(function: Function, cls: Class) -> bool:
+    section = section_of(function)
+    return section is None or cls.name in last_words(section.results)

@@ -1,17 +1,15 @@
-"""What an annotation says about a value, as far as JAX cares."""
+"""The one annotation reader: what a type says about a value, as far as JAX cares."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from jaxscan.models import python
+from jaxscan.models.catalog import KNOWN
+from jaxscan.models.library import Kind
 from jaxscan.semantic.annotations import unquoted
-from jaxscan.semantic.facts import last_word
-from jaxscan.semantic.resolver import Reference
-from jaxscan.semantic.scopes import Class, Scope, Variable
+from jaxscan.semantic.scopes import Class, Reference, Scope, Variable
 from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import last_word
 
-Kind = Literal[
-    "array", "number", "int", "bool", "str", "function", "dtype", "enum", "sequence", "mapping",
-    "set", "object",
-]  # fmt: skip
 NUMERIC = ("array", "number", "int", "bool")
 CONTAINERS = ("sequence", "mapping", "set")
 
@@ -22,31 +20,13 @@ class Hint(NamedTuple):
     cls: Class | None = None
     is_optional: bool = False
     is_numpy: bool = False  # an array whose items and sums are plain scalars
+    is_jax: bool = False  # an array that is surely JAX's
 
 
 NOTHING = Hint()
 ARRAY = Hint("array")
-_NAMES: dict[Kind, str] = {
-    "array": "jax.Array jax.numpy.ndarray jax.numpy.DeviceArray jax.core.Tracer numpy.ndarray "
-    "numpy.typing.NDArray jaxtyping.Array jaxtyping.PRNGKeyArray chex.Array chex.ArrayDevice "
-    "chex.ArrayNumpy chex.PRNGKey",
-    "number": "builtins.float builtins.complex numbers.Number numbers.Real numpy.generic "
-    "jax.typing.ArrayLike jaxtyping.ArrayLike chex.Numeric chex.Scalar",
-    "int": "builtins.int numbers.Integral",
-    "bool": "builtins.bool",
-    "str": "builtins.str builtins.bytes pathlib.Path",
-    "function": "typing.Callable collections.abc.Callable types.FunctionType",
-    "dtype": "numpy.dtype jax.numpy.dtype jax.typing.DTypeLike numpy.typing.DTypeLike",
-    "sequence": "builtins.list builtins.tuple typing.List typing.Tuple typing.Sequence "
-    "typing.Iterable collections.abc.Sequence collections.abc.Iterable",
-    "mapping": "builtins.dict typing.Dict typing.Mapping collections.abc.Mapping",
-    "set": "builtins.set builtins.frozenset typing.Set typing.FrozenSet collections.abc.Set",
-}
-_KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
+_KINDS = {name: kind for kind, names in KNOWN.types.items() for name in names}
 _KNOWN = frozenset(_KINDS)
-_NUMPY_ARRAYS = ("numpy.ndarray", "numpy.typing.NDArray", "chex.ArrayNumpy")
-ENUMS = frozenset({"enum.Enum", "enum.StrEnum", "enum.Flag"})
-_NUMERIC_BASES = frozenset({"enum.IntEnum", "enum.IntFlag", "builtins.int", "builtins.float"})
 _WRAPPERS = ("Annotated", "Final", "InitVar", "Static")
 _MAX_DEPTH = 6
 
@@ -54,11 +34,13 @@ _MAX_DEPTH = 6
 def type_hint(scope: Scope, reference: Reference) -> Hint:
     """What the instances of a type are."""
     if name := scope.project.resolver.which(reference, _KNOWN):
-        return Hint(_KINDS[name], is_numpy=name in _NUMPY_ARRAYS)
+        return Hint(
+            _KINDS[name], is_numpy=name in KNOWN.numpy_arrays, is_jax=name in KNOWN.jax_arrays
+        )
     cls = reference.target
-    if not isinstance(cls, Class) or cls.inherits(_NUMERIC_BASES):
+    if not isinstance(cls, Class) or cls.inherits(python.NUMERIC_BASES):
         return NOTHING
-    return Hint("enum" if cls.inherits(ENUMS) else "object", cls=cls)
+    return Hint("enum" if cls.inherits(python.ENUMS) else "object", cls=cls)
 
 
 def annotation_hint(scope: Scope, annotation: n.Expr | None, depth: int = 0) -> Hint:
@@ -110,7 +92,7 @@ def _union(scope: Scope, parts: list[n.Expr], depth: int) -> Hint:
     if len(others) == 1:
         (united,) = others
     elif {at.kind for at in others} == {"array"}:
-        united = ARRAY._replace(is_numpy=True)
+        united = ARRAY._replace(is_numpy=any(hint.is_numpy for hint in others))
     else:
         united = Hint("number") if others and all(at.kind in NUMERIC for at in others) else NOTHING
     return united._replace(is_optional=any(hint.is_optional for hint in hints))

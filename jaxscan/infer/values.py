@@ -8,21 +8,20 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from jaxscan.semantic.resolver import Reference
-from jaxscan.semantic.scopes import Class, Function, Scope
+from jaxscan.flow.variables import Variables
+from jaxscan.models import linen
+from jaxscan.models.library import Transformation
+from jaxscan.semantic.scopes import Class, Function, Reference, Scope
 from jaxscan.syntax import nodes as n
-
-if TYPE_CHECKING:
-    from jaxscan.infer.frames import Frame
-    from jaxscan.infer.transforms import Transform
 
 # "tree" is any pytree of arrays, so perhaps None or a dict. "filtered" is an argument of an
 # Equinox transformation, which traces it only if it is an array.
 Form = Literal["array", "mask", "tree", "filtered"]
+# Values are hashed, so their size is bounded.
 _MAX_ITEMS = 32
-LINEN_MODULE = frozenset({"flax.linen.Module"})
+_MAX_NESTING = 3
 
 
 class Opaque(Enum):
@@ -57,19 +56,21 @@ class Data:
 
 
 @dataclass(frozen=True, slots=True)
-class Collection:
+class Container:
     """The items of a list or dict are those it began with; an iterator has one typical item."""
 
     kind: Literal["tuple", "list", "dict", "iterator"]
     items: tuple[Value, ...]
     depth: int  # where it was made
+    keys: tuple[object, ...] | None = None  # of a dict's items, if they are all constants
 
 
 @dataclass(frozen=True, slots=True)
 class Instance:
     cls: Class
     depth: int  # where it was made, or copied as a pytree
-    leaves: Data | None = None
+    leaves: Data | None = None  # what each leaf is that `fields` does not give
+    fields: tuple[tuple[str, Value], ...] = ()  # of an immutable record
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +82,7 @@ class Held:
 
     @property
     def is_linen_apply(self) -> bool:
-        return self.name == "apply" and self.owner.cls.inherits(LINEN_MODULE) is not None
+        return self.name == "apply" and self.owner.cls.inherits(linen.MODULE) is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,10 +128,54 @@ class Arguments:
         return Arguments(self.positional + later.positional, keywords, later.is_open)
 
 
+class Environment:
+    """The variables of one call, as the functions that it defines see them."""
+
+    def __init__(self, scope: Scope, depth: int, outer: Environment | None) -> None:
+        self.scope, self.depth, self.outer = scope, depth, outer
+        self.variables: Variables[str, Value] = Variables()
+        self.settled_at: int | None = None  # names bound after this offset are unknown
+
+    def get(self, name: str) -> Value | None:
+        """None if the name is for the resolver to find."""
+        frame: Environment | None = self
+        while frame is not None and isinstance(frame.scope, Function):
+            bindings = frame.scope.bindings
+            if name in bindings.outer_names:
+                return UNKNOWN
+            if name in frame.variables:
+                last = bindings[name][-1]
+                is_late = frame.settled_at is not None and last.at > frame.settled_at
+                is_shared = isinstance(last.node, n.Nonlocal)
+                if is_shared or (is_late and len(bindings[name]) > 1):
+                    return UNKNOWN
+                return frame.variables[name]
+            frame = frame.outer
+        return None
+
+    def set(self, name: str, value: Value) -> None:
+        """The names of a module or a class are left to the resolver."""
+        if isinstance(self.scope, Function) and name in self.scope.bindings:
+            self.variables.assign(name, value)
+
+    def home(self, name: str) -> Environment | None:
+        """The enclosing call that has `name` as a variable."""
+        frame = self.outer
+        while frame is not None and (
+            name not in frame.scope.bindings or name in frame.scope.bindings.outer_names
+        ):
+            frame = frame.outer
+        return frame
+
+    def depths(self) -> tuple[int, ...]:
+        """How many traces are open in this call, and in each that encloses it."""
+        return (self.depth, *(self.outer.depths() if self.outer else ()))
+
+
 @dataclass(frozen=True, slots=True)
 class Closure:
     function: Function
-    frame: Frame | None = None
+    frame: Environment | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -153,7 +198,7 @@ class Pending:
 class Wrapped:
     """A transformed function, and the call or decorator that made it."""
 
-    transform: Transform
+    transform: Transformation
     inner: Value
     options: Arguments
     scope: Scope
@@ -165,7 +210,7 @@ Value = (
     Opaque
     | Const
     | Data
-    | Collection
+    | Container
     | Instance
     | Held
     | Named
@@ -179,23 +224,48 @@ Value = (
 
 
 def collect(
-    kind: Literal["tuple", "list", "dict", "iterator"], items: Iterable[Value], depth: int
+    kind: Literal["tuple", "list", "dict", "iterator"],
+    items: Iterable[Value],
+    depth: int,
+    keys: tuple[object, ...] | None = None,
 ) -> Value:
-    """Size and nesting are bounded, since values are hashed."""
-    kept = tuple(UNKNOWN if _is_nested(item) else item for item in items)
+    kept = tuple(map(bounded, items))
     if len(kept) > _MAX_ITEMS:
-        return UNKNOWN if kind == "tuple" else Collection(kind, (UNKNOWN,), depth)
-    return Collection(kind, kept, depth)
+        return UNKNOWN if kind == "tuple" else Container(kind, (UNKNOWN,), depth)
+    return Container(kind, kept, depth, keys)
 
 
-def _is_nested(value: Value) -> bool:
-    return isinstance(value, Collection) and any(type(at) is Collection for at in value.items)
+def parts(value: Value) -> Iterable[Value]:
+    """The items of a container, or the known fields of an instance."""
+    if isinstance(value, Instance):
+        return (field for _, field in value.fields)
+    return value.items if isinstance(value, Container) else ()
+
+
+def bounded(value: Value) -> Value:
+    """The value, as it is kept inside another."""
+    return UNKNOWN if _nesting(value) >= _MAX_NESTING else value
+
+
+def _nesting(value: Value) -> int:
+    if isinstance(value, Held):
+        return _nesting(value.owner)
+    return max((_nesting(part) + 1 for part in parts(value)), default=0)
+
+
+def is_made_afresh(value: Value) -> bool:
+    """Whether it is, or holds, a callable that equals none that another run of its code makes."""
+    if isinstance(value, Closure):
+        return value.frame is not None
+    if isinstance(value, Held):
+        return is_made_afresh(value.owner)
+    return isinstance(value, Partial | Pending | Wrapped) or any(map(is_made_afresh, parts(value)))
 
 
 def contents(values: Iterable[Value]) -> Iterator[Value]:
     """The values, with each collection replaced by its items."""
     for value in values:
-        if isinstance(value, Collection):
+        if isinstance(value, Container):
             yield from contents(value.items)
         else:
             yield value
@@ -220,7 +290,7 @@ def is_array(value: Value | None) -> bool:
 def truth(value: Value) -> bool | None:
     if isinstance(value, Const):
         return bool(value.value)
-    return bool(value.items) if isinstance(value, Collection) and value.kind == "tuple" else None
+    return bool(value.items) if isinstance(value, Container) and value.kind == "tuple" else None
 
 
 def join(first: Value, second: Value) -> Value:
@@ -231,10 +301,21 @@ def join(first: Value, second: Value) -> Value:
         form: Form = "array" if first.is_array and second.is_array else "tree"
         return Data(form, min(first.trace, second.trace), min(first.hidden, second.hidden))
     if (
-        isinstance(first, Collection)
-        and isinstance(second, Collection)
-        and (first.kind, len(first.items)) == (second.kind, len(second.items))
+        isinstance(first, Container)
+        and isinstance(second, Container)
+        and (first.kind, first.keys, len(first.items))
+        == (second.kind, second.keys, len(second.items))
     ):
         items = tuple(map(join, first.items, second.items))
         return replace(first, items=items, depth=max(first.depth, second.depth))
+    if (
+        isinstance(first, Instance)
+        and isinstance(second, Instance)
+        and replace(first, fields=second.fields) == second
+    ):
+        one, other = dict(first.fields), dict(second.fields)
+        fields = (
+            (name, join(one.get(name, UNKNOWN), other.get(name, UNKNOWN))) for name in one | other
+        )
+        return replace(first, fields=tuple(fields))
     return PROBE if PROBE in (first, second) else UNKNOWN

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 from jaxscan.findings import Finding, Fix, Location, Note, Severity
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.scopes import Module, Scope
+from jaxscan.semantic.scopes import Module, Project, Scope
 from jaxscan.settings import Settings
 from jaxscan.source.document import Document
 from jaxscan.syntax import nodes as n

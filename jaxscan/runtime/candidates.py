@@ -1,15 +1,13 @@
 """Decides, from the source alone, which classes are worth importing."""
 
-import re
-
+from jaxscan.checks.pytree.usage import imports_jax
 from jaxscan.infer.pytrees.registration_calls import ExplicitCalls
 from jaxscan.infer.pytrees.registry import Registry
+from jaxscan.infer.types import annotation_hint
 from jaxscan.runtime.outcome import Standing
 from jaxscan.semantic.hierarchy import descendants
-from jaxscan.semantic.resolver import External
-from jaxscan.semantic.scopes import Class
+from jaxscan.semantic.scopes import Class, External
 
-_ABOUT_ARRAYS = re.compile(r"jax|jnp|Array|PyTree|chex|flax|optax|equinox")
 # Importing a test, a build script or a model of another framework would cost much and find nothing.
 _NEVER_REGISTER = {
     *("absl", "click", "distutils", "django", "docutils", "haiku", "keras", "pydantic", "pytest"),
@@ -21,7 +19,7 @@ def standing(cls: Class) -> Standing | None:
     """None if JAX has nothing to add about the class."""
     registry = cls.project.analysis(Registry)
     if registration := registry.registration(cls):
-        is_record = registration.style == "tuple" and not _ABOUT_ARRAYS.search(cls.module.text)
+        is_record = registration.style == "tuple" and not _may_hold_arrays(cls)
         return None if is_record else "registered"
     is_base = any(map(registry.registration, descendants(cls)))
     if registry.status(cls) == "leaf":
@@ -41,4 +39,16 @@ def _looks_registered(cls: Class, registry: Registry) -> bool:
         cls.find("tree_unflatten")
         or registry.discarded(cls)
         or any(map(registry.registration, bases))
+    )
+
+
+def _may_hold_arrays(cls: Class) -> bool:
+    """Whether a named tuple is more than a plain record of a module that never meets JAX."""
+    fields = cls.project.analysis(Registry).fields(cls) or ()
+    hints = (annotation_hint(field.owner, field.annotation) for field in fields)
+    module = cls.module
+    return (
+        imports_jax(module)
+        or "jaxtyping" in module.imported
+        or any(hint.kind == "array" and not hint.is_numpy for hint in hints)
     )

@@ -1,24 +1,22 @@
 """Chooses the classes to ask JAX about, from what the static analysis knows."""
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from jaxscan.checks.pytree.crossings import Usage
 from jaxscan.findings import Location
 from jaxscan.infer.pytrees.registry import Registry
+from jaxscan.infer.tracing import Tracing
 from jaxscan.rules.pytree.non_array_leaf import NonArrayLeaf
 from jaxscan.rules.pytree.unregistered_pytree import UnregisteredPytree
 from jaxscan.runtime.candidates import standing
 from jaxscan.runtime.outcome import Registrar, Target
 from jaxscan.runtime.registrars import deferred_call, registering_site
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.scopes import Class, Function, Module, Scope
+from jaxscan.semantic.scopes import Class, Function, Module, Project, Scope
 from jaxscan.settings import Settings
-
-_RELATIVE_IMPORT = re.compile(r"^\s*from\s+\.", re.MULTILINE)
+from jaxscan.source import terms
+from jaxscan.syntax import nodes as n
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ def select(project: Project, modules: Sequence[Module], settings: Settings) -> S
     reported = set(modules)
     # Asked whether selected or not, so that the choice of rules changes no verdict.
     rules = [rule(settings, frozenset()) for rule in (NonArrayLeaf, UnregisteredPytree)]
-    usage = project.analysis(Usage)
+    tracing = project.analysis(Tracing)
     targets, places = [], {}
     for module in project.modules.values():
         if not module.path.endswith(".py") or not module.classes:
@@ -54,7 +52,7 @@ def select(project: Project, modules: Sequence[Module], settings: Settings) -> S
         for cls in {cls.qualname: cls for cls in module.classes}.values():
             place = Place(cls.location, cls.qualname, module in reported)
             places[root, f"{name}.{cls.qualname}"] = place
-            is_traced = cls.qualname in suspects and usage.crossing(cls) is not None
+            is_traced = cls.qualname in suspects and tracing.crossing(cls) is not None
             if place.is_reported and (target := _target(cls, is_traced)):
                 targets.append(target)
     return Selection(Path(project.root.folder), targets, places)
@@ -80,7 +78,8 @@ def _importable(module: Module) -> tuple[Path, str]:
     """The import root and the dotted name. A relative import shows a package with no `__init__`."""
     folder = module.project.root.folder
     is_loose = module.import_root == os.path.dirname(module.path) != folder
-    if is_loose and _RELATIVE_IMPORT.search(module.text):
+    imports = (statement for _, statement in module.statements_using([terms.IMPORT]))
+    if is_loose and any(isinstance(node, n.ImportFrom) and node.level for node in imports):
         return Path(folder), ".".join(Path(module.path).relative_to(folder).with_suffix("").parts)
     return Path(module.import_root), module.name
 

@@ -1,11 +1,11 @@
 """Where each name of one scope is bound, and which bindings can reach a use."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import blocks, dotted, own_expressions, target_names, walk
+from jaxscan.syntax.walk import assigned_pairs, blocks, dotted, own_expressions, target_names, walk
 
 Span = tuple[int, int]
 BindingKind = Literal["import", "definition", "assignment", "parameter", "comprehension", "other"]
@@ -18,6 +18,10 @@ class Context(NamedTuple):
     loop: Span | None = None  # the outermost loop
     type_checking: bool = False  # under `if TYPE_CHECKING:`
     fallback: bool = False  # in an `except` clause
+
+
+# Of a binding that another function may make at any time.
+ANYWHERE = Context(block=(0, 0), loop=_EVERYWHERE)
 
 
 class Binding(NamedTuple):
@@ -46,8 +50,14 @@ def bound_name(alias: n.Alias) -> str:
 class Bindings(dict[str, list[Binding]]):
     """In source order. A star import is kept under the name `*`."""
 
-    def __init__(self, text: str, params: Sequence[n.Param], body: Sequence[n.Stmt]) -> None:
-        self._text = text
+    def __init__(
+        self,
+        params: Sequence[n.Param],
+        body: Sequence[n.Stmt],
+        may_bind_inside: Callable[[n.Stmt], bool],
+    ) -> None:
+        """`may_bind_inside` spares the walk for statements with no comprehension and no `:=`."""
+        self._may_bind_inside = may_bind_inside
         self.outer_names: dict[str, n.Global | n.Nonlocal] = {}
         self.in_comprehensions: dict[str, list[Binding]] = {}
         # For each binding, the first offset that it or a later one of its name can reach.
@@ -77,21 +87,16 @@ class Bindings(dict[str, list[Binding]]):
             self.add(name.id, Binding("other", node, at, context))
 
     def _assign(self, target: n.Expr, value: n.Expr, node: n.Stmt, context: Context) -> None:
-        match target, value:
-            case n.Name(), _:
-                self.add(target.id, Binding("assignment", node, node.end, context, value))
-            case n.Tuple(elts=names), n.Tuple(elts=values) if len(names) == len(values) and not any(
-                isinstance(part, n.Starred) for part in names + values
-            ):
-                for name, part in zip(names, values, strict=True):
-                    self._assign(name, part, node, context)
-            case _:
-                self._targets(target, node, node.end, context)
+        if isinstance(target, n.Name):
+            self.add(target.id, Binding("assignment", node, node.end, context, value))
+        else:
+            self._targets(target, node, node.end, context)
 
     def _suite(self, body: Sequence[n.Stmt], context: Context) -> None:
         for statement in body:
             self._statement(statement, context)
-            self._expressions(statement, context)
+            if self._may_bind_inside(statement):
+                self._expressions(statement, context)
             for suite in filter(None, blocks(statement)):
                 self._suite(suite, _inside(statement, suite, context))
 
@@ -104,8 +109,8 @@ class Bindings(dict[str, list[Binding]]):
                     binding = Binding("import", node, node.end, context, alias=alias)
                     self.add(bound_name(alias), binding)
             case n.Assign():
-                for target in node.targets:
-                    self._assign(target, node.value, node, context)
+                for target, value in assigned_pairs(node):
+                    self._assign(target, value, node, context)
             case n.AnnAssign(value=n.Expr() as value) | n.TypeAlias(value=value):
                 self._assign(node.target, value, node, context)
             case n.AugAssign():
@@ -130,17 +135,14 @@ class Bindings(dict[str, list[Binding]]):
                 self.outer_names.update(dict.fromkeys(node.names, node))
 
     def _expressions(self, node: n.Stmt, context: Context) -> None:
-        """Names bound by `:=` and comprehensions. The text spares most statements the walk."""
-        for root in own_expressions(node):
-            source = self._text[root.start : root.end]
-            for inner in walk([root]) if "for" in source or ":=" in source else ():
-                if isinstance(inner, n.NamedExpr):
-                    self._targets(inner.target, inner, inner.end, context._replace(block=(0, 0)))
-                elif isinstance(inner, n.Comprehension):
-                    inside = context._replace(block=(inner.start, inner.end))
-                    for clause in inner.clauses:
-                        for name in target_names(clause.target):
-                            self.add(name.id, Binding("comprehension", clause, 0, inside))
+        for inner in walk(own_expressions(node)):
+            if type(inner) is n.NamedExpr:
+                self._targets(inner.target, inner, inner.end, context._replace(block=(0, 0)))
+            elif type(inner) is n.Comprehension:
+                inside = context._replace(block=(inner.start, inner.end))
+                for clause in inner.clauses:
+                    for name in target_names(clause.target):
+                        self.add(name.id, Binding("comprehension", clause, 0, inside))
 
 
 def _inside(statement: n.Stmt, suite: tuple[n.Stmt, ...], context: Context) -> Context:

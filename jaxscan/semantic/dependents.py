@@ -1,153 +1,189 @@
-"""What the rest of a project does with a module. Read from the text, erring toward more."""
+"""What the rest of a project does with a module's names. In doubt it holds a fix back."""
 
-import os
 import re
-import sys
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
+from collections.abc import Iterator
 from pathlib import PurePath
+from typing import NamedTuple
 
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.scopes import Module
-from jaxscan.semantic.text import Texts, code_of
-from jaxscan.source.folders import ancestors
+from jaxscan.semantic.index import calls_of, chain_end, nodes_using, spells, words_in
+from jaxscan.semantic.reads import memo, memo_property
+from jaxscan.semantic.scopes import Module, Project, Scope
+from jaxscan.semantic.writes import writes_of
+from jaxscan.source import terms
 from jaxscan.source.reading import is_notebook
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import dotted, last_word, walk
 
-_IMPORT = re.compile(r"^[ \t]*(?:from +(\w+)[\w.]* +import\b|import +([\w., ]+))", re.MULTILINE)
 # A line of a doctest, or a magic that Jupytext or Databricks keeps as a comment.
-_CODE_IN_PROSE = re.compile(r"(?:>>> |\.\.\. |# (?:MAGIC |%(?!% )))(.*)")
-_RUNS_A_FILE = re.compile(
-    r"(?:^\s*run (?=[\w./-])|%run |\b(?:run_path|exec|execfile)\()(.*)", re.MULTILINE
-)
-_OWN_NAMESPACE = re.compile(
-    r"\bglobals\(\)(?:\[|\.get\()|\bgetattr\(\s*sys\.modules\[__name__|(?<![\w.])(?<!def )eval\("
-)
-_COMPUTED_PATCH = re.compile(r"\b(?:patch|setattr)\([^,)]*(?:\}|\+\s*[\"'])\.(\w+)[\"']")
-_SETS_A_MODULE = re.compile(
-    r"modules(?:\[.*\]\s*=(?!=)|\.(?:update|setdefault)\()|(?:dict|setitem)\(\s*\S?sys\.modules"
-)
+_CODE_IN_PROSE = re.compile(r"(?:>>> |\.\.\. |# (?:MAGIC |(?=%(?!% ))))(.*)")
+_RUN_MAGIC = re.compile(r"(?:^\s*run (?=[\w./-])|%run )(.*)")
+_FILE_NAME = re.compile(r"[\w-]+")
+_COMPUTED_OWNER = re.compile(r"(?:\}|\+\s*[\"'])\.(\w+)[\"']+$")
+_RUN_FILES = ("run_path", "exec", "execfile")
+_ANY = "*"
 
 
-def _packages_of(module: Module) -> Iterator[str]:
-    """Its own stem and those of the packages around it, as `ImportPaths` gives them."""
-    return ancestors(os.path.splitext(module.path)[0])
+class _Reached(NamedTuple):
+    """The names of one module that others take, and those that they may replace."""
+
+    taken: set[str]
+    replaced: set[str]
+
+
+def with_notebooks(project: Project, term: str) -> list[Module]:
+    """The modules that may have the term, and the notebooks, whose magics the index leaves out."""
+    found = set(project.modules_using([term]))
+    return [
+        module for module in project.modules.values() if module in found or is_notebook(module.path)
+    ]
+
+
+def _unparsed_code(module: Module) -> list[str]:
+    """Its doctests and magics. The parser skips them, so they can only be read as text."""
+    return [*module.document.masked_lines(), *_CODE_IN_PROSE.findall(module.text)]
+
+
+def _stem(module: Module) -> str:
+    return module.name.rpartition(".")[2]
 
 
 class Dependents:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._imported_by = cache(self._find_imported)
-        self._mentions = cache(self._find_mentions)
-        self.is_swapped = cache(self._is_swapped)
+        self._reached = memo(self._find_reached)
 
-    @cached_property
-    def _members(self) -> dict[str, list[Module]]:
-        members = defaultdict(list)
-        for module in self._project.modules.values():
-            for stem in _packages_of(module):
-                members[stem].append(module)
-        return members
+    @memo_property
+    def _unparsed(self) -> list[tuple[Module, str]]:
+        modules = with_notebooks(self._project, terms.CODE_IN_PROSE)
+        return [(module, line) for module in modules for line in _unparsed_code(module)]
 
-    @cached_property
-    def _stems_by_name(self) -> dict[str, list[str]]:
-        stems = defaultdict(list)
-        for stem in self._members:
-            stems[os.path.basename(stem)].append(stem)
-        return stems
+    def _find_reached(self, module: Module) -> _Reached:
+        stem, reached = _stem(module), _Reached(set(), set())
+        for other in self._project.modules_using([stem]):
+            aliases = (node for _, node in nodes_using(other, [stem]) if isinstance(node, n.Alias))
+            names = {
+                stem,
+                *(alias.asname or stem for alias in aliases if chain_end(alias.name) == stem),
+            }
+            for _, node in nodes_using(other, names):
+                _note_reach(node, names, reached)
+        readers = {other for other, line in self._unparsed if stem in words_in(line)}
+        for other, line in self._unparsed:
+            if other in readers:
+                reached.taken.update(words_in(line), [_ANY] if "import *" in line else ())
+        return reached
 
-    def _find_imported(self, module: Module) -> set[str]:
-        """The stems of the project's top-level packages and modules that it imports."""
-        paths = (path for found in _IMPORT.findall(module.text) for path in "".join(found).split())
-        names = {part.partition(".")[0] for path in paths for part in path.split(",")}
-        imports, folder = self._project.imports, os.path.dirname(module.path)
-        stems: set[str] = set()
-        for name in names & self._stems_by_name.keys():
-            if found := imports.find_top(folder, name):
-                stems.add(found)
-            elif name not in sys.stdlib_module_names and name != "jax":
-                # It may come from any folder of scripts, through a link or `sys.path`.
-                stems.update(filter(self._lies_at_the_top, self._stems_by_name[name]))
-        return stems
-
-    def _lies_at_the_top(self, stem: str) -> bool:
-        imports, folder = self._project.imports, os.path.dirname(stem)
-        return imports.find_top(folder, os.path.basename(stem)) == stem
-
-    def loaded_by(self, modules: Iterable[Module]) -> set[Module]:
-        """All that running them may import. A package counts as a whole."""
-        queue = list(modules)
-        stems: set[str] = set()
-        for module in queue:
-            new = self._imported_by(module) - stems
-            stems |= new
-            queue += (member for stem in new for member in self._members[stem])
-        return {member for stem in stems for member in self._members[stem]}
-
-    def _find_mentions(self, module: Module) -> list[tuple[Module, str]]:
-        """Each module that names this one, with a pattern for the names that it knows it by."""
-        stem = module.name.rpartition(".")[2]
-        renamed = re.compile(rf"{re.escape(stem)}\s+as\s+(\w+)")
-        return [
-            (other, rf"\b(?:{'|'.join([re.escape(stem), *renamed.findall(other.text)])})")
-            for other in self._project.analysis(Texts).users.get(stem.encode(), ())
-        ]
-
-    @cached_property
+    @memo_property
     def _run_as_files(self) -> set[str]:
         """The words of each `%run` or `exec`, which hands all of a file's names to its runner."""
-        lines = (
-            line
-            for module in self._project.modules.values()
-            for line in (module.document.masked_lines() if is_notebook(module.path) else ())
+        arguments = [found for _, line in self._unparsed for found in _RUN_MAGIC.findall(line)]
+        arguments += (scope.source(call) for scope, call in self._calls_of(*_RUN_FILES))
+        arguments += (
+            line for _, line in self._unparsed if any(f"{word}(" in line for word in _RUN_FILES)
         )
-        texts = [*lines, *map(code_of, self._project.modules_mentioning(["run_path", "exec"]))]
-        texts += (
-            module.text for module in self._project.modules.values() if " %run " in module.text
+        return {word for argument in arguments for word in _FILE_NAME.findall(argument)}
+
+    def _calls_of(self, *words: str) -> Iterator[tuple[Scope, n.Call]]:
+        return (
+            found
+            for module in self._project.modules_using(map(terms.calls, words))
+            for found in calls_of(module, words)
         )
-        arguments = (found for text in texts for found in _RUNS_A_FILE.findall(text))
-        return {word for found in arguments for word in re.findall(r"[\w-]+", found)}
 
     def is_imported_elsewhere(self, module: Module, name: str) -> bool:
         """Or taken as an attribute, perhaps under a computed name, or by running the file."""
-        imported = rf"[\s\\]+import\b(?:\s*\([^)]*|(?:\\\n|.)*)(?:\b{name}\b|\*)"
-        taken = rf"(?:{imported}|\.(?:{name}|__dict__)\b|,\s*[\"']{name}\b)"
-        return PurePath(module.path).stem in self._run_as_files or any(
-            re.search(
-                rf"{stem}{taken}|(?:getattr|vars)\([\w.]*{stem}(?:\)|, *[^\s\"'])", other.text
-            )
-            for other, stem in self._mentions(module)
-        )
+        is_run = PurePath(module.path).stem in self._run_as_files
+        return is_run or not self._reached(module).taken.isdisjoint([name, _ANY])
 
     def may_be_imported(self, module: Module) -> bool:
         """Whether it is more than a script, so that a setting or a stranger may name its names."""
-        return "." in module.name or any(other is not module for other, _ in self._mentions(module))
+        stem = frozenset({_stem(module)})
+        others = (other for other in self._project.modules_using(stem) if other is not module)
+        lines = (line for other, line in self._unparsed if other is not module)
+        return (
+            "." in module.name
+            or any(spells(other, stem) for other in others)
+            or any(_stem(module) in words_in(line) for line in lines)
+        )
 
     def is_used_unseen(self, module: Module, name: str) -> bool:
         """Whether another module, a doctest, a magic or `globals()` may use one of its names."""
         word = re.compile(rf"(?<![\w.]){re.escape(name)}\b")
-        unparsed = [*module.document.masked_lines(), *_CODE_IN_PROSE.findall(module.text)]
         is_exported = "__init__." in module.path or self.is_imported_elsewhere(module, name)
-        is_looked_up = _OWN_NAMESPACE.search(code_of(module)) is not None
-        return is_exported or is_looked_up or any(map(word.search, unparsed))
+        nodes = (node for _, node in nodes_using(module, ["globals", "modules", "eval"]))
+        is_looked_up = any(map(_reads_own_namespace, nodes))
+        return is_exported or is_looked_up or any(map(word.search, _unparsed_code(module)))
 
-    def _is_swapped(self, module: Module, name: str) -> bool:
+    def is_swapped(self, module: Module, name: str) -> bool:
         """As by `ops.jnp = numpy` or `mock.patch("ops.jnp")`, for the name `jnp` of `ops`."""
-        swap = rf"(?:\.{name}(?:[\"']|\s*=(?!=))|,\s*(?:[\"']{name}[\"']|{name}=))"
-        return name in self._patched_anywhere or any(
-            re.search(stem + swap, code_of(other)) for other, stem in self._mentions(module)
-        )
+        return name in self._patched_anywhere or name in self._reached(module).replaced
 
-    @cached_property
+    @memo_property
     def _patched_anywhere(self) -> set[str]:
         """Names that are patched in a module whose own name is computed."""
-        modules = self._project.modules_mentioning(["patch(", "setattr("])
-        return {name for module in modules for name in _COMPUTED_PATCH.findall(code_of(module))}
+        paths = (
+            scope.source(call.args[0])
+            for scope, call in self._calls_of("patch", "setattr")
+            if call.args
+        )
+        return {name for path in paths for name in _COMPUTED_OWNER.findall(path)}
 
-    @cached_property
+    @memo_property
     def fakes_jax(self) -> bool:
         """Whether tests or a build of the docs put a stand-in for JAX into `sys.modules`."""
-        texts = map(code_of, self._project.modules_mentioning(["sys.modules"]))
+        quoted = [terms.quotes("jax")]
         return any(
-            _SETS_A_MODULE.search(code) and re.search("[\"']jax[\"']", code) for code in texts
+            any(
+                isinstance(node, n.Constant) and node.value == "jax"
+                for _, node in nodes_using(module, quoted)
+            )
+            and _sets_a_module(module)
+            for module in self._project.modules_using(quoted)
         )
+
+
+def _note_reach(node: n.Node, names: set[str], reached: _Reached) -> None:
+    """`names` are those under which the node's module knows the module in question."""
+    match node:
+        case n.ImportFrom(module=source) if chain_end(source) in names:
+            reached.taken.update(alias.name for alias in node.names)
+        case n.Attribute(value=owner, attr=name) if last_word(owner) in names:
+            reached.taken.add(_ANY if name == "__dict__" else name)
+        case n.Assign(targets=targets):
+            places = (place for place in walk(targets) if isinstance(place, n.Attribute))
+            reached.replaced.update(
+                place.attr for place in places if last_word(place.value) in names
+            )
+        case n.Constant(value=str(text)) if not names.isdisjoint(parts := words_in(text)):
+            reached.taken.update(parts, [_ANY] if "import *" in text else ())
+            reached.replaced.update(parts[-1:] if names.intersection(parts[-2:-1]) else ())
+        case n.Call(args=[owner, *rest]) if last_word(owner) in names or (
+            isinstance(owner, n.Constant) and chain_end(str(owner.value)) in names
+        ):
+            given = [str(arg.value) for arg in rest[:1] if isinstance(arg, n.Constant)]
+            reached.replaced.update(
+                given, filter(None, (keyword.name for keyword in node.keywords))
+            )
+            reached.taken.update(given or [_ANY] * (last_word(node.func) in ("getattr", "vars")))
+
+
+def _reads_own_namespace(node: n.Node) -> bool:
+    match node:
+        case (
+            n.Subscript(value=n.Call(func=n.Name(id="globals")))
+            | n.Attribute(value=n.Call(func=n.Name(id="globals")), attr="get")
+            | n.Call(func=n.Name(id="eval"))
+            | n.Call(func=n.Name(id="getattr"), args=[n.Subscript(index=n.Name(id="__name__")), *_])
+        ):
+            return True
+    return False
+
+
+def _sets_a_module(module: Module) -> bool:
+    changes = (
+        write for found in module.statements_using(["modules"]) for write in writes_of(*found)
+    )
+    tables = (call.args[0] for _, call in calls_of(module, ["dict", "setitem"]) if call.args)
+    return any(
+        write.is_in_place and last_word(write.place) == "modules" for write in changes
+    ) or any("sys.modules" in (dotted(table), getattr(table, "value", None)) for table in tables)

@@ -2,93 +2,78 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from functools import cache, cached_property
-from typing import TYPE_CHECKING, NamedTuple
 
-from jaxscan.semantic.bindings import END, Binding, reaching
-from jaxscan.semantic.facts import last_word
-from jaxscan.semantic.resolver import External, Reference
-from jaxscan.semantic.scopes import Class, Function, Module, Scope, Variable
+from jaxscan.semantic.bindings import END, reaching
+from jaxscan.semantic.reads import Answers, Recording, memo
+from jaxscan.semantic.scopes import (
+    Ancestor,
+    Class,
+    External,
+    Member,
+    Project,
+    Reference,
+    Scope,
+    UnknownBase,
+    Variable,
+)
+from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
 
-if TYPE_CHECKING:
-    from jaxscan.semantic.project import Project
-
-
-class UnknownBase(NamedTuple):
-    """A base that is computed, or whose name does not resolve."""
-
-    scope: Scope
-    expr: n.Expr
-
-
-Ancestor = Class | External | UnknownBase
-_NAMED_TUPLE_FACTORIES = frozenset({"collections.namedtuple", "typing.NamedTuple"})
-_ACCESSORS = ("setter", "deleter")
-
-
-class Member(NamedTuple):
-    """A name that a class body binds."""
-
-    owner: Class
-    name: str
-    bindings: tuple[Binding, ...]  # more than one if it is bound conditionally
-
-    def resolve(self) -> Reference:
-        return self.owner.project.resolver.agreed(self.owner, self.name, list(self.bindings))
-
-    @property
-    def function(self) -> Function | None:
-        """Its `def`, through aliases; for a property, the getter."""
-        target = self.resolve().target
-        if not isinstance(target, Function):
-            return None
-        if any(last_word(decorator) in _ACCESSORS for decorator in target.decorators):
-            return next(at for at in self.owner.methods if at.name == target.name or at is target)
-        return target
+_OBJECT = External("builtins.object")
+NAMED_TUPLES = frozenset({"collections.namedtuple", "typing.NamedTuple"})
 
 
 class Hierarchy:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._bases: dict[Class, tuple[Ancestor, ...]] = {}
-        self._mros: dict[Class, tuple[Ancestor, ...]] = {}
+        self._declared: Answers[Class, tuple[Ancestor, ...]] = Answers()
+        self._mros: Answers[Class, tuple[Ancestor, ...]] = Answers()
+        self._in_cycles: dict[Class, tuple[Ancestor, ...]] = {}
         self._bits: dict[str, int] = {}
-        self._names = cache(self._name_mask)
-        self.find = cache(self._find)
-        self.inherits = cache(self._inherits)
-        self.subclasses = cache(self._subclasses)
-        self._by_base_word = cache(self._index_by_base_word)
+        self._names = memo(self._name_mask)
+        self.find = memo(self._find)
+        self.inherits = memo(self._inherits)
+        self.subclasses = memo(self._subclasses)
 
     def _declared_bases(self, cls: Class) -> tuple[Ancestor, ...]:
-        if cls not in self._bases:
-            self._bases[cls] = ()  # a base may be spelled through the class itself
-            bases = (_base(cls.parent, expr, set()) for expr in cls.node.bases)
-            self._bases[cls] = tuple(at for at in bases if at != External("builtins.object"))
-        return self._bases[cls]
+        if cls not in self._declared:
+            self._declared.keep(
+                cls, (), frozenset()
+            )  # a base may be spelled through the class itself
+            with Recording() as recording:
+                bases = [_base(cls.parent, expr, set()) for expr in cls.node.bases]
+            self._declared.keep(
+                cls, tuple(base for base in bases if base != _OBJECT), recording.reads
+            )
+        return self._declared[cls]
 
     def bases(self, cls: Class) -> tuple[Ancestor, ...]:
         """A class in an inheritance cycle has one unknown base, so every walk upward ends."""
         self.mro(cls)
-        return self._bases[cls]
+        return self._in_cycles.get(cls) or self._declared[cls]
 
     def mro(self, cls: Class, path: dict[Class, None] | None = None) -> tuple[Ancestor, ...]:
         if cls in self._mros:
             return self._mros[cls]
         path = {} if path is None else path
         if cls in path:
-            for member in list(path)[list(path).index(cls) :]:
-                self._bases[member] = (UnknownBase(member.parent, member.node.bases[0]),)
-                self._mros[member] = (member, *self._bases[member])
-            return self._mros[cls]
+            cycle = list(path)[list(path).index(cls) :]
+            for member in cycle:
+                self._declared_bases(member)  # the cycle rests on what each of these has read
+                self._in_cycles[member] = (UnknownBase(member.parent, member.node.bases[0]),)
+            return (cls,)
         path[cls] = None
-        bases = self._declared_bases(cls)
-        orders = [self.mro(at, path) if isinstance(at, Class) else (at,) for at in bases]
+        with Recording() as recording:
+            bases = self._declared_bases(cls)
+            orders = [
+                self.mro(base, path) if isinstance(base, Class) else (base,) for base in bases
+            ]
         del path[cls]
         inherited = orders[0] if len(orders) == 1 else tuple(_merged([*orders, bases]))
-        return self._mros.setdefault(cls, (cls, *inherited))
+        self._mros.keep(cls, (cls, *self._in_cycles.get(cls, inherited)), recording.reads)
+        return self._mros[cls]
 
     def _name_mask(self, cls: Class) -> int:
         """A bit for each name that it or an ancestor binds, so that a miss costs no walk upward."""
@@ -124,33 +109,16 @@ class Hierarchy:
                 return found
         return None
 
-    @cached_property
-    def _users(self) -> dict[str, list[Module]]:
-        users = defaultdict(list)
-        for module in self._project.modules.values():
-            # A stub beside its module describes the same classes again.
-            if not (module.is_stub and self._project.twin(module)):
-                for word in module.facts.base_names:
-                    users[word].append(module)
-        return users
-
-    @staticmethod
-    def _index_by_base_word(module: Module) -> dict[str | None, list[Class]]:
-        index = defaultdict(list)
-        for cls in module.classes:
-            for base in cls.node.bases:
-                index[last_word(base)].append(cls)
-        return index
-
     def _subclasses(self, cls: Class) -> list[Class]:
-        found = {
+        wanted = frozenset(map(terms.derives_from, self._project.spellings(cls.name)))
+        return [
             candidate
-            for word in self._project.spellings(cls.name)
-            for module in self._users.get(word, ())
-            for candidate in self._by_base_word(module)[word]
-            if cls in candidate.bases
-        }
-        return sorted(found, key=lambda at: (at.module.path, at.start))
+            for module in self._project.modules_using(wanted)
+            # A stub beside its module describes the same classes again.
+            if not (module.is_stub and self._project.twin(module))
+            for candidate in module.definitions_using(wanted)
+            if isinstance(candidate, Class) and cls in candidate.bases
+        ]
 
 
 def descendants(cls: Class) -> list[Class]:
@@ -167,7 +135,7 @@ def _base(scope: Scope, expr: n.Expr, seen: set[n.Expr]) -> Ancestor:
     seen.add(expr)
     if isinstance(expr, n.Subscript):
         return _base(scope, expr.value, seen)
-    if isinstance(expr, n.Call) and scope.which(expr.func, _NAMED_TUPLE_FACTORIES):
+    if isinstance(expr, n.Call) and scope.which(expr.func, NAMED_TUPLES):
         return External("collections.namedtuple")
     target = scope.resolve(expr).target
     if isinstance(target, Variable) and target.binding.value and target.binding.value not in seen:

@@ -1,16 +1,19 @@
-"""The project index: every module of one project, and the analyses shared between rules."""
+"""Every module of one project, the index over them, and the analyses shared between rules."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, TypeVar
 
 from jaxscan.metadata.gathering import Metadata
+from jaxscan.semantic import reads
 from jaxscan.semantic.facts import Facts
 from jaxscan.semantic.hierarchy import Hierarchy
 from jaxscan.semantic.import_paths import ImportPaths
+from jaxscan.semantic.reads import memo
 from jaxscan.semantic.resolver import Resolver
-from jaxscan.semantic.scopes import Module, Words
+from jaxscan.semantic.scopes import Classes, Module, Names, Project
+from jaxscan.source import terms
 from jaxscan.source.layout import Root
 from jaxscan.syntax import codec
 from jaxscan.syntax import nodes as n
@@ -20,52 +23,61 @@ _T = TypeVar("_T")
 ParsedFunctions = dict[str, dict[int, bytes]]
 
 
-class Project:
+class IndexedProject:
     def __init__(
         self,
         root: Root,
         metadata: Metadata,
         files: Mapping[str, tuple[bytes, Facts]],
         parsed: ParsedFunctions | None = None,
-        *,
-        use_filters: bool = True,
     ) -> None:
         """With `parsed`, deferred functions come from there, or go to `newly_parsed`."""
         self.root = root
         self.metadata = metadata
-        self.use_filters = use_filters
         self.modules = {path: Module(self, path, *files[path]) for path in sorted(files)}
         self.imports = ImportPaths(root.folder, self.modules)
-        self.resolver = Resolver(self)
-        self.hierarchy = Hierarchy(self)
+        self.resolver: Names = Resolver(self)
+        self.hierarchy: Classes = Hierarchy(self)
         self.newly_parsed: ParsedFunctions = {}
         self._parsed = parsed
-        self._analyses: dict[Callable[..., Any], Any] = {}
+        self._analysis: Callable[[Any], Any] = memo(lambda build: build(self))
+        self._spellings = memo(self._find_spellings)
 
-    def analysis(self, build: "Callable[[Project], _T]") -> _T:
+    def analysis(self, build: Callable[[Project], _T]) -> _T:
         """The one instance of a shared analysis, built on first use."""
-        if build not in self._analyses:
-            self._analyses[build] = build(self)
-        result: _T = self._analyses[build]
-        return result
-
-    def modules_mentioning(self, words: Words) -> Iterator[Module]:
-        return (module for module in self.modules.values() if module.mentions(words))
+        built: _T = self._analysis(build)
+        return built
 
     @cached_property
-    def _renames(self) -> dict[str, set[str]]:
-        renames = defaultdict(set)
+    def _users(self) -> dict[str | None, list[Module]]:
+        """The modules that have each term. Those without an index are under None."""
+        users: dict[str | None, list[Module]] = defaultdict(list)
         for module in self.modules.values():
-            for old, new in module.facts.aliases:
-                renames[old].add(new)
-        return renames
+            facts = module.unrecorded_facts
+            for term in facts.terms.split("\n") if facts.identifiers else [None]:
+                users[term].append(module)
+        return users
 
-    def spellings(self, *words: str) -> list[str]:
+    def modules_using(self, wanted: Iterable[str]) -> list[Module]:
+        """Those that may have one of these terms of the index, in the order of their paths."""
+        wanted = frozenset(wanted)
+        reads.note(("users", "", wanted))
+        found = {module for term in (None, *wanted) for module in self._users.get(term, ())}
+        return sorted(found, key=lambda module: module.path)
+
+    def spellings(self, *words: str) -> frozenset[str]:
         """The words, and each name that an import or an assignment may give one of them."""
-        found = list(words)
-        for word in found:
-            found += sorted(self._renames.get(word, set()).difference(found))
-        return found
+        return self._spellings(frozenset(words))
+
+    def _find_spellings(self, words: frozenset[str]) -> frozenset[str]:
+        latest = words
+        while latest:
+            renaming = frozenset(map(terms.renames, latest))
+            modules = (module for module in self.modules_using(renaming) if module.uses(*renaming))
+            aliases = (alias for module in modules for alias in module.unrecorded_facts.aliases)
+            latest = frozenset(new for old, new in aliases if old in latest) - words
+            words |= latest
+        return words
 
     def twin(self, module: Module) -> Module | None:
         """A module's stub, or a stub's module."""
@@ -78,7 +90,7 @@ class Project:
             return node
         from jaxscan.syntax.parse import parse_deferred  # libcst is slow to import
 
-        node = parse_deferred(module.text, stub)
+        node = parse_deferred(module.unrecorded_text, stub)
         if self._parsed is not None:
             self.newly_parsed.setdefault(module.path, {})[stub.start] = codec.encode((node,))
         return node

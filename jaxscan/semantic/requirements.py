@@ -3,16 +3,17 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache, cached_property
 
 from packaging.version import Version
 
 from jaxscan.metadata.inline import notebook_declarations, pins_in_code, script_declarations
 from jaxscan.metadata.records import Declarations, Requirements, Role
 from jaxscan.metadata.versions import declared, parse_version
-from jaxscan.semantic.dependents import Dependents
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.scopes import Module
+from jaxscan.semantic.dependents import with_notebooks
+from jaxscan.semantic.import_graph import ImportGraph
+from jaxscan.semantic.reads import memo, memo_property
+from jaxscan.semantic.scopes import Module, Project
+from jaxscan.source import terms
 from jaxscan.source.folders import is_within
 from jaxscan.source.reading import is_notebook
 
@@ -22,10 +23,17 @@ Levels = tuple[Declarations, ...]  # nearest first
 class ModuleRequirements:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self.script = cache(_script)
-        self.levels = cache(self._levels)
-        self.installations = cache(self._installations)
-        self._python_floor = cache(_python_floor)
+        self.script = memo(self._script)
+        self.levels = memo(self._levels)
+        self.installations = memo(self._installations)
+        self._python_floor = memo(_python_floor)
+
+    @memo_property
+    def _may_be_scripts(self) -> set[Module]:
+        return set(self._project.modules_using([terms.SCRIPT_BLOCK]))
+
+    def _script(self, module: Module) -> Declarations | None:
+        return script_declarations(module.document) if module in self._may_be_scripts else None
 
     def _levels(self, module: Module) -> Levels:
         own = self.script(module)
@@ -37,7 +45,7 @@ class ModuleRequirements:
         """A script with its own metadata gets nothing of the project's."""
         return self.levels(module)[: 1 if self.script(module) else None]
 
-    @cached_property
+    @memo_property
     def _importers(self) -> dict[Module, list[Module]]:
         """For each module, one importer from each set of declarations that reaches it."""
         groups = defaultdict(list)
@@ -45,7 +53,7 @@ class ModuleRequirements:
             groups[self._installed_by(module)].append(module)
         importers = defaultdict(list)
         for group in groups.values() if len(groups) > 1 else ():
-            for module in self._project.analysis(Dependents).loaded_by(group):
+            for module in self._project.analysis(ImportGraph).loaded_by(group):
                 importers[module].append(group[0])
         return importers
 
@@ -61,10 +69,12 @@ class ModuleRequirements:
         )
         return own, *(levels for levels in others if levels and levels != own)
 
-    @cached_property
+    @memo_property
     def _pins_in_code(self) -> list[Requirements]:
-        modules = self._project.modules.values()
-        found = (pins_in_code(module.document) for module in modules if b"install" in module.data)
+        found = (
+            pins_in_code(module.document)
+            for module in with_notebooks(self._project, terms.INSTALLS)
+        )
         return [listed for listed in found if listed.lines]
 
     def pins_nearby(self, module: Module) -> Declarations:
@@ -77,10 +87,6 @@ class ModuleRequirements:
     def oldest_python(self, module: Module) -> Version | None:
         floors = list(map(self._python_floor, self.installations(module)))
         return min(filter(None, floors)) if all(floors) else None
-
-
-def _script(module: Module) -> Declarations | None:
-    return script_declarations(module.document) if b"# /// script" in module.data else None
 
 
 def _python_floor(levels: Levels) -> Version | None:

@@ -5,51 +5,23 @@ from __future__ import annotations
 import builtins
 import os
 import sys
-from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
 
 from jaxscan.semantic.bindings import END, Binding, comprehension_binding, reaching
-from jaxscan.semantic.scopes import Class, Function, Module, Scope, Variable
+from jaxscan.semantic.reads import Answers, Recording, memo
+from jaxscan.semantic.scopes import (
+    Class,
+    External,
+    Function,
+    Module,
+    Namespace,
+    Project,
+    Reference,
+    Scope,
+    Target,
+    Variable,
+)
 from jaxscan.semantic.star_imports import StarSearch
 from jaxscan.syntax import nodes as n
-
-if TYPE_CHECKING:
-    from jaxscan.semantic.project import Project
-
-
-@dataclass(frozen=True)
-class External:
-    """Something from outside the project. `typing_extensions.X` is given as `typing.X`."""
-
-    name: str
-
-
-@dataclass(frozen=True)
-class Namespace:
-    """A folder of the project without `__init__.py`."""
-
-    stem: str
-
-
-Target = Module | Class | Function | Variable | External | Namespace
-
-
-class Reference(NamedTuple):
-    target: Target | None  # None if unknown
-    # Each absolute dotted name passed on the way, the user's own spelling first. They identify
-    # `jax.jit` even where JAX itself is the project.
-    names: tuple[str, ...] = ()
-
-    @property
-    def external(self) -> str | None:
-        return self.target.name if isinstance(self.target, External) else None
-
-    def under(self, prefix: str) -> str | None:
-        """What follows `prefix` and a dot in one of its names: `sum` for `jax.numpy`."""
-        names = (name for name in self.names if name.startswith(prefix + "."))
-        return next((name[len(prefix) + 1 :] for name in names), None)
-
 
 UNKNOWN = Reference(None)
 BUILTINS = frozenset(dir(builtins))
@@ -64,11 +36,11 @@ def _external(name: str) -> Reference:
 class Resolver:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._members: dict[tuple[Module, str], Reference | None] = {}
+        self._members: Answers[tuple[Module, str], Reference | None] = Answers()
         self._open: set[object] = set()
         self._cycles = 0
-        self._definitions: dict[frozenset[str], dict[Target, str]] = {}
-        self._star_sources = cache(self._find_star_sources)
+        self._definitions = memo(self._find_definitions)
+        self._star_sources = memo(self._find_star_sources)
         self._stars = StarSearch(
             lambda module: (
                 source.target
@@ -78,6 +50,7 @@ class Resolver:
         )
 
     def resolve(self, scope: Scope, expr: n.Expr) -> Reference:
+        """What a name or a chain of attributes stands for."""
         if isinstance(expr, n.Name):
             return self.resolve_name(scope, expr.id, expr.start)
         if isinstance(expr, n.Attribute):
@@ -101,14 +74,14 @@ class Resolver:
         runs_later = False  # than the body of `current`
         current: Scope | None = scope
         while current is not None:
-            bindings = current.bindings.get(name, [])
-            comprehended = current.bindings.in_comprehensions.get(name)
+            table = current.bindings_for(name)
+            comprehended = table.in_comprehensions.get(name)
             if comprehended and (inner := comprehension_binding(comprehended, offset)):
                 return current, inner
-            if isinstance(current.bindings.outer_names.get(name), n.Global) and current.parent:
+            if isinstance(table.outer_names.get(name), n.Global) and current.parent:
                 current, runs_later = current.module, True
                 continue
-            if bindings and name not in current.bindings.outer_names:
+            if name in table and name not in table.outer_names:
                 found = self._visible(current, name, offset, runs_later, current is scope)
                 if found:
                     return current, found
@@ -120,10 +93,11 @@ class Resolver:
     def _visible(
         scope: Scope, name: str, offset: int, runs_later: bool, is_own: bool
     ) -> list[Binding]:
-        bindings = scope.bindings[name]
+        table = scope.bindings_for(name)
+        bindings = table[name]
         if isinstance(scope, Class):
             return reaching(bindings, offset) if is_own else []
-        if not runs_later and (found := reaching(scope.bindings.until(name, offset), offset)):
+        if not runs_later and (found := reaching(table.until(name, offset), offset)):
             return found
         if isinstance(scope, Function):
             return [binding for binding in bindings if binding.kind != "comprehension"]
@@ -144,11 +118,12 @@ class Resolver:
         return UNKNOWN
 
     def binding(self, scope: Scope, name: str, binding: Binding) -> Reference:
+        """What one binding of the scope makes the name stand for."""
         node = binding.node
         if isinstance(node, n.Definition):
             return Reference(scope.child(node))
         if binding.alias is not None:
-            return self.imported(scope.module, node, binding.alias)
+            return self._imported(scope.module, node, binding.alias)
         if isinstance(binding.value, n.Name | n.Attribute):
             if (binding.value, scope) in self._open:
                 self._cycles += 1
@@ -162,21 +137,22 @@ class Resolver:
                 return aliased
         return Reference(Variable(scope, name, binding))
 
-    def imported(self, module: Module, statement: n.Node, alias: n.Alias) -> Reference:
+    def _imported(self, module: Module, statement: n.Node, alias: n.Alias) -> Reference:
         if isinstance(statement, n.ImportFrom):
             return self.attribute(self.source_of(module, statement), alias.name)
         return self.module(module, alias.name if alias.asname else alias.name.partition(".")[0])
 
     def source_of(self, module: Module, statement: n.ImportFrom) -> Reference:
+        """The module that a `from` import takes its names from."""
         if not statement.level:
             return self.module(module, statement.module)
         folder = module.path
         for _ in range(statement.level):
             folder = os.path.dirname(folder)
-        found = self._at(os.path.join(folder, *filter(None, statement.module.split("."))))
+        found = self._module_at(os.path.join(folder, *filter(None, statement.module.split("."))))
         return Reference(found, (found.name,) if isinstance(found, Module) else ())
 
-    def _at(self, stem: str) -> Module | Namespace | None:
+    def _module_at(self, stem: str) -> Module | Namespace | None:
         path = self._project.imports.file(stem)
         if path is not None:
             return self._project.modules[path]
@@ -188,8 +164,8 @@ class Resolver:
         stem = self._project.imports.find_top(os.path.dirname(importer.path), top)
         if stem is None:
             return _external(name)
-        found = self._at(os.path.join(stem, *rest))
-        if found is None and isinstance(self._at(stem), Namespace):
+        found = self._module_at(os.path.join(stem, *rest))
+        if found is None and isinstance(self._module_at(stem), Namespace):
             return _external(name)
         return Reference(found, () if top in sys.stdlib_module_names else (name,))
 
@@ -202,7 +178,7 @@ class Resolver:
         elif isinstance(target, Module):
             found = self._member(target, name)
         elif isinstance(target, Namespace):
-            inner = self._at(os.path.join(target.stem, name))
+            inner = self._module_at(os.path.join(target.stem, name))
             found = Reference(inner) if inner or not names else _external(names[0])
         elif isinstance(target, Class) and (member := target.find(name)):
             found = Reference(member.function) if member.function else member.resolve()
@@ -219,24 +195,27 @@ class Resolver:
         self._open.add(key)
         cycles = self._cycles
         try:
-            bindings = reaching(module.bindings.get(name, []), END)
-            found = self.agreed(module, name, bindings) if bindings else None
-            found = found or self._submodule(module, name) or self._starred(module, name)
+            with Recording() as recording:
+                bindings = reaching(module.bindings_for(name).get(name, []), END)
+                found = self.agreed(module, name, bindings) if bindings else None
+                found = found or self._submodule(module, name) or self._starred(module, name)
         finally:
             self._open.remove(key)
         # An answer found inside a cycle depends on where the cycle was entered.
         if cycles == self._cycles or not self._open:
-            self._members[key] = found
+            self._members.keep(key, found, recording.reads)
         return found
 
     def _submodule(self, package: Module, name: str) -> Reference | None:
         folder, file = os.path.split(package.path)
-        found = self._at(os.path.join(folder, name)) if file.startswith("__init__.") else None
+        found = (
+            self._module_at(os.path.join(folder, name)) if file.startswith("__init__.") else None
+        )
         return Reference(found) if found else None
 
     def _find_star_sources(self, module: Module) -> list[Reference]:
         """What the module imports `*` from. The last import wins, so it comes first."""
-        statements = (binding.node for binding in reversed(module.bindings.get("*", [])))
+        statements = (binding.node for binding in reversed(module.bindings_for("*").get("*", [])))
         sources = (self.source_of(module, at) for at in statements if isinstance(at, n.ImportFrom))
         return [source for source in sources if isinstance(source.target, Module | External)]
 
@@ -252,24 +231,26 @@ class Resolver:
         return self.attribute(Reference(provider, (provider.name,)), name) if provider else None
 
     def which(self, reference: Reference, names: frozenset[str]) -> str | None:
+        """The one of these dotted names that the reference stands for."""
         for name in reference.names:
             if name in names:
                 return name
         target = reference.target
         if not isinstance(target, Class | Function | Variable):
             return None
-        if names not in self._definitions:
-            # Where a framework is the project, its code uses the private homes of public names.
-            found = ((self._public(name), name) for name in sorted(names, reverse=True))
-            self._definitions[names] = {target: name for target, name in found if target}
-        return self._definitions[names].get(target)
+        return self._definitions(names).get(target)
+
+    def _find_definitions(self, names: frozenset[str]) -> dict[Target, str]:
+        """Where a framework is the project, its code uses the private homes of public names."""
+        found = ((self._public(name), name) for name in sorted(names, reverse=True))
+        return {target: name for target, name in found if target}
 
     def _public(self, name: str) -> Target | None:
         top, *rest = name.split(".")
         stem = self._project.imports.find_top(self._project.root.folder, top)
         if stem is None or top in sys.stdlib_module_names:
             return None
-        reference = Reference(self._at(stem))
+        reference = Reference(self._module_at(stem))
         for part in rest:
             reference = self.attribute(reference, part)
         return reference.target

@@ -1,33 +1,33 @@
 """Modules, classes and functions: the objects that rules ask questions of.
 
-Each is made once a run, so they compare by identity and work as dictionary keys.
+Each is made once a run, so they compare by identity and work as dictionary keys. Whoever holds a
+class or a function has read the top-level statement around it, so only a module notes its reads.
 """
 
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Collection, Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, NamedTuple, overload
+from typing import Literal, NamedTuple, Protocol, TypeVar, overload
 
 from jaxscan.findings import Location
-from jaxscan.semantic.bindings import END, Binding, Bindings, Context
+from jaxscan.metadata.gathering import Metadata
+from jaxscan.semantic import reads
+from jaxscan.semantic.bindings import ANYWHERE, END, Binding, Bindings
 from jaxscan.semantic.facts import Facts
-from jaxscan.source.document import Document
-from jaxscan.source.errors import SourceError
-from jaxscan.source.reading import open_document
-from jaxscan.syntax import codec
+from jaxscan.semantic.files import File
+from jaxscan.semantic.import_paths import ImportPaths
+from jaxscan.semantic.reads import memo_property
+from jaxscan.source import terms
+from jaxscan.source.identifiers import Section
+from jaxscan.source.layout import Root
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import statements, walk
+from jaxscan.syntax.walk import last_word, statements, walk
 
-if TYPE_CHECKING:
-    from jaxscan.semantic.hierarchy import Ancestor, Member
-    from jaxscan.semantic.project import Project
-    from jaxscan.semantic.resolver import Reference
-
-# Substrings of which one must occur, or a pattern.
-Words = Collection[str] | re.Pattern[str]
+_T = TypeVar("_T")
 FunctionKind = Literal["function", "method", "classmethod", "staticmethod", "property"]
 
 _DESCRIPTORS: dict[str, FunctionKind] = {
@@ -40,6 +40,7 @@ _DESCRIPTORS: dict[str, FunctionKind] = {
     "functools.cached_property": "property",
 }
 DESCRIPTORS = frozenset(_DESCRIPTORS)
+_INNER_BINDERS = frozenset({terms.COMPREHENSION_OR_WALRUS})
 _IMPLICIT_CLASSMETHODS = ("__new__", "__init_subclass__", "__class_getitem__")
 
 
@@ -58,8 +59,113 @@ class Code(NamedTuple):
     expr: n.Expr
 
 
+@dataclass(frozen=True)
+class External:
+    """Something from outside the project. `typing_extensions.X` is given as `typing.X`."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Namespace:
+    """A folder of the project without `__init__.py`."""
+
+    stem: str
+
+
+class Reference(NamedTuple):
+    target: Target | None  # None if unknown
+    # Each absolute dotted name passed on the way, the user's own spelling first. They identify
+    # `jax.jit` even where JAX itself is the project.
+    names: tuple[str, ...] = ()
+
+    @property
+    def external(self) -> str | None:
+        return self.target.name if isinstance(self.target, External) else None
+
+    def under(self, prefix: str) -> str | None:
+        """What follows `prefix` and a dot in one of its names: `sum` for `jax.numpy`."""
+        names = (name for name in self.names if name.startswith(prefix + "."))
+        return next((name[len(prefix) + 1 :] for name in names), None)
+
+
+class UnknownBase(NamedTuple):
+    """A base that is computed, or whose name does not resolve."""
+
+    scope: Scope
+    expr: n.Expr
+
+
+class Member(NamedTuple):
+    """A name that a class body binds."""
+
+    owner: Class
+    name: str
+    bindings: tuple[Binding, ...]  # more than one if it is bound conditionally
+
+    def resolve(self) -> Reference:
+        return self.owner.project.resolver.agreed(self.owner, self.name, list(self.bindings))
+
+    @property
+    def function(self) -> Function | None:
+        """Its `def`, through aliases; for a property, the getter."""
+        target = self.resolve().target
+        if not isinstance(target, Function):
+            return None
+        if any(last_word(decorator) in ("setter", "deleter") for decorator in target.decorators):
+            namesakes = (method for method in self.owner.methods if method.name == target.name)
+            return next(namesakes, target)
+        return target
+
+
+class Names(Protocol):
+    """What a scope can ask of the resolver. `resolver.Resolver` describes each method."""
+
+    def resolve(self, scope: Scope, expr: n.Expr) -> Reference: ...
+    def possibilities(self, scope: Scope, expr: n.Expr) -> list[Reference]: ...
+    def resolve_name(self, scope: Scope, name: str, offset: int) -> Reference: ...
+    def lookup(
+        self, scope: Scope, name: str, offset: int
+    ) -> tuple[Scope, list[Binding]] | None: ...
+    def agreed(self, scope: Scope, name: str, bindings: list[Binding]) -> Reference: ...
+    def binding(self, scope: Scope, name: str, binding: Binding) -> Reference: ...
+    def source_of(self, module: Module, statement: n.ImportFrom) -> Reference: ...
+    def module(self, importer: Module, name: str) -> Reference: ...
+    def attribute(self, owner: Reference, name: str) -> Reference: ...
+    def which(self, reference: Reference, names: frozenset[str]) -> str | None: ...
+
+
+class Classes(Protocol):
+    """What a class can ask of the hierarchy. `Class` describes each method."""
+
+    def bases(self, cls: Class) -> tuple[Ancestor, ...]: ...
+    def mro(self, cls: Class) -> tuple[Ancestor, ...]: ...
+
+    subclasses: Callable[[Class], list[Class]]
+    find: Callable[[Class, str, Class | None], Member | None]
+    inherits: Callable[[Class, frozenset[str]], str | None]
+
+
+class Project(Protocol):
+    """All modules that are analysed together. `project.IndexedProject` describes each method."""
+
+    root: Root
+    metadata: Metadata
+    modules: dict[str, Module]
+    imports: ImportPaths
+    resolver: Names
+    hierarchy: Classes
+
+    def analysis(self, build: Callable[[Project], _T]) -> _T: ...
+    def modules_using(self, wanted: Iterable[str]) -> list[Module]: ...
+    def spellings(self, *words: str) -> frozenset[str]: ...
+    def twin(self, module: Module) -> Module | None: ...
+    def parse_deferred(self, module: Module, stub: n.DeferredDef) -> n.FunctionDef: ...
+
+
 class Scope:
     module: Module
+    project: Project
     parent: Scope | None
     name: str
     qualname: str  # within the module
@@ -77,12 +183,12 @@ class Scope:
         raise NotImplementedError
 
     @property
-    def project(self) -> Project:
-        return self.module.project
-
-    @cached_property
     def bindings(self) -> Bindings:
-        return Bindings(self.module.text, (), self.body)
+        raise NotImplementedError
+
+    def bindings_for(self, name: str) -> Bindings:
+        """`bindings`, for a caller that looks up only this name."""
+        return self.bindings
 
     @overload
     def child(self, node: n.ClassDef) -> Class: ...
@@ -98,33 +204,54 @@ class Scope:
             )
         return self._children[node]
 
-    @cached_property
+    @property
     def definitions(self) -> list[Function | Class]:
         """The functions and classes defined directly in this scope, without lambdas."""
-        return [self.child(at) for at in statements(self.body) if isinstance(at, n.Definition)]
+        return self._definitions
 
-    def functions(self, mentioning: Words | None = None) -> Iterator[Function]:
-        """Every `def` at any depth whose text holds the words. Only those get parsed."""
-        if mentioning is None or self.mentions(mentioning):
-            for scope in self.definitions:
-                if mentioning is None or scope.mentions(mentioning):
-                    if isinstance(scope, Function):
-                        yield scope
-                    if scope.may_hold_definitions:
-                        yield from scope.functions(mentioning)
+    @cached_property
+    def _definitions(self) -> list[Function | Class]:
+        return [
+            self.child(node) for node in statements(self.body) if isinstance(node, n.Definition)
+        ]
 
-    @property
-    def may_hold_definitions(self) -> bool:
-        return True
+    def uses(self, *wanted: str) -> bool:
+        """Whether it may have one of these terms of the index. That must never decide a verdict."""
+        return self.module.sections_within(self.start, self.end, frozenset(wanted)) != []
 
-    def mentions(self, words: Words) -> bool:
-        """A text filter to save parsing. It must never be the reason for a verdict."""
-        if not self.project.use_filters:
-            return True
-        text = self.module.text
-        if isinstance(words, re.Pattern):
-            return words.search(text, self.start, self.end) is not None
-        return any(text.find(word, self.start, self.end) >= 0 for word in words)
+    def body_using(self, wanted: frozenset[str]) -> Sequence[n.Stmt]:
+        """Those of its own outermost statements that may have one of the terms."""
+        return _overlapping(self.body, self.module.sections_within(self.start, self.end, wanted))
+
+    def statements_using(
+        self, wanted: Iterable[str], *, in_functions: bool = True
+    ) -> Iterator[tuple[Scope, n.Stmt]]:
+        """The statements at any depth that may have one of the terms. Only these get parsed."""
+        wanted = frozenset(wanted)
+        for statement in statements(self.body_using(wanted)):
+            if not isinstance(statement, n.Definition):
+                yield self, statement
+            elif (inner := self.child(statement)).uses(*wanted):
+                yield self, statement
+                if in_functions or isinstance(inner, Class):
+                    yield from inner.statements_using(wanted, in_functions=in_functions)
+
+    def definitions_using(self, wanted: Iterable[str]) -> Iterator[Function | Class]:
+        """The functions and classes at any depth that may have one of the terms."""
+        wanted = frozenset(wanted)
+        for statement in statements(self.body_using(wanted)):
+            if isinstance(statement, n.Definition) and (inner := self.child(statement)).uses(
+                *wanted
+            ):
+                yield inner
+                if isinstance(inner, Class) or inner.uses(terms.INNER_DEF):
+                    yield from inner.definitions_using(wanted)
+
+    def functions(self, using: Iterable[str]) -> Iterator[Function]:
+        return (inner for inner in self.definitions_using(using) if isinstance(inner, Function))
+
+    def _may_bind_inside(self, statement: n.Stmt) -> bool:
+        return self.module.sections_within(statement.start, statement.end, _INNER_BINDERS) != []
 
     def resolve(self, expr: n.Expr) -> Reference:
         """What a name or attribute chain, written in this scope, stands for."""
@@ -141,13 +268,17 @@ class Scope:
             return Code(target.scope, target.binding.value)
         return Code(self, expr)
 
-    @cached_property
+    @property
     def returned(self) -> list[n.Expr]:
         """The values of its own `return` statements."""
-        return [at.value for at in statements(self.body) if isinstance(at, n.Return) and at.value]
+        return [
+            node.value
+            for node in statements(self.body)
+            if isinstance(node, n.Return) and node.value
+        ]
 
     def source(self, node: n.Node) -> str:
-        return self.module.text[node.start : node.end]
+        return self.module.unrecorded_text[node.start : node.end]
 
     def quote(self, node: n.Node, width: int = 60) -> str:
         """The user's own code, on one line and in backticks, for a message."""
@@ -161,17 +292,24 @@ class Scope:
         return self.module.document.locate(node.start, node.end)
 
 
-class Module(Scope):
-    def __init__(self, project: Project, path: str, data: bytes, facts: Facts) -> None:
-        super().__init__()
-        self.module, self.parent, self.qualname = self, None, ""
-        self.start, self.end = 0, END
-        self.path, self.data, self.facts = path, data, facts
-        self._project = project
+def _overlapping(body: Sequence[n.Stmt], sections: Sequence[Section] | None) -> Sequence[n.Stmt]:
+    """The statements that lie on the lines of the sections, decorators included."""
+    if sections is None:
+        return body
+    found: dict[n.Stmt, None] = {}
+    for section in sections:
+        first = bisect_right(body, section.start, key=lambda statement: statement.end)
+        past = bisect_left(body, section.end, key=lambda statement: statement.start)
+        found.update(dict.fromkeys(body[first : max(past, first + 1)]))
+    return list(found)
 
-    @property
-    def project(self) -> Project:
-        return self._project
+
+class Module(File, Scope):
+    def __init__(self, project: Project, path: str, data: bytes, facts: Facts) -> None:
+        File.__init__(self, path, data, facts)
+        Scope.__init__(self)
+        self.project, self.module, self.parent, self.qualname = project, self, None, ""
+        self.start, self.end = 0, END
 
     @cached_property
     def name(self) -> str:  # type: ignore[override]
@@ -183,53 +321,56 @@ class Module(Scope):
     def import_root(self) -> str:
         return self.project.imports.import_root(os.path.dirname(self.path))
 
-    @property
+    @cached_property
     def imports_own_jax(self) -> bool:
         """Whether `import jax` finds JAX's source in the project."""
         return self.project.imports.find_top(os.path.dirname(self.path), "jax") is not None
 
     @property
-    def is_stub(self) -> bool:
-        return self.path.endswith(".pyi")
-
-    @cached_property
-    def document(self) -> Document:
-        try:
-            document = open_document(self.path, self.data)
-        except SourceError:  # `facts.error` has the reason
-            return Document(self.path, b"")
-        document.hide(offset for _, offset in self.facts.broken_cells)
-        return document
-
-    @cached_property
-    def text(self) -> str:
-        return self.document.text
-
-    @cached_property
     def body(self) -> tuple[n.Stmt, ...]:
-        return codec.decode(self.facts.skeleton)
+        self.note_whole()
+        return self.unrecorded_body
+
+    @property
+    def definitions(self) -> list[Function | Class]:
+        self.note_whole()
+        return self._definitions
+
+    @property
+    def bindings(self) -> Bindings:
+        self.note_whole()
+        return self._bindings
+
+    def bindings_for(self, name: str) -> Bindings:
+        reads.note(("bind", self.path, name))
+        return self._bindings
 
     @cached_property
-    def bindings(self) -> Bindings:
-        bindings = Bindings(self.text, (), self.body)
-        anywhere = Context(block=(0, 0), loop=(0, END))
-        for name in self.facts.rebound_globals:
-            bindings.add(name, Binding("other", n.Global(0, 0, (name,)), END, anywhere))
+    def _bindings(self) -> Bindings:
+        bindings = Bindings((), self.unrecorded_body, self._may_bind_inside)
+        for name in self.unrecorded_facts.rebound_globals:
+            bindings.add(name, Binding("other", n.Global(0, 0, (name,)), END, ANYWHERE))
         return bindings
 
-    @cached_property
-    def outermost_functions(self) -> list[Function]:
-        """Functions and methods that no other function holds, in source order."""
-        found: list[Function] = []
-        stack = self.definitions[::-1]
-        while stack:
-            if isinstance(scope := stack.pop(), Function):
-                found.append(scope)
-            else:
-                stack += reversed(scope.definitions)
-        return found
+    def exports(self, using: frozenset[str] | None = None) -> list[str]:
+        """The names that its top-level statements define: all, or those with one of the terms."""
+        index = self.unrecorded_index
+        if index is None or using is None:
+            self.note_whole()
+            return (
+                [name for top in index.tops for name in top.exports] if index else [*self.bindings]
+            )
+        numbers = {section.top for section in self.sections_using(using) or ()}
+        return [name for number in numbers for name in index.tops[number].exports]
 
-    @cached_property
+    def uses(self, *wanted: str) -> bool:
+        return self.sections_using(frozenset(wanted)) != []
+
+    def body_using(self, wanted: frozenset[str]) -> Sequence[n.Stmt]:
+        sections = self.sections_using(wanted)
+        return () if sections == [] else _overlapping(self.unrecorded_body, sections)
+
+    @memo_property
     def classes(self) -> list[Class]:
         """Every class at any depth. No deferred function holds one."""
         found: list[Class] = []
@@ -250,7 +391,8 @@ class Defined(Scope):
 
     def __init__(self, parent: Scope, header: n.Definition | n.Lambda) -> None:
         super().__init__()
-        self.module, self.parent, self.header = parent.module, parent, header
+        self.project, self.module = parent.project, parent.module
+        self.parent, self.header = parent, header
         self.name = header.name if isinstance(header, n.Definition) else "<lambda>"
         self.qualname = f"{parent.qualname}.{self.name}".lstrip(".")
         # Resolve these in `parent`, like bases, defaults and annotations.
@@ -297,36 +439,33 @@ class Function(Defined):
         body = self.node.body
         return body if isinstance(body, tuple) else (n.Return(body.start, body.end, body),)
 
-    @property
-    def may_hold_definitions(self) -> bool:
-        first = self.header.name_start if isinstance(self.header, n.Definition) else self.start
-        is_deferred = isinstance(self.header, n.DeferredDef)
-        return not is_deferred or self.module.text.find("def", first, self.end) >= 0
-
     @cached_property
     def bindings(self) -> Bindings:
-        bindings = Bindings(self.module.text, self.params, self.body)
-        anywhere = Context(block=(0, 0), loop=(0, END))
-        for node in walk(self.body, nested=True) if self.mentions(["nonlocal"]) else ():
+        binds_inside = self.uses(terms.COMPREHENSION_OR_WALRUS)
+        bindings = Bindings(self.params, self.body, lambda _: binds_inside)
+        for node in walk(self.body, nested=True) if self.uses(terms.NONLOCAL) else ():
             for name in node.names if isinstance(node, n.Nonlocal) else ():
                 if name in bindings and name not in bindings.outer_names:
-                    bindings.add(name, Binding("other", node, END, anywhere))
+                    bindings.add(name, Binding("other", node, END, ANYWHERE))
         return bindings
+
+    def body_using(self, wanted: frozenset[str]) -> Sequence[n.Stmt]:
+        return self.body if self.uses(*wanted) else ()
 
     @property
     def is_async(self) -> bool:
-        return self.module.text.startswith("async", self.header.start)
+        return self.module.unrecorded_text.startswith("async", self.header.start)
 
     @cached_property
     def is_generator(self) -> bool:
-        return self.mentions(["yield"]) and any(type(at) is n.Yield for at in walk(self.body))
+        return self.uses(terms.YIELD) and any(type(node) is n.Yield for node in walk(self.body))
 
     @property
     def owner(self) -> Class | None:
         """The class in whose body it is defined."""
         return self.parent if isinstance(self.parent, Class) else None
 
-    @cached_property
+    @memo_property
     def kind(self) -> FunctionKind:
         """`__new__` counts as a classmethod, since it too receives the class."""
         if self.owner is None:
@@ -355,7 +494,11 @@ class Class(Defined):
     def body(self) -> tuple[n.Stmt, ...]:
         return self.node.body
 
-    @property
+    @cached_property
+    def bindings(self) -> Bindings:
+        return Bindings((), self.body, self._may_bind_inside)
+
+    @cached_property
     def methods(self) -> list[Function]:
         return [scope for scope in self.definitions if isinstance(scope, Function)]
 
@@ -394,3 +537,7 @@ class Class(Defined):
     def inherits(self, names: frozenset[str]) -> str | None:
         """One of these dotted names that it is or descends from."""
         return self.project.hierarchy.inherits(self, names)
+
+
+Target = Module | Class | Function | Variable | External | Namespace
+Ancestor = Class | External | UnknownBase

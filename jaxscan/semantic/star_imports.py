@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
-from functools import cache
 
 from jaxscan.semantic.bindings import Binding
+from jaxscan.semantic.reads import memo
 from jaxscan.semantic.scopes import Module
 from jaxscan.syntax import nodes as n
 
@@ -16,9 +16,9 @@ class StarSearch:
     """`sources` gives the project's modules that a module imports `*` from, the last one first."""
 
     def __init__(self, sources: Callable[[Module], Iterable[Module]]) -> None:
-        self._sources = cache(lambda module: dict.fromkeys(sources(module)))
-        self._binders = cache(self._find_binders)
-        self._exports = cache(_export_test)
+        self._sources = memo(lambda module: dict.fromkeys(sources(module)))
+        self._binders = memo(self._find_binders)
+        self._exports = memo(_export_test)
 
     def provider(self, module: Module, name: str) -> Module | None:
         """The module whose binding of `name` arrives in `module`."""
@@ -36,7 +36,7 @@ class StarSearch:
             seen.add(source)
             if not self._exports(source)(name):
                 continue
-            if name in source.bindings:
+            if name in source.bindings_for(name):
                 return source
             if found := self._search(source, name, seen):
                 return found
@@ -57,7 +57,7 @@ class StarSearch:
 
 
 def _export_test(module: Module) -> Callable[[str], bool]:
-    match module.bindings.get("__all__"):
+    match module.bindings_for("__all__").get("__all__"):
         case [Binding(value=n.List(elts=listed) | n.Tuple(elts=listed))]:
             names = {item.value for item in listed if isinstance(item, n.Constant)}
             is_open = not all(isinstance(item, n.Constant) for item in listed)

@@ -2,13 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
 
-from jaxscan.semantic.facts import last_word
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.scopes import Function, Scope
+from jaxscan.semantic.reads import memo
+from jaxscan.semantic.scopes import Function, Project, Scope
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import children, target_names, walk
+from jaxscan.syntax.walk import children, last_word, target_names, walk
 
 Loop = n.For | n.While | n.Comprehension
 
@@ -22,7 +20,7 @@ class Surroundings:
         for node in walk(scope.body, nested=isinstance(scope, Function)):
             if isinstance(node, n.Name | n.Attribute):
                 self.mentions[last_word(node)].append(node)
-        self.variable = cache(self._variable)
+        self.variable = memo(self._variable)
 
     def parent(self, node: n.Node) -> n.Node | None:
         return self._parents.get(node)
@@ -55,7 +53,7 @@ class Surroundings:
 
 class _Store:
     def __init__(self, project: Project) -> None:
-        self.get = cache(Surroundings)
+        self.get = memo(Surroundings)
 
 
 def surroundings(scope: Scope) -> Surroundings:

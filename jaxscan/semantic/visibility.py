@@ -1,14 +1,14 @@
 """Whether a name is surely bound at a place when the code runs, or free to be imported there."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Literal
 
 from jaxscan.semantic.bindings import END, Binding, type_checking_branch
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.resolver import BUILTINS, Reference
-from jaxscan.semantic.scopes import Function, Module, Scope
-from jaxscan.semantic.text import occurrences
+from jaxscan.semantic.index import spells
+from jaxscan.semantic.reads import memo
+from jaxscan.semantic.resolver import BUILTINS
+from jaxscan.semantic.scopes import Function, Module, Project, Reference, Scope
+from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import blocks
 
@@ -66,8 +66,8 @@ class StarImports:
         self._resolver = project.resolver
         self._importers: dict[object, list[tuple[Module, int]]] = {}
         outside: dict[Module, set[str]] = {}
-        for module in project.modules.values():
-            for star in module.bindings.get("*", ()) if module.facts.has_star_import else ():
+        for module in project.modules_using([terms.binds("*")]):
+            for star in module.bindings_for("*").get("*", ()):
                 assert isinstance(star.node, n.ImportFrom)
                 source = project.resolver.source_of(module, star.node)
                 self._importers.setdefault(source.target, []).append((module, star.at))
@@ -77,7 +77,7 @@ class StarImports:
         for library in {name for names in outside.values() for name in names}:
             for module in self._downstream([at for at in outside if library in outside[at]]):
                 self._from_outside.setdefault(module, set()).add(library)
-        self._exposed = cache(self._find_exposed)
+        self._exposed = memo(self._find_exposed)
 
     def _downstream(self, modules: list[Module]) -> list[Module]:
         found, seen = list(modules), set(modules)
@@ -94,7 +94,7 @@ class StarImports:
     def may_bring_another(self, module: Module, name: str, wanted: frozenset[str]) -> bool:
         """Whether the module has, without binding it, a `name` that is not one of `wanted`."""
         libraries = {at for at in self.from_outside(module) if f"{at}.{name}" not in wanted}
-        if libraries and name != "jax" and occurrences(module, [name]):
+        if libraries and name != "jax" and spells(module, frozenset({name})):
             return True
         member = self._resolver.attribute(Reference(module), name)
         is_guess = member.external is not None and bool(self.from_outside(module))
@@ -104,9 +104,11 @@ class StarImports:
         """The modules that cannot gain `name`, since a star import would carry it over another."""
 
         def has_another(importer: Module, star: int) -> bool:
-            if name not in importer.bindings:
+            if name not in importer.bindings_for(name):
                 return self.may_bring_another(importer, name, wanted)
-            earlier = (binding for binding in importer.bindings[name] if binding.at < star)
+            earlier = (
+                binding for binding in importer.bindings_for(name)[name] if binding.at < star
+            )
             meanings = (self._resolver.binding(importer, name, binding) for binding in earlier)
             return any(wanted.isdisjoint(meaning.names) for meaning in meanings)
 
@@ -127,7 +129,7 @@ class StarImports:
 
 def _lists_its_exports(module: Module) -> bool:
     """Not if `__all__` is computed, as from `dir()`."""
-    values = [binding.value for binding in module.bindings.get("__all__", ())]
+    values = [binding.value for binding in module.bindings_for("__all__").get("__all__", ())]
     return any(isinstance(value, n.List | n.Tuple) for value in values)
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from jaxscan.source.document import line_starts
 from jaxscan.source.errors import SourceError
+from jaxscan.source.identifiers import Index, build_index
 from jaxscan.source.limits import MAX_CHAIN, MAX_TOKENS, check_depth
 
 # Classes and rebound globals matter to the whole project, so functions with them are not deferred.
@@ -33,6 +34,7 @@ class Outline:
     # By each stub's start: its function, and the undecorated ones that follow it and need no stub.
     deferred: Mapping[int, Sequence[Deferred]]
     syntax_error: SourceError | None = None  # to report if libcst agrees
+    index: Index | None = None
 
 
 def whole(text: str, syntax_error: SourceError | None = None) -> Outline:
@@ -139,7 +141,7 @@ def _with_stubs(text: str, tree: ast.Module, starts: list[int]) -> Outline:
     for statement, previous in zip(tree.body, [None, *tree.body], strict=False):
         skeleton.add(statement, previous)
     skeleton.finish_piece(len(text))
-    return Outline(skeleton.pieces, skeleton.deferred)
+    return Outline(skeleton.pieces, skeleton.deferred, index=build_index(text, tree, starts))
 
 
 def _check_if_long(text: str, start: int, end: int, size: int) -> None:

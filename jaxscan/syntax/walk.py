@@ -12,6 +12,10 @@ _CHILD_FIELDS = {
     kind: [field.name for field in fields(kind) if not str(field.type).startswith(_SCALARS)]
     for kind in n.KINDS
 }
+_OWN_FIELDS = {
+    kind: [field.name for field in fields(kind)[2:] if field.name not in _CHILD_FIELDS[kind]]
+    for kind in n.KINDS
+}
 
 
 def children(node: n.Node) -> list[n.Node]:
@@ -110,3 +114,37 @@ def dotted(expr: n.Expr) -> str | None:
         parts.append(expr.attr)
         expr = expr.value
     return ".".join([expr.id, *reversed(parts)]) if isinstance(expr, n.Name) else None
+
+
+def last_word(expr: n.Expr) -> str | None:
+    match expr:
+        case n.Name(id=word) | n.Attribute(attr=word):
+            return word
+        case n.Subscript(value=generic):
+            return last_word(generic)
+    return None
+
+
+def structure(node: n.Node) -> tuple[object, ...]:
+    """Equal for two pieces of code that differ only in layout, comments or kinds of quotes."""
+    return tuple(
+        (
+            type(part),
+            len(children(part)),
+            *(getattr(part, name) for name in _OWN_FIELDS[type(part)]),
+        )
+        for part in walk([node], nested=True)
+    )
+
+
+def assigned_pairs(statement: n.Assign) -> Iterator[tuple[n.Expr, n.Expr]]:
+    """Each target with its value. `a, b = x, y` gives two pairs."""
+    pending = [(target, statement.value) for target in reversed(statement.targets)]
+    while pending:
+        match pair := pending.pop():
+            case n.Tuple(elts=targets), n.Tuple(elts=values) if len(targets) == len(
+                values
+            ) and not any(isinstance(part, n.Starred) for part in targets + values):
+                pending += reversed(list(zip(targets, values, strict=True)))
+            case _:
+                yield pair

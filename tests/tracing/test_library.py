@@ -7,8 +7,10 @@ import jax
 import jax.numpy as jnp
 import pytest
 
-from jaxscan.infer import library
-from jaxscan.infer.transforms import FLOWS
+from jaxscan.models import python
+from jaxscan.models.catalog import KNOWN
+from jaxscan.models.jax import DATA_DEPENDENT, SHAPE_ARGUMENTS
+from jaxscan.models.numpy import CONVERTERS
 
 
 def parameters(name):
@@ -24,7 +26,7 @@ def error_on_tracers(function, shape, count):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", sorted(library.NUMPY_CONVERTERS | library.MATH_CONVERTERS))
+@pytest.mark.parametrize("name", sorted(CONVERTERS | python.MATH_CONVERTERS))
 def test_converter_rejects_tracers(name):
     function = pkgutil.resolve_name(name)
     errors = [error_on_tracers(function, shape, n) for shape in ((), (2,)) for n in (1, 2, 3)]
@@ -33,16 +35,18 @@ def test_converter_rejects_tracers(name):
 
 
 def test_shape_arguments_are_where_the_table_says():
-    for name, places in library.SHAPE_ARGUMENTS.items():
+    for name, places in SHAPE_ARGUMENTS.items():
         assert [(parameters(name).index(word), word) for _, word in places] == list(places), name
 
 
 def test_size_keywords_exist():
-    assert all(word in parameters(name) for name, word in library.DATA_DEPENDENT.items())
+    assert all(word in parameters(name) for name, word in DATA_DEPENDENT.items())
 
 
 def test_control_flow_parameters_are_in_order():
-    for name, flow in FLOWS.items():
+    flows = {known.name: known.flow for known in KNOWN.transformations if known.flow}
+    assert flows
+    for name, flow in flows.items():
         assert tuple(parameters(name)[: len(flow.parameters)]) == flow.parameters, name
 
 
@@ -50,4 +54,4 @@ def test_every_sampler_is_a_consumer():
     functions = (f"jax.random.{name}" for name in dir(jax.random) if name.islower())
     keyed = {at for at in functions if inspect.isfunction(pkgutil.resolve_name(at))}
     keyed = {name for name in keyed if parameters(name)[:1] == ["key"]}
-    assert keyed - library.KEY_CONSUMERS == {"jax.random.clone", "jax.random.fold_in"}
+    assert keyed - KNOWN.key_consumers == {"jax.random.clone", "jax.random.fold_in"}

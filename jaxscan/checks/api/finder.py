@@ -1,17 +1,17 @@
 """Finds a module's uses of stale names, each where the code spells the name or imports it."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
 
 from jaxscan.checks.api.guards import is_guarded
 from jaxscan.checks.api.names import has_several_meanings, is_jax, jax_name, links
-from jaxscan.checks.api.prefilter import Prefilter
 from jaxscan.checks.api.replacements import Kind, replacement_for
 from jaxscan.checks.api.sites import Sites
 from jaxscan.checks.api.table import Stale
 from jaxscan.checks.api.target import Target
 from jaxscan.checks.api.uses import Use
-from jaxscan.models.common import PARTIALS
+from jaxscan.models.catalog import KNOWN
+from jaxscan.semantic.index import Chains
+from jaxscan.semantic.reads import memo_property
 from jaxscan.semantic.scopes import Module, Scope
 from jaxscan.syntax import nodes as n
 
@@ -19,7 +19,20 @@ from jaxscan.syntax import nodes as n
 class Finder:
     def __init__(self, module: Module, target: Callable[[], Target]) -> None:
         self._target = target
-        self._sites = Sites(module, Prefilter(module, target).passes)
+        self._sites = Sites(module, self._may_be_stale)
+
+    def _may_be_stale(self, scope: Scope, start: int, end: int) -> bool:
+        """Whether the index shows a name that is worth parsing the code between two offsets for."""
+        sections = scope.module.sections_within(start, end)
+        meanings = scope.project.analysis(Chains).meanings
+        for chain in (chain for section in sections or () for chain in section.chains):
+            for name in filter(None, map(jax_name, meanings(scope, chain))):
+                target = self._target()
+                keywords = frozenset(target.table.stale_keywords(name, target.release))
+                is_passed = keywords and scope.module.sections_within(start, end, keywords)
+                if is_passed or target.stale(name) or ":" in chain:
+                    return True
+        return sections is None
 
     def uses(self) -> list[Use]:
         imports = [use for site in self._sites.imports for use in self._imported(*site)]
@@ -40,7 +53,7 @@ class Finder:
             guarded=stale.name in self._assigned or is_guarded(scope, node, sites.parents),
         )
 
-    @cached_property
+    @memo_property
     def _assigned(self) -> set[str | None]:
         """The attributes that this module sets or deletes itself, in functions too."""
         return {
@@ -105,7 +118,7 @@ class Finder:
         )
 
     def _keywords(self, scope: Scope, call: n.Call) -> Iterator[Use]:
-        is_partial = call.args and scope.which(call.func, PARTIALS)
+        is_partial = call.args and scope.which(call.func, KNOWN.partials)
         callee = call.args[0] if is_partial else call.func
         function = jax_name(scope.resolve(callee))
         if function is None:

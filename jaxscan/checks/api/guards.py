@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from jaxscan.checks.api.version_checks import called_word, is_probe, tries_a_name
+from jaxscan.checks.api.version_checks import called_word, is_version_check, tries_a_name
 from jaxscan.semantic.scopes import Class, Defined, Function, Scope
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import blocks
@@ -31,25 +31,27 @@ def is_guarded(scope: Scope, node: n.Node, parents: Parents) -> bool:
     if not isinstance(scope, Defined):
         return False
     skips = [at for at in scope.decorators if "skip" in called_word(at).lower()]
-    return _probes(scope.parent, skips) or is_guarded(scope.parent, scope.header, parents)
+    return _has_version_check(scope.parent, skips) or is_guarded(
+        scope.parent, scope.header, parents
+    )
 
 
-def _probes(scope: Scope, tests: Iterable[n.Expr]) -> bool:
-    return any(is_probe(scope, test) for test in tests)
+def _has_version_check(scope: Scope, tests: Iterable[n.Expr]) -> bool:
+    return any(is_version_check(scope, test) for test in tests)
 
 
 def _guards(scope: Scope, parent: n.Node, child: n.Node) -> bool:
     match parent:
         case n.If(test=test) | n.IfExp(test=test):
-            return is_probe(scope, test) or _is_fallback(parent, child)
+            return is_version_check(scope, test) or _is_fallback(parent, child)
         case n.While(test=test):
-            return is_probe(scope, test)
+            return is_version_check(scope, test)
         case n.BoolOp(values=values):
-            return _probes(scope, values[: values.index(child)])
+            return _has_version_check(scope, values[: values.index(child)])
         case n.Match(subject=subject):
-            return is_probe(scope, subject)
+            return is_version_check(scope, subject)
         case n.Comprehension(clauses=clauses):
-            return _probes(scope, (test for clause in clauses for test in clause.ifs))
+            return _has_version_check(scope, (test for clause in clauses for test in clause.ifs))
         case n.Try(handlers=handlers) if child not in parent.finalbody:
             return any(_may_catch(scope, handler.type) for handler in handlers)
         case n.With(items=items) if child in parent.body:
@@ -89,22 +91,22 @@ def _expects_failure(scope: Scope, manager: n.Expr) -> bool:
 def _may_have_left(scope: Scope, suite: tuple[n.Stmt, ...], statement: n.Node) -> bool:
     """Whether an earlier check of JAX ends the suite for some releases."""
     earlier = suite[: suite.index(statement)] if statement in suite else ()
-    return any(isinstance(at, n.If) and _leaves_on_probe(scope, at) for at in earlier) or any(
-        isinstance(at, n.Try) and _returns_or_falls_back(scope, at) for at in earlier
-    )
+    return any(
+        isinstance(at, n.If) and _leaves_on_version_check(scope, at) for at in earlier
+    ) or any(isinstance(at, n.Try) and _returns_or_falls_back(scope, at) for at in earlier)
 
 
-def _leaves_on_probe(scope: Scope, branch: n.If) -> bool:
+def _leaves_on_version_check(scope: Scope, branch: n.If) -> bool:
     match branch.orelse:
-        case [n.If() as chained] if _leaves_on_probe(scope, chained):
+        case [n.If() as chained] if _leaves_on_version_check(scope, chained):
             return True
     leaves = _leaves(scope, branch.body) or _leaves(scope, branch.orelse)
-    return leaves and is_probe(scope, branch.test)
+    return leaves and is_version_check(scope, branch.test)
 
 
 def _returns_or_falls_back(scope: Scope, attempt: n.Try) -> bool:
     """`try: return new()` with `except AttributeError: pass`, before the use of the old name."""
-    returns = _leaves(scope, attempt.body + attempt.orelse) and tries_a_name(scope, attempt)
+    returns = _leaves(scope, attempt.body + attempt.orelse) and tries_a_name(attempt)
     return returns and any(_may_catch(scope, handler.type) for handler in attempt.handlers)
 
 

@@ -1,18 +1,17 @@
 """The `api` family's model of a project. The table is loaded once a name of JAX comes up."""
 
-from functools import cache
 from itertools import chain
 
 from jaxscan.checks.api import table
 from jaxscan.checks.api.finder import Finder
 from jaxscan.checks.api.target import Target, TargetChooser
 from jaxscan.checks.api.uses import Use
-from jaxscan.semantic.facts import patches
-from jaxscan.semantic.project import Project
+from jaxscan.semantic.reads import memo
 from jaxscan.semantic.requirements import Levels, ModuleRequirements
-from jaxscan.semantic.scopes import Module
+from jaxscan.semantic.scopes import Module, Project
+from jaxscan.semantic.writes import settings
+from jaxscan.source import terms
 from jaxscan.source.folders import work_tree
-from jaxscan.syntax.walk import statements
 
 
 class ApiIndex:
@@ -21,10 +20,10 @@ class ApiIndex:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._requirements = project.analysis(ModuleRequirements)
-        self._target_under = cache(self._choose_target)
-        self.target = cache(self._target)
-        self.uses = cache(self._uses)
-        self._is_patched = cache(self._find_patch)
+        self._target_under = memo(self._choose_target)
+        self.target = memo(self._target)
+        self.uses = memo(self._uses)
+        self._is_patched = memo(self._find_patch)
 
     def _target(self, module: Module, asked: str | None) -> Target:
         levels = self._requirements.levels(module)
@@ -54,9 +53,7 @@ class ApiIndex:
         """Whether a module puts the name back on import, as in `jax.tree_map = jax.tree.map`."""
         owner_name, _, word = name.rpartition(".")
         return any(
-            patched == word and module.resolve(owner).external == owner_name
-            for module in self._project.modules.values()
-            if word in module.facts.patched_names
-            for statement in statements(module.body)
-            for owner, patched in patches(statement)
+            write.scope is module and module.resolve(owner).external == owner_name
+            for module in self._project.modules_using([terms.patches(word)])
+            for write, owner in settings(module, word, on_self=False)
         )

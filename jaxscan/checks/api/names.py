@@ -1,9 +1,7 @@
 """The JAX name that a resolved expression stands for, where that is certain."""
 
 from jaxscan.semantic.bindings import END, Binding, reaching
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.resolver import Reference
-from jaxscan.semantic.scopes import Module, Scope
+from jaxscan.semantic.scopes import Module, Project, Reference, Scope
 from jaxscan.syntax import nodes as n
 
 # The parts of JAX that `import jax` does not load.
@@ -51,7 +49,9 @@ def has_several_meanings(scope: Scope, chain: n.Expr) -> bool:
     passed = (name for link in (head, *attributes) for name in scope.resolve(link).names)
     for owner, _, name in (name.rpartition(".") for name in passed if not is_jax(name)):
         home = resolver.module(scope.module, owner).target if owner else None
-        if isinstance(home, Module) and _differ(home, reaching(home.bindings.get(name, []), END)):
+        if isinstance(home, Module) and _differ(
+            home, reaching(home.bindings_for(name).get(name, []), END)
+        ):
             return True
     return False
 

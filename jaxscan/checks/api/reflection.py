@@ -1,26 +1,24 @@
 """Code that depends on how a name of JAX is spelt, or on exactly which object it stands for."""
 
+import itertools
 import re
-from functools import cache, cached_property
+from collections.abc import Collection, Iterator
 
 from jaxscan.checks.api.names import EXTEND, is_extension, is_loaded_separately
 from jaxscan.checks.api.sites import Sites
 from jaxscan.checks.api.version_checks import called_word
-from jaxscan.semantic.facts import last_word
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.resolver import Reference
-from jaxscan.semantic.scopes import Module, Scope, Variable
-from jaxscan.semantic.text import code_of
-from jaxscan.source.tokens import STRING
+from jaxscan.semantic.index import calls_of, chain_end, mentions
+from jaxscan.semantic.reads import memo, memo_property
+from jaxscan.semantic.scopes import Module, Project, Reference, Scope, Variable
+from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import dotted, last_word
 
-_STRINGS = re.compile(STRING, re.DOTALL)
 _RUNS_TEXT = frozenset({"eval", "exec", "timeit", "Timer", "repeat", "runctx"})
 _LOADS_MODULE = frozenset({"import_module", "__import__", "importorskip", "reload", "modules"})
-_REGISTRATION = re.compile(r"(?:register|dispatch)\(\s*(?:[\w.]+\.)?(\w+),?\s*\)")
-_TAKES_COMPUTED_NAMES = re.compile(
-    r"\b(?:getattr|setattr|delattr|patch|object|spy|attrgetter|globals|vars)\(|__dict__"
-)
+_TAKE_COMPUTED_NAMES = (
+    "getattr", "setattr", "delattr", "patch", "object", "spy", "attrgetter", "globals", "vars",
+)  # fmt: skip
 
 
 def _meaning(module: Module, path: str) -> Reference:
@@ -78,7 +76,10 @@ def _is_named_by(scope: Scope, string: n.Expr, sites: Sites, name: str) -> bool:
     # It may be looked up later, as in a loop over a list of names.
     holder = parent and sites.parents.get(parent)
     is_export = isinstance(holder, n.Assign) and last_word(holder.targets[0]) == "__all__"
-    return not is_export and _TAKES_COMPUTED_NAMES.search(code_of(scope.module)) is not None
+    lookups = itertools.chain(
+        calls_of(scope.module, _TAKE_COMPUTED_NAMES), mentions(scope.module, ["__dict__"])
+    )
+    return not is_export and any(lookups)
 
 
 class Reflection:
@@ -86,48 +87,37 @@ class Reflection:
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self.is_reached_by_string = cache(self._is_reached_by_string)
-        self.is_compared = cache(self._is_compared)
-        self.needs_loading = cache(self._needs_loading)
-        self.loads_others = cache(self._loads_others)
+        self.is_reached_by_string = memo(self._is_reached_by_string)
+        self.is_compared = memo(self._is_compared)
+        self.needs_loading = memo(self._needs_loading)
+        self.loads_others = memo(self._loads_others)
 
-    @cached_property
+    @memo_property
     def registered(self) -> set[str]:
         """The names of the functions that are handed to a dispatcher by a call."""
-        modules = self._project.modules_mentioning(_REGISTRATION)
-        return {name for module in modules for name in _REGISTRATION.findall(code_of(module))}
+        words = "register", "dispatch"
+        modules = self._project.modules_using(map(terms.calls, words))
+        calls = (call for module in modules for _, call in calls_of(module, words))
+        return {last_word(call.args[0]) or "" for call in calls if len(call.args) == 1}
+
+    def _sites_using(self, words: Collection[str]) -> Iterator[Sites]:
+        wanted = frozenset(words)
+        for module in self._project.modules_using(wanted):
+            yield Sites(
+                module, lambda scope, *span: scope.module.sections_within(*span, wanted) != []
+            )
 
     def _is_reached_by_string(self, name: str) -> bool:
         """Whether code patches the name or looks it up, so that a rename would part the two."""
-        word = name.rpartition(".")[2]
-        assignment = re.compile(rf"\b{word}\s*=(?!=)|\bdel .*\.{word}\b")
-
-        def matters(scope: Scope, start: int, end: int) -> bool:
-            code = code_of(scope.module)[start:end]
-            return not self._project.use_filters or (
-                word in code
-                and bool(assignment.search(code) or word in "".join(_STRINGS.findall(code)))
-            )
-
-        for module in self._project.modules_mentioning([word]):
-            if matters(module, module.start, module.end):
-                sites = Sites(module, matters)
-                if _is_set(sites, name) or any(
-                    _is_named_by(scope, string, sites, name) for scope, string in sites.strings
-                ):
-                    return True
-        return False
+        return any(
+            _is_set(sites, name)
+            or any(_is_named_by(*found, sites, name) for found in sites.strings)
+            for sites in self._sites_using([chain_end(name)])
+        )
 
     def _is_compared(self, name: str) -> bool:
         """Whether a type is tested for or used as a key, perhaps against an annotation's."""
-        words = self._project.spellings(name.rpartition(".")[2])
-
-        def matters(scope: Scope, start: int, end: int) -> bool:
-            text = scope.module.text[start:end]
-            return not self._project.use_filters or any(word in text for word in words)
-
-        for module in self._project.modules_mentioning(words):
-            sites = Sites(module, matters)
+        for sites in self._sites_using(self._project.spellings(chain_end(name))):
             for scope, chain in sites.chains:
                 parent = sites.parents.get(chain)
                 while isinstance(parent, n.Tuple | n.List | n.Set):
@@ -148,11 +138,15 @@ class Reflection:
     def _loads_others(self, name: str) -> bool:
         """Whether code spells out another part of `jax.extend`, which importing `name` loads."""
         own = name.removeprefix(f"{EXTEND}.")
-        return is_extension(name) and self._is_spelt_out(EXTEND, rf"(?!{re.escape(own)}\b)")
+        return is_extension(name) and self._is_spelt_out(EXTEND, own)
 
-    def _is_spelt_out(self, module_name: str, member: str) -> bool:
-        """`member` is a condition on what follows the module's name, as a pattern."""
-        path = module_name.removeprefix("jax")  # which may have another name
-        spelt = re.compile(rf"(?<!import )(?<!from )(?<![\w.])\w+{re.escape(path)}\.{member}\w")
-        users = self._project.modules_mentioning([f"{path}."])
-        return any(spelt.search(code_of(user)) for user in users)
+    def _is_spelt_out(self, module_name: str, apart_from: str) -> bool:
+        """Whether code names a member of the module by way of `jax`, under any name."""
+        inner = module_name.removeprefix("jax.") + "."
+        for sites in self._sites_using([chain_end(module_name)]):
+            for _, chain in sites.chains:
+                path = (dotted(chain) or "").partition(".")[2]
+                is_exempt = apart_from and f"{path}.".startswith(f"{inner}{apart_from}.")
+                if path.startswith(inner) and not is_exempt:
+                    return True
+        return False

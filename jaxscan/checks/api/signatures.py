@@ -10,13 +10,14 @@ from __future__ import annotations
 import functools
 import json
 from collections.abc import Iterable, Iterator
-from inspect import Parameter, Signature
 from pathlib import Path
 from typing import NamedTuple
 
 from packaging.version import Version
 
 from jaxscan.checks.api.replacements import entries
+from jaxscan.semantic.arguments import bind
+from jaxscan.syntax import nodes as n
 
 DATA = Path(__file__).with_name("signatures.json")
 UNREADABLE = "?"  # the name is absent, or its source does not show a signature
@@ -55,38 +56,42 @@ def _written_for(name: str, release: Version) -> list[str]:
     ]
 
 
+class _Parameter(NamedTuple):
+    name: str
+    kind: n.ParamKind
+    is_required: bool
+
+
 @functools.cache
-def _parsed(text: str) -> Signature:
+def _parsed(text: str) -> dict[str, _Parameter]:
     words = text.split(", ") if text else []
-    parameters = []
+    parameters = {}
     for index, word in enumerate(words):
-        name, stars = word.strip("*="), word.count("*")
-        if word in ("/", "*"):
-            continue
+        name, stars = word.strip("*=/"), word.count("*")
+        kind: n.ParamKind = "positional-only" if "/" in words[index:] else "positional"
         if stars:
-            kind = Parameter.VAR_POSITIONAL if stars == 1 else Parameter.VAR_KEYWORD
-            parameters.append(Parameter(name, kind))
-            continue
-        default = None if word.endswith("=") else Parameter.empty
-        if "/" in words[index:]:
-            parameters.append(Parameter(name, Parameter.POSITIONAL_ONLY, default=default))
+            kind = "*" if stars == 1 else "**"
         elif any(earlier.startswith("*") for earlier in words[:index]):
-            parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, default=default))
-        else:
-            parameters.append(Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=default))
-    return Signature(parameters)
+            kind = "keyword-only"
+        if name:
+            parameters[name] = _Parameter(name, kind, not (stars or word.endswith("=")))
+    return parameters
 
 
 def _receivers(text: str, call: CallShape) -> list[str] | None:
     """The parameter that gets each positional argument; None if the call does not fit."""
-    try:
-        bound = _parsed(text).bind(*range(call.positional), **dict.fromkeys(call.keywords))
-    except TypeError:
+    parameters = _parsed(text).values()
+    bound = bind(parameters, [True] * call.positional, dict.fromkeys(call.keywords, False))
+    gatherers = {parameter.kind: parameter.name for parameter in parameters}
+    if (
+        bound.repeated
+        or (bound.extra_positional and "*" not in gatherers)
+        or (bound.extra_keywords and "**" not in gatherers)
+        or any(each.is_required and each.name not in bound.named for each in parameters)
+    ):
         return None
-    receivers = []
-    for name, value in bound.arguments.items():
-        receivers += [name] * (len(value) if isinstance(value, tuple) else isinstance(value, int))
-    return receivers
+    by_position = [name for name, is_positional in bound.named.items() if is_positional]
+    return by_position + [gatherers["*"] for _ in bound.extra_positional]
 
 
 def _was_renamed(function: str, before: str, after: str) -> bool:
@@ -103,18 +108,18 @@ def _means_the_same(old: str, new: str, call: CallShape, function: str) -> bool:
     return all(
         first == second
         or _was_renamed(function, first, second)
-        or not (first in _parsed(new).parameters or second in _parsed(old).parameters)
+        or not (first in _parsed(new) or second in _parsed(old))
         for first, second in zip(before, after, strict=True)
     )
 
 
 def _widest_calls(text: str, *, by_keyword: bool) -> Iterator[CallShape]:
     """Calls that between them use all that the signature offers, and the least that it needs."""
-    parameters = _parsed(text).parameters.values()
-    positional = [each for each in parameters if each.kind < Parameter.KEYWORD_ONLY]
-    named = tuple(each.name for each in parameters if each.kind is Parameter.KEYWORD_ONLY)
-    fixed = [each for each in positional if each.kind is not Parameter.VAR_POSITIONAL]
-    required = sum(each.default is Parameter.empty for each in fixed)
+    parameters = _parsed(text).values()
+    positional = [each for each in parameters if each.kind not in ("keyword-only", "**")]
+    named = tuple(each.name for each in parameters if each.kind == "keyword-only")
+    fixed = [each for each in positional if each.kind != "*"]
+    required = sum(each.is_required for each in fixed)
     yield CallShape(required)
     yield CallShape(len(positional), named)
     if by_keyword:

@@ -100,6 +100,8 @@ class Table:
         self._groups: dict[str, dict[str, str]] = data["modules"]
         self._members: dict[str, dict[str, History]] = {}
         self._keywords: dict[str, dict[str, dict[str, History]]] = {}
+        self.stale = functools.cache(self._find_stale)
+        self.stale_keywords = functools.cache(self._find_stale_keywords)
 
     @property
     def modules(self) -> list[str]:
@@ -129,7 +131,7 @@ class Table:
         """Whether the table shows that a public name, module or keyword can be used."""
         return self.member(name).at(release).works or self.module(name).at(release).works
 
-    def stale(self, name: str, release: Version, imported: int = 1) -> Stale | None:
+    def _find_stale(self, name: str, release: Version, imported: int = 1) -> Stale | None:
         """The leading part of a dotted name that was removed first, else deprecated first.
 
         An import statement needs the first `imported` parts to be modules. Any later part may be
@@ -166,7 +168,7 @@ class Table:
         # The object `jax.config` hid the module of its name.
         return bound and (name in OBJECTS or self.module(name).at(release) is State.ABSENT)
 
-    def stale_keywords(self, function: str, release: Version) -> dict[str, Stale]:
+    def _find_stale_keywords(self, function: str, release: Version) -> dict[str, Stale]:
         module, _, name = function.rpartition(".")
         if module not in self._keywords:
             self._keywords[module] = defaultdict(dict)

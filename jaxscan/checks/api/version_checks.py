@@ -1,20 +1,18 @@
 """Whether a condition asks which JAX is installed: its version, or whether it has a name."""
 
 import re
+from collections.abc import Iterable, Iterator
 
 from jaxscan.checks.api.names import is_jax
+from jaxscan.models import naming
 from jaxscan.semantic.bindings import END, Binding, reaching
-from jaxscan.semantic.facts import last_word
+from jaxscan.semantic.index import words_in
 from jaxscan.semantic.scopes import Function, Module, Scope, Variable
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import statements, walk
+from jaxscan.syntax.walk import last_word, statements, walk
 
 _INSPECTS = ("hasattr", "getattr", "dir", "vars", "find_spec", "signature", "getfullargspec")
 _VERSION_ATTRIBUTE = re.compile(r"__version\w*__|version_info")
-_VERSION_WORD = re.compile(r"version|(^|_)(ver|v?\d+_\d+)(_|$)", re.IGNORECASE)
-_JAX_WORD = re.compile(r"jax|xla", re.IGNORECASE)
-# A `try` that only imports JAX or `jax.numpy` learns nothing about the release.
-_ONLY_LOADS = re.compile(r"import jax(\.numpy)?\b(?!\.)|from jax import numpy\b")
 _MAX_STEPS = 4  # through flags and helper functions
 
 
@@ -22,18 +20,37 @@ def called_word(expr: n.Expr) -> str:
     return (last_word(expr.func) or "") if isinstance(expr, n.Call) else ""
 
 
-def is_probe(scope: Scope, test: n.Node, steps: int = _MAX_STEPS) -> bool:
-    names_jax = bool(_JAX_WORD.search(scope.source(test)))
+def is_version_check(scope: Scope, test: n.Node, steps: int = _MAX_STEPS) -> bool:
+    names_jax = _names_jax([test])
     for node in walk([test]):
         if isinstance(node, n.Call) and _inspects_jax(scope, node):
             return True
         if isinstance(node, n.Name | n.Attribute):
             word = last_word(node) or ""
-            if _VERSION_ATTRIBUTE.fullmatch(word) or (names_jax and _VERSION_WORD.search(word)):
+            if _VERSION_ATTRIBUTE.fullmatch(word) or (names_jax and naming.VERSION.search(word)):
                 return True
-            if steps and _holds_probe(scope, node, steps - 1):
+            if steps and _holds_check(scope, node, steps - 1):
                 return True
     return False
+
+
+def _spellings(code: Iterable[n.Node]) -> Iterator[str]:
+    """The names, imports and strings in the code."""
+    for node in walk(code, nested=True):
+        match node:
+            case (
+                n.Name(id=text)
+                | n.Attribute(attr=text)
+                | n.Constant(value=str(text))
+                | n.Definition(name=text)
+                | n.Alias(name=text)
+                | n.ImportFrom(module=text)
+            ):
+                yield text
+
+
+def _names_jax(code: Iterable[n.Node]) -> bool:
+    return any(map(naming.JAX.search, _spellings(code)))
 
 
 def _inspects_jax(scope: Scope, call: n.Call) -> bool:
@@ -45,21 +62,21 @@ def _inspects_jax(scope: Scope, call: n.Call) -> bool:
     return any(is_jax(name) for name in scope.resolve(subject).names)
 
 
-def _holds_probe(scope: Scope, expr: n.Name | n.Attribute, steps: int) -> bool:
-    """Whether a flag or a helper function, perhaps of another module, stands for a probe."""
+def _holds_check(scope: Scope, expr: n.Name | n.Attribute, steps: int) -> bool:
+    """Whether a flag or a helper function, perhaps of another module, stands for such a check."""
     match scope.resolve(expr).target:
-        case Function() as helper if helper.mentions(_JAX_WORD):
+        case Function() as helper if _names_jax([helper.node]):
             return any(_asks(helper, statement, steps) for statement in statements(helper.body))
         case Variable(scope=home, binding=binding):
-            return _records_probe(home, binding, steps)
-    return any(_records_probe(home, at, steps) for home, at in _rival_bindings(scope, expr))
+            return _records_check(home, binding, steps)
+    return any(_records_check(home, at, steps) for home, at in _rival_bindings(scope, expr))
 
 
 def _asks(helper: Function, statement: n.Stmt, steps: int) -> bool:
     match statement:
         case n.Return(value=n.Expr() as test) | n.If(test=test):
-            return is_probe(helper, test, steps)
-    return tries_a_name(helper, statement)
+            return is_version_check(helper, test, steps)
+    return tries_a_name(statement)
 
 
 def _rival_bindings(scope: Scope, expr: n.Name | n.Attribute) -> list[tuple[Scope, Binding]]:
@@ -70,25 +87,32 @@ def _rival_bindings(scope: Scope, expr: n.Name | n.Attribute) -> list[tuple[Scop
     for owner, _, name in (name.rpartition(".") for name in scope.resolve(expr).names):
         home = resolver.module(scope.module, owner).target if owner else None
         if isinstance(home, Module):
-            bindings += [(home, at) for at in reaching(home.bindings.get(name, []), END)]
+            bindings += [(home, at) for at in reaching(home.bindings_for(name).get(name, []), END)]
     return bindings if len(bindings) > 1 else []
 
 
-def _records_probe(home: Scope, binding: Binding, steps: int) -> bool:
+def _records_check(home: Scope, binding: Binding, steps: int) -> bool:
     value = binding.value or getattr(binding.node, "value", None)
-    if isinstance(value, n.Expr) and is_probe(home, value, steps):
+    if isinstance(value, n.Expr) and is_version_check(home, value, steps):
         return True
     if not isinstance(value, n.Constant):
         return False
     return any(
-        is_probe(home, at.test, steps) if isinstance(at, n.If) else tries_a_name(home, at)
+        is_version_check(home, at.test, steps) if isinstance(at, n.If) else tries_a_name(at)
         for at in statements(home.body)
         if at.start < binding.node.start < at.end
     )
 
 
-def tries_a_name(scope: Scope, statement: n.Stmt) -> bool:
-    if not isinstance(statement, n.Try):
+def tries_a_name(statement: n.Stmt) -> bool:
+    """A `try` that only imports JAX or `jax.numpy` learns nothing about the release."""
+    tried = statement.body if isinstance(statement, n.Try) else ()
+    spelt = _spellings(inner for inner in tried if not _only_loads_jax(inner))
+    return any(word in ("jax", "jnp", "lax") for text in spelt for word in words_in(text))
+
+
+def _only_loads_jax(statement: n.Stmt) -> bool:
+    if not isinstance(statement, n.Import | n.ImportFrom):
         return False
-    tried = scope.module.text[statement.body[0].start : statement.body[-1].end]
-    return bool(re.search(r"\b(jax|jnp|lax)\b", _ONLY_LOADS.sub("", tried).replace(" as jnp", "")))
+    source = f"{statement.module}." if isinstance(statement, n.ImportFrom) else ""
+    return all(source + alias.name in ("jax", "jax.numpy") for alias in statement.names)

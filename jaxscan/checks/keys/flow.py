@@ -1,18 +1,16 @@
 """Follows the keys of one function along its paths. A loop's body is run twice."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from jaxscan.checks.keys.places import Path, Place, Use, may_exclude
+from jaxscan.flow.walker import Arm, Jump, Walker
 from jaxscan.semantic.scopes import Function, Scope
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import blocks, children
+from jaxscan.syntax.walk import assigned_pairs, children
 
 # The arguments that a call consumes as keys, and whether it is a call of a library.
 Consumed = Callable[[Scope, n.Call], tuple[Sequence[n.Expr], bool]]
-# Runs one arm of a branch, and says whether the code after it is reached.
-_Arm = Callable[[Path], bool]
 
 
 class Reuse(NamedTuple):
@@ -22,135 +20,129 @@ class Reuse(NamedTuple):
     loop: n.Node | None = None  # set if the second use is on a later pass
 
 
-class KeyFlow:
+class KeyFlow(Walker[Path]):
     def __init__(self, scope: Scope, consumed: Consumed) -> None:
+        super().__init__()
         self.scope, self._consumed = scope, consumed
         self.reuses: list[Reuse] = []
         self.uses: list[tuple[Place, Use]] = []
         self.returns: list[tuple[n.Expr, dict[n.Expr, Place | None]]] = []
         self._repeating: n.Node | None = None
-        self.end = Path(scope)
-        self._suite(scope.body, self.end)
+        end = self.run(scope.body, Path(scope))
+        self._ends = [
+            *(jump.state for jump in self.jumps if jump.kind == "return"),
+            *([end] if end else []),
+        ]
 
     def certain_uses(self) -> Iterator[tuple[Place, Use]]:
         """Those that no branch of the function leads around, except by an early exit."""
-        uses = (*self.uses, *((place, use) for place, use in self.end.used.items() if use))
-        return (at for at in uses if all(guard.is_exit for guard in at[1].guards))
+        last = [
+            (place, use)
+            for end in self._ends[-1:]
+            for place in end.used
+            if (use := end.use_of(place))
+        ]
+        for place, use in (*self.uses, *last):
+            if all(guard.is_exit for guard in use.guards):
+                yield place, use
 
-    def _suite(self, body: Sequence[n.Stmt], path: Path) -> bool:
-        return all(self._statement(statement, path) for statement in body)
-
-    def _statement(self, node: n.Stmt, path: Path) -> bool:
-        match node:
+    def execute(self, statement: n.Stmt, state: Path) -> bool:
+        match statement:
             case n.Assign():
-                self._assign(node.targets, node.value, path)
+                self._assign(assigned_pairs(statement), statement.value, state)
             case n.AnnAssign(value=n.Expr() as value):
-                self._assign([node.target], value, path)
+                self._assign([(statement.target, value)], value, state)
             case n.AugAssign():
-                self._expression(node.value, path)
-                path.assign(node.target)
+                self._expression(statement.value, state)
+                state.assign(statement.target)
             case n.Delete():
-                for target in node.targets:
-                    path.assign(target)
-            case n.If():
-                self._expression(node.test, path)
-                return self._branch(
-                    node.test, [partial(self._suite, at) for at in blocks(node)], path
-                )
-            case n.Match():
-                self._expression(node.subject, path)
-                for name in (name for case in node.cases for name in case.captures):
-                    path.assign(name)
-                suites = [*blocks(node), *([] if node.cases[-1].irrefutable else [()])]
-                return self._branch(node.subject, [partial(self._suite, at) for at in suites], path)
-            case n.Try():
-                suites = [node.body + node.orelse, *(at.body for at in node.handlers)]
-                arms = [partial(self._suite, at) for at in suites]
-                return self._branch(n.Pass(0, 0), arms, path) and self._suite(node.finalbody, path)
-            case n.For() | n.While():
-                self._expression(node.iter if isinstance(node, n.For) else n.Unparsed(0, 0), path)
-                self._loop(node, partial(self._pass, node), path)
+                for target in statement.targets:
+                    state.assign(target)
             case n.With():
-                for item in node.items:
-                    self._expression(item.context, path)
-                    path.assign(item.target or n.Unparsed(0, 0))
-                return self._suite(node.body, path)
+                for item in statement.items:
+                    self._expression(item.context, state)
+                    if item.target:
+                        state.assign(item.target)
             case n.Return(value=n.Expr() as value):
-                self._expression(value, path)
-                self.returns.append((value, {at: path.place(at) for at in _parts(value)}))
-            case n.ExprStmt():
-                self._expression(node.value, path)
-        return not isinstance(node, n.Return | n.Raise | n.Break | n.Continue)
+                self._expression(value, state)
+                self.returns.append((value, {part: state.place(part) for part in _parts(value)}))
+            case n.ExprStmt(value=value) | n.For(iter=value) | n.Match(subject=value):
+                self._expression(value, state)
+        return True
 
-    def _assign(self, targets: Sequence[n.Expr], value: n.Expr, path: Path) -> None:
+    def test(self, statement: n.If | n.While | n.Assert, state: Path) -> None:
+        if not isinstance(statement, n.Assert):
+            self._expression(statement.test, state)
+
+    def fork(self, state: Path, arm: Arm | None = None) -> Path:
+        return state.fork(state.guard(*arm) if arm else None)
+
+    def join(self, states: Sequence[Path]) -> Path:
+        return states[0].or_else(*states[1:])
+
+    def merge(self, before: Path, ends: Sequence[Path], jumps: Sequence[Jump[Path]]) -> Path:
+        return ends[0].as_only_arm(before) if len(ends) == 1 else self.join(ends)
+
+    def forget(self, target: n.Expr, state: Path) -> None:
+        state.assign(target)
+
+    def repeat(self, loop: n.Node, head: Path, end: Path, passes: int) -> tuple[Path, bool]:
+        """Inner loops have had their second pass by then, which keeps deep nesting cheap."""
+        goes_on = passes == 1 and self._repeating is None
+        self._repeating, end.guards = loop if goes_on else self._repeating, head.guards
+        return end, goes_on
+
+    def finish_loop(self, loop: n.Node, states: Sequence[Path]) -> Path:
+        self._repeating = None if self._repeating is loop else self._repeating
+        return self.join(states[:2])
+
+    def _assign(self, pairs: Iterable[tuple[n.Expr, n.Expr]], value: n.Expr, path: Path) -> None:
         self._expression(value, path)
-        match targets, value:
-            case [n.Tuple(elts=parts)], n.Tuple(elts=values) if len(parts) == len(values):
-                pairs = list(zip(parts, map(path.place, values), strict=True))
-            case _:
-                pairs = [(target, path.place(value)) for target in targets]
-        for target, place in pairs:
+        for target, place in [(target, path.place(part)) for target, part in pairs]:
             path.assign(target, place)
 
-    def _branch(self, test: n.Node, arms: Sequence[_Arm], path: Path) -> bool:
-        guards = [path.guard(test, number) for number in range(len(arms))]
-        forks = {guard: path.fork(guard) for guard in guards}
-        going_on = [guard for guard, arm in zip(guards, arms, strict=True) if arm(forks[guard])]
-        if len(going_on) == 1:
-            path.follow(forks[going_on[0]], going_on[0])
-        elif going_on:
-            path.merge([forks[guard] for guard in going_on])
-        return bool(going_on)
+    def _either(self, test: n.Expr, arms: Sequence[n.Expr | None], path: Path) -> None:
+        forks = [self.fork(path, Arm(test, number)) for number in range(len(arms))]
+        for arm, fork in zip(arms, forks, strict=True):
+            if arm:
+                self._expression(arm, fork)
+        path.become(self.join(forks))
 
-    def _loop(self, node: n.Node, run_pass: _Arm, path: Path) -> None:
-        inside = path.fork()
-        if not run_pass(inside):
-            return
-        # Inner loops have had their second pass, which keeps deep nesting cheap.
-        if self._repeating is None:
-            self._repeating, inside.guards = node, path.guards
-            run_pass(inside.fork())
-            self._repeating = None
-        path.merge([path.fork(), inside])
+    def _comprehension(self, node: n.Comprehension, path: Path) -> None:
+        self._expression(node.clauses[0].iter, path)
+        states, goes_on = [path], True
+        while goes_on:
+            inside = states[-1].fork()
+            for clause in node.clauses:
+                if clause is not node.clauses[0]:
+                    self._expression(clause.iter, inside)
+                inside.assign(clause.target)
+                inside.guards |= {inside.guard(condition, 0) for condition in clause.ifs}
+            self._expression(node.element, inside)
+            inside, goes_on = self.repeat(node, path, inside, len(states))
+            states.append(inside)
+        path.become(self.finish_loop(node, states))
 
-    def _pass(self, node: n.For | n.While, path: Path) -> bool:
-        if isinstance(node, n.For):
-            path.assign(node.target)
-        else:
-            self._expression(node.test, path)
-        return self._suite(node.body, path)
-
-    def _element(self, node: n.Comprehension, path: Path) -> bool:
-        for clause in node.clauses:
-            if clause is not node.clauses[0]:
-                self._expression(clause.iter, path)
-            path.assign(clause.target)
-            path.guards |= {path.guard(condition, 0) for condition in clause.ifs}
-        return self._expression(node.element, path)
-
-    def _expression(self, node: n.Node, path: Path) -> bool:
+    def _expression(self, node: n.Node, path: Path) -> None:
         match node:
-            case n.Lambda():
+            case n.Lambda() | n.Name() | n.Constant():
                 pass
             case n.IfExp():
                 self._expression(node.test, path)
-                arms = [partial(self._expression, at) for at in (node.body, node.orelse)]
-                self._branch(node.test, arms, path)
+                self._either(node.test, [node.body, node.orelse], path)
             case n.BoolOp(values=[first, *others]):
                 self._expression(first, path)
                 for operand in others:
-                    self._branch(first, [partial(self._expression, operand), lambda _: True], path)
+                    self._either(first, [operand, None], path)
             case n.Comprehension():
-                self._expression(node.clauses[0].iter, path)
-                self._loop(node, partial(self._element, node), path)
+                self._comprehension(node, path)
             case n.NamedExpr():
-                self._assign([node.target], node.value, path)
+                self._assign([(node.target, node.value)], node.value, path)
             case _:
                 for child in children(node):
                     self._expression(child, path)
                 if isinstance(node, n.Call):
                     self._call(node, path)
-        return True
 
     def _call(self, call: n.Call, path: Path) -> None:
         keys, is_direct = self._consumed(self.scope, call)
@@ -164,7 +156,7 @@ class KeyFlow:
 
     def _consume(self, place: Place, use: Use, path: Path) -> None:
         self.uses.append((place, use))
-        earlier = path.used.get(place)
+        earlier = path.use_of(place)
         if earlier and not may_exclude(earlier, use):
             self.reuses.append(Reuse(earlier, use, place, self._repeating))
         if earlier is None or use.guards < earlier.guards:

@@ -3,14 +3,14 @@
 from collections.abc import Collection
 
 from jaxscan.checks.keys.flow import Reuse
-from jaxscan.checks.keys.places import SEEDING, is_seeded
-from jaxscan.infer.library import words
+from jaxscan.checks.keys.places import is_seeded
 from jaxscan.infer.names import public_name
-from jaxscan.semantic.facts import last_word
+from jaxscan.models import jax, naming
+from jaxscan.models.library import words
 from jaxscan.semantic.scopes import Function, Scope
 from jaxscan.semantic.surroundings import loop_variables, surroundings
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import walk
+from jaxscan.syntax.walk import dotted, last_word, structure, walk
 
 _SELECTING = words("where select select_n cond switch")
 _COPYING = words("type __class__ replace _replace evolve")
@@ -26,7 +26,7 @@ def is_deliberate(scope: Scope, reuse: Reuse) -> bool:
             and (_is_seeded_in_loop(scope, reuse) or not (is_direct or _is_step(scope, first)))
         )
     return (
-        _shuffle_in_step(scope, first, second)
+        _shuffle_in_step(first, second)
         or _are_antithetic(scope, first, second)
         or _take_different_parts(scope, first, second)
         or _meet(scope, first, second, is_direct)
@@ -40,12 +40,12 @@ def shuffles_one_of(call: n.Call, names: Collection[str]) -> bool:
     return isinstance(data, n.Name) and data.id in names
 
 
-def _shuffle_in_step(scope: Scope, first: n.Call, second: n.Call) -> bool:
+def _shuffle_in_step(first: n.Call, second: n.Call) -> bool:
     one, other = _shuffled(first), _shuffled(second)
     if one is None or other is None or n.Constant in (type(one), type(other)):
         return False
     is_same_function = last_word(first.func) == last_word(second.func)
-    return is_same_function and scope.source(one) != scope.source(other)
+    return is_same_function and structure(one) != structure(other)
 
 
 def _shuffled(call: n.Call) -> n.Expr | None:
@@ -63,7 +63,9 @@ def _runs_over_settings(loop: n.Node | None) -> bool:
 
 def _is_seeded_in_loop(scope: Scope, reuse: Reuse) -> bool:
     calls = (at for at in walk(filter(None, [reuse.loop])) if isinstance(at, n.Call))
-    return is_seeded(reuse.place) and any(public_name(scope, at.func) in SEEDING for at in calls)
+    return is_seeded(reuse.place) and any(
+        public_name(scope, at.func) in jax.SEEDERS for at in calls
+    )
 
 
 def _is_step(scope: Scope, call: n.Call) -> bool:
@@ -75,17 +77,17 @@ def _is_step(scope: Scope, call: n.Call) -> bool:
 def _treats_two_alike(scope: Scope, first: n.Call, second: n.Call) -> bool:
     """One random transformation of two things, as of an image and its mask."""
     parts = [(at.func, *at.args, *(word.value for word in at.keywords)) for at in (first, second)]
-    if len(parts[0]) != len(parts[1]) or "init" in scope.source(first.func).lower():
+    if len(parts[0]) != len(parts[1]) or naming.INITIALIZER.search(dotted(first.func) or ""):
         return False
-    match [two for one, two in zip(*parts, strict=True) if scope.source(one) != scope.source(two)]:
+    match [two for one, two in zip(*parts, strict=True) if structure(one) != structure(two)]:
         case [n.Name() | n.Attribute() | n.Subscript() as other] if other is not second.func:
-            return scope.source(other) not in surroundings(scope).receivers(first)
+            return dotted(other) not in surroundings(scope).receivers(first)
     return False
 
 
 def _are_antithetic(scope: Scope, first: n.Call, second: n.Call) -> bool:
     """The same draw, once added and once subtracted."""
-    return scope.source(first) == scope.source(second) and any(
+    return structure(first) == structure(second) and any(
         isinstance(at, n.BinOp | n.UnaryOp)
         and at.op == "-"
         and at.start > first.end
@@ -97,7 +99,7 @@ def _are_antithetic(scope: Scope, first: n.Call, second: n.Call) -> bool:
 def _take_different_parts(scope: Scope, first: n.Call, second: n.Call) -> bool:
     """As `split(key)[0]` and `split(key)[1]` do."""
     parents = map(surroundings(scope).parent, (first, second))
-    picks = {scope.source(at.index) for at in parents if isinstance(at, n.Subscript)}
+    picks = {structure(at.index) for at in parents if isinstance(at, n.Subscript)}
     return len(picks) == 2 and last_word(first.func) == last_word(second.func) == "split"
 
 

@@ -1,19 +1,20 @@
 """What tells one key from another, and which keys a path through a function has consumed."""
 
-from collections import ChainMap
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from copy import copy
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
+from jaxscan.flow.variables import Variables, joined
 from jaxscan.infer.names import public_name
+from jaxscan.models import jax
+from jaxscan.semantic.reads import memo
 from jaxscan.semantic.scopes import Scope
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import dotted, walk
 
 # Equal places hold the same value. A place is a root followed by attributes and indices.
 Place = tuple[Hashable, ...]
-SEEDING = ("jax.random.key", "jax.random.PRNGKey")
 _MAX_LENGTH = 8
 
 
@@ -42,48 +43,68 @@ def is_seeded(place: Place) -> bool:
     return type(place[0]) is tuple and place[0][0] == "key"
 
 
-class Path:
-    """A fork holds only its changes, so it is valid until the path that it left moves on."""
+class Disturbed(NamedTuple):
+    """Stands for a use of a key that other code may have replaced since."""
 
+    use: Use
+
+
+class Path:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
-        self.assigned: ChainMap[Place, Place] = ChainMap()
-        self.used: ChainMap[Place, Use | None] = ChainMap()  # None once it is disturbed
+        self.assigned: Variables[Place, Place] = Variables()
+        self.used: Variables[Place, Use | Disturbed] = Variables()
         self.guards: frozenset[Guard] = frozenset()
-        self._is_shared = cache(partial(_is_shared, scope))
+        self._is_shared = memo(partial(_is_shared, scope))
         self._consumed_inside: dict[Place, set[Place]] = {}  # on any path
 
     def fork(self, guard: Guard | None = None) -> "Path":
         other = copy(self)
-        other.assigned, other.used = self.assigned.new_child(), self.used.new_child()
-        other.guards = self.guards | {guard} if guard else self.guards
+        other.assigned, other.used = self.assigned.fork(), self.used.fork()
+        if guard:  # a handler starts from within the body of its `try`
+            other.guards = frozenset(
+                {guard, *(own for own in self.guards if own.test is not guard.test)}
+            )
         return other
 
-    def follow(self, arm: "Path", guard: Guard) -> None:
-        """Takes over the one arm of a branch that goes on."""
-        self.assigned.update(arm.assigned.maps[0])
-        for place, use in arm.used.maps[0].items():
-            self.used[place] = use and use._replace(guards=use.guards - {guard})
-        self.guards = arm.guards - {guard} | {guard._replace(is_exit=True)}
+    def as_only_arm(self, before: "Path") -> "Path":
+        """The path after a branch of which only this arm goes on."""
+        entered = frozenset(guard for guard in self.guards - before.guards if not guard.is_exit)
+        for place in self.used.changed([before.used]):
+            if isinstance(use := self.used.get(place), Use):
+                self.used.assign(place, use._replace(guards=use.guards - entered))
+        self.guards = self.guards - entered | {guard._replace(is_exit=True) for guard in entered}
+        return self
 
-    def merge(self, arms: Sequence["Path"]) -> None:
-        """Takes over what holds after any one of the arms."""
-        for slot in {slot: None for arm in arms for slot in arm.assigned.maps[0]}:
+    def or_else(self, *others: "Path") -> "Path":
+        """What holds after this path or any of the others."""
+        arms = [self, *others]
+        after = copy(self)
+        after.guards = self.guards.intersection(*(other.guards for other in others))
+
+        def place_in(slot: Place) -> Place:
             bound = (arm for arm in arms if slot in arm.assigned or not self._starts_unbound(slot))
             places = {arm.assigned.get(slot, slot) for arm in bound}
-            self.assigned[slot] = places.pop() if len(places) == 1 else new_place()
-        for place in {place: None for arm in arms for place in arm.used.maps[0]}:
-            uses = [use for arm in arms if (use := arm.used.get(place))]
-            if self.used.get(place):
-                if len(uses) < len(arms):  # an arm has disturbed it
-                    self.used[place] = None
-            elif len(uses) == len(arms) and all(map(_is_certain, uses, arms)):
-                self.used[place] = uses[0]._replace(guards=self.guards)
-            elif uses:
-                self.used[place] = uses[0]
+            return places.pop() if len(places) == 1 else new_place()
+
+        def use_of(place: Place) -> Use | Disturbed:
+            found = [arm.used[place] for arm in arms if place in arm.used]
+            uses = [use for use in found if isinstance(use, Use)]
+            if not uses or Disturbed(uses[0]) in found:
+                return Disturbed(uses[0]) if uses else found[0]
+            is_certain = len(uses) == len(arms) and all(map(_is_certain, uses, arms))
+            return uses[0]._replace(guards=uses[0].guards & after.guards) if is_certain else uses[0]
+
+        after.assigned = joined([arm.assigned for arm in arms], place_in)
+        after.used = joined([arm.used for arm in arms], use_of)
+        return after
+
+    def use_of(self, place: Place) -> Use | None:
+        use = self.used.get(place)
+        return use if isinstance(use, Use) else None
 
     def consume(self, place: Place, use: Use) -> None:
-        self.used[place] = use
+        self.used.assign(place, use)
         for length in range(1, len(place)):
             self._consumed_inside.setdefault(place[:length], set()).add(place)
 
@@ -92,6 +113,8 @@ class Path:
         return bindings is not None and bindings[0].kind != "parameter"
 
     def guard(self, test: n.Node, arm: int) -> Guard:
+        if isinstance(test, n.Try):
+            return Guard(test, arm, frozenset())
         parts = [at for at in walk([test]) if isinstance(at, n.Name | n.Attribute)]
         inner = {at.value for at in parts if isinstance(at, n.Attribute)}
         inner |= {at.func for at in walk([test]) if isinstance(at, n.Call)}
@@ -121,7 +144,9 @@ class Path:
                 parts = [expr.op, self.place(expr.left), self.place(expr.right)]
             case n.UnaryOp():
                 parts = [expr.op, self.place(expr.operand)]
-            case n.Call(args=[seed], keywords=[]) if public_name(self.scope, expr.func) in SEEDING:
+            case n.Call(args=[seed], keywords=[]) if (
+                public_name(self.scope, expr.func) in jax.SEEDERS
+            ):
                 # A literal seed that is written out twice is usually meant, as for dummy data.
                 parts = ["key", expr if isinstance(seed, n.Constant) else self.place(seed)]
             case n.Call(args=[key, data]) if (
@@ -141,18 +166,23 @@ class Path:
             case n.Starred(value=inner) | n.Subscript(value=inner):
                 self.assign(inner)
             case _ if dotted(target) and (slot := self._slot(target)):
-                self.assigned[slot] = _bounded(place) or new_place()
+                self.assigned.assign(slot, _bounded(place) or new_place())
 
     def disturb(self, owner: n.Expr) -> None:
         """Code that is handed an object may replace the keys inside it."""
         if self._consumed_inside and (place := self.place(owner)):
-            self.used.update(dict.fromkeys(self._consumed_inside.get(place, ())))
+            for inner in self._consumed_inside.get(place, ()):
+                if use := self.use_of(inner):
+                    self.used.assign(inner, Disturbed(use))
+
+    def become(self, other: "Path") -> None:
+        self.assigned, self.used, self.guards = other.assigned, other.used, other.guards
 
 
 def _is_shared(scope: Scope, name: str) -> bool:
     """Whether another function may rebind it at any time."""
     found = scope.project.resolver.lookup(scope, name, scope.end)
-    last = found and found[0].bindings[name][-1]
+    last = found and found[0].bindings_for(name)[name][-1]
     return bool(last and isinstance(last.node, n.Global | n.Nonlocal))
 
 

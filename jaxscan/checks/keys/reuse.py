@@ -1,7 +1,5 @@
 """The ways in which a key comes to be consumed again."""
 
-import re
-from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -14,19 +12,19 @@ from jaxscan.checks.keys.intent import (
     shuffles_one_of,
 )
 from jaxscan.checks.keys.places import Place, Use
-from jaxscan.checks.tracing.repetition import Repetition, class_of
+from jaxscan.checks.tracing.repetition import Repetition
 from jaxscan.infer.class_state import State
 from jaxscan.infer.names import is_jax_api, public_name
-from jaxscan.infer.transforms import FLOWS
-from jaxscan.models.common import TREE_MAPS
+from jaxscan.models import naming
+from jaxscan.models.catalog import KNOWN, TRANSFORMATIONS
+from jaxscan.models.naming import is_test
+from jaxscan.semantic.arguments import Slot, bind_call
+from jaxscan.semantic.attributes import class_of
+from jaxscan.semantic.index import imported_by
 from jaxscan.semantic.scopes import Class, Function, Module, Scope, Variable
-from jaxscan.semantic.text import any_within, code_of, is_test
+from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
-
-# Such methods start afresh each time, so the same draw is what they want.
-_STARTS_OVER = re.compile(r"(?:^|_)(?:init\w*|reset|setup|build|create|fit)(?:_|$)")
-_REPEATS = re.compile(r"\b(?:for|while|lambda|self)\b|\sdef ")
 
 
 class KeyReuse(NamedTuple):
@@ -48,34 +46,19 @@ def key_reuses(module: Module) -> Iterator[KeyReuse]:
 
 
 def _scopes(module: Module) -> Iterator[Scope]:
-    if (
-        module.is_stub
-        or is_test(module)
-        or not module.project.analysis(Consumers).may_consume(module)
-    ):
-        return
-    pending: list[Scope] = [module]
+    """Those that may consume a key. JAX's own samplers are known by name, and are not read."""
+    may_consume = module.project.analysis(Consumers).may_consume
+    pending: list[Scope] = [] if module.is_stub or is_test(module) else [module]
     for scope in pending:
         if not isinstance(scope, Class):
             yield scope
-        pending += (at for at in scope.definitions if _may_reuse(at) and not is_test(at))
-        if isinstance(scope, Function) and scope.mentions(["lambda"]):
-            pending += (scope.child(at) for at in walk(scope.body) if isinstance(at, n.Lambda))
-
-
-def _may_reuse(scope: Function | Class) -> bool:
-    """Apart from JAX's own functions, this is only a text filter."""
-    module, consumers = scope.module, scope.project.analysis(Consumers)
-    if isinstance(scope, Function) and is_jax_api(scope):
-        return False
-    if not scope.project.use_filters or not isinstance(scope.header, n.DeferredDef):
-        return True
-    if any_within(consumers.samplings(module), scope.start, scope.end):
-        return True
-    code, handovers = code_of(module), consumers.handovers(module)
-    start = max(code.find(":\n", scope.header.name_start, scope.end), scope.header.name_start)
-    count = bisect_left(handovers, scope.end) - bisect_left(handovers, start)
-    return count > 1 or (count == 1 and _REPEATS.search(code, start, scope.end) is not None)
+        for inner in scope.definitions:
+            is_wanted = isinstance(inner, Class) or (not is_jax_api(inner) and may_consume(inner))
+            pending += [inner] if is_wanted and not is_test(inner) else []
+        if isinstance(scope, Function) and scope.uses(terms.LAMBDA):
+            pending += (
+                scope.child(node) for node in walk(scope.body) if isinstance(node, n.Lambda)
+            )
 
 
 def _on_paths(flow: KeyFlow) -> Iterator[KeyReuse]:
@@ -100,12 +83,12 @@ def _in_bodies(scope: Scope) -> Iterator[KeyReuse]:
 
 def _repeated_function(scope: Scope, call: n.Call) -> Function | None:
     name = public_name(scope, call.func)
-    flow = FLOWS.get(name)
+    flow = TRANSFORMATIONS[name].flow if name in TRANSFORMATIONS else None
     if flow and flow.is_loop:
         *_, parameter = flow.bodies
-        expr = call.argument(flow.parameters.index(parameter), parameter)
+        expr = bind_call(map(Slot, flow.parameters), call).get(parameter)
     else:
-        expr = call.argument(0, "f") if name in TREE_MAPS else None
+        expr = call.argument(0, "f") if name in KNOWN.tree_maps else None
     target = expr and scope.resolve(expr).target
     if isinstance(target, Variable):
         scope, expr = target.scope, target.binding.value
@@ -155,7 +138,7 @@ def _carry(value: n.Expr, levels: int) -> list[n.Expr]:
 def _stored(flow: KeyFlow) -> Iterator[KeyReuse]:
     """A key in an attribute or a global that nothing ever replaces."""
     function = flow.scope
-    if not isinstance(function, Function) or _STARTS_OVER.search(function.name):
+    if not isinstance(function, Function) or naming.STARTS_OVER.search(function.name):
         return
     for place, use in flow.uses:
         is_fixed = _is_fixed_attribute(function, place) or _is_fixed_global(function, place)
@@ -193,13 +176,10 @@ def _may_be_property(reuse: KeyReuse) -> bool:
     if cls := class_of(reuse.scope, key.value):
         names = cls.project.analysis(State).family(cls).methods_by_name
         return key.attr in names or "__getattr__" in names
-    definition = re.compile(rf"def {key.attr}\(")
-    return any(definition.search(at.text) for at in _with_imports(reuse.scope.module))
-
-
-def _with_imports(module: Module) -> Iterator[Module]:
-    yield module
-    for name, (binding, *_) in module.bindings.items():
-        target = binding.alias and module.project.resolver.binding(module, name, binding).target
-        if isinstance(target, Scope):
-            yield target.module
+    module = reuse.scope.module
+    homes = {
+        module,
+        *(target.module for target in imported_by(module) if isinstance(target, Scope)),
+    }
+    namesakes = (function for home in homes for function in home.functions([terms.binds(key.attr)]))
+    return any(function.name == key.attr for function in namesakes)

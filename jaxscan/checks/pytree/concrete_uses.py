@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from jaxscan.checks.pytree.methods import Methods
-from jaxscan.semantic.facts import last_word
 from jaxscan.semantic.scopes import Class, Code, Function
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import children, walk
+from jaxscan.syntax.walk import children, dotted, last_word, walk
 
 # The position from which their arguments are sizes.
 _SIZED = {"zeros": 0, "ones": 0, "empty": 0, "eye": 0, "arange": 0, "reshape": 1, "broadcast_to": 1}
@@ -22,7 +21,7 @@ def concrete_use(cls: Class, attribute: str, *, is_sequence: bool) -> Code | Non
             spelling = f"{method.receiver.name}.{attribute}"
             for node in nodes:
                 for whole, part in _needs(method, node, is_sequence):
-                    if any(method.source(at) == spelling for at in _operands(part)):
+                    if any(dotted(at) == spelling for at in _operands(part)):
                         return Code(method, whole)
     return None
 

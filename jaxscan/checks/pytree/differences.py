@@ -7,8 +7,8 @@ from jaxscan.checks.pytree.simulation import Flat, Journey
 from jaxscan.checks.pytree.symbolic import attributes
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.checks.pytree.symbolic.run import Run
-from jaxscan.infer.pytrees.frameworks import words
 from jaxscan.infer.types import CONTAINERS
+from jaxscan.models.library import words
 
 Change = Literal["missing", "reset", "swapped", "wrapped", "repeated", "narrowed", "reordered"]
 _CUMULATIVE_CALLS = words(

@@ -1,26 +1,23 @@
 """What methods do to an instance after its construction: the attributes they set and read."""
 
-import re
-from functools import cache
-
 from jaxscan.checks.pytree.stores import LIFE_CYCLE, Store, accessed, method_stores
 from jaxscan.infer.pytrees.traits import traits
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.scopes import Class, Function
+from jaxscan.semantic.index import mentions
+from jaxscan.semantic.reads import memo
+from jaxscan.semantic.scopes import Class, Function, Project
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import walk
+from jaxscan.syntax.walk import last_word, walk
 
-_CACHE_NAME = re.compile(r"(?<!use_)(caches?|memo)$|^_*(cached|compiled|jitted)")
 # Bounds on what a class inherits, so that the work grows linearly with depth.
 _MAX_STORES = 32
 _MAX_READERS = 32
-_ALLOWS_ABSENCE = re.compile(r"hasattr|getattr|AttributeError|__dict__|vars\(")
+_ALLOW_ABSENCE = ("hasattr", "getattr", "AttributeError", "__dict__", "vars")
 
 
 class Methods:
     def __init__(self, project: Project) -> None:
-        self.stores = cache(self._stores)
-        self.readers = cache(self._readers)
+        self.stores = memo(self._stores)
+        self.readers = memo(self._readers)
 
     def _stores(self, cls: Class) -> tuple[Store, ...]:
         """One of each kind for each attribute and method that `cls` ends up with, its own first."""
@@ -39,8 +36,8 @@ class Methods:
         """Some of its methods that use the attribute, other than to build or flatten."""
         found = [
             method
-            for method in cls.methods
-            if method.mentions([attribute])
+            for method in cls.functions([attribute])
+            if method.parent is cls
             and (method.name == "__getitem__" or not LIFE_CYCLE.fullmatch(method.name))
             and _reads(method, attribute)
         ]
@@ -56,24 +53,28 @@ class Methods:
 
     def is_required(self, cls: Class, attribute: str) -> bool:
         """Whether a method reads it, and none is ready for its absence."""
-        sources = [at.source(at.header) for at in self.readers(cls, attribute)]
-        return bool(sources) and not any(map(_ALLOWS_ABSENCE.search, sources))
+        readers = self.readers(cls, attribute)
+        nodes = walk((reader.node for reader in readers), nested=True)
+        words = (last_word(node) for node in nodes if isinstance(node, n.Expr))
+        return bool(readers) and not any(word in _ALLOW_ABSENCE for word in words)
 
     def overrides_reader(self, cls: Class, attribute: str) -> bool:
         bases = (at for at in cls.bases if isinstance(at, Class))
         return any(_hides(cls, at) for base in bases for at in self.readers(base, attribute))
 
     def is_cache(self, cls: Class, attribute: str) -> bool:
-        stores = (at for at in self.stores(cls) if at.attribute == attribute)
-        return bool(_CACHE_NAME.search(attribute)) or any(at.is_memo for at in stores)
+        return any(store.is_memo for store in self.stores(cls) if store.attribute == attribute)
 
 
 def _hides(cls: Class, method: Function) -> bool:
     """Whether its body overrides an inherited method, and never calls it."""
     if method.name not in cls.bindings:
         return False
-    body = cls.module.text[cls.start : cls.end]
-    return f").{method.name}" not in body and f"{method.qualname}(" not in body
+    uses = (code.expr for code in mentions(cls, [method.name]))
+    owners = (use.value for use in uses if isinstance(use, n.Attribute))
+    return not any(
+        isinstance(owner, n.Call) or last_word(owner) == method.parent.name for owner in owners
+    )
 
 
 def _reads(method: Function, attribute: str) -> bool:

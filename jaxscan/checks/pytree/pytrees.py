@@ -1,29 +1,27 @@
 """All that is known of each pytree class. Ask through `project.analysis(Pytrees)`."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, cached_property
 from itertools import islice
 
-from jaxscan.checks.pytree.crossings import Usage
 from jaxscan.checks.pytree.methods import Methods
 from jaxscan.checks.pytree.round_trips import Trip, explore
 from jaxscan.checks.pytree.simulation import GIVING_UP, Journey, Route, constructor_slots
 from jaxscan.checks.pytree.stores import Store
 from jaxscan.checks.pytree.symbolic import values as v
-from jaxscan.checks.pytree.symbolic.expressions import evaluate
 from jaxscan.checks.pytree.symbolic.run import Frame, Run, is_function
+from jaxscan.checks.pytree.symbolic.statements import EVALUATOR
+from jaxscan.checks.pytree.usage import constructions, imports_jax
 from jaxscan.infer.pytrees.registry import Registration, Registry
 from jaxscan.infer.pytrees.traits import traits
 from jaxscan.infer.types import Hint
+from jaxscan.models import naming
+from jaxscan.semantic.arguments import bind_call
 from jaxscan.semantic.hierarchy import descendants
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.scopes import Class, Code, Function
+from jaxscan.semantic.reads import memo, memo_property
+from jaxscan.semantic.scopes import Class, Code, Function, Project
 
 _MAX_EXAMPLES = 3
-_CHILDREN = re.compile(r"child|lea[fv]|array|dynamic|values")
-_AUX = re.compile(r"aux|static|meta|context|^_$")
 
 
 class Pytree:
@@ -35,7 +33,7 @@ class Pytree:
         self.fields = {at.name: at for at in registry.fields(self.cls) or ()}
         self.methods = self.cls.project.analysis(Methods)
 
-    @cached_property
+    @memo_property
     def trips(self) -> list[Trip]:
         """Empty where a framework leaves no room for the faults that they show."""
         is_all_leaves = self.style == "equinox" and not (self.layout and self.layout.static)
@@ -47,14 +45,12 @@ class Pytree:
             return []  # JAX refuses to register it
         return explore(self.registration)
 
-    @cached_property
+    @memo_property
     def _may_meet_jax(self) -> bool:
         """False for a named tuple in a module that has nothing to do with JAX."""
-        return self.style != "tuple" or self.cls.project.analysis(Usage).imports_jax(
-            self.cls.module
-        )
+        return self.style != "tuple" or imports_jax(self.cls.module)
 
-    @cached_property
+    @memo_property
     def usual(self) -> Trip | None:
         """The first trip on which flatten works."""
         return next((at for at in self.trips if at.flat), None)
@@ -64,7 +60,7 @@ class Pytree:
         journey = Journey(self.registration, self.usual.route if self.usual else Route())
         return journey, journey.construct()
 
-    @cached_property
+    @memo_property
     def takes_children_first(self) -> bool:
         """Whether unflatten fails as JAX calls it, and works with its arguments exchanged."""
         trip = self.usual
@@ -81,12 +77,12 @@ class Pytree:
                 return is_same and key(flat.aux) != key(v.Seq("tuple", flat.children))
         return False
 
-    @cached_property
+    @memo_property
     def sound_trips(self) -> list[Trip]:
         """The trips, unless a wrong signature explains whatever goes wrong on them."""
         return [] if self.takes_children_first else self.trips
 
-    @cached_property
+    @memo_property
     def later_stores(self) -> list[Store]:
         """What methods that the constructor does not run do to the instance."""
         stores = self.methods.stores(self.cls) if self._may_meet_jax else ()
@@ -151,16 +147,16 @@ class Pytree:
     def _examples(self, argument: v.Argument) -> Iterator[v.Value]:
         """Its default, and what the first calls in the class's own module pass for it."""
         cls = self.cls
-        slots = [at.name for at in constructor_slots(cls) if at.kind.startswith("positional")]
-        position = slots.index(argument.name) if argument.name in slots else None
         codes = [argument.default]
-        calls = cls.project.analysis(Usage).constructions(cls, cls.module)
+        calls = constructions(cls, cls.module)
         for scope, call in islice(calls, _MAX_EXAMPLES):
-            given = call.argument(position, argument.name)
+            given = bind_call(constructor_slots(cls), call).get(argument.name) or call.argument(
+                None, argument.name
+            )
             codes.append(Code(scope, given) if given else None)
         for code in filter(None, codes):
             with suppress(*GIVING_UP):
-                yield evaluate(Frame(Run(cls, {}), code.scope), code.expr)
+                yield Frame(Run(cls, {}, EVALUATOR), code.scope).evaluate(code.expr)
 
     def hint(self, trip: Trip, value: v.Value) -> Hint:
         """What a value is. For an argument with no annotation, what all its examples are."""
@@ -182,13 +178,15 @@ def _names_children_first(registration: Registration) -> bool:
     """Only its parameters' names tell exchanged parameters from exchanged uses of them."""
     unflatten = registration.unflatten
     names = [at.name for at in unflatten.params[-2:]] if unflatten else []
-    return len(names) == 2 and bool(_CHILDREN.search(names[0]) or _AUX.search(names[1]))
+    return len(names) == 2 and bool(
+        naming.CHILDREN.search(names[0]) or naming.AUX_DATA.search(names[1])
+    )
 
 
 class Pytrees:
     def __init__(self, project: Project) -> None:
         self._registry = project.analysis(Registry)
-        self.of = cache(self._of)
+        self.of = memo(self._of)
 
     def _of(self, cls: Class) -> Pytree | None:
         registration = self._registry.registration(cls)

@@ -1,22 +1,15 @@
 """One path of one instance through its constructor, flatten and unflatten, as JAX calls them."""
 
-from functools import cached_property
 from typing import NamedTuple
 
-from jaxscan.checks.pytree.symbolic import (
-    attributes,
-    calls,
-    classes,
-    containers,
-    library,
-    names,
-    signatures,
-)
+from jaxscan.checks.pytree.symbolic import attributes, calls, classes, containers, names, signatures
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.checks.pytree.symbolic.run import Frame, Phase, Raised, Run, Tables, Unfollowable
-from jaxscan.infer.pytrees import frameworks
-from jaxscan.infer.pytrees.registry import Layout, Registration, Registry
+from jaxscan.checks.pytree.symbolic.statements import EVALUATOR
+from jaxscan.infer.pytrees.registry import SKIP_CONSTRUCTOR, Layout, Registration, Registry
 from jaxscan.infer.pytrees.traits import traits
+from jaxscan.models import jax
+from jaxscan.semantic.reads import memo_property
 from jaxscan.semantic.scopes import Class, Function
 from jaxscan.syntax import nodes as n
 
@@ -76,6 +69,7 @@ class Journey:
         self.run = Run(
             self.cls,
             registration.bound,
+            EVALUATOR,
             route.flips,
             prefers_defaults=route.prefers_defaults,
             length=route.length,
@@ -122,7 +116,7 @@ class Journey:
             slot
         )
 
-    @cached_property
+    @memo_property
     def layout(self) -> Layout:
         """As it is declared, or as the code that registers the class computes it."""
         registry = self.cls.project.analysis(Registry)
@@ -196,7 +190,7 @@ class Journey:
 
     def _without_key(self, pair: v.Value) -> v.Value:
         if isinstance(pair, v.Seq) and len(pair.items) == 2:
-            if isinstance(pair.items[1], v.Term) and pair.items[1].op in library.KEYS:
+            if isinstance(pair.items[1], v.Term) and pair.items[1].op in jax.PATH_KEYS:
                 raise Malformed("`(child, key)` pairs, where JAX expects `(key, child)`")
             return pair.items[1]
         if isinstance(pair, v.Argument) and pair.hint.kind != "sequence":
@@ -222,7 +216,7 @@ class Journey:
         leaves, static, _ = self.layout
         fields = zip((*leaves, *static), (*flat.children, *v.parts(flat.aux)), strict=True)
         keywords = v.Map(dict(fields))
-        if style not in frameworks.SKIP_CONSTRUCTOR:
+        if style not in SKIP_CONSTRUCTOR:
             return self.call(cls, keywords=keywords)
         made = v.Instance(self.cls, keywords)
         if style == "chex" and self.cls.find("__post_init__"):

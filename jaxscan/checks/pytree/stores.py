@@ -5,21 +5,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from jaxscan.checks.pytree.simulation import name_node
-from jaxscan.checks.pytree.symbolic.attributes import is_cached, is_property
-from jaxscan.checks.pytree.symbolic.containers import MUTATORS
-from jaxscan.semantic.facts import last_word
+from jaxscan.semantic.attributes import is_cached_property, is_property
+from jaxscan.semantic.index import last_words, section_of
 from jaxscan.semantic.scopes import Code, Function
+from jaxscan.semantic.writes import MUTATORS, writes
+from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import statements, walk
+from jaxscan.syntax.walk import dotted, last_word, statements, walk
 
-_ASSIGNS = r"\s*(?:[-+*/|&@%^]|//|\*\*)?=(?!=)"
-_MUTATES = rf"\.(?:{'|'.join(sorted(MUTATORS))})\("
-_MAY_STORE = re.compile(
-    rf"setattr|vars\(|del \w+\.|\.\w+(?:\[.*\])?(?:{_ASSIGNS}|{_MUTATES})|"
-    r"\n[ \t(]*(?:[\w.]+, )*\w+\.\w+[,:][^=\n]*=(?!=)|"
-    # Through a local name for the attribute.
-    rf"\n *(\w+) = \w+\.\w+\b(?![.(\[])(?s:.*)\s\1(?:\[|\.\w+{_ASSIGNS}|{_MUTATES})"
-)
+# A mutator on an item, as in `self.rows[i].append(x)`, is at the end of no chain.
+_HIDDEN_STORES = (terms.STORE, terms.MUTATED_ITEM)
 LIFE_CYCLE = re.compile(r"__(?!call|setitem|i(add|sub|mul)_)\w+__|_?tree_(un)?flatten\w*")
 _COPIERS = ("copy", "deepcopy", "replace", "_replace", "__new__")
 
@@ -56,13 +51,21 @@ def accessed(node: n.Node) -> str | None:
     return None
 
 
+def _may_store(method: Function) -> bool:
+    """Spares parsing a method that calls such as `append` on its local lists only."""
+    section = section_of(method)
+    changed = (chain for chain in (section.chains if section else ()) if chain.count(".") > 1)
+    is_local_only = MUTATORS.isdisjoint(last_words(changed)) and not method.uses(*_HIDDEN_STORES)
+    return section is None or not is_local_only
+
+
 def method_stores(method: Function) -> Iterator[Store]:
-    if is_cached(method):
+    if is_cached_property(method):
         yield Store(method.name, method, Code(method.parent, name_node(method)), False, True)
-    elif not LIFE_CYCLE.fullmatch(method.name) and method.mentions(_MAY_STORE):
-        writes = list(_attribute_writes(method))
-        is_filler = _is_filler(method, writes)
-        for write in writes:
+    elif not LIFE_CYCLE.fullmatch(method.name) and _may_store(method):
+        own = list(_attribute_writes(method))
+        is_filler = _is_filler(method, own)
+        for write in own:
             is_memo = _is_keyed_memo(method, write) or (is_filler and _is_derived(method, write))
             code = Code(method, write.node)
             yield Store(write.attribute, method, code, write.is_in_place, is_memo, write.is_on_self)
@@ -72,18 +75,16 @@ def _attribute_writes(method: Function) -> Iterator[_Write]:
     instances = _instances(method)
     own = {method.receiver.name} if method.receiver and method.kind != "classmethod" else set()
     rebound = set()
-    for node in walk(method.body):
-        for target, value in _writes(node):
-            name, is_in_place = _attribute(method, target, instances) or ("", False)
-            is_reset = not is_in_place and isinstance(value, n.Constant) and value.value is None
-            if name and not is_reset and not (is_in_place and name in rebound):
-                rebound |= set() if is_in_place else {name}
-                is_on_self = _attribute(method, target, own) is not None
-                if not is_on_self and _carries_over(method, name, value):
-                    continue
-                where = node if isinstance(node, n.Call) else target
-                new = None if isinstance(node, n.AugAssign) else value
-                yield _Write(name, is_in_place, is_on_self, where, new)
+    for write in writes(method):
+        target, value = write.place, write.value
+        name, is_in_place = _attribute(method, target, instances) or ("", False)
+        is_reset = not is_in_place and isinstance(value, n.Constant) and value.value is None
+        if name and not is_reset and not (is_in_place and name in rebound):
+            rebound |= set() if is_in_place else {name}
+            is_on_self = _attribute(method, target, own) is not None
+            if is_on_self or not _carries_over(method, name, value):
+                new = None if write.how == "augment" else value
+                yield _Write(name, is_in_place, is_on_self, write.node, new)
 
 
 def _carries_over(method: Function, attribute: str, value: n.Expr) -> bool:
@@ -106,35 +107,17 @@ def _instances(method: Function) -> set[str]:
             case n.Assign(targets=[n.Name(id=name)], value=n.Call(func=callee) as call):
                 subjects = [*call.args[:1], getattr(callee, "value", None)]
                 is_own = any(isinstance(at, n.Name) and at.id == receiver for at in subjects)
-                spelling = method.source(callee)
-                makers = (f"type({receiver})", f"{receiver}.__class__", method.parent.name)
+                spelling = dotted(callee)
+                if isinstance(callee, n.Call) and [*map(dotted, [callee.func, *callee.args])] == [
+                    "type",
+                    receiver,
+                ]:
+                    spelling = f"{receiver}.__class__"
+                makers = (f"{receiver}.__class__", method.parent.name)
                 is_new = spelling in makers or (spelling == receiver and receiver not in found)
                 if is_new or (is_own and last_word(callee) in _COPIERS):
                     found.add(name)
     return found
-
-
-def _writes(node: n.Node) -> Iterator[tuple[n.Expr, n.Expr]]:
-    """Each place that a node writes to, spelled as an assignment's target, and the value."""
-    match node:
-        case n.Assign():
-            for target in node.targets:
-                yield from ((at, node.value) for at in getattr(target, "elts", [target]))
-        case n.AugAssign(value=n.List() | n.Dict() | n.Set() | n.Comprehension()):
-            yield n.Subscript(node.start, node.end, node.target, node.value), node.value
-        case n.Delete():
-            yield from ((at, at) for at in node.targets if isinstance(at, n.Subscript))
-        case n.AugAssign(value=value) | n.AnnAssign(value=n.Expr() as value):
-            yield node.target, value
-        case n.Call(args=[*owner, n.Constant(value=str(name)), value]) if owner and last_word(
-            node.func
-        ) in ("setattr", "__setattr__"):
-            yield n.Attribute(node.start, node.end, owner[0], name), value
-        # An `update` whose result is used is a function of some other object, as in Optax.
-        case n.ExprStmt(value=n.Call(func=n.Attribute(value=owner, attr=word)) as call) | (
-            n.Call(func=n.Attribute(value=owner, attr="pop" | "setdefault" as word)) as call
-        ) if word in MUTATORS:
-            yield n.Subscript(call.start, call.end, owner, call), call
 
 
 def _attribute(method: Function, target: n.Expr, instances: set[str]) -> tuple[str, bool] | None:
@@ -190,7 +173,7 @@ def _is_keyed_memo(method: Function, write: _Write) -> bool:
 def _returns(method: Function) -> bool:
     """Whether it gives something other than its receiver, as one that looks a value up does."""
     given = method.returned
-    return any(method.source(at) != method.params[0].name for at in given)
+    return any(dotted(at) != method.params[0].name for at in given)
 
 
 def _is_filler(method: Function, writes: list[_Write]) -> bool:
@@ -210,7 +193,7 @@ def _is_filler(method: Function, writes: list[_Write]) -> bool:
 
 def _has_fallback(method: Function, attribute: str) -> bool:
     """Whether another method does without the attribute when it is None."""
-    readers = (at for at in method.parent.functions([f".{attribute} is "]) if at is not method)
+    readers = (at for at in method.parent.functions([attribute]) if at is not method)
     return any(
         isinstance(at, n.Compare) and accessed(at.left) == attribute and at.ops[0].startswith("is")
         for reader in readers
@@ -220,7 +203,7 @@ def _has_fallback(method: Function, attribute: str) -> bool:
 
 
 def _is_called_on_demand(method: Function) -> bool:
-    callers = (at for at in method.parent.functions([f".{method.name}("]) if at is not method)
+    callers = (at for at in method.parent.functions([terms.calls(method.name)]) if at is not method)
     branches = (at for caller in callers for at in statements(caller.body) if isinstance(at, n.If))
     return any(
         isinstance(at, n.Call) and last_word(at.func) == method.name

@@ -1,10 +1,8 @@
 """What each function's own body returns."""
 
-from functools import cache
-
+from jaxscan.checks.selftype.candidates import Candidates
 from jaxscan.checks.selftype.decorators import is_harmless, rebuilds_result
 from jaxscan.checks.selftype.flow import Exits, exits_of
-from jaxscan.checks.selftype.prefilter import Prefilter
 from jaxscan.checks.selftype.signatures import (
     ABSTRACT,
     class_body_helpers,
@@ -12,8 +10,9 @@ from jaxscan.checks.selftype.signatures import (
     spelling,
 )
 from jaxscan.checks.selftype.values import NOTHING
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.scopes import Class, Function
+from jaxscan.flow.summaries import Reachability
+from jaxscan.semantic.reads import memo
+from jaxscan.semantic.scopes import Class, Function, Project
 from jaxscan.syntax import nodes as n
 
 _MAX_HELPER_DEPTH = 6
@@ -21,11 +20,12 @@ _MAX_HELPER_DEPTH = 6
 
 class Bodies:
     def __init__(self, project: Project) -> None:
-        self._prefilter = project.analysis(Prefilter)
-        self.exits = cache(self._exits)
-        self.spelling = cache(spelling)
-        self._helpers = cache(class_body_helpers)
-        self._grounded: dict[Function, bool] = {}
+        self._candidates = project.analysis(Candidates)
+        self.exits = memo(self._exits)
+        self.spelling = memo(spelling)
+        self._helpers = memo(class_body_helpers)
+        # Whether some chain of delegations ends in a Self form, and not in a cycle or a stub.
+        self.is_grounded = Reachability(self._delegates)
 
     def _exits(self, function: Function) -> Exits:
         is_declaration = is_placeholder(function) and (
@@ -40,31 +40,18 @@ class Bodies:
         return bool(owner and function.receiver and function not in self._helpers(owner))
 
     def promises_self(self, function: Function) -> bool:
-        may_promise = self._prefilter.may_promise_self(function)
+        may_promise = self._candidates.may_promise_self(function)
         return may_promise and self.spelling(function) in ("self", "typevar")
 
     def may_decline(self, function: Function) -> bool:
         return any(origin.kind == "not-implemented" for origin in self.exits(function).origins)
 
-    def is_grounded(self, function: Function) -> bool:
-        """Whether some chain of delegations ends in a Self form, and not in a cycle or a stub."""
-        came_from: dict[Function, Function | None] = {function: None}
-        queue = [function]
-        for current in queue:
-            known = self._grounded.get(current)
-            if known is False or not self._prefilter.may_return_self(current):
-                continue
-            if known or self.promises_self(current) or None in self.exits(current).value.roots:
-                step: Function | None = current
-                while step is not None:
-                    self._grounded[step], step = True, came_from[step]
-                return True
-            for callee in self.exits(current).value.roots:
-                if callee and callee not in came_from:
-                    came_from[callee] = current
-                    queue.append(callee)
-        self._grounded.update(dict.fromkeys(queue, False))
-        return False
+    def _delegates(self, function: Function) -> list[Function] | None:
+        if not self._candidates.may_return_self(function):
+            return []
+        if self.promises_self(function) or None in (roots := self.exits(function).value.roots):
+            return None
+        return list(filter(None, roots))
 
     def fixed_class(
         self, function: Function, node: n.Node, depth: int = _MAX_HELPER_DEPTH

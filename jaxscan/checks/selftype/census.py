@@ -1,20 +1,18 @@
 """The census's rows for methods, and the summary's counts of them."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from textwrap import dedent
 
 from jaxscan.checks.selftype.bodies import Bodies
+from jaxscan.checks.selftype.candidates import Candidates
 from jaxscan.checks.selftype.misuse import constructors
-from jaxscan.checks.selftype.prefilter import Prefilter
 from jaxscan.checks.selftype.verdicts import Verdicts
 from jaxscan.findings import MethodRow
+from jaxscan.semantic.index import section_of
 from jaxscan.semantic.scopes import Function, Module
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements
-
-_LITERAL = re.compile(r"return[\s\\(]+(?:self[\s)]*[\n#;]|self$|cls\s*\()")
 
 
 def _is_literal(method: Function) -> bool:
@@ -31,6 +29,11 @@ def _is_literal(method: Function) -> bool:
     return False
 
 
+def _may_be_literal(method: Function) -> bool:
+    section = section_of(method)
+    return section is None or "self" in section.results or "cls" in section.results
+
+
 def _methods(module: Module) -> Iterator[Function]:
     return (method for cls in module.classes for method in cls.methods)
 
@@ -41,7 +44,7 @@ def _literal_methods(module: Module) -> set[Function]:
     return {
         method
         for method in _methods(module)
-        if method in likely or method.mentions(_LITERAL)
+        if method in likely or _may_be_literal(method)
         if bodies.is_method(method) and _is_literal(method)
     }
 
@@ -59,7 +62,7 @@ def method_rows(module: Module, names: Collection[str]) -> Iterator[MethodRow]:
     bodies, verdicts = module.project.analysis(Bodies), module.project.analysis(Verdicts)
     candidates, literal = set(verdicts.candidates(module)), _literal_methods(module)
     named = set(constructors(module, names))
-    may_promise = module.project.analysis(Prefilter).may_promise_self
+    may_promise = module.project.analysis(Candidates).may_promise_self
     for method in _methods(module):
         is_likely = method in candidates or method in literal or method in named
         if not ((is_likely or may_promise(method)) and bodies.is_method(method)):

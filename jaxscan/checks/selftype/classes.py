@@ -5,16 +5,16 @@ import collections
 import re
 import sys
 from collections.abc import Iterator
-from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
 from jaxscan.checks.selftype.decorators import is_harmless, replaces_members
+from jaxscan.models.catalog import KNOWN
+from jaxscan.models.library import Names
 from jaxscan.semantic.annotations import type_variable
-from jaxscan.semantic.hierarchy import Member, UnknownBase
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.resolver import External
-from jaxscan.semantic.scopes import Class, Function
+from jaxscan.semantic.hierarchy import NAMED_TUPLES
+from jaxscan.semantic.reads import memo
+from jaxscan.semantic.scopes import Class, External, Function, Member, Project, UnknownBase
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
@@ -23,35 +23,27 @@ _ENUMS = frozenset(f"enum.{name}" for name in ("Enum", "IntEnum", "StrEnum", "Fl
 _FINAL = frozenset({"typing.final"})
 _PROTOCOL = External("typing.Protocol")
 _GENERIC = frozenset({"typing.Generic", "typing.Protocol"})
-_NAMED_TUPLES = frozenset({"typing.NamedTuple", "collections.namedtuple"})
-CONTAINERS = _NAMED_TUPLES | {
+CONTAINERS = NAMED_TUPLES | {
     "builtins.list", "builtins.tuple", "builtins.dict", "builtins.set", "collections.deque",
     "collections.OrderedDict", "collections.UserDict", "collections.UserList",
 }  # fmt: skip
 _STANDARD_HOMES = {"builtins": builtins, "collections": collections}
-_TRAIN_STATE = "flax.training.train_state.TrainState"
-_STRUCT_BASES = frozenset({"flax.struct.PyTreeNode", _TRAIN_STATE})
 # Subclassing these was checked to leave annotations and results alone.
 _KNOWN_PACKAGES = sys.stdlib_module_names | {
     "equinox", "flax", "jax", "numpy", "pydantic", "typing_extensions",
 }  # fmt: skip
-_MODELS = frozenset({"pydantic.BaseModel"})
-_INSTANCE_METHODS = {
-    "_replace": _NAMED_TUPLES,
-    "replace": _STRUCT_BASES,
-    "apply_gradients": frozenset({_TRAIN_STATE}),
-    "clone": frozenset({"flax.linen.Module"}),
-    "copy": frozenset({"flax.linen.Module"}),
-    "bind": frozenset({"flax.linen.Module"}),
-    "model_copy": _MODELS,
-}
-_CLASSMETHODS = {
-    "_make": _NAMED_TUPLES,
-    "create": frozenset({_TRAIN_STATE}),
-    **dict.fromkeys(["model_validate", "model_validate_json", "model_construct"], _MODELS),
-}
+
+
+def _bases_by_method(methods_by_base: dict[str, Names]) -> dict[str, Names]:
+    return {
+        method: frozenset(base for base, own in methods_by_base.items() if method in own)
+        for method in chain(*methods_by_base.values())
+    }
+
+
+_INSTANCE_METHODS = _bases_by_method(KNOWN.self_methods)
+_CLASSMETHODS = _bases_by_method(KNOWN.self_classmethods)
 FRAMEWORK_METHODS = frozenset({*_INSTANCE_METHODS, *_CLASSMETHODS})
-_ADDING_REPLACE = frozenset({"flax.struct.dataclass", "chex.dataclass"})
 
 
 class FrameworkMethod(NamedTuple):
@@ -63,7 +55,7 @@ def framework_method(cls: Class, name: str, *, on_instance: bool) -> FrameworkMe
     bases = _CLASSMETHODS.get(name) or (_INSTANCE_METHODS.get(name) if on_instance else None)
     if bases and cls.inherits(bases):
         return FrameworkMethod()
-    if name == "replace" and on_instance and cls.has_decorator(_ADDING_REPLACE):
+    if name == "replace" and on_instance and cls.has_decorator(KNOWN.adds_replace):
         return FrameworkMethod("calls a `replace` that type checkers cannot see on this class")
     return None
 
@@ -145,9 +137,9 @@ class Ancestry:
     """Each answer is built on that of the bases, so a deep hierarchy costs little."""
 
     def __init__(self, project: Project) -> None:
-        self.unknown_ancestor = cache(self._unknown_ancestor)
-        self.construction_doubt = cache(self._construction_doubt)
-        self.rewriting_hook = cache(self._rewriting_hook)
+        self.unknown_ancestor = memo(self._unknown_ancestor)
+        self.construction_doubt = memo(self._construction_doubt)
+        self.rewriting_hook = memo(self._rewriting_hook)
 
     def _unknown_ancestor(self, cls: Class) -> str | None:
         """A base or metaclass that could make it a metaclass, or wrap its methods."""

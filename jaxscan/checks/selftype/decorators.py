@@ -1,24 +1,13 @@
 """Which decorators leave a method's result alone."""
 
-from jaxscan.models.common import PARTIAL
-from jaxscan.semantic.facts import patches
+from jaxscan.models.catalog import KNOWN
+from jaxscan.models.python import PARTIAL
 from jaxscan.semantic.scopes import DESCRIPTORS, Function, Scope, Variable
+from jaxscan.semantic.writes import writes
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements
 
-_HARMLESS = DESCRIPTORS | {
-    "abc.abstractmethod", "typing.final", "typing.override", "typing.no_type_check",
-    "typing.deprecated", "warnings.deprecated", "typing.runtime_checkable",
-    "typing.dataclass_transform", "functools.cache", "functools.lru_cache", "functools.wraps",
-    "functools.total_ordering", "dataclasses.dataclass", "enum.unique", "attr.s", "attr.define",
-    "attr.frozen", "attrs.define", "attrs.frozen", "typeguard.typechecked", "jaxtyping.jaxtyped",
-    "beartype.beartype", "pydantic.model_validator", "pydantic.validate_call",
-    "pydantic.dataclasses.dataclass", "jax.named_call", "jax.named_scope", "flax.linen.compact",
-    "flax.linen.nowrap", "flax.struct.dataclass", "flax.nnx.dataclass", "chex.dataclass",
-    "jax_dataclasses.pytree_dataclass", "jax.tree_util.register_pytree_node_class",
-    "jax.tree_util.register_pytree_with_keys_class", "jax.tree_util.register_dataclass",
-    "jax.tree_util.register_static",
-}  # fmt: skip
+_HARMLESS = DESCRIPTORS | KNOWN.keeps_result
 # These pass the result through flatten and unflatten.
 _REBUILDING = frozenset({"jax.jit", "equinox.filter_jit"})
 _JAXTYPED = frozenset({"jaxtyping.jaxtyped"})
@@ -90,7 +79,9 @@ def _is_rebound_harmlessly(function: Function, name: str, value: n.Expr | None, 
 
 
 def patched_by(function: Function) -> set[str]:
-    return {name for at in statements(function.body) for _, name in patches(at)}
+    """The attributes that it sets, on whatever object."""
+    places = (write.place for write in writes(function))
+    return {place.attr for place in places if isinstance(place, n.Attribute)}
 
 
 def replaces_members(function: Function) -> bool:

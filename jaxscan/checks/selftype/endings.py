@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from jaxscan.models.common import expects_error
-from jaxscan.semantic.facts import last_word
+from jaxscan.models.naming import expects_error
+from jaxscan.semantic.annotations import unquoted
+from jaxscan.semantic.attributes import callee_of, receiver_class
 from jaxscan.semantic.scopes import Class, Function, Scope, Variable
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import statements, walk
+from jaxscan.syntax.walk import last_word, statements, walk
 
 _NEVER_RETURN = frozenset(
     {"sys.exit", "os._exit", "os.abort", "builtins.exit", "builtins.quit", "typing.assert_never"}
@@ -15,18 +16,8 @@ _SUPPRESS = frozenset({"contextlib.suppress"})
 _MAX_DEPTH = 4
 
 
-def _own_class(scope: Scope, expr: n.Expr) -> Class | None:
-    """The method's class, if `expr` is its receiver."""
-    if isinstance(scope, Function) and scope.receiver and isinstance(expr, n.Name):
-        return scope.owner if expr.id == scope.receiver.name else None
-    return None
-
-
 def _callee(scope: Scope, call: n.Call) -> object:
-    """What a call of a global name, or of a method of the receiver, reaches."""
-    if isinstance(call.func, n.Attribute) and (cls := _own_class(scope, call.func.value)):
-        return cls.method(call.func.attr)
-    return scope.resolve(call.func).target
+    return callee_of(scope, call.func) or scope.resolve(call.func).target
 
 
 def never_returns(function: Function, call: n.Call) -> bool:
@@ -34,20 +25,23 @@ def never_returns(function: Function, call: n.Call) -> bool:
     callee = _callee(function, call)
     if not isinstance(callee, Function):
         return function.which(call.func, _NEVER_RETURN) is not None
-    return callee.returns is not None and last_word(callee.returns) in ("NoReturn", "Never")
+    return callee.returns is not None and last_word(unquoted(callee.parent, callee.returns)) in (
+        "NoReturn",
+        "Never",
+    )
 
 
 def may_swallow(scope: Scope, statement: n.With, depth: int = _MAX_DEPTH) -> bool:
     """Like type checkers, take a manager that cannot be read to let exceptions through."""
     managers = [item.context for item in statement.items]
-    for node in walk(statement.body) if scope.mentions(["enter_"]) else ():
+    for node in walk(statement.body):
         if isinstance(node, n.Call) and (last_word(node.func) or "").startswith("enter_"):
             managers += node.args  # of an ExitStack
     return any(_swallows(scope, manager, depth) for manager in managers)
 
 
 def _swallows(scope: Scope, manager: n.Expr, depth: int) -> bool:
-    target: object = _own_class(scope, manager)
+    target: object = receiver_class(scope, manager)
     if isinstance(manager, n.Call):
         if scope.which(manager.func, _SUPPRESS) or expects_error(manager):
             return True
@@ -76,7 +70,7 @@ def _values(scope: Scope, expr: n.Expr) -> Iterator[tuple[Scope, n.Expr]]:
     references = scope.project.resolver.possibilities(scope, expr)
     if isinstance(expr, n.IfExp):
         yield from ((scope, expr.body), (scope, expr.orelse))
-    elif isinstance(expr, n.Attribute) and (cls := _own_class(scope, expr.value)):
+    elif isinstance(expr, n.Attribute) and (cls := receiver_class(scope, expr.value)):
         references += [member.resolve()] if (member := cls.find(expr.attr)) else []
         initialiser = cls.method("__init__")
         for at in statements(initialiser.body) if initialiser else ():

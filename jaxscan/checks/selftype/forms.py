@@ -9,28 +9,21 @@ from jaxscan.checks.selftype.classes import (
     is_generic,
     is_private,
 )
+from jaxscan.checks.selftype.decorators import patched_by
 from jaxscan.checks.selftype.rebuilding import rebuilding
 from jaxscan.checks.selftype.values import NOTHING, Kind, Origin, Use, Value, other
-from jaxscan.models.common import TREE_MAPS
-from jaxscan.semantic.facts import patches
-from jaxscan.semantic.scopes import Class, Function
+from jaxscan.models import equinox, jax
+from jaxscan.models.catalog import KNOWN
+from jaxscan.semantic.annotations import unquoted
+from jaxscan.semantic.attributes import access
+from jaxscan.semantic.scopes import Class, Function, Scope
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import statements
+from jaxscan.syntax.walk import dotted
 
 Locals = Mapping[str, Value]
 
-_COPIES = {
-    "copy.copy": ("copy", "__copy__"),
-    "copy.deepcopy": ("copy", "__deepcopy__"),
-    "copy.replace": ("replace", "__replace__"),
-    "dataclasses.replace": ("replace", "__new__"),
-    "attr.evolve": ("replace", "__new__"),
-    "attrs.evolve": ("replace", "__new__"),
-    "jax_dataclasses.replace": ("replace", "__new__"),
-    "flax.nnx.clone": ("clone", "__new__"),
-}
-_TREE_MAPS = TREE_MAPS | {"jax.tree.map_with_path", "jax.tree_util.tree_map_with_path"}
-HELPERS = frozenset({*_COPIES, *_TREE_MAPS, "equinox.tree_at", "builtins.type", "typing.cast"})
+_TREE_MAPS = KNOWN.tree_maps | jax.PATH_TREE_MAPS
+HELPERS = frozenset({*KNOWN.copiers, *_TREE_MAPS, equinox.TREE_AT, "builtins.type", "typing.cast"})
 _PICKLING = ("__reduce__", "__reduce_ex__")
 _SUPER = frozenset({"builtins.super"})
 _NOT_IMPLEMENTED = frozenset({"builtins.NotImplemented"})
@@ -43,6 +36,11 @@ _UNREGISTERED = (
     "maps over its own leaves, which gives no Self for a subclass that is not registered"
 )
 _NEW_ARGUMENTS = "builds a new instance of a generic class, whose type arguments may differ"
+
+
+def is_spelt_self(scope: Scope, annotation: n.Expr) -> bool:
+    expr = unquoted(scope, annotation)
+    return (dotted(expr) or "").endswith("Self")
 
 
 class Forms:
@@ -167,9 +165,7 @@ class Forms:
             is_own = member.owner is self._owner or not is_private(name)
             is_reached = is_own and not hiding_base(self._owner, member, after)
             callee = member.function if is_reached else None
-            if callee and (
-                callee.kind == "classmethod" or (callee.kind == "method" and on_instance)
-            ):
+            if callee and access(member, on_instance=on_instance) in ("method", "classmethod"):
                 return self._delegated(node, receiver, Use(name, callee, after is None, after))
         elif known := framework_method(self._owner, name, on_instance=on_instance):
             use = Use(name, None, after is None, after)
@@ -189,7 +185,7 @@ class Forms:
         assert self._owner is not None
         if not self._owner.find(hook) and any(map(self._owner.find, _PICKLING)):
             return "is copied through `__reduce__`, which may name a fixed class"
-        is_altered = any(map(patches, statements(self._function.body)))
+        is_altered = bool(patched_by(self._function))
         return self._generic_doubt() if is_altered else None
 
     def _hook(self, name: str, start: Class | None = None, after: Class | None = None) -> Use:
@@ -226,16 +222,16 @@ class Forms:
         if helper == "builtins.type":
             is_own = first.is_all("instance") and len(call.args) == 1
             return first.giving(Origin("class", "class", call)) if is_own else None
-        if helper in _COPIES:
-            form, hook = _COPIES[helper]
+        if helper in KNOWN.copiers:
+            form, hook = KNOWN.copiers[helper]
             doubt = self._copy_doubt(hook) if form == "copy" else self._generic_doubt()
             copied = first.giving(Origin("instance", form, call), self._hook(hook), doubt=doubt)
             return copied if first.is_all("instance") else None
-        second = self._argument(call, 1, "pytree" if helper == "equinox.tree_at" else "tree", names)
+        second = self._argument(call, 1, "pytree" if helper == equinox.TREE_AT else "tree", names)
         if not second.is_all("instance"):
             return None
         if helper == "typing.cast":
-            is_self = self._function.source(call.args[0]).strip("'\"").endswith("Self")
+            is_self = is_spelt_self(self._function, call.args[0])
             doubts = set() if is_self else {"casts its result to a type that is not Self"}
             return second._replace(doubts=second.doubts | doubts)
         rebuilt = not _may_replace_root(self._function, call, helper) and rebuilding(self._owner)

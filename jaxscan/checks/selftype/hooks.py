@@ -4,14 +4,15 @@ import os
 import re
 from collections.abc import Iterator
 
-from jaxscan.semantic.facts import last_word
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.scopes import Module, Scope
+from jaxscan.semantic.index import nodes_using, spells
+from jaxscan.semantic.scopes import Module, Project, Scope
+from jaxscan.source import terms
+from jaxscan.source.reading import is_notebook
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import walk
+from jaxscan.syntax.walk import last_word
 
 _INSTALL = "install_import_hook"
-_BEARTYPE_PLACE = re.compile(rb"claw_decor(?:_place_type|ation_position_types)")
+_BEARTYPE_PLACES = frozenset({"claw_decor_place_type", "claw_decoration_position_types"})
 _NOTEBOOK_MAGIC = re.compile(rb"%jaxtyping\.typechecker\s+([\w.]+)")
 
 
@@ -23,20 +24,27 @@ def _library(checker: str) -> str:
 class ImportHooks:
     def __init__(self, project: Project) -> None:
         self._root = os.path.dirname(project.root.folder)
+        self._with_prose = set(project.modules_using([terms.CODE_IN_PROSE]))
         self._hooks: set[tuple[str | None, str]] = set()  # the package is None if not known
         for option in project.metadata.jaxtyping_hooks:
             *packages, checker = option.replace(",", " ").split()
             self._hooks.update((package, _library(checker)) for package in packages)
         # beartype's own hook knows Self, unless it is set to run before the class is remade.
-        if any(_BEARTYPE_PLACE.search(module.data) for module in project.modules.values()):
+        if any(
+            spells(module, _BEARTYPE_PLACES) for module in project.modules_using(_BEARTYPE_PLACES)
+        ):
             self._hooks.add((None, "beartype"))
-        for module in project.modules_mentioning(project.spellings(_INSTALL)):
-            for scope in (module, *module.functions()):
-                for call in (at for at in walk(scope.body) if isinstance(at, n.Call)):
-                    self._hooks.update(_installed(scope, call))
+        installers = project.spellings(_INSTALL)
+        for module in project.modules_using(installers):
+            for scope, node in nodes_using(module, installers):
+                self._hooks.update(_installed(scope, node) if isinstance(node, n.Call) else ())
 
     def checkers(self, module: Module) -> set[str]:
-        by_magic = {_library(at.decode()) for at in _NOTEBOOK_MAGIC.findall(module.data)}
+        may_have_magics = is_notebook(module.path) or module in self._with_prose
+        by_magic = {
+            _library(at.decode())
+            for at in _NOTEBOOK_MAGIC.findall(module.data if may_have_magics else b"")
+        }
         if module.path.endswith(".ipynb"):
             return by_magic
         dotted = "." + os.path.relpath(module.path, self._root).replace(os.sep, ".")

@@ -1,44 +1,33 @@
 """Who else in the project defines a method's name: overrides, mixins and later patches."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 from jaxscan.checks.selftype.classes import is_private
-from jaxscan.semantic.facts import patches
-from jaxscan.semantic.hierarchy import Member, descendants
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.scopes import Class, Module
-from jaxscan.syntax.walk import statements
-
-_SET_ATTRIBUTE = re.compile(r"""(?:\.(?=\w+ ?=[^=])|setattr_*\(\w+, ?["'])(\w+)""")
+from jaxscan.semantic.attributes import receiver_class
+from jaxscan.semantic.hierarchy import descendants
+from jaxscan.semantic.reads import memo
+from jaxscan.semantic.scopes import Class, Member, Project
+from jaxscan.semantic.writes import settings
+from jaxscan.source import terms
 
 
 class Family(NamedTuple):
     """A root class with all below it, and the mixins that those bring."""
 
-    definitions: Counter[str]  # how often each name is bound in its classes, or may be
+    members: set[Class]
+    definitions: Counter[str]  # how often each name is bound in its classes
     junctions: list[Class]  # those with several bases of the project
     has_outside_mixins: bool  # as `dict` is in `class Table(dict, Base)`
-
-
-def _settings_of(name: str) -> list[str]:
-    """How code that sets the attribute may spell it."""
-    return [f".{name} =", f".{name}=", f'"{name}",', f"'{name}',"]
 
 
 class Overrides:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._root = cache(self._find_root)
-        self._family = cache(self._find_family)
-        self._patched = cache(self._find_patched)
-        self._patchers: dict[str, list[Module]] = {}
-        for module in project.modules.values():
-            for name in module.facts.patched_names:
-                self._patchers.setdefault(name, []).append(module)
+        self._root = memo(self._find_root)
+        self._family = memo(self._find_family)
+        self._patched = memo(self._find_patched)
 
     def _find_root(self, cls: Class) -> Class:
         return next((self._root(base) for base in cls.bases if isinstance(base, Class)), cls)
@@ -49,11 +38,9 @@ class Overrides:
         junctions = [cls for cls in members if sum(isinstance(at, Class) for at in cls.bases) > 1]
         members.update(at for cls in junctions for at in cls.mro if isinstance(at, Class))
         names = Counter(name for cls in members for name in {*cls.bindings, *cls.annotated})
-        for cls in members:
-            names.update(_SET_ATTRIBUTE.findall(cls.module.text, cls.start, cls.end))
         junctions.sort(key=lambda cls: (cls.module.path, cls.start))
         outside = (at for cls in members for at in cls.bases[:-1] if not isinstance(at, Class))
-        return Family(names, junctions, any(True for _ in outside))
+        return Family(members, names, junctions, any(True for _ in outside))
 
     def subclasses_to_ask(self, cls: Class, name: str) -> list[Class]:
         """The direct subclasses, unless nothing below can redefine `name`."""
@@ -61,7 +48,8 @@ class Overrides:
             return []
         family = self._family(self._root(cls))
         others = family.definitions[name] - bool(cls.find(name))
-        return cls.subclasses if others or self._patched(name) or family.has_outside_mixins else []
+        is_patched = any(patched in family.members for patched in self._patched(name))
+        return cls.subclasses if others or is_patched or family.has_outside_mixins else []
 
     def nearest(self, cls: Class, name: str) -> list[Member]:
         """The first redefinition of `name` on each path down from `cls`."""
@@ -92,24 +80,15 @@ class Overrides:
                 yield junction, member
 
     def _find_patched(self, name: str) -> set[Class]:
-        return {
-            target
-            for module in self._patchers.get(name, ())
-            for scope in (module, *module.functions(_settings_of(name)))
-            for statement in statements(scope.body)
-            for owner, attribute in patches(statement)
-            if attribute == name and isinstance(target := scope.resolve(owner).target, Class)
-        }
+        """The classes that get the attribute from outside, or whose methods set it on `self`."""
+        modules = self._project.modules_using([terms.sets(name)])
+        found = (setting for module in modules for setting in settings(module, name, on_self=True))
+        owners = (
+            receiver_class(write.scope, owner) or write.scope.resolve(owner).target
+            for write, owner in found
+        )
+        return {owner for owner in owners if isinstance(owner, Class)}
 
     def is_replaced(self, cls: Class, name: str) -> bool:
         """Whether `name` is set on the class from outside, or may be set on its instances."""
-        if cls in self._patched(name) or (name in cls.annotated and name not in cls.bindings):
-            return True
-        spellings = _settings_of(name)
-        for method in cls.methods if cls.mentions(spellings) else ():
-            if method.mentions(spellings) and method.receiver:
-                for statement in statements(method.body):
-                    for owner, attribute in patches(statement):
-                        if attribute == name and method.source(owner) == method.receiver.name:
-                            return True
-        return False
+        return cls in self._patched(name) or (name in cls.annotated and name not in cls.bindings)

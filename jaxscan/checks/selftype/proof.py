@@ -13,11 +13,9 @@ from jaxscan.checks.selftype.obstacles import obstacle
 from jaxscan.checks.selftype.overrides import Overrides
 from jaxscan.checks.selftype.rebuilding import Rebuilding, rebuilding
 from jaxscan.checks.selftype.signatures import may_be_plain_function, named_ancestor
-from jaxscan.checks.selftype.solver import PROVEN, Level, Solver, Standing, Support
+from jaxscan.checks.selftype.solver import PROVEN, Assessment, Level, Solver, Support
 from jaxscan.checks.selftype.values import LITERALS, Origin, Use
-from jaxscan.semantic.hierarchy import Member
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.scopes import Class, Defined, Function
+from jaxscan.semantic.scopes import Class, Defined, Function, Member, Project
 from jaxscan.syntax import nodes as n
 
 _OPERATORS = re.compile(rf"__(?:[ri]?(?:{'|'.join(BINARY.values())})|[lg][te])__")
@@ -48,11 +46,11 @@ class Annotates:
 
 
 Claim = Returns | Dispatches | Annotates
-Examined = tuple[Standing, list[Support[Claim]]]
+Examined = tuple[Assessment, list[Support[Claim]]]
 
 
-def blame(culprit: Defined, level: Level, reason: str) -> Standing:
-    return Standing(level, culprit.module.path, culprit.start, culprit.qualname, reason)
+def blame(culprit: Defined, level: Level, reason: str) -> Assessment:
+    return Assessment(level, culprit.module.path, culprit.start, culprit.qualname, reason)
 
 
 def twin_of(function: Function) -> Function | None:
@@ -71,7 +69,7 @@ class Proof:
         self._ancestry = project.analysis(Ancestry)
         self._overrides = project.analysis(Overrides)
         self._hidden = project.analysis(HiddenOverrides)
-        self.standing = Solver(self._examine).standing
+        self.assess = Solver(self._examine).assess
 
     def _examine(self, claim: Claim) -> Examined:
         match claim:
@@ -108,7 +106,7 @@ class Proof:
             supports += (Support(claim, forgiven) for claim in self._used(function, use))
         return min(faults), supports
 
-    def _exit(self, function: Function, origin: Origin) -> Standing:
+    def _exit(self, function: Function, origin: Origin) -> Assessment:
         if origin.kind == "instance":
             return PROVEN
         if origin.kind == "not-implemented":
@@ -132,7 +130,7 @@ class Proof:
             return blame(function, Level.WRONG, reason)
         return blame(function, Level.UNKNOWN, f"{reason}, which is not known to be Self")
 
-    def _decorator_faults(self, function: Function) -> Iterator[Standing]:
+    def _decorator_faults(self, function: Function) -> Iterator[Assessment]:
         scope = function.parent
         if function.has_decorator(_DISPATCHER):
             yield blame(function, Level.UNKNOWN, "dispatches to other functions")

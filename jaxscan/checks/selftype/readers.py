@@ -2,26 +2,25 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
 
 from packaging.version import Version
 
 from jaxscan.checks.selftype.classes import class_hooks
 from jaxscan.checks.selftype.hooks import ImportHooks
 from jaxscan.metadata.versions import declared
-from jaxscan.semantic.facts import last_word
-from jaxscan.semantic.project import Project
+from jaxscan.semantic.reads import memo, memo_property
 from jaxscan.semantic.requirements import ModuleRequirements
-from jaxscan.semantic.scopes import Class, Function, Scope, Variable
+from jaxscan.semantic.scopes import Class, Function, Module, Project, Scope, Variable
+from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import statements, walk
+from jaxscan.syntax.walk import last_word, walk
 
 _LIBRARIES = ("beartype", "plum", "typeguard")
 _CLASS_FROM_FUNCTION = frozenset({"jsonargparse.class_from_function"})
 _OWN_CODE = "the project's own code"
 _SIGNS_OF_READERS = (
     *_LIBRARIES, "validate_call", "class_from_function", "return_annotation",
-    '"return"', "'return'",
+    terms.quotes("return"),
 )  # fmt: skip
 _BEARTYPE_WITH_SELF = Version("0.14")
 _PYDANTIC = frozenset(
@@ -79,7 +78,11 @@ def _used_in(scope: Scope, code: Iterable[n.Node], depth: int = _MAX_DEPTH) -> I
 def _may_remake(cls: Class, index: int) -> bool:
     """Whether its decorator at `index` may return a new class, as those of attrs and chex do."""
     name = cls.parent.resolve(cls.decorator_names[index]).external or ""
-    return "slots" in cls.source(cls.decorators[index]) or name.split(".")[0] not in _KEEP_CLASSES
+    has_slots = any(
+        isinstance(node, n.Keyword) and node.name == "slots"
+        for node in walk([cls.decorators[index]])
+    )
+    return has_slots or name.split(".")[0] not in _KEEP_CLASSES
 
 
 def _has_old_beartype(cls: Class) -> bool:
@@ -90,8 +93,8 @@ def _has_old_beartype(cls: Class) -> bool:
 class Readers:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._of_class = cache(self._through_decorators)
-        self._of_hooks = cache(self._through_hooks)
+        self._of_class = memo(self._through_decorators)
+        self._of_hooks = memo(self._through_hooks)
 
     def of(self, method: Function, owner: Class) -> set[str]:
         """Those that may be applied to the method itself."""
@@ -123,17 +126,25 @@ class Readers:
         found = {library for hook in class_hooks(cls) for library in _used_in(hook, hook.body)}
         return found.union(*(self._of_hooks(at) for at in cls.bases if isinstance(at, Class)))
 
-    @cached_property
+    @memo_property
     def _applied_by_calls(self) -> dict[str | None, set[str]]:
         """By each word among the arguments, as for `checked = beartype(Model.step)`."""
         found: dict[str | None, set[str]] = {}
-        for module in self._project.modules_mentioning(_SIGNS_OF_READERS):
-            for scope in (module, *module.classes):
-                for statement in statements(scope.body):
-                    if isinstance(statement, n.Assign | n.AnnAssign | n.ExprStmt):
-                        for word, library in _calls_in(scope, statement):
-                            found.setdefault(word, set()).add(library)
+        signs = self._project.spellings(*_SIGNS_OF_READERS)
+        # A helper or an import may stand between the call and the library.
+        words = signs.union(
+            *(_names_beside(module, signs) for module in self._project.modules_using(signs))
+        )
+        for module in self._project.modules_using(words):
+            for scope, statement in module.statements_using(words, in_functions=False):
+                if isinstance(statement, n.Assign | n.AnnAssign | n.ExprStmt):
+                    for word, library in _calls_in(scope, statement):
+                        found.setdefault(word, set()).add(library)
         return found
+
+
+def _names_beside(module: Module, words: frozenset[str]) -> Iterator[str]:
+    return (name for section in module.sections_using(words) or () for name in section.binds)
 
 
 def _calls_in(scope: Scope, statement: n.Stmt) -> Iterator[tuple[str | None, str]]:

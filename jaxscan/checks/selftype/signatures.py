@@ -5,10 +5,10 @@ from typing import Literal
 
 from jaxscan.checks.selftype.classes import type_parameters
 from jaxscan.semantic.annotations import type_variable, unquoted
+from jaxscan.semantic.index import mentions
 from jaxscan.semantic.scopes import Class, Function, Scope
-from jaxscan.semantic.text import code_of
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import own_expressions, statements, walk
+from jaxscan.syntax.walk import dotted, last_word, own_expressions, statements, walk
 
 Spelling = Literal["none", "self", "own-name", "ancestor-name", "typevar", "never", "other"]
 
@@ -38,6 +38,11 @@ def receiver_type(function: Function) -> n.Expr | None:
     return expr
 
 
+def _type_arguments(scope: Scope, generic: n.Subscript) -> list[n.Expr]:
+    parts = generic.index.elts if isinstance(generic.index, n.Tuple) else [generic.index]
+    return [unquoted(scope, part.value if isinstance(part, n.Starred) else part) for part in parts]
+
+
 def _is_self_variable(function: Function, owner: Class, returned: n.Expr) -> bool:
     """`self: T -> T`, where T is not the class's own and says no more than Self would."""
     receiver = receiver_type(function)
@@ -56,7 +61,8 @@ def _is_self_variable(function: Function, owner: Class, returned: n.Expr) -> boo
         return len(call.args) == 1
     bound = unquoted(home, bound)
     if isinstance(bound, n.Subscript):
-        if not re.fullmatch(r"(?:[\w.]*\bAny[\s,]*)+", home.source(bound.index)):
+        arguments = _type_arguments(home, bound)
+        if any(last_word(argument) != "Any" for argument in arguments):
             return False
         bound = bound.value
     # The bound is usually quoted, and defined further down.
@@ -68,8 +74,7 @@ def _names_own_class(owner: Class, expr: n.Expr) -> bool:
     """With its own type parameters, if it has any: Self would not stand for other arguments."""
     arguments = []
     if isinstance(expr, n.Subscript):
-        parts = expr.index.elts if isinstance(expr.index, n.Tuple) else [expr.index]
-        expr, arguments = expr.value, [owner.source(part).strip("'\"*") for part in parts]
+        expr, arguments = expr.value, [dotted(part) for part in _type_arguments(owner, expr)]
     is_named = isinstance(expr, n.Name) and expr.id == owner.name and expr.id not in owner.bindings
     is_own = is_named or owner.resolve(expr).target is owner
     return is_own and arguments == type_parameters(owner)
@@ -104,7 +109,9 @@ def spelling(function: Function) -> Spelling:
 
 def has_type_comment(function: Function) -> bool:
     assert isinstance(function.node, n.FunctionDef)
-    return bool(_TYPE_COMMENT.search(function.module.text, function.start, function.body[0].start))
+    return bool(
+        _TYPE_COMMENT.search(function.source(n.Node(function.start, function.body[0].start)))
+    )
 
 
 def is_overloaded(function: Function) -> bool:
@@ -126,7 +133,10 @@ def is_placeholder(function: Function) -> bool:
 def may_be_plain_function(method: Function, owner: Class) -> bool:
     """As in a class that is only a namespace: `Activations.identity(x)`."""
     is_usual = method.kind != "method" or (method.receiver and method.receiver.name == "self")
-    return not is_usual and f"{owner.name}.{method.name}" in code_of(method.module)
+    uses = (code.expr for code in mentions(method.module, [method.name]))
+    return not is_usual and any(
+        isinstance(use, n.Attribute) and last_word(use.value) == owner.name for use in uses
+    )
 
 
 def class_body_helpers(cls: Class) -> set[object]:

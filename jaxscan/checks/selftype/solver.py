@@ -7,6 +7,8 @@ from enum import IntEnum
 from itertools import count
 from typing import Generic, NamedTuple, TypeVar
 
+from jaxscan.semantic.reads import Answers, Recording
+
 _Claim = TypeVar("_Claim", bound=Hashable)
 
 
@@ -17,7 +19,7 @@ class Level(IntEnum):
     PROVEN = 3
 
 
-class Standing(NamedTuple):
+class Assessment(NamedTuple):
     """Ordered by level, and then so that the same cause wins whatever was asked first."""
 
     level: Level
@@ -27,7 +29,7 @@ class Standing(NamedTuple):
     reason: str = ""  # completes "it ..."
 
 
-PROVEN = Standing(Level.PROVEN)
+PROVEN = Assessment(Level.PROVEN)
 
 
 class Support(NamedTuple, Generic[_Claim]):
@@ -35,24 +37,29 @@ class Support(NamedTuple, Generic[_Claim]):
     # A support at this level or above, and below LIKELY, only casts doubt.
     forgiven_from: Level = Level.PROVEN
 
-    def passed_on(self, standing: Standing) -> Standing:
-        is_forgiven = self.forgiven_from <= standing.level < Level.LIKELY
-        return standing._replace(level=Level.LIKELY) if is_forgiven else standing
+    def passed_on(self, assessment: Assessment) -> Assessment:
+        is_forgiven = self.forgiven_from <= assessment.level < Level.LIKELY
+        return assessment._replace(level=Level.LIKELY) if is_forgiven else assessment
 
 
 class Solver(Generic[_Claim]):
-    def __init__(self, examine: Callable[[_Claim], tuple[Standing, list[Support[_Claim]]]]) -> None:
+    def __init__(
+        self, examine: Callable[[_Claim], tuple[Assessment, list[Support[_Claim]]]]
+    ) -> None:
         self._examine = examine
-        self._settled: dict[_Claim, Standing] = {}
+        self._settled: Answers[_Claim, Assessment] = Answers()
 
-    def standing(self, claim: _Claim) -> Standing:
+    def assess(self, claim: _Claim) -> Assessment:
         if claim not in self._settled:
-            self._settle(claim)
+            with Recording() as recording:
+                settled = self._settle(claim)
+            for member, assessment in settled.items():
+                self._settled.keep(member, assessment, recording.reads)
         return self._settled[claim]
 
-    def _settle(self, start: _Claim) -> None:
+    def _settle(self, start: _Claim) -> dict[_Claim, Assessment]:
         ticket = count()
-        queue: list[tuple[Standing, int, _Claim]] = []
+        queue: list[tuple[Assessment, int, _Claim]] = []
         resting_on = defaultdict(list)
         claims, seen = [start], {start}
         for claim in claims:
@@ -68,9 +75,11 @@ class Solver(Generic[_Claim]):
                 if support.claim not in seen:
                     seen.add(support.claim)
                     claims.append(support.claim)
+        settled: dict[_Claim, Assessment] = {}
         while queue:
-            standing, _, claim = heapq.heappop(queue)
-            if claim not in self._settled:
-                self._settled[claim] = standing
+            assessment, _, claim = heapq.heappop(queue)
+            if claim not in settled:
+                settled[claim] = assessment
                 for dependant, support in resting_on[claim]:
-                    heapq.heappush(queue, (support.passed_on(standing), next(ticket), dependant))
+                    heapq.heappush(queue, (support.passed_on(assessment), next(ticket), dependant))
+        return settled

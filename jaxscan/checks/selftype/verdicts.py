@@ -1,16 +1,15 @@
 """One verdict a method, for the rules and the census."""
 
 from collections.abc import Iterator
-from functools import cache
 from typing import Literal, NamedTuple
 
 from jaxscan.checks.selftype.bodies import Bodies
 from jaxscan.checks.selftype.obstacles import obstacle
 from jaxscan.checks.selftype.proof import Annotates, Dispatches, Proof, Returns, twin_of
 from jaxscan.checks.selftype.signatures import Spelling
-from jaxscan.checks.selftype.solver import Level, Standing
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.scopes import Function, Module
+from jaxscan.checks.selftype.solver import Assessment, Level
+from jaxscan.semantic.reads import memo
+from jaxscan.semantic.scopes import Function, Module, Project
 
 Outcome = Literal["annotated", "fixable", "unproven", "blocked", "not-self", "unknown"]
 
@@ -25,23 +24,23 @@ class Verdict(NamedTuple):
         return self.outcome in ("fixable", "unproven")
 
 
-def _explained(function: Function, standing: Standing) -> str:
-    if (standing.path, standing.offset) == (function.module.path, function.start):
-        return f"it {standing.reason}"
-    if standing.culprit == function.qualname:
-        other = "stub" if standing.path.endswith(".pyi") else "implementation"
-        return f"its {other} {standing.reason}"
-    if standing.culprit.endswith(f".{function.name}"):
-        return f"it must agree with `{standing.culprit}`, which {standing.reason}"
-    return f"it depends on `{standing.culprit}`, which {standing.reason}"
+def _explained(function: Function, assessment: Assessment) -> str:
+    if (assessment.path, assessment.offset) == (function.module.path, function.start):
+        return f"it {assessment.reason}"
+    if assessment.culprit == function.qualname:
+        other = "stub" if assessment.path.endswith(".pyi") else "implementation"
+        return f"its {other} {assessment.reason}"
+    if assessment.culprit.endswith(f".{function.name}"):
+        return f"it must agree with `{assessment.culprit}`, which {assessment.reason}"
+    return f"it depends on `{assessment.culprit}`, which {assessment.reason}"
 
 
 class Verdicts:
     def __init__(self, project: Project) -> None:
         self._bodies = project.analysis(Bodies)
         self._proof = project.analysis(Proof)
-        self.of = cache(self._judge)
-        self.candidates = cache(self._candidates)
+        self.of = memo(self._judge)
+        self.candidates = memo(self._candidates)
 
     def _candidates(self, module: Module) -> list[Function]:
         """The module's methods that have an exit in a Self form, or whose implementation has."""
@@ -57,12 +56,12 @@ class Verdicts:
         assert owner is not None
         body = (twin_of(function) if function.module.is_stub else None) or function
         assert body.owner is not None
-        truth = self._proof.standing(Returns(body))
+        truth = self._proof.assess(Returns(body))
         if written in ("self", "typevar") and truth.level > Level.WRONG:
             reason = "it says Self" if written == "self" else "it says Self with a type variable"
             return Verdict("annotated", reason, written)
         if truth.level >= Level.LIKELY:
-            truth = min(truth, self._proof.standing(Dispatches(body.owner, body.name)))
+            truth = min(truth, self._proof.assess(Dispatches(body.owner, body.name)))
         if truth.level < Level.LIKELY:
             outcome: Outcome = "not-self" if truth.level == Level.WRONG else "unknown"
             return Verdict(outcome, _explained(function, truth), written)
@@ -70,11 +69,11 @@ class Verdicts:
             return Verdict("unknown", "it never returns, or has no body", written)
         if not self._proof.changes(function) and written != "other":
             return Verdict("annotated", "its class is final, so its name is exact", written)
-        standing = self._proof.standing(Annotates(function))
-        if standing.level == Level.PROVEN:
+        assessment = self._proof.assess(Annotates(function))
+        if assessment.level == Level.PROVEN:
             return Verdict("fixable", "every exit is Self, and every override agrees", written)
-        outcome = "unproven" if standing.level == Level.LIKELY else "blocked"
-        return Verdict(outcome, _explained(function, standing), written)
+        outcome = "unproven" if assessment.level == Level.LIKELY else "blocked"
+        return Verdict(outcome, _explained(function, assessment), written)
 
     def wanting_self(
         self, module: Module, *spellings: Spelling

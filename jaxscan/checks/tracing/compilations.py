@@ -1,6 +1,5 @@
 """Places that compile something new each time that they run, and keep nothing."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -17,19 +16,15 @@ from jaxscan.checks.tracing.repetition import Repetition
 from jaxscan.infer.events import StaticArgument, Wrapping
 from jaxscan.infer.signatures import signature
 from jaxscan.infer.tracing import Tracing
-from jaxscan.infer.transforms import FLOWS
 from jaxscan.infer.values import Held, Partial, Wrapped
+from jaxscan.models import naming
+from jaxscan.models.naming import is_test
+from jaxscan.semantic.arguments import Slot, bind_call
 from jaxscan.semantic.scopes import Function, Module, Scope
 from jaxscan.semantic.surroundings import Loop, loop_variables, surroundings
-from jaxscan.semantic.text import is_test
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, walk
 
-# Such functions run once, or do a whole job whose steps outweigh one compilation.
-_RUNS_ONCE = re.compile(
-    r"(?:^|_)(?:init\w*|new|setup|create|build|make|load|restore|main|compile|warmup|bench\w*"
-    r"|profile|export)(?:_|$)|^(?:fit|run|train)$"
-)
 _MAX_STATEMENTS = 10
 
 
@@ -103,15 +98,15 @@ def _compiled(wrapped: Wrapped) -> Fresh | None:
         return Fresh(node, f"function `{wrapped.decorated.name}`") if is_outermost else None
     if not isinstance(node, n.Call):
         return None
-    if flow := FLOWS.get(transform.name):
-        given = (node.argument(flow.parameters.index(body), body) for body in flow.bodies)
+    if flow := transform.flow:
+        given = map(bind_call(map(Slot, flow.parameters), node).get, flow.bodies)
         bodies = (at.elts if isinstance(at, n.List | n.Tuple) else (at,) for at in given if at)
         made = (fresh(scope, at, is_filtered=False) for group in bodies for at in group)
         return next(filter(None, made), None)
-    function = node.argument(0, "fun")
+    function = node.argument(0, transform.function_keywords[0])
     if function is None:
         return None
-    if transform.name == "flax.nnx.jit":
+    if transform.caches_by_wrapper:
         return Fresh(node, "wrapper")
     access = maker(scope, function)
     if isinstance(access, n.Attribute) and _is_bound_method(wrapped, access):
@@ -174,9 +169,9 @@ def _looks_like_a_step(function: Function, found: Recompilation) -> bool:
     return (
         len(function.decorators) <= (function.kind in ("staticmethod", "classmethod"))
         and not isinstance(function.parent, Function)
-        and not _RUNS_ONCE.search(function.name)
+        and not naming.RUNS_ONCE.search(function.name)
         and len(list(statements(function.body))) <= _MAX_STATEMENTS
-        and "pmap" not in found.wrapped.transform.name
+        and not found.wrapped.transform.is_parallel
         and not _is_built_around_caller(function, found.made)
     )
 

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 from jaxscan.infer.declared import is_copied
 from jaxscan.infer.names import is_sealed, public_name
-from jaxscan.infer.transforms import FLOWS, TRANSFORMS
-from jaxscan.semantic.resolver import External
-from jaxscan.semantic.scopes import Class, Function, Scope, Variable
+from jaxscan.models.catalog import TRANSFORMATIONS
+from jaxscan.semantic.scopes import Class, External, Function, Scope, Variable
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements
 
@@ -46,11 +45,11 @@ def _fresh_result(scope: Scope, call: n.Call, is_filtered: bool) -> Fresh | None
     name = public_name(scope, call.func)
     if name == "functools.partial" or (name == "jax.tree_util.Partial" and not is_filtered):
         return Fresh(call, "partial")
-    if name in TRANSFORMS and name not in FLOWS and call.args:
-        if TRANSFORMS[name].is_filtered:
+    if (transform := TRANSFORMATIONS.get(name)) and not transform.flow and call.args:
+        if transform.is_filtered:
             inner = call.args[0]
             return None if isinstance(inner, n.Name) else fresh(scope, inner, is_filtered=True)
-        return Fresh(call, f"result of `{TRANSFORMS[name].label}`")
+        return Fresh(call, f"result of `{transform.label}`")
     cls = scope.resolve(call.func).target
     if isinstance(cls, Function) and not (name or is_sealed(cls.module, scope.module)):
         return Fresh(call, f"function from `{cls.name}`") if _returns_closure(cls) else None

@@ -3,11 +3,9 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 
-from jaxscan.checks.tracing.repetition import callee_of
-from jaxscan.infer.words import WordFinder
+from jaxscan.semantic.attributes import callee_of
 from jaxscan.semantic.scopes import Function, Scope
 from jaxscan.semantic.surroundings import surroundings
-from jaxscan.semantic.text import occurrences
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements
 
@@ -58,9 +56,7 @@ def results_of(function: Function) -> Iterator[tuple[Scope, n.Expr]]:
     module, is_property = function.module, function.has_decorator(_PROPERTY)
     if len(function.decorators) > is_property or not function.name.isidentifier():
         return
-    words = function.project.analysis(WordFinder)
-    users = {words.function_at(module, at): None for at, _ in occurrences(module, [function.name])}
-    for scope in (module, *(at for user in users if user for at in (user, *user.functions()))):
+    for scope in (module, *module.functions([function.name])):
         around = surroundings(scope)
         for mention in around.mentions.get(function.name, ()):
             result = mention if is_property else around.call_of(mention)

@@ -1,19 +1,17 @@
 """Which code surely runs outside any trace, and which of it runs again and again."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
 
 from jaxscan.infer.tracing import Tracing
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.scopes import Class, Function, Module, Scope, Variable
+from jaxscan.models.naming import is_test
+from jaxscan.semantic.attributes import callee_of
+from jaxscan.semantic.reads import memo
+from jaxscan.semantic.scopes import Class, Function, Module, Project, Scope
 from jaxscan.semantic.surroundings import surroundings
-from jaxscan.semantic.text import is_test
+from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
-
-_NO_PARAMETERS = re.compile(r"\w+\s*\(\s*\)")
 
 
 class Repetition:
@@ -21,7 +19,7 @@ class Repetition:
 
     def __init__(self, project: Project) -> None:
         self._tracing = project.analysis(Tracing)
-        self._eager = cache(self._find_eager)
+        self._eager = memo(self._find_eager)
 
     def is_eager(self, scope: Scope) -> bool:
         return scope in self._eager(scope.module)
@@ -46,11 +44,11 @@ class Repetition:
         return found
 
     def _is_entry_point(self, scope: Function | Class) -> bool:
-        if not isinstance(scope, Function) or not isinstance(scope.header, n.Definition):
+        if not isinstance(scope, Function):
             return False
-        is_bare = _NO_PARAMETERS.match(scope.module.text, scope.header.name_start)
+        is_bare = not scope.decorators and scope.uses(terms.NO_PARAMETERS) and not scope.params
         return (
-            (scope.name == "main" or bool(is_bare and not scope.decorators))
+            (scope.name == "main" or is_bare)
             and not is_test(scope)
             and not self._tracing.is_staged_at_home(scope)
         )
@@ -63,23 +61,3 @@ def _calls(scope: Scope) -> Iterator[tuple[n.Call, Function]]:
             is_plain = len(callee.decorators) == (callee.kind in ("staticmethod", "classmethod"))
             if is_plain and callee.module is scope.module:
                 yield call, callee
-
-
-def callee_of(scope: Scope, func: n.Expr) -> Function | None:
-    if isinstance(target := scope.resolve(func).target, Function):
-        return target
-    cls, name = class_of(scope, func), "__call__"
-    if cls is None and isinstance(func, n.Attribute):
-        cls, name = class_of(scope, func.value), func.attr
-    return cls.method(name) if cls else None
-
-
-def class_of(scope: Scope, expr: n.Expr) -> Class | None:
-    """The class of `self`, or of a variable that was given a new instance."""
-    match scope.resolve(expr).target:
-        case Variable(scope=Function() as method, binding=at) if at.node is method.receiver:
-            return method.owner if method.kind == "method" else None
-        case Variable(scope=home, binding=at) if isinstance(at.value, n.Call):
-            made = home.resolve(at.value.func).target
-            return made if isinstance(made, Class) else None
-    return None

@@ -1,24 +1,22 @@
 """Attributes that a compiled function bakes in, and that change afterwards."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from jaxscan.checks.tracing.lifetimes import calls_among, uses_of
-from jaxscan.infer.class_state import State, Write
-from jaxscan.infer.declared import is_copied
+from jaxscan.infer.class_state import State
+from jaxscan.infer.declared import is_copied, may_hold_refs
 from jaxscan.infer.events import Kept, Leaked, StateRead
 from jaxscan.infer.tracing import Tracing
-from jaxscan.infer.values import Collection, Wrapped
+from jaxscan.infer.values import Container, Wrapped
+from jaxscan.models import jax, naming
+from jaxscan.semantic.index import mentions
 from jaxscan.semantic.scopes import Class, Function, Module, Scope
 from jaxscan.semantic.surroundings import surroundings
-from jaxscan.semantic.text import code_of, may_hold_refs
+from jaxscan.semantic.writes import Write, writes
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import dotted, statements, walk
+from jaxscan.syntax.walk import dotted, last_word, statements, walk
 
-# By convention these finish what the constructor began, before the object is used.
-_PREPARES = re.compile(r"(?:^|_)(?:init|set_?up|build|compile|prepare|precompute|configure)")
-_REPORTS = re.compile(r"print|warnings\.warn|(?i:[\w.]*log\w*)\.(?:debug|info|warning|error)")
 _CACHED_PROPERTY = frozenset({"functools.cached_property"})
 
 
@@ -51,7 +49,7 @@ def _is_only_reported(read: StateRead) -> bool:
     around = surroundings(read.scope).ancestors(read.node)
     return any(
         isinstance(at, n.Raise)
-        or (isinstance(at, n.Call) and _REPORTS.fullmatch(dotted(at.func) or ""))
+        or (isinstance(at, n.Call) and naming.REPORTER.fullmatch(dotted(at.func) or ""))
         for at, _ in around
     )
 
@@ -82,15 +80,35 @@ def _is_kept(compiled: Wrapped, keepers: list[Kept], name: str) -> bool:
 def _is_change(read: StateRead, write: Write) -> bool:
     cls, state = read.owner.cls, read.scope.project.analysis(State)
     method = write.scope if isinstance(write.scope.parent, Class) else write.scope.parent
-    if method is None or method in state.family(cls).constructors or _PREPARES.search(method.name):
+    if method is None or method in state.family(cls).constructors:
         return False
     if write.scope is read.scope:  # a counter that is only counted up does no harm
-        return write.kind == "augment" and not _holds(write.statement, read.node)
-    if write.kind == "mutate" and not isinstance(state.content(cls, read.name), Collection):
-        is_whole = "[...]" in write.scope.source(write.statement)
+        is_counted = write.how == "augment" and not write.is_in_place
+        return is_counted and not _holds(write.statement, read.node)
+    if naming.FINISHES_CONSTRUCTION.search(method.name) and _is_left_unset(cls, read.name, write):
+        return False
+    if isinstance(write.place, n.Subscript) and not isinstance(
+        state.content(cls, read.name), Container
+    ):
+        is_whole = isinstance(write.place.index, n.Constant) and write.place.index.value is ...
         if is_whole or may_hold_refs(cls.module):  # compiled code sees a reference change
             return False
     return not _is_lazy(write, read.name)
+
+
+def _is_left_unset(cls: Class, name: str, write: Write) -> bool:
+    """Whether the class gives the attribute no real value, so that the write may be its first."""
+    family, member = cls.project.analysis(State).family(cls), cls.find(name)
+    early = (other.value for other in family.writes(name) if other.scope in family.constructors)
+    initial = [*early, *(binding.value for binding in (member.bindings if member else ()))]
+    return (write.how != "augment" or write.is_in_place) and all(map(_is_empty, initial))
+
+
+def _is_empty(value: n.Expr | None) -> bool:
+    match value:
+        case n.Constant(value=None) | n.List(elts=[]) | n.Tuple(elts=[]) | n.Dict(keys=[]):
+            return True
+    return False
 
 
 def _happens_between_calls(write: Write, compiled: Wrapped) -> bool:
@@ -111,7 +129,7 @@ def _happens_between_calls(write: Write, compiled: Wrapped) -> bool:
 
 
 def _clears_cache(scope: Scope) -> bool:
-    return code_of(scope.module).find("clear_cache", scope.start, scope.end) >= 0
+    return any(mentions(scope, jax.CACHE_CLEARERS))
 
 
 def _holds(statement: n.Node, node: n.Node) -> bool:
@@ -120,15 +138,31 @@ def _holds(statement: n.Node, node: n.Node) -> bool:
 
 def _is_lazy(write: Write, name: str) -> bool:
     """Whether it depends on a test for being unset, as the filling of a cache does."""
-    scope, attribute = write.scope, rf"\w+\.{name}\b"
+    scope = write.scope
     for node, _ in surroundings(scope).ancestors(write.statement):
         match node:
             case n.If(test=n.UnaryOp(op="not", operand=n.Attribute() as flag)):
-                if f"{scope.source(flag)} = " in scope.source(node):
+                inside = (other for other in writes(scope) if _holds(node, other.statement))
+                if any(dotted(other.place) == dotted(flag) for other in inside):
                     return True
-    unset = re.compile(rf"""{attribute} is (not )?None|in {attribute}|["']{name}["']""")
-    tests = (at.test for at in statements(scope.body) if isinstance(at, n.If))
-    return any(at.end < write.statement.start and unset.search(scope.source(at)) for at in tests)
+    branches = (node for node in statements(scope.body) if isinstance(node, n.If))
+    earlier = [branch.test for branch in branches if branch.test.end < write.statement.start]
+    return any(_tests_presence(node, name) for node in walk(earlier))
+
+
+def _tests_presence(node: n.Node, name: str) -> bool:
+    match node:
+        case (
+            n.Compare(
+                left=n.Attribute(attr=tested),
+                ops=["is" | "is not"],
+                comparators=[n.Constant(value=None)],
+            )
+            | n.Compare(ops=["in" | "not in"], comparators=[n.Attribute(attr=tested)])
+            | n.Constant(value=str(tested))
+        ):
+            return tested == name
+    return False
 
 
 def _recompiles(method: Scope, cls: Class, compiled: Wrapped, holders: set[str]) -> bool:
@@ -146,7 +180,11 @@ def _recompiles(method: Scope, cls: Class, compiled: Wrapped, holders: set[str])
 
 def _drops_by_name(method: Scope, names: set[str]) -> bool:
     """As `delattr(self, "step")` and `self.__dict__.pop("step")` do."""
-    used = set(re.findall(r"\w+", code_of(method.module)[method.start : method.end]))
+    used = {
+        node.value if isinstance(node, n.Constant) else last_word(node)
+        for node in walk(method.body, nested=True)
+        if isinstance(node, n.Constant | n.Name | n.Attribute)
+    }
     return not (used.isdisjoint(("delattr", "__dict__", "vars")) or used.isdisjoint(names))
 
 

@@ -1,17 +1,17 @@
 """Follows a class into the decorators, hooks and helpers that receive it."""
 
-import sys
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
-from jaxscan.infer.pytrees import frameworks
-from jaxscan.models.common import PARTIAL
-from jaxscan.semantic.facts import last_word
+from jaxscan.models import naming
+from jaxscan.models.catalog import CLASS_TRANSFORMS, KNOWN
+from jaxscan.models.python import PARTIAL
+from jaxscan.semantic.arguments import Slot, bind
 from jaxscan.semantic.scopes import Class, Code, Function, Scope, Variable
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import statements, walk
+from jaxscan.syntax.walk import last_word, statements, walk
 
 _MAX_DEPTH = 6
 UNKNOWN = "?"
@@ -53,8 +53,7 @@ class Passed(NamedTuple):
 
 
 def is_inert(dotted: str) -> bool:
-    package = dotted.partition(".")[0]
-    return package in sys.stdlib_module_names or package in frameworks.INERT_PACKAGES
+    return dotted.partition(".")[0] in KNOWN.inert_packages
 
 
 def arguments_of(
@@ -76,7 +75,7 @@ def apply(scope: Scope, callee: n.Expr, passed: Passed) -> Iterator[Site]:
         yield from _apply_result(scope, callee, passed)
     elif isinstance(callee, n.Lambda):
         yield from enter(scope.child(callee), passed)
-    elif api := scope.which(callee, frameworks.CLASS_TRANSFORMS):
+    elif api := scope.which(callee, CLASS_TRANSFORMS):
         yield _site(api, scope, callee, passed)
     else:
         reference = scope.resolve(callee)
@@ -92,8 +91,9 @@ def apply(scope: Scope, callee: n.Expr, passed: Passed) -> Iterator[Site]:
 
 
 def _site(api: str, scope: Scope, callee: n.Expr, passed: Passed) -> Site:
-    params = frameworks.REGISTRARS[api].params if api in frameworks.REGISTRARS else ("cls",)
-    given = {**dict(zip(params, passed.args, strict=False)), **passed.keywords}
+    params = KNOWN.registrars[api].params if api in KNOWN.registrars else ("cls",)
+    bound = bind(map(Slot, params), passed.args, passed.keywords)
+    given = bound.named | bound.extra_keywords
     if given.get(params[0], callee) is not None:
         return Site(UNKNOWN, scope, callee, {}, {})
     arguments = {name: code for name, code in given.items() if code}
@@ -109,7 +109,7 @@ def _apply_result(scope: Scope, call: n.Call, passed: Passed) -> Iterator[Site]:
     factory = scope.resolve(call.func).target
     if call.args and scope.which(call.func, PARTIAL):
         yield from apply(scope, call.args[0], merged._replace(args=[*args[1:], *passed.args]))
-    elif isinstance(factory, Function) and not scope.which(call.func, frameworks.CLASS_TRANSFORMS):
+    elif isinstance(factory, Function) and not scope.which(call.func, CLASS_TRANSFORMS):
         bound = {**passed.bound, **_bind(factory, args, keywords)}
         for result in factory.returned:
             if not _is_parameter(factory, result):
@@ -130,11 +130,10 @@ def _is_parameter(function: Function, expr: n.Expr) -> bool:
 def _bind(
     function: Function, args: Sequence[Argument], keywords: Mapping[str, Argument]
 ) -> dict[tuple[Scope, str], Argument]:
-    positional = [at.name for at in function.params if at.kind.startswith("positional")]
-    given = {**dict(zip(positional, args, strict=False)), **keywords}
+    bound = bind(function.params, args, keywords)
+    given, rest = bound.named | bound.extra_keywords, bound.extra_positional
     is_open = "*" in keywords or any(at and isinstance(at.expr, n.Starred) for at in args)
     for param in function.params:
-        rest = args[len(positional) :]
         if param.kind == "*" and None in rest:
             given[param.name] = None
         elif param.kind == "*":
@@ -188,7 +187,7 @@ def _search(function: Function, names: set[str], passed: Passed, creates: bool) 
 
 def _returns_class(scope: Scope, callee: n.Expr) -> bool:
     callee = callee.func if isinstance(callee, n.Call) else callee
-    return scope.which(callee, frameworks.CLASS_TRANSFORMS) is not None
+    return scope.which(callee, CLASS_TRANSFORMS) is not None
 
 
 def _call_inside(
@@ -202,7 +201,7 @@ def _call_inside(
             receiver = None if callee.value.id in names else Code(function, callee.value)
             first = [] if method.kind == "staticmethod" else [receiver]
             yield from enter(method, _deeper(passed, [*first, *passed.args]))
-        elif "regist" in word:
+        elif naming.REGISTRAR.search(word):
             yield Site(UNKNOWN, function, callee, {}, {})
     else:
         yield from apply(function, callee, passed)

@@ -1,32 +1,19 @@
 """The fields that one class body declares, as `dataclasses` and the frameworks read them."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from jaxscan.models.common import PARTIAL
+from jaxscan.models import jax_dataclasses, naming
+from jaxscan.models.catalog import KNOWN
+from jaxscan.models.library import Marker
+from jaxscan.models.python import PARTIAL
 from jaxscan.semantic.annotations import unquoted
-from jaxscan.semantic.facts import last_word
 from jaxscan.semantic.scopes import Class, Code, Function, Scope, Variable
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import statements
+from jaxscan.syntax.walk import last_word, statements
 
-# The ways to say "static": the metadata keys `static` and `pytree_node`, and `jdc.Static`.
-Marker = Literal["static", "pytree_node", "jdc"]
-
-_SPECIFIERS: dict[str, Marker | None] = {
-    "dataclasses.field": None,
-    "equinox.field": None,
-    "flax.struct.field": None,
-    "flax.nnx.data": None,
-    "jax_dataclasses.field": None,
-    "equinox.static_field": "static",
-    "flax.nnx.static": "static",
-    "jax.tree.static": "static",
-    "jax_dataclasses.static_field": "jdc",
-}
-_SPECIFIER_NAMES = frozenset(_SPECIFIERS)
+_SPECIFIER_NAMES = frozenset(KNOWN.field_specifiers)
 _NOT_FIELDS = ("ClassVar", "AbstractVar", "AbstractClassVar")
-_JDC_STATIC = frozenset({"jax_dataclasses.Static"})
 
 
 class Field(NamedTuple):
@@ -65,7 +52,9 @@ def declared_fields(cls: Class, *, kw_only: bool) -> Iterator[Field]:
         if word == "KW_ONLY" or word in _NOT_FIELDS:
             continue
         field = Field(name, cls, node, annotation, kw_only=kw_only, is_init_var=word == "InitVar")
-        if isinstance(annotation, n.Subscript) and cls.which(annotation.value, _JDC_STATIC):
+        if isinstance(annotation, n.Subscript) and cls.which(
+            annotation.value, jax_dataclasses.STATIC
+        ):
             field = field._replace(markers=frozenset({"jdc"}))
         yield _with_value(field, Code(cls, node.value)) if node.value else field
 
@@ -75,8 +64,8 @@ def _with_value(field: Field, code: Code) -> Field:
         return field._replace(default=code)
     if specifier := _specifier(code.scope, code.expr, depth=0):
         return _with_options(field, *specifier)
-    word = (last_word(code.expr.func) or "").lower()
-    return field._replace(default=code, is_known="field" not in word and "static" not in word)
+    may_specify = naming.FIELD_SPECIFIER.search(last_word(code.expr.func) or "")
+    return field._replace(default=code, is_known=not may_specify)
 
 
 def _specifier(scope: Scope, call: n.Call, depth: int) -> tuple[str, dict[str, Code]] | None:
@@ -126,7 +115,7 @@ def _with_options(field: Field, specifier: str, options: dict[str, Code]) -> Fie
         for name in ("static", "pytree_node", "init", "compare", "kw_only")
     }
     markers = set(field.markers)
-    markers.update(filter(None, [_SPECIFIERS[specifier]]))
+    markers.update(filter(None, [KNOWN.field_specifiers[specifier]]))
     if flags["static"] is True:
         markers.add("static")
     if flags["pytree_node"] is False:

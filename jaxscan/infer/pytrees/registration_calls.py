@@ -1,19 +1,28 @@
 """Registrations by a call, which may stand in any module: direct, in a loop or through a helper."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
 
 from jaxscan.infer.pytrees.class_uses import Argument, Passed, Site, apply, arguments_of, enter
-from jaxscan.infer.pytrees.frameworks import CLASS_TRANSFORMS, REGISTRARS
-from jaxscan.semantic.facts import last_word
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.scopes import Class, Code, Function, Module, Scope, Variable
+from jaxscan.models.catalog import CLASS_TRANSFORMS, KNOWN
+from jaxscan.semantic.index import imported_by
+from jaxscan.semantic.reads import memo, memo_property
+from jaxscan.semantic.scopes import (
+    Class,
+    Code,
+    Function,
+    Module,
+    Project,
+    Reference,
+    Scope,
+    Variable,
+)
+from jaxscan.semantic.writes import writes_of
+from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import statements, walk
+from jaxscan.syntax.walk import last_word, statements, walk
 
-_WORDS = frozenset(name.rpartition(".")[2] for name in REGISTRARS)
+_WORDS = frozenset(name.rpartition(".")[2] for name in KNOWN.registrars)
 # `dataclass(C)` is too common a spelling to search for, so it is seen only beside its class.
 _LOCAL_WORDS = frozenset({"dataclass", "pytree_dataclass"})
 _SEARCHED = _WORDS - _LOCAL_WORDS
@@ -31,64 +40,49 @@ class ExplicitCalls:
         self._sites: dict[Class, dict[n.Expr, Site]] = defaultdict(dict)
         self._doubters: set[Module] = set()  # modules that register classes that we cannot name
         self._seen: set[n.Call] = set()
-        self._local: set[Module] = set()
+        self._local_sites = memo(_local_sites)
         words = known = _SEARCHED
         while words:
-            probes = ["register_"] if words is _SEARCHED else words
-            modules = project.modules_mentioning(probes)
-            words = frozenset(at for module in modules for at in self._scan(module, words)) - known
+            modules = project.modules_using(words)
+            words = (
+                frozenset(word for module in modules for word in self._scan(module, words)) - known
+            )
             known |= words
 
     def sites(self, cls: Class) -> list[Site]:
-        if cls.module not in self._local:
-            self._local.add(cls.module)
-            for at in statements(cls.module.body):
-                call = at.value if isinstance(at, n.Assign | n.ExprStmt) else None
-                if isinstance(call, n.Call) and _callee_word(call) in _LOCAL_WORDS:
-                    self._record_local(cls.module, call)
-        return list(self._sites.get(cls, {}).values())
-
-    def _record_local(self, module: Module, call: n.Call) -> None:
-        target = module.resolve(call.args[0]).target if call.args else None
-        if isinstance(target, Class) and target.module is module:
-            self._record(target, module, call, call.args[0], {})
+        return [*self._sites.get(cls, {}).values(), *self._local_sites(cls.module).get(cls, ())]
 
     def may_register(self, cls: Class) -> bool:
         """Whether a registration that cannot be followed has `cls` within its reach."""
         return cls.module in self._doubted
 
-    @cached_property
+    @memo_property
     def _doubted(self) -> set[Scope]:
         reached: set[Scope] = set(self._doubters)
         for module in self._doubters:
-            for name, (binding, *_) in module.bindings.items():
-                if binding.alias:
-                    target = self._project.resolver.binding(module, name, binding).target
-                    reached |= {target.module} if isinstance(target, Module | Class) else set()
+            imported = (
+                target for target in imported_by(module) if isinstance(target, Module | Class)
+            )
+            reached.update(target.module for target in imported)
         return reached
 
     def _scan(self, module: Module, words: frozenset[str]) -> Iterator[str]:
         """Records the calls of `words`, and yields the names of helpers that wrap them."""
-        pattern = re.compile("(?:" + "|".join(sorted(words)) + r")\b(?![`.])")
-        if not module.mentions(pattern):
-            return
-        yield from (new for old, new in module.facts.aliases if old in words)
-        for scope in (module, *module.functions(pattern)):
-            if isinstance(scope, Function) and self._is_framework(scope):
-                continue
-            for statement in statements(scope.body):
-                if isinstance(statement, n.ExprStmt | n.Assign | n.Return) and statement.value:
-                    yield from self._scan_statement(scope, statement, words)
+        if module.uses(*map(terms.renames, words)):
+            yield from (new for old, new in module.unrecorded_facts.aliases if old in words)
+        for scope, statement in module.statements_using(words):
+            is_simple = isinstance(statement, n.ExprStmt | n.Assign | n.Return)
+            if is_simple and not (isinstance(scope, Class) or self._is_framework(scope)):
+                yield from self._scan_statement(scope, statement, words)
 
-    def _is_framework(self, function: Function) -> bool:
-        name = n.Name(function.end, function.end, function.name)
-        return function.parent.which(name, CLASS_TRANSFORMS) is not None
+    @staticmethod
+    def _is_framework(scope: Scope) -> bool:
+        which = scope.project.resolver.which
+        return isinstance(scope, Function) and which(Reference(scope), CLASS_TRANSFORMS) is not None
 
     def _scan_statement(
         self, scope: Scope, statement: n.Stmt, words: frozenset[str]
     ) -> Iterator[str]:
-        if not any(word in scope.source(statement) for word in words):
-            return
         for call in walk([statement]):
             if not isinstance(call, n.Call) or call in self._seen:
                 continue
@@ -127,6 +121,19 @@ class ExplicitCalls:
         passed = Passed(*arguments_of(scope, call, [expr]), bound)
         for site in apply(scope, call.func, passed):
             self._sites[cls][site.node] = site
+
+
+def _local_sites(module: Module) -> dict[Class, list[Site]]:
+    found: dict[Class, list[Site]] = defaultdict(list)
+    for statement in statements(module.body_using(_LOCAL_WORDS)):
+        call = statement.value if isinstance(statement, n.Assign | n.ExprStmt) else None
+        if isinstance(call, n.Call) and call.args and _callee_word(call) in _LOCAL_WORDS:
+            target = module.resolve(call.args[0]).target
+            if isinstance(target, Class) and target.module is module:
+                found[target] += apply(
+                    module, call.func, Passed(*arguments_of(module, call, call.args[:1]))
+                )
+    return found
 
 
 def _callee_word(call: n.Call) -> str | None:
@@ -237,8 +244,10 @@ def _elements(code: Code, steps: int) -> Iterator[Code]:
 def _is_constant(variable: Variable) -> bool:
     """A collection that starts empty, or is appended to, is filled where we do not look."""
     value = variable.binding.value
-    is_filled = re.search(
-        rf"\b{variable.name}(\.(append|extend|add|update)\(|\[.*\] = )", variable.scope.module.text
+    users = variable.scope.statements_using([variable.name])
+    places = (write.place for scope, statement in users for write in writes_of(scope, statement))
+    is_filled = any(
+        last_word(place) == variable.name and isinstance(place, n.Subscript) for place in places
     )
     return value is not None and getattr(value, "elts", None) != () and not is_filled
 

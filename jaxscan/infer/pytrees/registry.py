@@ -1,10 +1,7 @@
 """Whether a class is a pytree, and how. Ask through `project.analysis(Registry)`."""
 
-import re
-from functools import cache
 from typing import Literal, NamedTuple
 
-from jaxscan.infer.pytrees import frameworks
 from jaxscan.infer.pytrees.class_uses import (
     UNKNOWN,
     Bound,
@@ -14,30 +11,27 @@ from jaxscan.infer.pytrees.class_uses import (
     hook_sites,
     is_inert,
 )
-from jaxscan.infer.pytrees.fields import (
-    Field,
-    Marker,
-    declared_fields,
-    literal,
-    strings,
-    tuple_fields,
-)
-from jaxscan.infer.pytrees.frameworks import Style
+from jaxscan.infer.pytrees.fields import Field, declared_fields, literal, strings, tuple_fields
 from jaxscan.infer.pytrees.registration_calls import ExplicitCalls
-from jaxscan.semantic.hierarchy import Ancestor
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.resolver import External
-from jaxscan.semantic.scopes import Class, Code, Function
+from jaxscan.models import jax, naming, python
+from jaxscan.models.catalog import KNOWN, PYTREE_BASES
+from jaxscan.models.library import Marker, Style
+from jaxscan.semantic.index import nodes_using, section_of
+from jaxscan.semantic.reads import memo
+from jaxscan.semantic.scopes import Ancestor, Class, Code, External, Function, Project
+from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import last_word
 
 Status = Literal["pytree", "leaf", "unknown"]
+# These rebuild an instance by setting its fields.
+SKIP_CONSTRUCTOR = ("equinox", "chex")
 MARKERS: dict[Style, Marker] = {
     "dataclass": "static",
     "equinox": "static",
     "flax": "pytree_node",
     "jdc": "jdc",
 }
-_PASSES_CLASS = re.compile(r"regist|(?<!__new__)\(\s*(?:cls|type\(self\)|self\.__class__)\s*[,)]")
 
 
 class Registration(NamedTuple):
@@ -80,7 +74,7 @@ class Registration(NamedTuple):
     def flatten_name(self, *, keyed: bool) -> str | None:
         """The method or the parameter through which JAX gets that kind of flatten, if it does."""
         if self.style == "methods":
-            if self.api == frameworks.REGISTER_CLASS:
+            if self.api == jax.REGISTER_CLASS:
                 return None if keyed else "tree_flatten"
             if keyed:
                 return "tree_flatten_with_keys"
@@ -130,12 +124,12 @@ class Layout(NamedTuple):
 class Registry:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self.registrations = cache(self._registrations)
-        self.registered_base = cache(self._registered_base)
-        self.decorations = cache(self._decorations)
-        self.fields = cache(self._fields)
-        self._has_unseen_ancestor = cache(self._find_unseen_ancestor)
-        self._hooks = cache(self._inherited_hooks)
+        self.registrations = memo(self._registrations)
+        self.registered_base = memo(self._registered_base)
+        self.decorations = memo(self._decorations)
+        self.fields = memo(self._fields)
+        self._has_unseen_ancestor = memo(self._find_unseen_ancestor)
+        self._hooks = memo(self._inherited_hooks)
 
     def status(self, cls: Class) -> Status:
         if self.registration(cls):
@@ -143,9 +137,9 @@ class Registry:
         explicit = self._project.analysis(ExplicitCalls)
         sites = [*self.decorations(cls), *explicit.sites(cls), *(at for _, at in self._hooks(cls))]
         is_unsure = (
-            any(site.api != frameworks.DATACLASS for site in sites if site != self.discarded(cls))
+            any(site.api != python.DATACLASS for site in sites if site != self.discarded(cls))
             or self._has_unseen_ancestor(cls)
-            or cls.inherits(frameworks.BASE_NAMES)
+            or cls.inherits(PYTREE_BASES)
         )
         return "unknown" if is_unsure else "leaf"
 
@@ -186,14 +180,14 @@ class Registry:
         sites = self.decorations(cls)
         before = sites[: sites.index(site)] if site in sites else sites
         is_seen = not site.bound and not cls.bases and not cls.node.keywords
-        is_applied = f"dataclass({cls.name}" in cls.module.text.replace("register_dataclass", "")
-        return is_seen and not is_applied and not before and (site in sites or not cls.decorators)
+        is_first = is_seen and not before and (site in sites or not cls.decorators)
+        return is_first and not _is_made_dataclass_by_call(cls)
 
     def _registrations(self, cls: Class) -> list[Registration]:
         """Those in its own definition and its bases' hooks; failing that, those by a call."""
-        base = cls.inherits(frameworks.BASE_NAMES)
-        if base and frameworks.BASES[base] != "tuple":
-            return [] if _opts_out(cls) else [Registration(cls, frameworks.BASES[base], base)]
+        base = cls.inherits(PYTREE_BASES)
+        if base and KNOWN.pytree_bases[base] != "tuple":
+            return [] if _opts_out(cls) else [Registration(cls, KNOWN.pytree_bases[base], base)]
         sites: list[tuple[Function | None, Site]] = [(None, at) for at in self.decorations(cls)]
         found = self._sure(cls, [*sites, *self._hooks(cls)]) or self.called(cls)
         return found or ([Registration(cls, "tuple", base)] if base else [])
@@ -206,10 +200,8 @@ class Registry:
     def _sure(self, cls: Class, sites: list[tuple[Function | None, Site]]) -> list[Registration]:
         found = []
         for hook, site in sites:
-            if site.api in frameworks.REGISTRARS and site != self.discarded(cls):
-                made = Registration(
-                    cls, frameworks.REGISTRARS[site.api].style, site.api, site, hook
-                )
+            if site.api in KNOWN.registrars and site != self.discarded(cls):
+                made = Registration(cls, KNOWN.registrars[site.api].style, site.api, site, hook)
                 has_options = hook and any(at.name != "metaclass" for at in cls.node.keywords)
                 lacks_methods = made.style in ("methods", "functions") and not made.unflatten
                 is_optional = isinstance(site.scope, Function) and (has_options or lacks_methods)
@@ -225,7 +217,7 @@ class Registry:
         """A registration under `@dataclass(slots=True)`, which makes a new class."""
         registered = None
         for site in self.decorations(cls):
-            if site.api in frameworks.REGISTRARS:
+            if site.api in KNOWN.registrars:
                 registered = site
             elif registered and literal(site.arguments.get("slots")) is True:
                 return registered
@@ -243,7 +235,7 @@ class Registry:
     def _own_hooks(self, cls: Class) -> dict[n.Expr, tuple[Function, Site]]:
         found: dict[n.Expr, tuple[Function, Site]] = {}
         for method in (_own(cls, "__new__"), _own(cls, "__init__")):
-            if method and method.mentions(_PASSES_CLASS):
+            if method and _may_pass_class(method):
                 hooks = _registering(method)
                 found |= {node: at for node, at in hooks.items() if at[1].api != UNKNOWN}
         for keyword in cls.node.keywords:
@@ -257,19 +249,19 @@ class Registry:
 
     def dataclass_options(self, cls: Class) -> dict[str, Code] | None:
         """The options under which its own body becomes fields; None if it does not."""
-        base = cls.inherits(frameworks.BASE_NAMES)
-        if base and frameworks.BASES[base] in ("equinox", "flax"):
+        base = cls.inherits(PYTREE_BASES)
+        if base and KNOWN.pytree_bases[base] in ("equinox", "flax"):
             return {at.name or "*": Code(cls.parent, at.value) for at in cls.node.keywords}
         called = self._project.analysis(ExplicitCalls).sites(cls)
         for site in (*self.decorations(cls), *(at for _, at in self._hooks(cls)), *called):
-            api = frameworks.REGISTRARS.get(site.api)
+            api = KNOWN.registrars.get(site.api)
             if api.makes_dataclass if api else site.api != UNKNOWN:
                 return dict(site.arguments)
         return None
 
     def _fields(self, cls: Class) -> list[Field] | None:
         """Of a dataclass or named tuple, as far as the project declares them."""
-        if frameworks.BASES.get(cls.inherits(frameworks.BASE_NAMES) or "") == "tuple":
+        if KNOWN.pytree_bases.get(cls.inherits(PYTREE_BASES) or "") == "tuple":
             return tuple_fields(cls)
         inherited = [self.fields(at) for at in reversed(cls.bases) if isinstance(at, Class)]
         options = self.dataclass_options(cls)
@@ -304,6 +296,25 @@ class Registry:
             return None
         dropped = (at.name for at in fields if at.name not in {*leaves, *static})
         return Layout(tuple(leaves), tuple(static), tuple(dropped))
+
+
+def _may_pass_class(constructor: Function) -> bool:
+    """Spares parsing the many constructors that have no way to register their class."""
+    section = section_of(constructor)
+    if section is None or constructor.name == "__new__":
+        return True
+    return constructor.uses(terms.calls("type"), "__class__") or any(
+        map(naming.REGISTRAR.search, section.chains)
+    )
+
+
+def _is_made_dataclass_by_call(cls: Class) -> bool:
+    return any(
+        isinstance(node, n.Call)
+        and (last_word(node.func) or "").replace("register_dataclass", "").endswith("dataclass")
+        and any(last_word(arg) == cls.name for arg in node.args[:1])
+        for _, node in nodes_using(cls.module, [cls.name])
+    )
 
 
 def _own(cls: Class, name: str) -> Function | None:

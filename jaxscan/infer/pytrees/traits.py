@@ -2,47 +2,45 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
-from functools import cache, cached_property
 
-from jaxscan.infer.pytrees import frameworks
 from jaxscan.infer.pytrees.class_uses import UNKNOWN, is_inert
 from jaxscan.infer.pytrees.fields import literal
 from jaxscan.infer.pytrees.registry import Registry
-from jaxscan.semantic.facts import last_word
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.resolver import External, Reference
-from jaxscan.semantic.scopes import Class, Function, Module
+from jaxscan.models import naming
+from jaxscan.models.catalog import CLASS_TRANSFORMS, KNOWN, PYTREE_BASES
+from jaxscan.semantic.index import nodes_using
+from jaxscan.semantic.reads import memo, memo_property
+from jaxscan.semantic.scopes import Class, External, Function, Module, Project, Reference
+from jaxscan.semantic.writes import settings
+from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import walk
+from jaxscan.syntax.walk import last_word, walk
 
-_STATELESS = frameworks.EMPTY_BASES | {"builtins.Exception"}
+_STATELESS = KNOWN.empty_bases | {"builtins.Exception"}
+_DEFINING = ("__init__", "__new__", "__eq__")
 _ABSTRACT_BASES = ("abc.ABC", "typing.Protocol")
-_STORE = re.compile(r"\.(?<!self\.)(\w+)\s*[+|]?=(?!=)")
-_CLASS_NAME = re.compile(r"(cls\w*|klass|class__|\b_?[A-Z]\w*|\))$")
-_REWRITES = re.compile(r"\.__(init|new|eq)__ = |setattr\(cl\w*, (?!['\"](?!__(init|new|eq)__))")
 
 
 class Traits:
     def __init__(self, cls: Class) -> None:
         self._cls = cls
         self._registry = cls.project.analysis(Registry)
-        self.style = frameworks.BASES.get(cls.inherits(frameworks.BASE_NAMES) or "")
+        self.style = KNOWN.pytree_bases.get(cls.inherits(PYTREE_BASES) or "")
         self.is_named_tuple = self.style == "tuple"
         # A framework's own base class, where the framework is the project.
-        self.is_machinery = bool(cls.project.resolver.which(Reference(cls), frameworks.EMPTY_BASES))
+        self.is_machinery = bool(cls.project.resolver.which(Reference(cls), KNOWN.empty_bases))
         bases = (traits(at) for at in cls.bases if isinstance(at, Class))
         self._bases: list[Traits] = [at for at in bases if not at.is_machinery]
         self.root: Class = self._bases[0].root if self._bases else cls
 
-    @cached_property
+    @memo_property
     def has_known_bases(self) -> bool:
         others = (at for at in self._cls.bases if not isinstance(at, Class))
         is_known = all(isinstance(at, External) and at.name in _STATELESS for at in others)
         return is_known and all(at.has_known_bases for at in self._bases)
 
-    @cached_property
+    @memo_property
     def has_hidden_state(self) -> bool:
         """Whether a base or a metaclass may set attributes that no constructor shows."""
         for keyword in self._cls.node.keywords:
@@ -56,52 +54,50 @@ class Traits:
                 return True
         return not self.has_known_bases or any(at.has_hidden_state for at in self._bases)
 
-    @cached_property
+    @memo_property
     def _decorators(self) -> list[Reference]:
         """Those of its own that are not a framework's."""
         scope = self._cls.parent
         callees = self._cls.decorator_names
-        return [
-            scope.resolve(at) for at in callees if not scope.which(at, frameworks.CLASS_TRANSFORMS)
-        ]
+        return [scope.resolve(at) for at in callees if not scope.which(at, CLASS_TRANSFORMS)]
 
-    @cached_property
+    @memo_property
     def is_as_written(self) -> bool:
         """False if a decorator may have given it or a base other methods than its source shows."""
         if any(site.api == UNKNOWN for site in self._registry.decorations(self._cls)):
             return False
         for reference in self._decorators:
             own = reference.target
-            source = own.source(own.header) if isinstance(own, Function) else ""
-            if reference.under("attr") or reference.under("attrs") or _REWRITES.search(source):
+            is_attrs = reference.under("attr") or reference.under("attrs")
+            if is_attrs or (isinstance(own, Function) and _rewrites_methods(own)):
                 return False
         return all(at.is_as_written for at in self._bases)
 
-    @cached_property
+    @memo_property
     def _may_gain_attributes(self) -> bool:
         is_decorated = any(isinstance(at.target, Function) for at in self._decorators)
         is_open = is_decorated or self.style is not None or not self.has_known_bases
         return is_open or any(at._may_gain_attributes for at in self._bases)
 
-    @cached_property
+    @memo_property
     def _modules(self) -> frozenset[Module]:
         return frozenset({self._cls.module}).union(*(at._modules for at in self._bases))
 
     def is_patched(self, name: str) -> bool:
         """Whether code beside it or a base sets this attribute on a class."""
         patched = self._cls.project.analysis(_Known).patched
-        return any(name in patched(module) for module in self._modules)
+        return any(patched(module, name) for module in self._modules)
 
     def lacks(self, name: str) -> bool:
         """Whether it surely lacks an attribute that no class body in its MRO binds."""
         return not self._may_gain_attributes and not self.is_patched(name)
 
-    @cached_property
+    @memo_property
     def is_frozen(self) -> bool:
         options = self._registry.dataclass_options(self._cls)
         return options is not None and literal(options.get("frozen")) is True
 
-    @cached_property
+    @memo_property
     def _abstract_methods(self) -> frozenset[str]:
         cls = self._cls
         decorated = (
@@ -137,7 +133,7 @@ class Traits:
         found = (traits(at) for at in later if isinstance(at, Class))
         return next(filter(None, (at._own(method) for at in found if not at.is_machinery)), None)
 
-    @cached_property
+    @memo_property
     def _written_initializer(self) -> Function | Class | None:
         return self._own("init") or self.initializer_after(self._cls)
 
@@ -149,35 +145,51 @@ class Traits:
         """The `__init__` that runs: a function, or the dataclass for which it was generated."""
         return self._written_initializer or (self._cls if self.style == "equinox" else None)
 
-    @cached_property
+    @memo_property
     def comparer(self) -> Function | Class | None:
         """The `__eq__` that runs: a function, or the class for which it was generated."""
         found = self._own("eq") or self._inherited("eq", lambda base: base.comparer, self._cls)
         return found or (self._cls if self.is_named_tuple else None)
 
-    @cached_property
+    @memo_property
     def may_intern(self) -> bool:
         """Whether calling it twice may give one object."""
         cls = self._cls
-        is_cached = any("cache" in cls.parent.source(at) for at in cls.decorators)
+        is_cached = naming.is_memoised(cls)
         is_own = is_cached or "__new__" in cls.bindings or bool(cls.node.keywords)
         return is_own or any(at.may_intern for at in self._bases)
 
 
 class _Known:
     def __init__(self, project: Project) -> None:
-        self.traits = cache(Traits)
-        self.patched = cache(_patched_names)
+        self.traits = memo(Traits)
+        self.patched = memo(_is_set_on_a_class)
 
 
 def traits(cls: Class) -> Traits:
     return cls.project.analysis(_Known).traits(cls)
 
 
-def _patched_names(module: Module) -> set[str]:
-    text = module.text
-    stores = _STORE.finditer(text)
-    return {at[1] for at in stores if _CLASS_NAME.search(text, max(at.start() - 40, 0), at.start())}
+def _may_be_class(owner: n.Expr) -> bool:
+    return isinstance(owner, n.Call) or bool(
+        naming.CLASS_VARIABLE.fullmatch(last_word(owner) or "")
+    )
+
+
+def _is_set_on_a_class(module: Module, name: str) -> bool:
+    return any(_may_be_class(owner) for _, owner in settings(module, name, on_self=False))
+
+
+def _rewrites_methods(decorator: Function) -> bool:
+    """Whether it may set the constructor or the `==` of its class, perhaps by a computed name."""
+    for _, node in nodes_using(decorator, [terms.STORE]):
+        match node:
+            case n.Call(func=n.Name(id="setattr"), args=[owner, name, _]) if _may_be_class(owner):
+                if not isinstance(name, n.Constant) or name.value in _DEFINING:
+                    return True
+            case n.Assign(targets=[n.Attribute(attr=attribute)]) if attribute in _DEFINING:
+                return True
+    return False
 
 
 def _handles_instances(metaclass: Class) -> bool:

@@ -13,7 +13,7 @@ from jaxscan.checks.api.target import Target
 from jaxscan.checks.api.uses import Use
 from jaxscan.checks.api.version_checks import called_word
 from jaxscan.findings import Edit, Fix, Location
-from jaxscan.models.common import PARTIAL
+from jaxscan.models.python import PARTIAL
 from jaxscan.semantic.bindings import bound_name
 from jaxscan.semantic.dependents import Dependents
 from jaxscan.semantic.scopes import Scope

@@ -14,8 +14,7 @@ from jaxscan.rules.api._import_fixes import can_redirect
 from jaxscan.rules.api._safety import is_equivalent
 from jaxscan.rules.api._wording import advice, message, target_notices
 from jaxscan.rules.base import Rule
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.scopes import Module
+from jaxscan.semantic.scopes import Module, Project
 
 
 class StaleNameRule(Rule):

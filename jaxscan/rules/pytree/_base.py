@@ -1,7 +1,6 @@
 """What the pytree rules share: a fault is found for each class, and reported once for its cause."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from functools import cache
 from typing import NamedTuple
 
 from jaxscan.checks.pytree.pytrees import Pytree, Pytrees
@@ -10,6 +9,7 @@ from jaxscan.findings import Finding, Fix, Note, Severity
 from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.rules.base import Rule
 from jaxscan.semantic.hierarchy import descendants
+from jaxscan.semantic.reads import memo
 from jaxscan.semantic.scopes import Class, Code, Function, Module, Scope
 from jaxscan.settings import Settings
 
@@ -83,9 +83,9 @@ def _enclosing_class(scope: Scope | None) -> Class | None:
 class PytreeRule(Rule):
     def __init__(self, settings: Settings, selected: frozenset[str]) -> None:
         super().__init__(settings, selected)
-        self._faults = cache(self._class_faults)
-        self._keys = cache(self._nearest_keys)
-        self._sufferers = cache(self._group_by_cause)
+        self._faults = memo(self._class_faults)
+        self._keys = memo(self._nearest_keys)
+        self._sufferers = memo(self._group_by_cause)
 
     def faults(self, pytree: Pytree) -> Iterable[Fault]:
         raise NotImplementedError

@@ -7,10 +7,11 @@ from jaxscan.checks.pytree.round_trips import Trip
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.findings import Edit, Fix
 from jaxscan.fixes.importer import spell
-from jaxscan.infer.pytrees import frameworks
 from jaxscan.infer.pytrees.registry import Registration
 from jaxscan.infer.pytrees.traits import traits
+from jaxscan.models.catalog import KNOWN
 from jaxscan.semantic.hierarchy import descendants
+from jaxscan.semantic.index import mentions
 from jaxscan.semantic.scopes import Class, Defined, Function
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
@@ -112,15 +113,16 @@ def add_classmethod(method: Function) -> Fix | None:
     )
     if (is_used and receiver == "self") or "classmethod" in method.module.bindings:
         return None
-    modules = method.project.modules.values()
-    is_called = any(f".{method.name}" in at.text for at in modules)
+    modules = method.project.modules_using([method.name])
+    named = (code.expr for module in modules for code in mentions(module, [method.name]))
+    is_called = any(isinstance(expr, n.Attribute) for expr in named)
     edit = decorate(method, "classmethod")
     return Fix("Add `@classmethod`", "unsafe" if is_called else "safe", (edit,))
 
 
 def register(cls: Class, api: str) -> Fix | None:
     """Adds one of JAX's own decorators, if the class would then survive a round trip."""
-    style = frameworks.REGISTRARS[api].style
+    style = KNOWN.registrars[api].style
     if style not in ("methods", "static", "dataclass"):
         return None
     trips = Pytree(Registration(cls, style, api)).trips

@@ -2,10 +2,9 @@ from collections.abc import Hashable, Iterator
 
 from jaxscan.checks.pytree.pytrees import Pytree
 from jaxscan.checks.pytree.round_trips import Trip, agreed
-from jaxscan.infer.pytrees import frameworks
 from jaxscan.infer.pytrees.class_uses import Site
 from jaxscan.infer.pytrees.fields import literal, strings
-from jaxscan.infer.pytrees.registry import Registry
+from jaxscan.infer.pytrees.registry import SKIP_CONSTRUCTOR, Registry
 from jaxscan.infer.pytrees.traits import traits
 from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening, listed, rebuilding, title
 from jaxscan.semantic.scopes import Code
@@ -152,7 +151,7 @@ def _markers(pytree: Pytree) -> Iterator[Fault]:
 def _unbuildable(pytree: Pytree, trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
     help = "JAX passes every field to the constructor by name, and nothing else."
     note = rebuilding(pytree), "registered here"
-    if (error := trip.certain_error) and pytree.style not in frameworks.SKIP_CONSTRUCTOR:
+    if (error := trip.certain_error) and pytree.style not in SKIP_CONSTRUCTOR:
         stage = "unflattened" if trip.flat else "flattened"
         cause = flattening(pytree, error.name) if error.name in pytree.fields else None
         cause = cause or (title(pytree.cls) if trip.fails_on_entry else error.code)

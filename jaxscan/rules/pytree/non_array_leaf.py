@@ -1,16 +1,22 @@
-import re
 from collections.abc import Hashable, Iterator
 
 from jaxscan.checks.pytree.concrete_uses import concrete_use
-from jaxscan.checks.pytree.crossings import Usage
 from jaxscan.checks.pytree.pytrees import Pytree
 from jaxscan.checks.pytree.round_trips import Trip, agreed
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.pytrees.traits import traits
+from jaxscan.infer.tracing import Tracing
+from jaxscan.models import naming
+from jaxscan.models.catalog import KNOWN
 from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening, quoted, title
+from jaxscan.semantic.index import refers_to
 from jaxscan.semantic.scopes import Class
-from jaxscan.semantic.text import code_of
+
+# A module that uses one of these may well keep other things than arrays among its leaves.
+_FILTERED_JITS = frozenset(
+    known.name for known in KNOWN.transformations if known.is_filtered and known.kind == "jit"
+)
 
 
 class NonArrayLeaf(PytreeRule):
@@ -78,7 +84,7 @@ class NonArrayLeaf(PytreeRule):
             return
         crossing = None
         if not _is_meant_for_jit(pytree):
-            crossing = _has_numbers(pytree) and pytree.cls.project.analysis(Usage).crossing(
+            crossing = _has_numbers(pytree) and pytree.cls.project.analysis(Tracing).crossing(
                 pytree.cls
             )
             if not crossing:
@@ -98,7 +104,7 @@ def _has_numbers(pytree: Pytree) -> bool:
 
 def _is_meant_for_jit(pytree: Pytree) -> bool:
     """Named tuples and frameworks' dataclasses also serve as plain records and as settings."""
-    if pytree.style == "tuple" or "filter_jit" in code_of(pytree.cls.module):
+    if pytree.style == "tuple" or refers_to(pytree.cls.module, _FILTERED_JITS):
         return False
     is_deliberate = pytree.registration.is_hand_written or pytree.style == "dataclass"
     return "array" in _kinds(pytree) or (is_deliberate and _has_numbers(pytree))
@@ -111,7 +117,6 @@ def _children(trip: Trip) -> Iterator[v.Value]:
             yield value
 
 
-_SHAPE = re.compile(r"(^|_)shape$")
 _REJECTED = {
     "str": "string",
     "dtype": "dtype",
@@ -152,7 +157,7 @@ def _leaves(pytree: Pytree, trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
             )
             help = f"Register `{hint.cls.name}`, or make {label} static."
             yield label, Fault(label, cause, message, help, [(title(hint.cls), "not registered")])
-        elif hint.kind == "sequence" and kind in ("int", "sequence") and _SHAPE.search(name):
+        elif hint.kind == "sequence" and kind in ("int", "sequence") and naming.SHAPE.search(name):
             message = f"has the shape {label} among its children, so `jit` turns it into tracers"
             yield label, Fault(label, cause, message, help, severity="warning")
         elif kind in ("int", "bool") and name and pytree.style != "tuple":

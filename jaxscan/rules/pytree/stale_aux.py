@@ -1,10 +1,10 @@
-import re
 from collections.abc import Iterator
 
 from jaxscan.checks.pytree.equality import compared, compares, ignored_attributes
 from jaxscan.checks.pytree.pytrees import Pytree
 from jaxscan.checks.pytree.round_trips import Trip, agreed
 from jaxscan.checks.pytree.stores import Store
+from jaxscan.models import naming
 from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening, listed, quoted
 
 
@@ -121,19 +121,13 @@ def _is_shared(trip: Trip, store: Store) -> bool:
     return is_held or original.attributes in shared
 
 
-_DESCRIPTIVE = re.compile(
-    r"name|label|symbol|title|doc|descr|comment|note|debug|verbose|source|trace|info|"
-    r"^_*(u?u?id|tag)$"
-)
-
-
 def _skipped_by_equality(pytree: Pytree, trip: Trip) -> Iterator[Fault]:
     kinds = (trip.run.hint(at).cls for at in compared(trip))
     for cls in dict.fromkeys(filter(None, kinds)):
         ignored = {
             name: code
             for name, code in ignored_attributes(cls).items()
-            if pytree.methods.matters(cls, name) and not _DESCRIPTIVE.search(name)
+            if pytree.methods.matters(cls, name) and not naming.DESCRIPTION.search(name)
         }
         if ignored:
             whose = (

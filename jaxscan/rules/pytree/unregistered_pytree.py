@@ -1,18 +1,17 @@
-import re
 from collections.abc import Iterator
 from functools import partial
 
-from jaxscan.checks.pytree.crossings import Usage
+from jaxscan.checks.pytree.usage import imports_jax, is_instantiated
 from jaxscan.findings import Finding
-from jaxscan.infer.pytrees import frameworks
 from jaxscan.infer.pytrees.class_uses import Site
 from jaxscan.infer.pytrees.registry import Registration, Registry
 from jaxscan.infer.pytrees.traits import traits
+from jaxscan.infer.tracing import Tracing
 from jaxscan.infer.types import annotation_hint
+from jaxscan.models import jax, naming
 from jaxscan.rules.pytree._base import Fault, PytreeRule, heading, title
 from jaxscan.rules.pytree._fixes import register
-from jaxscan.semantic.hierarchy import Member
-from jaxscan.semantic.scopes import Class, Code, Module
+from jaxscan.semantic.scopes import Class, Code, Member, Module
 
 
 class UnregisteredPytree(PytreeRule):
@@ -109,7 +108,7 @@ def _fault(registry: Registry, cls: Class) -> Fault | None:
         find = partial(_forgotten_subclass, cls, base)
     elif flatten and cls.find("tree_unflatten"):
         find = partial(_unused_pair, cls, flatten)
-    elif cls.inherits(frameworks.CONTAINERS) or _holds_arrays(registry, cls):
+    elif cls.inherits(jax.CONTAINERS) or _holds_arrays(registry, cls):
         find = partial(_traced_record, cls)
     else:
         return None
@@ -131,15 +130,15 @@ def _forgotten_subclass(cls: Class, base: Registration) -> Fault | None:
 
 def _unused_pair(cls: Class, flatten: Member) -> Fault | None:
     # Other libraries give their methods the same names.
-    if not any(map(cls.project.analysis(Usage).imports_jax, (cls.module, flatten.owner.module))):
+    if not any(map(imports_jax, (cls.module, flatten.owner.module))):
         return None
     # With no state it is a mixin or an interface, and with arguments it flattens other things.
-    has_state = traits(cls).initializer or cls.inherits(frameworks.CONTAINERS)
+    has_state = traits(cls).initializer or cls.inherits(jax.CONTAINERS)
     takes_more = flatten.function and len(flatten.function.params) > 1
     if takes_more or not has_state or not _is_concrete(cls):
         return None
     is_keyed = flatten.name != "tree_flatten"
-    api = frameworks.REGISTER_KEYED_CLASS if is_keyed else frameworks.REGISTER_CLASS
+    api = jax.REGISTER_KEYED_CLASS if is_keyed else jax.REGISTER_CLASS
     message = f"has `{flatten.name}` and `tree_unflatten` but is never registered, {_CONSEQUENCE}"
     help, notes = (
         f"Decorate it with `{api}`.",
@@ -149,7 +148,7 @@ def _unused_pair(cls: Class, flatten: Member) -> Fault | None:
 
 
 def _traced_record(cls: Class) -> Fault | None:
-    crossing = None if cls.find("__jax_array__") else cls.project.analysis(Usage).crossing(cls)
+    crossing = None if cls.find("__jax_array__") else cls.project.analysis(Tracing).crossing(cls)
     if crossing is None:
         return None
     message = f"is handed to JAX but is not a registered pytree, {_CONSEQUENCE}"
@@ -163,7 +162,5 @@ def _holds_arrays(registry: Registry, cls: Class) -> bool:
 
 
 def _is_concrete(cls: Class) -> bool:
-    is_base = (
-        cls.subclasses or re.search(r"Mixin|Base|Abstract", cls.name) or traits(cls).is_abstract
-    )
-    return not is_base or cls.project.analysis(Usage).is_instantiated(cls)
+    is_base = cls.subclasses or naming.BASE_CLASS.search(cls.name) or traits(cls).is_abstract
+    return not is_base or is_instantiated(cls)

@@ -1,7 +1,6 @@
 """Whether a module can rely on `typing_extensions` for `Self`."""
 
 import os
-from functools import cache, cached_property
 from typing import NamedTuple
 
 from packaging.version import Version
@@ -14,10 +13,10 @@ from jaxscan.metadata.versions import (
     is_required,
     locked_lists,
 )
-from jaxscan.semantic.dependents import Dependents
-from jaxscan.semantic.project import Project
+from jaxscan.semantic.import_graph import ImportGraph
+from jaxscan.semantic.reads import memo, memo_property
 from jaxscan.semantic.requirements import Levels, ModuleRequirements
-from jaxscan.semantic.scopes import Module
+from jaxscan.semantic.scopes import Module, Project
 
 _PACKAGE = "typing-extensions"
 # JAX needs it and projects do not ask for it, so a list that pins it is frozen or compiled.
@@ -33,7 +32,7 @@ class Backport(NamedTuple):
 class Backports:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._under = cache(self._find_under)
+        self._under = memo(self._find_under)
 
     def of(self, module: Module) -> Backport:
         if module in self._run_by_builds:
@@ -43,12 +42,12 @@ class Backports:
         lacks = [self._own_copy, *(each.lack for each in found)]
         return Backport(all(each.is_declared for each in found), next(filter(None, lacks), None))
 
-    @cached_property
+    @memo_property
     def _run_by_builds(self) -> set[Module]:
         scripts = {module for module in self._project.modules.values() if module.name == "setup"}
-        return scripts | self._project.analysis(Dependents).loaded_by(scripts)
+        return scripts | self._project.analysis(ImportGraph).loaded_by(scripts)
 
-    @cached_property
+    @memo_property
     def _own_copy(self) -> str | None:
         """It may be old, or be found only after the code has changed `sys.path`."""
         has_copy = "typing_extensions.py" in map(os.path.basename, self._project.modules)

@@ -8,8 +8,7 @@ from jaxscan.infer.events import Event
 from jaxscan.infer.tracing import Tracing
 from jaxscan.infer.values import Wrapped
 from jaxscan.rules.base import Rule
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.scopes import Module
+from jaxscan.semantic.scopes import Module, Project
 
 _E = TypeVar("_E", bound=Event)
 

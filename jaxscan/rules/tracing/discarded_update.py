@@ -1,17 +1,17 @@
-import re
 from collections.abc import Iterator
 
+from jaxscan.checks.pytree.usage import imports_jax
 from jaxscan.findings import Edit, Finding, Fix
+from jaxscan.infer.declared import may_hold_refs
 from jaxscan.infer.events import Discarded
 from jaxscan.infer.values import is_array
+from jaxscan.models import naming
 from jaxscan.rules.base import Rule
 from jaxscan.rules.tracing._assigning import can_assign
 from jaxscan.rules.tracing._traced import events
 from jaxscan.semantic.scopes import Module, Scope
-from jaxscan.semantic.text import code_of, may_hold_refs
-
-_REFERENCE = re.compile(r"(?<![a-z])refs?(?![a-z])")
-_USES_JAX = re.compile(r"\b(?:jax|flax|equinox|chex|jaxtyping)\b")
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import last_word, walk
 
 
 class DiscardedUpdate(Rule):
@@ -76,9 +76,10 @@ class DiscardedUpdate(Rule):
 def _can_only_be_array(event: Discarded) -> bool:
     """pandas has `.at[...]` too, and `add` changes a set that is stored there."""
     module = event.scope.module
-    code = code_of(module)
-    may_be_table = event.methods == ("add",) and ("pandas" in code or not _USES_JAX.search(code))
-    is_named_reference = _REFERENCE.search(event.scope.source(event.array))
+    uses_jax = imports_jax(module) or "jaxtyping" in module.imported
+    may_be_table = event.methods == ("add",) and ("pandas" in module.imported or not uses_jax)
+    names = (last_word(node) for node in walk([event.array]) if isinstance(node, n.Expr))
+    is_named_reference = any(naming.MUTABLE_REFERENCE.search(name or "") for name in names)
     return not (may_be_table or is_named_reference or may_hold_refs(module))
 
 

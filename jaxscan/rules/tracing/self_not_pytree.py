@@ -5,11 +5,11 @@ from jaxscan.infer.class_state import State
 from jaxscan.infer.events import Wrapping
 from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.signatures import role, signature
-from jaxscan.infer.values import LINEN_MODULE, Closure
+from jaxscan.infer.values import Closure
+from jaxscan.models import linen, naming
 from jaxscan.rules.base import Rule
 from jaxscan.rules.tracing._traced import events
-from jaxscan.semantic.resolver import External
-from jaxscan.semantic.scopes import Class, Function, Module
+from jaxscan.semantic.scopes import Class, External, Function, Module
 
 
 class SelfNotPytree(Rule):
@@ -114,7 +114,7 @@ def _is_never_traceable(cls: Class) -> bool:
     bases = (at.name for at in state.foreign_bases(cls) if isinstance(at, External))
     is_number = any(name.startswith(("builtins.", "enum.Int")) for name in bases)
     is_abstract = any(at.has_decorator(frozenset({"abc.abstractmethod"})) for at in cls.methods)
-    awaits_subclass = (is_abstract or cls.name.endswith("Mixin")) and not cls.subclasses
+    awaits_subclass = (is_abstract or naming.MIXIN.search(cls.name)) and not cls.subclasses
     if is_number or awaits_subclass or cls.find("__jax_array__"):
         return False
     return _is_plain_linen(cls) or not state.has_pytree_below(cls)
@@ -124,7 +124,7 @@ def _is_plain_linen(cls: Class) -> bool:
     """Unlike the modules of NNX and Equinox, those of Linen are no pytrees."""
     project = cls.project
     return (
-        cls.inherits(LINEN_MODULE) is not None
+        cls.inherits(linen.MODULE) is not None
         and len(project.analysis(State).foreign_bases(cls)) == 1
         and not (cls.decorators or cls.subclasses or project.analysis(Registry).registration(cls))
     )

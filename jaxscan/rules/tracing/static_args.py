@@ -2,8 +2,7 @@ from collections.abc import Iterator
 
 from jaxscan.findings import Finding, Note
 from jaxscan.infer.events import Wrapping
-from jaxscan.infer.signatures import Signature, signature
-from jaxscan.infer.transforms import NAME_OPTION, NUMBER_OPTIONS, literals
+from jaxscan.infer.signatures import Signature, literals, signature
 from jaxscan.infer.values import Wrapped
 from jaxscan.rules.base import Rule
 from jaxscan.rules.tracing._traced import events
@@ -81,14 +80,14 @@ class StaticArgs(Rule):
 
 def _slips(wrapped: Wrapped, known: Signature) -> Iterator[str]:
     name, count = known.function.name, len(known.positional)
-    for option in (*NUMBER_OPTIONS, "donate_argnums"):
+    for option in (wrapped.transform.static_numbers, "donate_argnums"):
         for number in literals(wrapped.options.get(None, option)) or ():
             if isinstance(number, str):
                 yield f"`{option}` takes numbers, but has the name `{number}`"
             elif not known.accepts_number(number):
                 takes = f"{count} positional argument{'s' * (count != 1)}"
                 yield f"`{option}` has {number}, but `{name}` takes {takes} here"
-    for option in (NAME_OPTION, "donate_argnames"):
+    for option in (wrapped.transform.static_names, "donate_argnames"):
         for word in literals(wrapped.options.get(None, option)) or ():
             if not isinstance(word, str):
                 yield f"`{option}` takes names, but has {word}"

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Iterator
 
-from jaxscan.checks.pytree.symbolic import calls, classes, containers, names
+from jaxscan.checks.pytree.symbolic import containers, names
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.checks.pytree.symbolic.run import Frame, Unfollowable
+from jaxscan.infer.pytrees.fields import Field
+from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.pytrees.traits import traits
 from jaxscan.infer.types import ARRAY, NOTHING, Hint
-from jaxscan.semantic.facts import last_word
-from jaxscan.semantic.hierarchy import Member
-from jaxscan.semantic.scopes import Class, Code, Function
+from jaxscan.semantic.attributes import access, is_cached_property
+from jaxscan.semantic.scopes import Class, Code, Function, Member
 from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import last_word
 
 ARRAY_ATTRIBUTES = {
     "shape": Hint("sequence", Hint("int")),
@@ -22,17 +24,6 @@ ARRAY_ATTRIBUTES = {
     **dict.fromkeys(["T", "mT", "real", "imag", "at"], ARRAY),
 }
 _OBJECT_METHODS = ("__new__", "__init__", "__setattr__", "__init_subclass__", "__post_init__")
-
-
-def is_property(function: Function) -> bool:
-    callees = function.decorator_names
-    return function.kind == "property" or any("property" in (last_word(at) or "") for at in callees)
-
-
-def is_cached(function: Function) -> bool:
-    """Whether it is a property that keeps its value in the instance."""
-    words = (last_word(at) or "" for at in function.decorators)
-    return any(re.fullmatch(r"(cached|lazy)_?property", word) for word in words)
 
 
 def load(frame: Frame, node: n.Expr, owner: v.Value, name: str) -> v.Value:
@@ -88,7 +79,7 @@ def _of_instance(frame: Frame, node: n.Expr, owner: v.Instance, name: str) -> v.
         return v.named(owner.cls)
     member = owner.cls.find(name)
     function = member and member.function
-    is_computed = function and function.kind == "property" and not is_cached(function)
+    is_computed = function and function.kind == "property" and not is_cached_property(function)
     owner.reads.add(name)
     if name in owner.attributes.entries and not is_computed:
         return owner.attributes.entries[name]
@@ -120,7 +111,7 @@ def _of_class(frame: Frame, node: n.Expr, owner: v.Named, cls: Class, name: str)
         case "__annotations__":
             return v.Map({at: frame.opaque(node) for at in cls.annotated})
         case "__dataclass_fields__":
-            return v.Map(dict(classes.field_records(frame, node, cls)))
+            return v.Map(dict(field_records(frame, node, cls)))
     if name in _OBJECT_METHODS:
         return v.Builtin(owner, name)
     if name.startswith("__") or not traits(cls).lacks(name):
@@ -129,21 +120,18 @@ def _of_class(frame: Frame, node: n.Expr, owner: v.Named, cls: Class, name: str)
 
 
 def _member(frame: Frame, node: n.Expr, receiver: v.Value, member: Member) -> v.Value:
-    function = member.function
+    function, how = member.function, access(member, on_instance=isinstance(receiver, v.Instance))
     if function is None or function.owner is None:
         return class_variable(frame, node, member)
-    is_instance = isinstance(receiver, v.Instance)
-    if function.kind == "staticmethod" or function.name == "__new__":
+    if how == "function":
         return v.named(function)
-    if function.kind == "classmethod":
+    if how == "classmethod":
         cls = v.named(receiver.cls) if isinstance(receiver, v.Instance) else receiver
         return v.Partial(v.named(function), [cls], is_method=True)
-    if not is_instance:
-        return v.named(function)
-    if not is_property(function):
+    if how == "method":
         return v.Partial(v.named(function), [receiver], is_method=True, origin=frame.origin(node))
-    value = calls.call(frame, node, v.named(function), [receiver])
-    if is_cached(function) and isinstance(receiver, v.Instance):
+    value = frame.call(node, v.named(function), [receiver])
+    if is_cached_property(function) and isinstance(receiver, v.Instance):
         receiver.attributes.entries[member.name] = value
     return value
 
@@ -178,7 +166,7 @@ def store(frame: Frame, node: n.Expr, owner: v.Value, name: str, value: v.Value)
             frame.run.mutations.append((owner, frame.code(node)))
             containers.absorb(owner, [value])
     elif hook := owner.cls.method("__setattr__"):
-        calls.call(frame, node, v.named(hook), [owner, v.Const(name), value])
+        frame.call(node, v.named(hook), [owner, v.Const(name), value])
     elif traits(owner.cls).is_frozen:
         raise frame.fail(node, "read-only", f"it sets `{name}` on a frozen dataclass", name)
     else:
@@ -196,14 +184,40 @@ def store_directly(
     if name == "__dict__":
         owner.attributes = value if isinstance(value, v.Map) else v.Map()
         owner.escapes += not isinstance(value, v.Map)
-    elif member and function and function.kind == "property" and not is_cached(function):
+    elif member and function and function.kind == "property" and not is_cached_property(function):
         setters = (at for at in member.owner.methods if at.name == name)
         setter = next((at for at in setters if "setter" in map(last_word, at.decorators)), None)
         if setter is None:
             raise frame.fail(node, "read-only", f"it sets the read-only property `{name}`", name)
-        calls.call(frame, node, v.named(setter), [owner, value])
-    elif member and classes.is_descriptor(member):
+        frame.call(node, v.named(setter), [owner, value])
+    elif member and _is_descriptor(member):
         raise Unfollowable
     else:
         owner.attributes.entries[name] = value
         owner.stores[name] = frame.code(node)
+
+
+def _is_descriptor(member: Member) -> bool:
+    expr = member.bindings[-1].value
+    if not isinstance(expr, n.Call):
+        return False
+    maker = member.owner.resolve(expr.func).target
+    has_protocol = isinstance(maker, Class) and any(map(maker.find, ("__set__", "__get__")))
+    return has_protocol or last_word(expr.func) == "property"
+
+
+def field_records(frame: Frame, node: n.Expr, cls: Class) -> Iterator[tuple[str, v.Record]]:
+    """What `dataclasses.fields` gives."""
+    fields = cls.project.analysis(Registry).fields(cls)
+    if fields is None or not traits(cls).has_known_bases:
+        raise Unfollowable
+    for field in fields:
+        known = {"name": v.Const(field.name), "init": v.Const(field.init)}
+        if not field.is_init_var:
+            yield field.name, v.Record({**known, "metadata": _metadata(frame, node, field)})
+
+
+def _metadata(frame: Frame, node: n.Expr, field: Field) -> v.Value:
+    if field.metadata is None:
+        return v.Map() if field.is_known and not field.markers else frame.opaque(node)
+    return names.shared(frame.run, field.metadata)

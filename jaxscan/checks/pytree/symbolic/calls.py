@@ -2,26 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
-from jaxscan.checks.pytree.symbolic import (
-    attributes,
-    classes,
-    containers,
-    expressions,
-    library,
-    signatures,
-    statements,
-)
+from jaxscan.checks.pytree.symbolic import attributes, classes, containers, library, signatures
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.checks.pytree.symbolic.run import MAX_DEPTH, Frame, Unfollowable
 from jaxscan.infer.pytrees.class_uses import UNKNOWN, is_inert
-from jaxscan.infer.pytrees.frameworks import words
 from jaxscan.infer.pytrees.traits import traits
 from jaxscan.infer.types import ARRAY, Hint
-from jaxscan.semantic.facts import last_word
+from jaxscan.models import naming
+from jaxscan.models.library import words
+from jaxscan.semantic.attributes import is_property
 from jaxscan.semantic.scopes import Class, Function
 from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import last_word
 
 _REDUCTIONS = words("sum mean std var max min prod dot argmax argmin any all")
 _ARRAY_METHODS = _REDUCTIONS | words(
@@ -32,33 +24,6 @@ _ARRAY_EXPORTS = {"tolist": Hint("sequence"), "item": Hint("number"), "tobytes":
 _MAX_HELPER_DEPTH = 2
 _MAX_HELPER_LENGTH = 2_500
 _PLAIN_DECORATORS = ("setter", "cache", "lru_cache", "override", "jit", "named_scope")
-
-
-def evaluate_call(frame: Frame, node: n.Call) -> v.Value:
-    if isinstance(node.func, n.Attribute):
-        owner = frame.run.known(expressions.evaluate(frame, node.func.value))
-        if isinstance(owner, v.Seq | v.Map | v.Symbol) or frame.run.hint(owner).kind == "str":
-            callee: v.Value = v.Builtin(owner, node.func.attr)
-        else:
-            callee = attributes.load(frame, node.func, owner, node.func.attr)
-    else:
-        callee = expressions.evaluate(frame, node.func)
-    args = expressions.spread(frame, node.args)
-    keywords = v.Map()
-    for keyword in node.keywords:
-        value = expressions.evaluate(frame, keyword.value)
-        if keyword.name is None:
-            if isinstance(value, v.Map) and value.copies:
-                keywords.copies, keywords.taken = value.copies, value.taken
-            if isinstance(value, v.Seq) or frame.run.key(value) == frame.run.key(v.Const(None)):
-                raise frame.fail(keyword.value, "type", "what follows `**` is no mapping")
-            given = containers.entries(frame, keyword.value, value)
-        else:
-            given = {keyword.name: value}
-        for key in given.keys() & keywords.entries.keys():
-            raise frame.fail(node, "keyword", f"it passes `{key}` twice", str(key))
-        keywords.entries |= given
-    return call(frame, node, callee, args, keywords)
 
 
 def call(
@@ -83,20 +48,13 @@ def call(
     return _unknown(frame, node, callee, args, keywords)
 
 
-def let_escape(given: Iterable[v.Value]) -> None:
-    for value in given:
-        for at in v.reachable(value, through=(v.Seq, v.Map)):
-            if isinstance(at, v.Instance):
-                at.escapes += 1
-
-
 def _unknown(
     frame: Frame, node: n.Expr, callee: v.Value, args: list[v.Value], keywords: v.Map
 ) -> v.Term:
     given = [*args, *keywords.entries.values()]
-    let_escape(given)
+    v.let_escape(given)
     if isinstance(callee, v.Term) and callee.op.startswith("."):
-        let_escape(callee.operands)  # a method that a base from outside brings
+        v.let_escape(callee.operands)  # a method that a base from outside brings
     return frame.term(node, "call", [callee, *given, *map(v.key_value, keywords.entries)])
 
 
@@ -164,13 +122,13 @@ def _run(
     run = frame.run
     if run.depth >= MAX_DEPTH:
         raise Unfollowable
-    if not attributes.is_property(function) and _is_wrapped(function):
+    if not is_property(function) and _is_wrapped(function):
         if run.helper_depth:
             raise Unfollowable
         run.is_doubtful = True
     run.entered.add(function)
     is_constructor = function.name in ("__init__", "__new__")
-    bound = signatures.bind(
+    bound = signatures.pass_arguments(
         frame,
         node,
         function.qualname,
@@ -185,16 +143,15 @@ def _run(
     )
     if function.is_generator:
         bound["yield"] = containers.sequence(frame, node, "iterator", [])
-    is_memoised = any("cache" in function.parent.source(at) for at in function.decorators)
-    is_memoised &= not attributes.is_property(function)
+    is_memoised = naming.is_memoised(function) and not is_property(function)
     run.depth += 1
     run.sharing += is_memoised
     try:
-        left = statements.execute(inner, function.body)
+        left = inner.execute(function.body)
     finally:
         run.depth -= 1
         run.sharing -= is_memoised
-    return bound.get("yield") or (left if isinstance(left, v.Value) else v.Const(None))
+    return bound.get("yield") or left or v.Const(None)
 
 
 def _call_builtin(
@@ -216,7 +173,7 @@ def _call_builtin(
         hint = _ARRAY_EXPORTS.get(name, array if is_array else Hint())
         return frame.term(node, f"array.{name}", [owner, *given], hint)
     if isinstance(owner, v.Symbol):
-        let_escape(given)
+        v.let_escape(given)
     return containers.call_method(frame, node, owner, name, args, keywords)
 
 

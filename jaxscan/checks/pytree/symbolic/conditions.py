@@ -6,11 +6,11 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from jaxscan.checks.pytree.symbolic import containers, expressions
+from jaxscan.checks.pytree.symbolic import containers
 from jaxscan.checks.pytree.symbolic import values as v
-from jaxscan.checks.pytree.symbolic.run import Frame, Run
+from jaxscan.checks.pytree.symbolic.run import Frame, Run, equal
 from jaxscan.infer.pytrees.fields import literal
-from jaxscan.infer.types import CONTAINERS, NUMERIC, Hint, type_hint
+from jaxscan.infer.types import NUMERIC, Hint, type_hint
 from jaxscan.semantic.scopes import Class
 from jaxscan.syntax import nodes as n
 
@@ -33,7 +33,7 @@ def test(frame: Frame, node: n.Expr, safe: bool | None = None) -> bool:
             return all(test(frame, at, safe) for at in node.values)
         case n.BoolOp():
             return any(test(frame, at, safe) for at in node.values)
-    return truth(frame, node, expressions.evaluate(frame, node), safe)
+    return truth(frame, node, frame.evaluate(node), safe)
 
 
 def truth(frame: Frame, node: n.Expr, value: v.Value, safe: bool | None = None) -> bool:
@@ -90,10 +90,10 @@ def is_none(run: Run, value: v.Value) -> bool:
 
 
 def compare(frame: Frame, node: n.Compare) -> v.Value:
-    left = expressions.evaluate(frame, node.left)
+    left = frame.evaluate(node.left)
     results: list[v.Value] = []
     for op, expr in zip(node.ops, node.comparators, strict=True):
-        right = expressions.evaluate(frame, expr)
+        right = frame.evaluate(expr)
         result = _compare(frame, node, _NEGATED.get(op, op), left, right)
         if isinstance(result, bool):
             results.append(v.Const(result != (op in _NEGATED)))
@@ -132,18 +132,6 @@ def _compare(frame: Frame, node: n.Expr, op: str, left: v.Value, right: v.Value)
     if known is None and op == "is" and isinstance(left, v.Argument) and not v.sources(right):
         return run.decide(("is", left, run.key(right)), left, usual=False)  # a sentinel
     return frame.term(node, op, [left, right]) if known is None else known
-
-
-def equal(run: Run, left: v.Value, right: v.Value) -> bool | None:
-    left, right = run.known(left), run.known(right)
-    if isinstance(left, v.Const) and isinstance(right, v.Const):
-        return left.value == right.value
-    if run.key(left) == run.key(right):
-        return True
-    if all(isinstance(at, v.Const | v.Named) for at in (left, right)):
-        return False if v.class_in(left) or v.class_in(right) else None
-    kinds = run.hint(left).kind, run.hint(right).kind
-    return False if "str" in kinds and set(kinds).intersection([*NUMERIC, *CONTAINERS]) else None
 
 
 def _contains(frame: Frame, node: n.Expr, owner: v.Value, item: v.Value) -> bool | v.Value:

@@ -4,18 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from jaxscan.checks.pytree.symbolic import classes, conditions
 from jaxscan.checks.pytree.symbolic import values as v
-from jaxscan.checks.pytree.symbolic.run import Frame, Unfollowable
-from jaxscan.infer.pytrees.frameworks import words
+from jaxscan.checks.pytree.symbolic.run import Frame, Unfollowable, equal
 from jaxscan.infer.pytrees.traits import traits
 from jaxscan.infer.types import ARRAY, CONTAINERS, NOTHING, NUMERIC, Hint
+from jaxscan.semantic.writes import MUTATORS
 from jaxscan.syntax import nodes as n
-
-# The methods that change a list, dict or set in place.
-MUTATORS = words(
-    "append extend insert pop popitem remove clear sort reverse update setdefault add discard"
-)
 
 
 def sequence(frame: Frame, node: n.Expr, kind: v.SeqKind, items: list[v.Value]) -> v.Seq:
@@ -157,8 +151,8 @@ def _look_up(
     key = as_key(frame, node, index)
     if key in owner.entries:
         return owner.entries[key]
-    if isinstance(key, str) and classes.may_be_given(frame, owner, key):
-        return classes.give(owner, v.Argument(key))
+    if isinstance(key, str) and may_be_given(frame, owner, key):
+        return give(owner, v.Argument(key))
     if isinstance(key, v.Value) or any(isinstance(at, v.Value) for at in owner.entries):
         return frame.term(node, "[]", [owner, index])
     if default is None:
@@ -261,7 +255,7 @@ def _sequence_method(
         case "union", [v.Seq(items=others)]:
             return sequence(frame, node, "set", [*items, *others])
         case "difference" | "intersection", [v.Seq(items=others)]:
-            is_in = [any(conditions.equal(frame.run, at, x) for x in others) for at in items]
+            is_in = [any(equal(frame.run, at, x) for x in others) for at in items]
             pairs = zip(items, is_in, strict=True)
             return sequence(frame, node, "set", [x for x, y in pairs if y != (name[0] == "d")])
         case "index" | "count", _:
@@ -269,3 +263,15 @@ def _sequence_method(
         case _:
             raise Unfollowable
     return v.Const(None)
+
+
+def may_be_given(frame: Frame, keywords: v.Map, name: str) -> bool:
+    """Whether the user may have passed `name` through the constructor's `**kwargs`."""
+    return frame.run.phase == "construct" and bool(keywords.copies) and name not in keywords.taken
+
+
+def give(keywords: v.Map, argument: v.Argument) -> v.Argument:
+    argument.is_forwarded = True
+    for copy in keywords.copies:
+        copy.entries[argument.name] = argument
+    return argument

@@ -6,14 +6,7 @@ import operator
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
-from jaxscan.checks.pytree.symbolic import (
-    attributes,
-    calls,
-    conditions,
-    containers,
-    names,
-    statements,
-)
+from jaxscan.checks.pytree.symbolic import attributes, calls, conditions, containers, names
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.checks.pytree.symbolic.run import Frame, Unfollowable
 from jaxscan.infer.types import ARRAY, CONTAINERS, NOTHING, NUMERIC, Hint
@@ -38,7 +31,7 @@ def evaluate(frame: Frame, node: n.Expr) -> v.Value:
         case n.Constant():
             return v.Const(node.value)
         case n.Call():
-            return calls.evaluate_call(frame, node)
+            return _call(frame, node)
         case n.Tuple() | n.List() | n.Set():
             return containers.sequence(frame, node, _DISPLAYS[type(node)], spread(frame, node.elts))
         case n.Subscript():
@@ -82,7 +75,7 @@ def _rarer(frame: Frame, node: n.Expr) -> v.Value:
             return frame.term(node, f"?{id(node)}", shown, Hint("str"))
         case n.NamedExpr():
             value = evaluate(frame, node.value)
-            statements.assign(frame, node.target, value)
+            assign(frame, node.target, value)
             return value
         case n.Yield(value=n.Expr() as expr) if isinstance(out := frame.find("yield"), v.Seq):
             value = evaluate(frame, expr)
@@ -160,7 +153,7 @@ def _turns(frame: Frame, clauses: Sequence[n.ForClause]) -> Iterator[None]:
         return
     first = clauses[0]
     for item in containers.elements(frame, first.iter, evaluate(frame, first.iter)):
-        statements.assign(frame, first.target, item)
+        assign(frame, first.target, item)
         if all(conditions.test(frame, at) for at in first.ifs):
             yield from _turns(frame, clauses[1:])
 
@@ -176,3 +169,62 @@ def _comprehension(frame: Frame, node: n.Comprehension) -> v.Value:
         return made
     kind: v.SeqKind = "list" if node.kind == "list" else "set" if node.kind == "set" else "iterator"
     return containers.sequence(frame, node, kind, [evaluate(inner, node.element) for _ in turns])
+
+
+def _call(frame: Frame, node: n.Call) -> v.Value:
+    if isinstance(node.func, n.Attribute):
+        owner = frame.run.known(evaluate(frame, node.func.value))
+        if isinstance(owner, v.Seq | v.Map | v.Symbol) or frame.run.hint(owner).kind == "str":
+            callee: v.Value = v.Builtin(owner, node.func.attr)
+        else:
+            callee = attributes.load(frame, node.func, owner, node.func.attr)
+    else:
+        callee = evaluate(frame, node.func)
+    args = spread(frame, node.args)
+    keywords = v.Map()
+    for keyword in node.keywords:
+        value = evaluate(frame, keyword.value)
+        if keyword.name is None:
+            if isinstance(value, v.Map) and value.copies:
+                keywords.copies, keywords.taken = value.copies, value.taken
+            if isinstance(value, v.Seq) or frame.run.key(value) == frame.run.key(v.Const(None)):
+                raise frame.fail(keyword.value, "type", "what follows `**` is no mapping")
+            given = containers.entries(frame, keyword.value, value)
+        else:
+            given = {keyword.name: value}
+        for key in given.keys() & keywords.entries.keys():
+            raise frame.fail(node, "keyword", f"it passes `{key}` twice", str(key))
+        keywords.entries |= given
+    return calls.call(frame, node, callee, args, keywords)
+
+
+def assign(frame: Frame, target: n.Expr, value: v.Value) -> None:
+    match target:
+        case n.Name():
+            if frame.run.bound.get((frame.scope, target.id), target) is not None:
+                frame.locals[target.id] = value
+        case n.Attribute():
+            owner = evaluate(frame, target.value)
+            attributes.store(frame, target, owner, target.attr, value)
+        case n.Subscript():
+            owner = evaluate(frame, target.value)
+            index = evaluate(frame, target.index)
+            containers.set_item(frame, target, owner, index, value)
+        case n.Tuple() | n.List():
+            _unpack(frame, target, value)
+        case _:
+            raise Unfollowable
+
+
+def _unpack(frame: Frame, target: n.Tuple | n.List, value: v.Value) -> None:
+    parts = target.elts
+    star = next((i for i, at in enumerate(parts) if isinstance(at, n.Starred)), None)
+    items = containers.elements(frame, target, value, len(parts) if star is None else None)
+    if len(items) != len(parts) if star is None else len(items) < len(parts) - 1:
+        detail = f"it unpacks {len(parts)} from {len(items)} value{'s' * (len(items) != 1)}"
+        raise frame.fail(target, "count", detail)
+    if star is not None:
+        end = len(items) - (len(parts) - star - 1)
+        items = [*items[:star], v.Seq("list", items[star:end]), *items[end:]]
+    for name, item in zip(parts, items, strict=True):
+        assign(frame, name.value if isinstance(name, n.Starred) else name, item)

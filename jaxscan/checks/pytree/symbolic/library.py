@@ -2,43 +2,24 @@
 
 from __future__ import annotations
 
-from jaxscan.checks.pytree.symbolic import attributes, calls, classes, conditions, containers
+from jaxscan.checks.pytree.symbolic import attributes, classes, conditions, containers
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.checks.pytree.symbolic.run import Frame, Unfollowable
-from jaxscan.infer.pytrees.frameworks import words
 from jaxscan.infer.types import ARRAY, CONTAINERS, NOTHING, Hint
-from jaxscan.models.common import TREE_MAPS
-from jaxscan.semantic.resolver import Reference
-from jaxscan.semantic.scopes import Class, Function
+from jaxscan.models import jax, numpy
+from jaxscan.models.catalog import KNOWN
+from jaxscan.models.library import words
+from jaxscan.semantic.scopes import Class, Function, Reference
 from jaxscan.syntax import nodes as n
 
 _JAX_ARRAYS = ("jax.numpy", "jax.lax", "jax.nn", "jax.random", "jax.scipy", "jax._src.numpy")
-# These describe their argument and do not give an array.
-_DESCRIBERS = words(
-    "shape ndim size dtype result_type promote_types issubdtype finfo iinfo isscalar iscomplexobj "
-    "broadcast_shapes can_cast conv_dimension_numbers padtype_to_pads axis_size key_impl "
-    "einsum_path array_repr array_str"
-)
-# NumPy's other functions may give a scalar.
-_NUMPY_MAKERS = words(
-    "array asarray zeros ones full empty eye identity arange linspace logspace geomspace stack "
-    "concatenate hstack vstack zeros_like ones_like atleast_1d atleast_2d cumsum cumprod argsort "
-    "sort tile repeat diag tril triu tril_indices triu_indices meshgrid nonzero flatnonzero "
-    "unique outer pad diff permutation hanning hamming fftfreq"
-)
-_ELEMENTWISE = words(
-    "sin cos tan tanh exp log log1p sqrt square abs floor ceil round clip where maximum minimum "
-    "power sign reshape transpose roll flip"
-)
 INITIALIZER = "jax.nn.initializers"
 # Each call gives an object that equals only itself.
 WRAPPERS = words(
     "jax.jit jax.vmap jax.pmap jax.grad jax.value_and_grad jax.jacfwd jax.jacrev jax.checkpoint "
     f"jax.tree_util.Partial jax.numpy.vectorize operator.itemgetter {INITIALIZER}"
 )
-KEYS = frozenset(f"jax.tree_util.{name}Key" for name in ("GetAttr", "Dict", "Sequence"))
-_ARRAY_TESTS = frozenset({"equinox.is_array", "equinox.is_inexact_array", "equinox.is_array_like"})
-_MODELLED = WRAPPERS | KEYS | _ARRAY_TESTS | TREE_MAPS | {"jax.device_put"}
+_MODELLED = WRAPPERS | jax.PATH_KEYS | KNOWN.array_tests | KNOWN.tree_maps | {"jax.device_put"}
 _SCALARS = {"float": Hint("number"), "complex": Hint("number"), "int": Hint("int")}
 _PURE = ("repr", "str", "print", "id", "hash", "callable", "format")
 
@@ -49,12 +30,12 @@ def call(
     """None if there is no model of the call."""
     given = [*args, *keywords.entries.values()]
     name = frame.scope.project.resolver.which(reference, _MODELLED) or reference.external or ""
-    if name in WRAPPERS or name in KEYS:
+    if name in WRAPPERS or name in jax.PATH_KEYS:
         return frame.term(node, name, given)
-    if name in _ARRAY_TESTS and args:
+    if name in KNOWN.array_tests and args:
         return v.Const(conditions.is_array(frame, node, frame.run.known(args[0])))
-    if name in TREE_MAPS and len(args) > 1 and isinstance(args[1], v.Leaf):
-        calls.call(frame, node, args[0], args[1:])  # for what it does to the leaves
+    if name in KNOWN.tree_maps and len(args) > 1 and isinstance(args[1], v.Leaf):
+        frame.call(node, args[0], args[1:])  # for what it does to the leaves
     if name.startswith("builtins."):
         word = name.removeprefix("builtins.")
         return _collection(frame, node, word, args, keywords) or _builtin(frame, node, word, args)
@@ -79,13 +60,13 @@ def _numeric(
     if word[0].isupper() and word != "PRNGKey":
         return frame.term(node, word, given)
     # NumPy's own describers take any object.
-    if word != "isscalar" and (is_jax or word not in _DESCRIBERS):
+    if word != "isscalar" and (is_jax or word not in numpy.DESCRIBERS):
         frame.touch(node, given)
-    hint = attributes.ARRAY_ATTRIBUTES.get(word, NOTHING) if word in _DESCRIBERS else NOTHING
-    is_elementwise = word in _ELEMENTWISE and any(
+    hint = attributes.ARRAY_ATTRIBUTES.get(word, NOTHING) if word in numpy.DESCRIBERS else NOTHING
+    is_elementwise = word in numpy.ELEMENTWISE and any(
         frame.run.hint(at).kind == "array" for at in given
     )
-    if word not in _DESCRIBERS and (is_jax or word in _NUMPY_MAKERS or is_elementwise):
+    if word not in numpy.DESCRIBERS and (is_jax or word in numpy.NEVER_SCALAR or is_elementwise):
         hint = ARRAY._replace(is_numpy=not is_jax)
     if not is_jax and word in ("array", "asarray") and given and _is_scalar(frame, given[0]):
         hint = Hint("number")  # with no axes, it compares as a number does
@@ -114,13 +95,13 @@ def _standard(
             items = [at for arg in args for at in containers.elements(frame, node, arg)]
             return containers.sequence(frame, node, "iterator", items)
         case "dataclasses.asdict" | "dataclasses.astuple", [v.Instance() as owner]:
-            fields = (at for at, _ in classes.field_records(frame, node, owner.cls))
+            fields = (at for at, _ in attributes.field_records(frame, node, owner.cls))
             held = {at: attributes.load(frame, node, owner, at) for at in fields}
             is_dict = name.endswith("dict")
             return v.Map(dict(held.items())) if is_dict else v.Seq("tuple", list(held.values()))
         case "dataclasses.fields", [value]:
             if cls := value.cls if isinstance(value, v.Instance) else v.class_in(value):
-                return v.Seq("tuple", [at for _, at in classes.field_records(frame, node, cls)])
+                return v.Seq("tuple", [at for _, at in attributes.field_records(frame, node, cls)])
     return None
 
 
@@ -155,7 +136,7 @@ def _collection(
         case "next", [v.Seq(items=[_, *_]) as value, *_]:
             return value.items.pop(0)
         case "map", [callee, value]:
-            return iterator([calls.call(frame, node, callee, [at]) for at in items(value)])
+            return iterator([frame.call(node, callee, [at]) for at in items(value)])
         case "range", [v.Const(value=int(stop))] if stop < 100:
             return v.Seq("tuple", [v.Const(at) for at in range(stop)])
         case "any" | "all", [v.Seq() as value]:
@@ -228,7 +209,7 @@ def _builtin(frame: Frame, node: n.Expr, name: str, args: list[v.Value]) -> v.Va
             frame.touch(node, args)
             return frame.term(node, f"array.{name}", args, _SCALARS.get(name, NOTHING))
         case "hash" | "repr" | "str", [v.Instance() as owner] if owner.cls.find(f"__{name}__"):
-            return calls.call(frame, node, attributes.load(frame, node, owner, f"__{name}__"), [])
+            return frame.call(node, attributes.load(frame, node, owner, f"__{name}__"), [])
         case "bool", [value]:
             frame.touch(node, args)
             return v.Const(conditions.truth(frame, node, value))
@@ -239,7 +220,7 @@ def _builtin(frame: Frame, node: n.Expr, name: str, args: list[v.Value]) -> v.Va
 
 
 def _super(frame: Frame) -> v.Super:
-    current: Frame | None = frame
+    current: v.Locals | None = frame
     while current is not None:
         owner = current.scope.owner if isinstance(current.scope, Function) else None
         if owner and current.receiver:

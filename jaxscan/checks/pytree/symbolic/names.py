@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from functools import cache
-
-from jaxscan.checks.pytree.symbolic import containers, expressions, statements
+from jaxscan.checks.pytree.symbolic import containers
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.checks.pytree.symbolic.run import Frame, Raised, Run, Unfollowable
-from jaxscan.semantic.facts import last_word
-from jaxscan.semantic.project import Project
-from jaxscan.semantic.resolver import Reference
-from jaxscan.semantic.scopes import Class, Code, Function, Scope, Variable
+from jaxscan.semantic.reads import memo
+from jaxscan.semantic.scopes import Class, Code, Function, Project, Reference, Scope, Variable
+from jaxscan.semantic.writes import MUTATORS
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import walk
+from jaxscan.syntax.walk import dotted, last_word, walk
 
 # Calls that are worth following in a constant: they build tables of names, or callables.
 _TABLE_MAKERS = ("tuple", "list", "dict", "set", "frozenset", "sorted", "partial", "split")
@@ -22,8 +19,8 @@ class _Names:
     """What each use of a name stands for. Paths come by the same uses again and again."""
 
     def __init__(self, project: Project) -> None:
-        self.look_up = cache(project.resolver.lookup)
-        self.resolve = cache(project.resolver.resolve)
+        self.look_up = memo(project.resolver.lookup)
+        self.resolve = memo(project.resolver.resolve)
 
 
 def outer(frame: Frame, node: n.Name) -> v.Value:
@@ -48,10 +45,12 @@ def _bound(run: Run, home: Scope, name: str) -> v.Value:
 
 def _after_loop(frame: Frame, loop: n.For, node: n.Name) -> v.Value:
     """A function that reads a loop's variable runs when the loop is over."""
-    items = containers.elements(frame, loop.iter, expressions.evaluate(frame, loop.iter))
-    unbound = Frame(Run(frame.run.cls, {}), frame.scope)
+    items = containers.elements(frame, loop.iter, frame.evaluate(loop.iter))
+    last = n.Name(node.start, node.end, "<last item>")
+    unbound = Frame(Run(frame.run.cls, {}, frame.run.evaluator), frame.scope)
     for item in items[-1:]:
-        statements.assign(unbound, loop.target, item)
+        unbound.locals[last.id] = item
+        unbound.execute([n.Assign(loop.start, loop.end, (loop.target,), last)])
     return unbound.find(node.id) or frame.opaque(node)
 
 
@@ -62,7 +61,7 @@ def shared(run: Run, code: Code) -> v.Value:
         with run.shared():
             run.memo[code] = frame.opaque(code.expr)  # in case it refers to itself
             try:
-                run.memo[code] = expressions.evaluate(frame, code.expr)
+                run.memo[code] = frame.evaluate(code.expr)
             except Raised:
                 raise Unfollowable from None
     return run.memo[code]
@@ -71,7 +70,7 @@ def shared(run: Run, code: Code) -> v.Value:
 def constant(frame: Frame, code: Code) -> v.Value:
     """A variable of a module or a class."""
     expr = code.expr
-    if isinstance(expr, n.Call) and not code.scope.source(expr.func).endswith(_TABLE_MAKERS):
+    if isinstance(expr, n.Call) and not (last_word(expr.func) or "").endswith(_TABLE_MAKERS):
         with frame.run.shared():
             return frame.term(expr, f"constant{id(expr)}")
     return shared(frame.run, code)
@@ -87,7 +86,7 @@ def from_reference(frame: Frame, node: n.Expr, reference: Reference) -> v.Value:
             return value
     if target is None or isinstance(target, Variable):
         with frame.run.shared():
-            return frame.term(node, f"global {frame.scope.source(node)}")
+            return frame.term(node, f"global {dotted(node)}")
     return v.Named(reference)
 
 
@@ -108,7 +107,7 @@ def _is_effect_elsewhere(statement: n.Stmt) -> bool:
     """A call that cannot change the variables around it, such as the registration itself."""
     if not (isinstance(statement, n.ExprStmt) and isinstance(statement.value, n.Call)):
         return False
-    return last_word(statement.value.func) not in (*containers.MUTATORS, "setattr")
+    return last_word(statement.value.func) not in (*MUTATORS, "setattr")
 
 
 def _replay(frame: Frame, statement: n.Stmt) -> None:
@@ -116,7 +115,7 @@ def _replay(frame: Frame, statement: n.Stmt) -> None:
     if isinstance(statement, n.Return) or _is_effect_elsewhere(statement):
         return
     try:
-        statements.execute(frame, [statement])
+        frame.execute([statement])
     except (Unfollowable, Raised):
         for at in walk([statement]):
             if isinstance(at, n.Name) and at.id in scope.bindings:

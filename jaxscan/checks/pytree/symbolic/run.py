@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.infer.pytrees.class_uses import Bound
-from jaxscan.infer.pytrees.frameworks import words
-from jaxscan.infer.types import NOTHING, NUMERIC, Hint, constant_hint
+from jaxscan.infer.types import CONTAINERS, NOTHING, NUMERIC, Hint, constant_hint
+from jaxscan.models import jax, numpy
 from jaxscan.semantic.scopes import Class, Code, Function, Scope
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import walk
 
 MAX_STEPS = 6_000
 MAX_DEPTH = 24
-_DTYPES = words(
-    "bool_ int8 int16 int32 int64 uint8 uint32 bfloat16 float16 float32 float64 complex64"
-)
-_NUMPY_CONSTANTS = ("pi", "e", "inf", "nan", "newaxis", "euler_gamma")
 Phase = Literal["register", "construct", "flatten", "unflatten", "probe"]
 Failure = Literal["raise", "count", "keyword", "key", "missing", "read-only", "type"]
 
@@ -48,10 +43,19 @@ class Touch(NamedTuple):
     may_be_container: bool  # a list or a dict of arrays would do as well
 
 
+class Evaluator(NamedTuple):
+    """The way back into the evaluator, for the modules that it is built from. See `Frame`."""
+
+    evaluate: Callable[[Frame, n.Expr], v.Value]
+    call: Callable[[Frame, n.Expr, v.Value, list[v.Value], v.Map | None], v.Value]
+    execute: Callable[[Frame, Sequence[n.Stmt]], v.Value | None]
+
+
 @dataclass(eq=False)
 class Run:
     cls: Class
     bound: Bound
+    evaluator: Evaluator
     flips: tuple[int, ...] = ()  # the decisions to take the other way, by their number
     phase: Phase = "register"
     steps: int = 0
@@ -145,7 +149,7 @@ class Run:
                 return Hint("mapping")
             case v.Instance():
                 return Hint("object", cls=value.cls)
-            case v.Named(reference=reference) if reference.under("jax.numpy") in _DTYPES:
+            case v.Named(reference=reference) if reference.under("jax.numpy") in jax.DTYPES:
                 return Hint("dtype")
         return Hint("function") if is_function(value) else NOTHING
 
@@ -155,37 +159,41 @@ def is_function(value: v.Value) -> bool:
     if isinstance(value, v.Named):
         reference = value.reference
         name = reference.under("jax.nn") or reference.under("jax.numpy")
-        is_framework = name is not None and name not in (*_DTYPES, *_NUMPY_CONSTANTS)
+        is_framework = name is not None and name not in (*jax.DTYPES, *numpy.CONSTANTS)
         target = reference.target
         return is_framework or (isinstance(target, Function) and not target.decorators)
     return isinstance(value, v.Closure | v.Partial)
 
 
-@dataclass(eq=False)
-class Frame:
-    run: Run
-    scope: Scope
-    locals: dict[str, v.Value] = field(default_factory=dict)
-    parent: Frame | None = None
-    receiver: v.Value | None = None  # for `super()`
+class Frame(v.Locals):
+    def __init__(
+        self,
+        run: Run,
+        scope: Scope,
+        held: dict[str, v.Value] | None = None,
+        parent: v.Locals | None = None,
+        receiver: v.Value | None = None,
+    ) -> None:
+        super().__init__(scope, {} if held is None else held, parent, receiver)
+        self.run = run
+
+    def evaluate(self, node: n.Expr) -> v.Value:
+        return self.run.evaluator.evaluate(self, node)
+
+    def call(
+        self, node: n.Expr, callee: v.Value, args: list[v.Value], keywords: v.Map | None = None
+    ) -> v.Value:
+        return self.run.evaluator.call(self, node, callee, args, keywords)
+
+    def execute(self, body: Sequence[n.Stmt]) -> v.Value | None:
+        """What the statements return, if they do."""
+        return self.run.evaluator.execute(self, body)
 
     def code(self, node: n.Expr) -> Code:
         return Code(self.scope, node)
 
     def origin(self, node: n.Expr) -> Code | None:
         return None if self.run.sharing else Code(self.scope, node)
-
-    def find(self, name: str) -> v.Value | None:
-        frame: Frame | None = self
-        while frame is not None:
-            if name in frame.locals:
-                return frame.locals[name]
-            frame = frame.parent
-        return None
-
-    def captured(self, function: Function) -> list[v.Value]:
-        names = (at.id for at in walk(function.body, nested=True) if isinstance(at, n.Name))
-        return list(filter(None, map(self.find, names)))
 
     def term(
         self, node: n.Expr, op: str, operands: Sequence[v.Value] = (), hint: Hint = NOTHING
@@ -217,3 +225,15 @@ class Frame:
 
     def fail(self, node: n.Expr, failure: Failure, detail: str, name: str = "") -> Raised:
         return Raised(self.code(node), failure, detail, name)
+
+
+def equal(run: Run, left: v.Value, right: v.Value) -> bool | None:
+    left, right = run.known(left), run.known(right)
+    if isinstance(left, v.Const) and isinstance(right, v.Const):
+        return left.value == right.value
+    if run.key(left) == run.key(right):
+        return True
+    if all(isinstance(at, v.Const | v.Named) for at in (left, right)):
+        return False if v.class_in(left) or v.class_in(right) else None
+    kinds = run.hint(left).kind, run.hint(right).kind
+    return False if "str" in kinds and set(kinds).intersection([*NUMERIC, *CONTAINERS]) else None

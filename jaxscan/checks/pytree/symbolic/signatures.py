@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from jaxscan.checks.pytree.symbolic import calls, classes, names
+from jaxscan.checks.pytree.symbolic import containers, names
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.checks.pytree.symbolic.run import Frame, Unfollowable
 from jaxscan.infer.pytrees.fields import Field
 from jaxscan.infer.types import NOTHING, annotation_hint, constant_hint
-from jaxscan.semantic.facts import last_word
+from jaxscan.semantic.arguments import bind
 from jaxscan.semantic.scopes import Code, Function
 from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import last_word
 
 
 class Slot(NamedTuple):
@@ -60,11 +61,11 @@ def argument_for(slot: Slot) -> v.Argument:
 def default(frame: Frame, slot: Slot) -> v.Value | None:
     if slot.factory:
         maker = names.shared(frame.run, slot.factory)
-        return calls.call(Frame(frame.run, slot.factory.scope), slot.factory.expr, maker, [])
+        return Frame(frame.run, slot.factory.scope).call(slot.factory.expr, maker, [])
     return slot.default and names.shared(frame.run, slot.default)
 
 
-def bind(
+def pass_arguments(
     frame: Frame,
     node: n.Expr,
     callee: str,
@@ -75,29 +76,23 @@ def bind(
     is_constructor: bool = False,
     defaults: dict[str, v.Value] | None = None,
 ) -> dict[str, v.Value]:
-    positional = [at.name for at in slots if at.kind.startswith("positional")]
-    bound = dict(zip(positional, args, strict=False))
-    gatherers = {at.kind: at.name for at in slots if at.kind in ("*", "**")}
+    """Each parameter's value, or the error that Python would raise."""
+    bound, surplus, unexpected, repeated = bind(slots, args, keywords.entries)
+    gatherers = {slot.kind: slot.name for slot in slots if slot.kind in ("*", "**")}
     if "*" in gatherers:
-        bound[gatherers["*"]] = v.Seq("tuple", args[len(positional) :])
-    elif len(args) > len(positional):
-        surplus = len(args) - len(positional)
-        detail = f"`{callee}` gets {surplus} positional argument{'s' * (surplus > 1)} too many"
+        bound[gatherers["*"]] = v.Seq("tuple", surplus)
+    elif count := len(surplus):
+        detail = f"`{callee}` gets {count} positional argument{'s' * (count > 1)} too many"
         raise frame.fail(node, "count", detail)
-    by_name = {at.name for at in slots if at.kind in ("positional", "keyword-only")}
-    rest = v.Map(taken=keywords.taken.union(by_name, map(str, keywords.entries)))
-    rest.copies = (*keywords.copies, rest) if keywords.copies else ()
-    for key, value in keywords.entries.items():
-        if key in by_name and key in bound:
-            raise frame.fail(node, "count", f"`{callee}` gets `{key}` twice", str(key))
-        if key in by_name:
-            bound[str(key)] = value
-        elif "**" in gatherers:
-            rest.entries[key] = value
-        elif isinstance(key, str):
-            raise frame.fail(node, "keyword", f"`{callee}` has no parameter `{key}`", key)
-        else:
+    for name in repeated:
+        raise frame.fail(node, "count", f"`{callee}` gets `{name}` twice", name)
+    for key in () if "**" in gatherers else unexpected:
+        if not isinstance(key, str):
             raise Unfollowable
+        raise frame.fail(node, "keyword", f"`{callee}` has no parameter `{key}`", key)
+    by_name = (slot.name for slot in slots if slot.kind in ("positional", "keyword-only"))
+    rest = v.Map(unexpected, taken=keywords.taken.union(by_name, map(str, keywords.entries)))
+    rest.copies = (*keywords.copies, rest) if keywords.copies else ()
     if "**" in gatherers:
         bound[gatherers["**"]] = rest
     for slot in slots:
@@ -105,8 +100,8 @@ def bind(
             continue
         if any(isinstance(key, v.Value) for key in keywords.entries) and not rest.entries:
             raise Unfollowable
-        if is_constructor and classes.may_be_given(frame, keywords, slot.name):
-            bound[slot.name] = classes.give(keywords, argument_for(slot))
+        if is_constructor and containers.may_be_given(frame, keywords, slot.name):
+            bound[slot.name] = containers.give(keywords, argument_for(slot))
         elif fallback := (defaults or {}).get(slot.name) or default(frame, slot):
             bound[slot.name] = fallback
         else:

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from jaxscan.infer.types import NOTHING, Hint
-from jaxscan.semantic.resolver import Reference
-from jaxscan.semantic.scopes import Class, Code, Function
-
-if TYPE_CHECKING:
-    from jaxscan.checks.pytree.symbolic.run import Frame
+from jaxscan.semantic.scopes import Class, Code, Function, Reference, Scope
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import walk
 
 _COPY_DEPTH = 4
 
@@ -106,10 +104,32 @@ class Named(Value):
     reference: Reference
 
 
+class Locals:
+    """The variables of one call, and through `parent` those of the calls that define it."""
+
+    def __init__(
+        self, scope: Scope, held: dict[str, Value], parent: Locals | None, receiver: Value | None
+    ) -> None:
+        self.scope, self.locals, self.parent = scope, held, parent
+        self.receiver = receiver  # for `super()`
+
+    def find(self, name: str) -> Value | None:
+        frame: Locals | None = self
+        while frame is not None:
+            if name in frame.locals:
+                return frame.locals[name]
+            frame = frame.parent
+        return None
+
+    def captured(self, function: Function) -> list[Value]:
+        names = (at.id for at in walk(function.body, nested=True) if isinstance(at, n.Name))
+        return list(filter(None, map(self.find, names)))
+
+
 @dataclass(eq=False)
 class Closure(Value):
     function: Function
-    frame: Frame
+    frame: Locals
     defaults: dict[str, Value]
 
 
@@ -208,3 +228,10 @@ def sources(value: Value) -> frozenset[Symbol]:
     if isinstance(value, Symbol):
         return value.sources
     return frozenset().union(*(at.sources for at in reachable(value) if isinstance(at, Symbol)))
+
+
+def let_escape(given: Iterable[Value]) -> None:
+    for value in given:
+        for at in reachable(value, through=(Seq, Map)):
+            if isinstance(at, Instance):
+                at.escapes += 1

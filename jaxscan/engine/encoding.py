@@ -1,0 +1,39 @@
+"""Reports and findings as JSON, for the cache."""
+
+import json
+from collections import Counter
+from typing import Any
+
+from jaxscan.findings import Edit, Finding, Fix, Location, Note, Problem, Report
+
+
+def encode_report(report: Report) -> str:
+    return json.dumps((report.findings, report.problems, report.counts, report.notices))
+
+
+def decode_report(encoded: str) -> Report:
+    findings, problems, counts, notices = json.loads(encoded)
+    return Report(
+        findings=[_finding(Finding(*fields)) for fields in findings],
+        problems=[
+            Problem(path, why, place and Location(*place), bug)
+            for path, why, place, bug in problems
+        ],
+        counts=Counter(counts),
+        notices=notices,
+    )
+
+
+def _finding(plain: Any) -> Finding:
+    fix = None
+    if plain.fix:
+        title, safety, edits, needs, releases, notice = plain.fix
+        edits, needs = tuple(Edit(*at) for at in edits), tuple(Location(*at) for at in needs)
+        fix = Fix(title, safety, edits, needs, tuple(releases), notice)
+    finding: Finding = plain._replace(
+        location=Location(*plain.location),
+        fix=fix,
+        notes=tuple(Note(Location(*at), label) for at, label in plain.notes),
+        replacements=tuple((Location(*at), text) for at, text in plain.replacements),
+    )
+    return finding

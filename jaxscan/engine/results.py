@@ -1,0 +1,134 @@
+"""Each rule's result for each file, kept with what it read so that it outlives unrelated edits."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from jaxscan.engine import cache
+from jaxscan.engine.snapshot import Snapshot
+from jaxscan.semantic.facts import Facts
+from jaxscan.semantic.reads import Group, Read, Reads
+from jaxscan.source import terms
+
+# A read, or the number of a group of them.
+StoredReads = tuple[Read | int, ...]
+Groups = dict[int, StoredReads]
+
+
+class Result(NamedTuple):
+    report: str  # encoded; empty if there is nothing in it
+    reads: StoredReads
+
+
+class Packer:
+    """Turns reads into plain data. Each group is handed over once, with the first result in it."""
+
+    def __init__(self) -> None:
+        self._known: set[int] = set()
+        self._new: Groups = {}
+
+    def pack(self, reads: Reads) -> StoredReads:
+        return tuple(self._number(read) if isinstance(read, Group) else read for read in reads)
+
+    def _number(self, group: Group) -> int:
+        if group.number not in self._known:
+            self._new[group.number] = self.pack(group.members)
+            self._known.add(group.number)
+        return group.number
+
+    def take_groups(self) -> Groups:
+        new, self._new = self._new, {}
+        return new
+
+
+class _Edits:
+    """What has changed in the files since an earlier run."""
+
+    def __init__(self, changed: Mapping[str, tuple[Facts, Facts]]) -> None:
+        self._terms = {path: _terms_of_changes(*versions) for path, versions in changed.items()}
+        self._imports = {
+            path for path, (old, new) in changed.items() if old.imported != new.imported
+        }
+        self._users: set[str] = set()
+        self._all_users = False  # a file without an index counts as a user of everything
+        for old, new in changed.values():
+            self._users |= set(old.terms.split("\n")) ^ set(new.terms.split("\n"))
+            self._all_users |= (old.identifiers is None) != (new.identifiers is None)
+
+    def affect(self, read: Read) -> bool:
+        kind, path, subject = read
+        if kind == "users":
+            return self._all_users or not self._users.isdisjoint(subject)
+        if kind == "imports":
+            return path in self._imports
+        if path not in self._terms:
+            return False
+        changed = self._terms[path]
+        if kind == "file" or changed is None:
+            return True
+        return (
+            terms.binds(subject) in changed
+            if isinstance(subject, str)
+            else not changed.isdisjoint(subject)
+        )
+
+
+def _terms_of_changes(old: Facts, new: Facts) -> set[str] | None:
+    """The terms of the top-level statements that differ in their text or their place."""
+    before, after = old.read_index(), new.read_index()
+    if before is None or after is None or old.broken_cells != new.broken_cells:
+        return None
+    pairs = enumerate(zip(before.tops, after.tops, strict=False))
+    same = {number for number, (first, second) in pairs if first.digest == second.digest}
+    return {
+        term
+        for index in (before, after)
+        for term, numbers in index.by_term.items()
+        if any(index.sections[number].top not in same for number in numbers)
+    }
+
+
+class Results:
+    """Adding or removing a file, or changing a setting or a declaration, outdates them all."""
+
+    def __init__(self, snapshot: Snapshot, facts: Mapping[str, Facts]) -> None:
+        batch = snapshot.batch
+        self._name = f"results {batch.root} {batch.settings.file} {batch.guests}"
+        self._key = cache.digest(
+            ascii((batch.files, batch.settings, snapshot.metadata, snapshot.failures)).encode()
+        )
+        self._files = {
+            path: (snapshot.digests.get(path), tuple(own._replace(skeleton=b"")))
+            for path, own in facts.items()
+        }
+        self.kept: dict[tuple[str, str], Result] = {}  # by file and rule
+        self.groups: Groups = {}
+        stored = cache.load(self._name) if snapshot.session.use_cache else None
+        if stored and stored[0] == self._key:
+            self._keep_valid(*stored[1:])
+
+    def _keep_valid(self, files: Any, results: Any, groups: Groups) -> None:
+        edits = _Edits(
+            {
+                path: (Facts(*old), Facts(*self._files[path][1]))
+                for path, (digest, old) in files.items()
+                if digest != self._files[path][0]
+            }
+        )
+
+        @functools.cache
+        def holds(read: Read | int) -> bool:
+            if not isinstance(read, int):
+                return not edits.affect(read)
+            is_valid = read in groups and all(map(holds, groups[read]))
+            if is_valid:
+                self.groups[read] = groups[read]
+            return is_valid
+
+        self.kept = {
+            key: Result(*result) for key, result in results.items() if all(map(holds, result[1]))
+        }
+
+    def save(self) -> None:
+        results = {key: tuple(result) for key, result in self.kept.items()}
+        cache.store(self._name, (self._key, self._files, results, self.groups))

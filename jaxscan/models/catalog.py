@@ -1,0 +1,32 @@
+"""All libraries as one: each file of this package that defines a `LIBRARY` is found by itself."""
+
+import importlib
+import pkgutil
+from dataclasses import fields
+from typing import Any
+
+import jaxscan.models
+from jaxscan.models.library import Library
+
+
+def _united(first: Any, second: Any) -> Any:
+    if not isinstance(first, dict):
+        return first + second if isinstance(first, tuple) else first | second
+    shared = {key: first[key] | second[key] for key in first.keys() & second.keys()}
+    return first | second | shared
+
+
+def _load() -> Library:
+    tables = dict(vars(Library()))
+    for found in pkgutil.iter_modules(jaxscan.models.__path__, "jaxscan.models."):
+        if library := getattr(importlib.import_module(found.name), "LIBRARY", None):
+            for table in fields(Library):
+                tables[table.name] = _united(tables[table.name], getattr(library, table.name))
+    return Library(**tables)
+
+
+KNOWN = _load()
+TRANSFORMATIONS = {known.name: known for known in KNOWN.transformations}
+# All that may turn the class which it is given into a pytree or a dataclass.
+CLASS_TRANSFORMS = KNOWN.dataclass_makers.union(KNOWN.registrars)
+PYTREE_BASES = frozenset(KNOWN.pytree_bases)

@@ -1,0 +1,25 @@
+"""Equinox."""
+
+from jaxscan.models.library import Library, Transformation, words
+
+TREE_AT = "equinox.tree_at"
+_LAYERS = words("Linear MLP Conv Embedding LayerNorm Sequential StatefulLayer", "equinox.nn.")
+
+LIBRARY = Library(
+    namespaces=words("equinox"),
+    transformations=(
+        Transformation("equinox.filter_jit", "jit", is_filtered=True),
+        Transformation("equinox.filter_pmap", "jit", is_filtered=True, is_parallel=True),
+        Transformation("equinox.filter_checkpoint", "stage", is_filtered=True),
+        Transformation("equinox.filter_vmap", "map", is_filtered=True),
+        Transformation("equinox.filter_grad", "grad", is_filtered=True),
+        Transformation("equinox.filter_value_and_grad", "grad", is_filtered=True),
+    ),
+    partials=words("equinox.Partial"),
+    passes_arguments=words("equinox.debug.assert_max_traces"),
+    array_tests=words("is_array is_inexact_array is_array_like", "equinox."),
+    keyed_namespaces=words("equinox.nn"),
+    pytree_bases=dict.fromkeys(_LAYERS | {"equinox.Module"}, "equinox"),
+    empty_bases=words("equinox.Module"),
+    field_specifiers={"equinox.field": None, "equinox.static_field": "static"},
+)

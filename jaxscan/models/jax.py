@@ -1,0 +1,200 @@
+"""JAX: its transformations, array functions, random keys and pytree registration."""
+
+from jaxscan.models.library import (
+    COUNTER,
+    OPERANDS,
+    ControlFlow,
+    Library,
+    Registrar,
+    Transformation,
+    words,
+)
+
+ARRAY_NAMESPACES = words(
+    """jax.numpy jax.lax jax.random jax.nn jax.numpy.linalg jax.numpy.fft jax.scipy.special
+    jax.scipy.linalg"""
+)
+# In the array namespaces, but they give no array, or hand a constant through.
+NOT_ARRAYS = words(
+    """array_repr array_str broadcast_shapes can_cast dtype einsum_path finfo fromfile fromiter
+    frompyfunc get_printoptions iinfo iscomplexobj isdtype isrealobj isscalar issubdtype issubsctype
+    iterable load ndim printoptions promote_types result_type save savez set_printoptions shape size
+    ufunc vectorize ndarray key_dtype key_impl get_scaled_dot_general_config axis_size composite
+    conv_dimension_numbers conv_general_permutations conv_general_shape_tuple conv_shape_tuple
+    conv_transpose_shape_tuple padtype_to_pads reduce_window_shape_tuple platform_dependent
+    custom_root custom_linear_solve create_token after_all"""
+)
+# They give, or may give, several arrays.
+SEVERAL_ARRAYS = words(
+    """array_split atleast_1d atleast_2d atleast_3d average broadcast_arrays diag_indices
+    diag_indices_from divmod dsplit frexp gradient histogram histogram2d histogramdd hsplit indices
+    intersect1d ix_ mask_indices meshgrid modf nonzero polydiv polyfit split tril_indices
+    tril_indices_from triu_indices triu_indices_from unique unique_all unique_counts unique_inverse
+    unravel_index unstack vsplit eig eigh lstsq qr slogdet svd lu lu_factor cho_factor schur polar
+    top_k approx_max_k approx_min_k sort_key_val"""
+)
+MASKS = words(
+    """equal not_equal greater greater_equal less less_equal isclose isfinite isin isinf isnan
+    logical_and logical_not logical_or logical_xor""",
+    "jax.numpy.",
+)
+# Their result surely depends on the argument's gradient.
+SMOOTH = words(
+    """abs add array asarray concatenate cos dot einsum exp log log1p logsumexp matmul max maximum
+    mean min minimum multiply norm power prod relu reshape sigmoid sin softmax softplus sqrt square
+    stack std subtract sum tanh transpose var"""
+)
+ARRAY_ATTRIBUTES = words("T mT real imag")
+ARRAY_METHODS = words(
+    """all any argmax argmin argsort astype clip conj cumprod cumsum dot flatten max mean min prod
+    ravel reshape round squeeze std sum swapaxes transpose var"""
+)
+HOST_METHODS = words("item tolist tobytes")
+UPDATES = words("set add subtract multiply mul divide power min max apply")
+# The position and keyword of the arguments that must be concrete.
+_SHAPE_FIRST = words("zeros ones empty full", "jax.numpy.")
+_SHAPE_SECOND = words("reshape broadcast_to", "jax.numpy.") | words(
+    "normal uniform bits exponential gumbel laplace logistic cauchy rademacher randint",
+    "jax.random.",
+)
+_AXIS_SECOND = words(
+    "all any argmax argmin concatenate cumsum expand_dims max mean min prod stack std sum var",
+    "jax.numpy.",
+)
+SHAPE_ARGUMENTS: dict[str, tuple[tuple[int, str], ...]] = {
+    **dict.fromkeys(_SHAPE_FIRST, ((0, "shape"),)),
+    **dict.fromkeys(_SHAPE_SECOND, ((1, "shape"),)),
+    **dict.fromkeys(_AXIS_SECOND, ((1, "axis"),)),
+    "jax.numpy.arange": ((0, "start"), (1, "stop"), (2, "step")),
+    "jax.numpy.eye": ((0, "N"), (1, "M")),
+    "jax.numpy.identity": ((0, "n"),),
+    "jax.numpy.linspace": ((2, "num"),),
+    "jax.numpy.logspace": ((2, "num"),),
+    "jax.numpy.pad": ((1, "pad_width"),),
+    "jax.numpy.repeat": ((1, "repeats"),),
+    "jax.numpy.split": ((1, "indices_or_sections"),),
+    "jax.numpy.tile": ((1, "reps"),),
+    "jax.nn.one_hot": ((1, "num_classes"),),
+    "jax.lax.dynamic_slice": ((2, "slice_sizes"),),
+    "jax.lax.top_k": ((1, "k"),),
+    "jax.random.bernoulli": ((2, "shape"),),
+    "jax.random.split": ((1, "num"),),
+}
+# The size of their result depends on the data, unless this keyword gives it.
+DATA_DEPENDENT = {
+    **dict.fromkeys(words("argwhere flatnonzero nonzero unique where", "jax.numpy."), "size"),
+    "jax.numpy.bincount": "length",
+}
+
+DTYPES = words(
+    "bool_ int8 int16 int32 int64 uint8 uint32 bfloat16 float16 float32 float64 complex64"
+)
+CACHE_CLEARERS = words("clear_cache clear_caches _clear_cache")
+SEEDERS = words("jax.random.key jax.random.PRNGKey")
+# The initializers that draw from their key have one of these in their names.
+RANDOM_INITIALIZERS = ("normal", "uniform", "orthogonal", "variance_scaling")
+# Inside these context managers, operations on constants give values and no tracers.
+EAGER_CONTEXTS = words("ensure_compile_time_eval eval_context disable_jit")
+# What a misused tracer raises, and the bases of those errors.
+TRACER_ERRORS = words(
+    """BaseException Exception TypeError IndexError JAXTypeError ConcretizationTypeError
+    TracerArrayConversionError TracerBoolConversionError TracerIntegerConversionError"""
+)
+
+REGISTER_CLASS = "jax.tree_util.register_pytree_node_class"
+REGISTER_KEYED_CLASS = "jax.tree_util.register_pytree_with_keys_class"
+REGISTER_STATIC = "jax.tree_util.register_static"
+PATH_KEYS = words("GetAttrKey DictKey SequenceKey", "jax.tree_util.")
+PATH_TREE_MAPS = words("jax.tree.map_with_path jax.tree_util.tree_map_with_path")
+# JAX looks inside these, but not inside their subclasses.
+CONTAINERS = words(
+    """builtins.dict builtins.list builtins.tuple collections.OrderedDict collections.defaultdict
+    typing.Dict typing.List"""
+)
+
+CONTROL_FLOW = {
+    "scan": ControlFlow(("f", "init", "xs"), {"f": ("init", "xs")}, "init"),
+    "map": ControlFlow(("f", "xs"), {"f": ("xs",)}),
+    "fori_loop": ControlFlow(
+        ("lower", "upper", "body_fun", "init_val"), {"body_fun": (COUNTER, "init_val")}, "init_val"
+    ),
+    "while_loop": ControlFlow(
+        ("cond_fun", "body_fun", "init_val"),
+        {"cond_fun": ("init_val",), "body_fun": ("init_val",)},
+        "init_val",
+    ),
+    "cond": ControlFlow(
+        ("pred", "true_fun", "false_fun"),
+        {"true_fun": (OPERANDS,), "false_fun": (OPERANDS,)},
+        is_loop=False,
+    ),
+    "switch": ControlFlow(("index", "branches"), {"branches": (OPERANDS,)}, is_loop=False),
+}
+_GRADIENTS = ("grad", "value_and_grad", "jacfwd", "jacrev", "jacobian", "hessian")
+
+LIBRARY = Library(
+    namespaces=ARRAY_NAMESPACES | words("jax jax.tree jax.tree_util"),
+    transformations=(
+        *(
+            Transformation(f"jax.lax.{name}", "flow", flow=flow)
+            for name, flow in CONTROL_FLOW.items()
+        ),
+        *(Transformation(f"jax.{name}", "grad", ("argnums",)) for name in _GRADIENTS),
+        Transformation("jax.jit", "jit"),
+        Transformation("jax.experimental.pjit.pjit", "jit"),
+        Transformation(
+            "jax.pmap",
+            "jit",
+            ("axis_name",),
+            static_numbers="static_broadcasted_argnums",
+            is_parallel=True,
+        ),
+        Transformation("jax.checkpoint", "stage"),
+        Transformation("jax.remat", "stage"),
+        Transformation("jax.ad_checkpoint.checkpoint", "stage"),
+        Transformation("jax.vmap", "map", ("in_axes",)),
+        Transformation("jax.shard_map", "map"),
+        Transformation(
+            "jax.experimental.shard_map.shard_map", "map", ("mesh", "in_specs", "out_specs")
+        ),
+    ),
+    partials=words("jax.tree_util.Partial"),
+    tree_maps=words("jax.tree.map jax.tree_util.tree_map jax.tree_map"),
+    passes_arguments=words("jax.named_call jax.named_scope jax.profiler.annotate_function"),
+    keeps_result=words("jax.named_call jax.named_scope jax.tree_util.register_dataclass")
+    | {REGISTER_CLASS, REGISTER_KEYED_CLASS, REGISTER_STATIC},
+    types={
+        "array": words("jax.Array jax.numpy.ndarray jax.numpy.DeviceArray jax.core.Tracer"),
+        "number": words("jax.typing.ArrayLike"),
+        "dtype": words("jax.numpy.dtype jax.typing.DTypeLike"),
+    },
+    jax_arrays=words("jax.Array jax.numpy.ndarray"),
+    mutable_references=words(
+        """jax.new_ref jax.array_ref jax.empty_ref jax.Ref jax.ArrayRef jax.ref
+        jax.experimental.mutable_array jax.experimental.MutableArray jax.experimental.pallas
+        jax._src.pallas jax._src.state jax._src.core.mutable_array jax._src.core.new_ref"""
+    ),
+    key_consumers=words(
+        """ball bernoulli beta binomial bits categorical cauchy chisquare choice dirichlet
+    double_sided_maxwell exponential f gamma generalized_normal geometric gumbel laplace loggamma
+    logistic lognormal maxwell multinomial multivariate_normal normal orthogonal pareto permutation
+    poisson rademacher randint rayleigh shuffle split t triangular truncated_normal uniform wald
+    weibull_min""",
+        "jax.random.",
+    ),
+    registrars={
+        "jax.tree_util.register_pytree_node": Registrar(
+            "functions", ("nodetype", "flatten_func", "unflatten_func", "flatten_with_keys_func")
+        ),
+        "jax.tree_util.register_pytree_with_keys": Registrar(
+            "functions", ("nodetype", "flatten_with_keys", "unflatten_func", "flatten_func")
+        ),
+        REGISTER_CLASS: Registrar("methods", ("cls",)),
+        REGISTER_KEYED_CLASS: Registrar("methods", ("cls",)),
+        REGISTER_STATIC: Registrar("static", ("cls",)),
+        "jax.tree_util.register_dataclass": Registrar(
+            "dataclass", ("nodetype", "data_fields", "meta_fields", "drop_fields")
+        ),
+    },
+    field_specifiers={"jax.tree.static": "static"},
+)

@@ -1,0 +1,115 @@
+"""The tables that describe one library. Every name in them is a public, dotted name."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+# What the instances of a type are, as far as JAX cares.
+Kind = Literal[
+    "array", "number", "int", "bool", "str", "function", "dtype", "enum", "sequence", "mapping",
+    "set", "object",
+]  # fmt: skip
+# Where a pytree's flatten and unflatten come from.
+Style = Literal[
+    "methods", "functions", "static", "dataclass", "flax", "chex", "jdc", "equinox", "nnx", "tuple"
+]
+# The ways to call a field static: the metadata keys `static` and `pytree_node`, and `jdc.Static`.
+Marker = Literal["static", "pytree_node", "jdc"]
+Names = frozenset[str]
+
+COUNTER, OPERANDS = "#", "*"
+
+
+def words(text: str, prefix: str = "") -> Names:
+    return frozenset(prefix + word for word in text.split())
+
+
+class ControlFlow(NamedTuple):
+    """A function such as `lax.scan`, which calls the functions that it is given straight away."""
+
+    parameters: tuple[str, ...]  # its own, in order
+    # For each parameter that takes a function, the parameters whose values that function receives.
+    # `COUNTER` stands for a loop's index, and `OPERANDS` for all arguments past `parameters`.
+    bodies: dict[str, tuple[str, ...]]
+    carry: str | None = None  # the parameter with the state that a loop hands from pass to pass
+    is_loop: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Transformation:
+    """A function or decorator that makes another function run on tracers."""
+
+    name: str
+    # "jit" compiles and caches, "stage" traces without a cache, "map" traces the arguments that
+    # `in_axes` maps, "grad" those in `argnums`, and "flow" is described by `flow`.
+    kind: Literal["jit", "stage", "map", "grad", "flow"]
+    options: tuple[str, ...] = ()  # those that may follow the function by position, in order
+    function_keywords: tuple[str, ...] = ("fun", "f")  # the function comes first, or under these
+    static_numbers: str = "static_argnums"  # the option that makes arguments static by position
+    static_names: str = "static_argnames"  # and by name
+    flow: ControlFlow | None = None
+    is_filtered: bool = False  # it traces arrays only, and takes the rest as static
+    is_lifted: bool = False  # its function's first argument is a Linen module
+    has_axes: bool = False  # `in_axes` chooses what it traces, though it is no "map"
+    caches_by_wrapper: bool = False  # wrapping one function twice compiles it twice
+    is_parallel: bool = False  # it spreads the work over devices
+
+    @property
+    def stages(self) -> bool:
+        """Whether operations on constants give tracers too."""
+        return self.kind in ("jit", "stage", "flow")
+
+    @property
+    def label(self) -> str:
+        """What a message calls it."""
+        return self.name.removeprefix("flax.").replace("jax.lax.", "lax.")
+
+
+class Registrar(NamedTuple):
+    """A function or decorator that makes a class a pytree."""
+
+    style: Style
+    params: tuple[str, ...]  # the class comes first
+    makes_dataclass: bool = False
+
+
+class Copier(NamedTuple):
+    """A function that returns a new instance of its first argument's class."""
+
+    form: str  # its name in the census
+    hook: str  # the method through which a class can change what it returns
+
+
+@dataclass(frozen=True)
+class Library:
+    # Its public modules, by which its functions are recognised where it is itself the project.
+    namespaces: Names = frozenset()
+    transformations: tuple[Transformation, ...] = ()
+    partials: Names = frozenset()  # they bind arguments, as `functools.partial` does
+    tree_maps: Names = frozenset()  # they call `f` on each leaf of `tree`, the second argument
+    # Decorators, bare or called, that change neither the arguments nor when the function runs.
+    passes_arguments: Names = frozenset()
+    keeps_result: Names = frozenset()  # decorators that leave what a function or class gives alone
+
+    types: dict[Kind, Names] = field(default_factory=dict)  # for annotations and `isinstance`
+    jax_arrays: Names = frozenset()  # array types that no NumPy array is an instance of
+    numpy_arrays: Names = frozenset()
+    array_tests: Names = frozenset()  # functions that tell whether their argument is an array
+    # Functions, types and whole modules that deal in mutable references, which look like arrays.
+    mutable_references: Names = frozenset()
+
+    key_consumers: Names = frozenset()  # they draw from their first argument, `key`
+    keyed_namespaces: Names = frozenset()  # all in them draw from the keyword argument `key`
+
+    registrars: dict[str, Registrar] = field(default_factory=dict)
+    dataclass_makers: Names = frozenset()  # class decorators that make fields and no pytree
+    pytree_bases: dict[str, Style] = field(default_factory=dict)  # each subclass is a pytree
+    # Bases that bring no field, constructor or equality that a subclass's analysis must know of.
+    empty_bases: Names = frozenset()
+    # Functions that declare a field, each with the way in which it makes the field static.
+    field_specifiers: dict[str, Marker | None] = field(default_factory=dict)
+    inert_packages: Names = frozenset()  # whose decorators and bases register no pytree
+
+    self_methods: dict[str, Names] = field(default_factory=dict)  # by base: those that give Self
+    self_classmethods: dict[str, Names] = field(default_factory=dict)
+    copiers: dict[str, Copier] = field(default_factory=dict)
+    adds_replace: Names = frozenset()  # class decorators that add a `replace` method

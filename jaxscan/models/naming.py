@@ -1,0 +1,84 @@
+"""What the names that people choose suggest.
+
+This is the only place where such a name counts. A hint may bring a fault to light, or settle a
+question that the code leaves open, such as how often callers that are out of sight call a function.
+It never overrules what the code shows.
+"""
+
+import re
+from pathlib import PurePath
+
+from jaxscan.semantic.scopes import Class, Function, Scope
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import last_word, walk
+
+# Hints that find more.
+FLAG = re.compile(r"(is|use|do|has|should|apply)_\w+|train(ing)?|deterministic|verbose|flag|done")
+SHAPE = re.compile(r"(^|_)shape$")
+CHILDREN = re.compile(r"child|lea[fv]|array|dynamic|values")
+AUX_DATA = re.compile(r"aux|static|meta|context|^_$")
+INITIALIZER = re.compile("init", re.IGNORECASE)
+
+# How a function is used, where no call of it is in sight.
+RUNS_ONCE = re.compile(
+    r"(?:^|_)(?:init\w*|new|setup|create|build|make|load|restore|main|compile|warmup|bench\w*"
+    r"|profile|export)(?:_|$)|^(?:fit|run|train)$"
+)
+STARTS_OVER = re.compile(r"(?:^|_)(?:init\w*|reset|setup|build|create|fit)(?:_|$)")
+FINISHES_CONSTRUCTION = re.compile(
+    r"(?:^|_)(?:init|set_?up|build|compile|prepare|precompute|configure)"
+)
+# A class that nothing in sight instantiates, and that may be meant only as a base.
+BASE_CLASS = re.compile(r"Mixin|Base|Abstract")
+MIXIN = re.compile(r"Mixin$")
+
+# What a value or a callee is, where it cannot be resolved.
+MUTABLE_REFERENCE = re.compile(r"(?<![a-z])refs?(?![a-z])")
+FIELD_SPECIFIER = re.compile("field|static", re.IGNORECASE)
+REGISTRAR = re.compile("regist")
+SEEDER = re.compile("seed")
+REPORTER = re.compile(r"print|warnings\.warn|(?i:[\w.]*log\w*)\.(?:debug|info|warning|error)")
+CLASS_VARIABLE = re.compile(r"cls\w*|klass|__class__|_?[A-Z]\w*")
+# An attribute that only describes its object, so that no computation depends on it.
+DESCRIPTION = re.compile(
+    r"name|label|symbol|title|doc|descr|comment|note|debug|verbose|source|trace|info|"
+    r"^_*(u?u?id|tag)$"
+)
+JAX = re.compile(r"jax|xla", re.IGNORECASE)
+VERSION = re.compile(r"version|(^|_)(ver|v?\d+_\d+)(_|$)", re.IGNORECASE)
+
+# The conventions by which test runners find tests.
+_TEST_FILE = re.compile(r"(?:.*_)?test_.*|.*_tests?|conftest|tests?")
+_TEST_FUNCTION = re.compile(r"_?test(_|[A-Z]|$)")
+_EXPECTS_ERROR = re.compile(r"raises(?:_regex\w*)?|_?(?:assert|expect)\w*[rR]aises\w*")
+
+
+def is_test(scope: Scope) -> bool:
+    path = PurePath(scope.module.path).with_suffix("")
+    root = scope.project.root.folder
+    parts = path.relative_to(root).parts if path.is_relative_to(root) else [path.name]
+    names = scope.qualname.split(".")
+    return (
+        any(map(_TEST_FILE.fullmatch, parts))
+        or any(map(_TEST_FUNCTION.match, names))
+        or _is_in_test_class(scope)
+    )
+
+
+def _is_in_test_class(scope: Scope) -> bool:
+    """The name alone is not enough, as `TestTimeAdapter` shows."""
+    if isinstance(scope, Class) and scope.name.startswith("Test"):
+        return any(_TEST_FUNCTION.match(method.name) for method in scope.methods)
+    return scope.parent is not None and _is_in_test_class(scope.parent)
+
+
+def expects_error(manager: n.Expr) -> bool:
+    """As `pytest.raises` and `self.assertRaises` do, where a test shows a failure on purpose."""
+    word = last_word(manager.func) if isinstance(manager, n.Call) else None
+    return _EXPECTS_ERROR.fullmatch(word or "") is not None
+
+
+def is_memoised(scope: Function | Class) -> bool:
+    """Whether a decorator of it is named like `functools.cache`."""
+    parts = (node for node in walk(scope.decorators) if isinstance(node, n.Name | n.Attribute))
+    return any("cache" in (last_word(part) or "") for part in parts)

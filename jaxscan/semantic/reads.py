@@ -1,0 +1,109 @@
+"""Records what an analysis reads, so that an edit outdates only the results that it can affect.
+
+Every memo of the analysis must come from here. A plain cache would hand out its answer without
+repeating the reads behind it, and the result would be kept after those had changed.
+"""
+
+import random
+from collections.abc import Callable, Hashable
+from typing import Any, Generic, Literal, TypeVar, TypeVarTuple
+
+_Arguments = TypeVarTuple("_Arguments")
+_Key = TypeVar("_Key", bound=Hashable)
+_Value = TypeVar("_Value")
+
+# What can be read: all of a "file"; the packages that it "imports"; those of its top-level
+# statements that "bind" a name, or "use" one of some terms; which files are the "users" of terms.
+Kind = Literal["file", "imports", "bind", "use", "users"]
+Read = tuple[Kind, str, str | frozenset[str]]  # with the file's path, and the name or the terms
+_MAX_LOOSE_READS = 24
+
+
+class Group:
+    """Many reads under one number, so that repeating and storing them costs as much as one."""
+
+    def __init__(self, members: "Reads") -> None:
+        self.members = members
+        self.number = random.getrandbits(62)  # unique across workers and runs
+
+
+Reads = frozenset[Read | Group]
+_recordings: list[set[Read | Group]] = []
+
+
+def note(read: Read) -> None:
+    if _recordings:
+        _recordings[-1].add(read)
+
+
+class Recording:
+    """Gathers the reads made inside it. They count for the recording around it as well."""
+
+    reads: Reads
+
+    def __enter__(self) -> "Recording":
+        _recordings.append(set())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.reads = frozenset(_recordings.pop())
+        if len(self.reads) > _MAX_LOOSE_READS:
+            self.reads = frozenset({Group(self.reads)})
+        if _recordings:
+            _recordings[-1] |= self.reads
+
+
+class Answers(Generic[_Key, _Value]):
+    """A memo that its owner fills. A look-up repeats the reads behind the answer."""
+
+    def __init__(self) -> None:
+        self._entries: dict[_Key, tuple[_Value, Reads]] = {}
+
+    def __contains__(self, key: _Key) -> bool:
+        return key in self._entries
+
+    def __getitem__(self, key: _Key) -> _Value:
+        value, reads = self._entries[key]
+        if _recordings:
+            _recordings[-1] |= reads
+        return value
+
+    def keep(self, key: _Key, value: _Value, reads: Reads) -> None:
+        self._entries[key] = value, reads
+
+
+def memo(compute: Callable[[*_Arguments], _Value]) -> Callable[[*_Arguments], _Value]:
+    """Like `functools.cache`, for positional arguments."""
+    entries: dict[object, tuple[_Value, Reads]] = {}
+
+    def ask(*arguments: *_Arguments) -> _Value:
+        entry = entries.get(arguments)
+        if entry is None:
+            with Recording() as recording:
+                value = compute(*arguments)
+            entries[arguments] = value, recording.reads
+            return value
+        if entry[1] and _recordings:
+            _recordings[-1] |= entry[1]
+        return entry[0]
+
+    return ask
+
+
+class memo_property(Generic[_Value]):
+    """Like `functools.cached_property`."""
+
+    def __init__(self, compute: Callable[[Any], _Value]) -> None:
+        self._compute = compute
+        self._slot = f"memo of {compute.__name__}"
+
+    def __get__(self, instance: object, owner: type | None = None) -> _Value:
+        entry: tuple[_Value, Reads] | None = instance.__dict__.get(self._slot)
+        if entry is None:
+            with Recording() as recording:
+                value = self._compute(instance)
+            instance.__dict__[self._slot] = value, recording.reads
+            return value
+        if entry[1] and _recordings:
+            _recordings[-1] |= entry[1]
+        return entry[0]

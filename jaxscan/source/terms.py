@@ -1,0 +1,54 @@
+"""The terms of the identifier index. A plain word is a term; these say how code uses one."""
+
+COMPREHENSION_OR_WALRUS = "<binds in an expression>"
+IMPORT = "<import>"
+INNER_DEF = "<def>"
+LAMBDA = "<lambda>"
+MUTATED_ITEM = "<drops the result of a method of an item>"
+NO_PARAMETERS = "<takes no parameters>"
+NONLOCAL = "<nonlocal or global>"
+STORE = "<stores in an attribute, or inside one>"
+TYPED_RECEIVER = "<annotates the first parameter>"
+YIELD = "<yield>"
+# These are about the whole file, and may be in a comment or a docstring.
+CODE_IN_PROSE = "<may have a doctest, or a magic in a comment>"
+INSTALLS = "<may install a pinned JAX>"
+SCRIPT_BLOCK = "<may have script metadata>"
+
+
+def binds(name: str) -> str:
+    """A module or a class body binds the name. A star import binds `*`."""
+    return f"bind:{name}"
+
+
+def calls(word: str) -> str:
+    return f"call:{word}"
+
+
+def derives_from(word: str) -> str:
+    """A class has a base whose spelling ends in the word."""
+    return f"base:{word}"
+
+
+def discards(word: str) -> str:
+    """A statement drops the result of a chain of calls that has this attribute on its way."""
+    return f"drop:{word}"
+
+
+def patches(attribute: str) -> str:
+    """It is set on something other than `self`."""
+    return f"patch:{attribute}"
+
+
+def quotes(word: str) -> str:
+    """A string is this word and nothing else."""
+    return f"quote:{word}"
+
+
+def renames(word: str) -> str:
+    """An import or an assignment gives it another name."""
+    return f"alias:{word}"
+
+
+def sets(attribute: str) -> str:
+    return f"set:{attribute}"
