@@ -1,10 +1,9 @@
 """From a plan to a report: cached or fresh findings, then the runtime checks, then suppression."""
 
-import json
 from typing import NamedTuple
 
 from jaxscan.engine import cache
-from jaxscan.engine.encoding import decode_report
+from jaxscan.engine.encoding import decode_report, encode_report
 from jaxscan.engine.planning import Plan
 from jaxscan.engine.snapshot import Session, Snapshot
 from jaxscan.engine.suppression import suppress
@@ -52,8 +51,7 @@ def _static_report(snapshot: Snapshot) -> Report:
     report = run_rules(snapshot)
     # The key changes if a worker failed, which may not happen again.
     if use_cache and snapshot.key() == key:
-        plain = report.findings, report.problems, report.counts, report.notices
-        cache.store(name, (key, json.dumps(plain)))
+        cache.store(name, (key, encode_report(report)))
     return report
 
 

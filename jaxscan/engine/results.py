@@ -97,7 +97,7 @@ class Results:
         self._key = cache.digest(
             ascii((batch.files, batch.settings, snapshot.metadata, snapshot.failures)).encode()
         )
-        self._files = {
+        self._files: dict[str, tuple[bytes | None, Any]] = {
             path: (snapshot.digests.get(path), tuple(own._replace(skeleton=b"")))
             for path, own in facts.items()
         }

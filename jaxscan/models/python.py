@@ -13,6 +13,7 @@ DICT_MAKERS = words(
 )
 LIST_MAKERS = words("builtins.list collections.deque")
 ENUMS = words("enum.Enum enum.StrEnum enum.Flag")
+METACLASSES = words("builtins.type abc.ABCMeta enum.EnumMeta enum.EnumType")
 NUMERIC_BASES = words("enum.IntEnum enum.IntFlag builtins.int builtins.float")
 # The methods that put their argument into a container.
 INSERTERS = words("append appendleft extend insert add update setdefault")

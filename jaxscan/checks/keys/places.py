@@ -16,6 +16,9 @@ from jaxscan.syntax.walk import dotted, walk
 # Equal places hold the same value. A place is a root followed by attributes and indices.
 Place = tuple[Hashable, ...]
 _MAX_LENGTH = 8
+# A flag that each pass of a loop works out afresh does not keep the passes apart as a counter does.
+_FLAG: Place = (("either",),)
+_FLAG_VALUES = {_FLAG, ((True,),), ((False,),)}
 
 
 class Guard(NamedTuple):
@@ -85,7 +88,9 @@ class Path:
         def place_in(slot: Place) -> Place:
             bound = (arm for arm in arms if slot in arm.assigned or not self._starts_unbound(slot))
             places = {arm.assigned.get(slot, slot) for arm in bound}
-            return places.pop() if len(places) == 1 else new_place()
+            if len(places) == 1:
+                return places.pop()
+            return _FLAG if places <= _FLAG_VALUES else new_place()
 
         def use_of(place: Place) -> Use | Disturbed:
             found = [arm.used[place] for arm in arms if place in arm.used]

@@ -9,6 +9,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from jaxscan.checks.selftype.decorators import is_harmless, replaces_members
+from jaxscan.models import python
 from jaxscan.models.catalog import KNOWN
 from jaxscan.models.library import Names
 from jaxscan.semantic.annotations import type_variable
@@ -18,7 +19,6 @@ from jaxscan.semantic.scopes import Class, External, Function, Member, Project, 
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
-_METACLASSES = frozenset({"builtins.type", "abc.ABCMeta", "enum.EnumMeta", "enum.EnumType"})
 _ENUMS = frozenset(f"enum.{name}" for name in ("Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"))
 _FINAL = frozenset({"typing.final"})
 _PROTOCOL = External("typing.Protocol")
@@ -61,7 +61,7 @@ def framework_method(cls: Class, name: str, *, on_instance: bool) -> FrameworkMe
 
 
 def is_metaclass(cls: Class) -> bool:
-    return cls.inherits(_METACLASSES) is not None
+    return cls.inherits(python.METACLASSES) is not None
 
 
 def is_protocol(cls: Class) -> bool:

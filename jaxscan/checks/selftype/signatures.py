@@ -74,7 +74,8 @@ def _names_own_class(owner: Class, expr: n.Expr) -> bool:
     """With its own type parameters, if it has any: Self would not stand for other arguments."""
     arguments = []
     if isinstance(expr, n.Subscript):
-        expr, arguments = expr.value, [dotted(part) for part in _type_arguments(owner, expr)]
+        arguments = [dotted(part) for part in _type_arguments(owner, expr)]
+        expr = expr.value
     is_named = isinstance(expr, n.Name) and expr.id == owner.name and expr.id not in owner.bindings
     is_own = is_named or owner.resolve(expr).target is owner
     return is_own and arguments == type_parameters(owner)

@@ -235,7 +235,8 @@ class Registry:
     def _own_hooks(self, cls: Class) -> dict[n.Expr, tuple[Function, Site]]:
         found: dict[n.Expr, tuple[Function, Site]] = {}
         for method in (_own(cls, "__new__"), _own(cls, "__init__")):
-            if method and _may_pass_class(method):
+            # A metaclass's constructor gets the classes that it makes, and not itself.
+            if method and _may_pass_class(method) and not cls.inherits(python.METACLASSES):
                 hooks = _registering(method)
                 found |= {node: at for node, at in hooks.items() if at[1].api != UNKNOWN}
         for keyword in cls.node.keywords:

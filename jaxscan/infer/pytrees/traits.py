@@ -9,9 +9,10 @@ from jaxscan.infer.pytrees.fields import literal
 from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.models import naming
 from jaxscan.models.catalog import CLASS_TRANSFORMS, KNOWN, PYTREE_BASES
+from jaxscan.semantic.attributes import receiver_class
 from jaxscan.semantic.index import nodes_using
 from jaxscan.semantic.reads import memo, memo_property
-from jaxscan.semantic.scopes import Class, External, Function, Module, Project, Reference
+from jaxscan.semantic.scopes import Class, External, Function, Module, Project, Reference, Scope
 from jaxscan.semantic.writes import settings
 from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
@@ -86,7 +87,9 @@ class Traits:
     def is_patched(self, name: str) -> bool:
         """Whether code beside it or a base sets this attribute on a class."""
         patched = self._cls.project.analysis(_Known).patched
-        return any(patched(module, name) for module in self._modules)
+        owners = (owner for module in self._modules for owner in patched(module, name))
+        cls = self._cls
+        return any(owner is None or owner in cls.mro or cls in owner.mro for owner in owners)
 
     def lacks(self, name: str) -> bool:
         """Whether it surely lacks an attribute that no class body in its MRO binds."""
@@ -163,7 +166,7 @@ class Traits:
 class _Known:
     def __init__(self, project: Project) -> None:
         self.traits = memo(Traits)
-        self.patched = memo(_is_set_on_a_class)
+        self.patched = memo(_patched_classes)
 
 
 def traits(cls: Class) -> Traits:
@@ -176,8 +179,20 @@ def _may_be_class(owner: n.Expr) -> bool:
     )
 
 
-def _is_set_on_a_class(module: Module, name: str) -> bool:
-    return any(_may_be_class(owner) for _, owner in settings(module, name, on_self=False))
+def _patched_classes(module: Module, name: str) -> set[Class | None]:
+    """The classes on which the module sets the attribute. None stands for one that is not known."""
+    return {
+        receiver_class(write.scope, owner) if not _is_hook(write.scope) else None
+        for write, owner in settings(module, name, on_self=False)
+        if _may_be_class(owner)
+    }
+
+
+def _is_hook(scope: Scope) -> bool:
+    """Whether its `cls` may be another class than its own or a subclass, as in a metaclass."""
+    return (
+        not (isinstance(scope, Function) and scope.kind == "classmethod") or scope.name == "__new__"
+    )
 
 
 def _rewrites_methods(decorator: Function) -> bool:
