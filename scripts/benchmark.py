@@ -1,4 +1,4 @@
-"""Times jaxscan on JAX's source beside a bare `ast.parse`, and on inputs ten times as large.
+"""Times jaxscan on real code beside a bare `ast.parse`, and on inputs ten times as large.
 
 Prints the tables of docs/measurements.md, and exits 1 if a target is missed.
 """
@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +24,16 @@ BARE_PARSE = (
     "import ast, pathlib\nfor at in pathlib.Path().rglob('*.py'): ast.parse(at.read_bytes())"
 )
 EDITED = "jax/experimental/sparse/bcoo.py"  # 2,800 lines, with work for every family
+# As one project, these stand for code that uses JAX. Far more of it has to be parsed than of JAX.
+LIBRARIES = ("flax", "numpyro", "optax", "blackjax")
+# A file of each. The last has a hundred pytree classes, which makes it the dearest edit of all.
+EDITED_IN_LIBRARIES = (
+    "flax/linen/attention.py",
+    "numpyro/infer/hmc.py",
+    "optax/_src/transform.py",
+    "blackjax/mcmc/nuts.py",
+    "numpyro/distributions/continuous.py",
+)
 RIVALS = {
     "autotyping==24.9.0": ["autotyping", "--safe", "jax"],
     "pyrefly==1.5.3": ["pyrefly", "infer", "jax"],
@@ -70,17 +80,24 @@ def copy_of_jax(folder: Path) -> Path:
     return folder
 
 
+def copy_of_libraries(folder: Path) -> Path:
+    for name in LIBRARIES:
+        shutil.copytree(source_of(pinned(name)) / name, folder / name)
+    return folder
+
+
 def project(folder: Path) -> Path:
     folder.mkdir(exist_ok=True)
     (folder / "pyproject.toml").write_text('[project]\nrequires-python = ">=3.11"\n')
     return folder
 
 
-def runs_on_jax(folder: Path) -> list[Run]:
-    def edit() -> None:
-        with (folder / EDITED).open("a") as file:
-            file.write(f"edited_at = {time.time_ns()}\n")
+def edit(path: Path) -> None:
+    with path.open("a") as file:
+        file.write(f"edited_at = {time.time_ns()}\n")
 
+
+def runs_on_jax(folder: Path) -> list[Run]:
     report = [*JAXSCAN, "report"]
     return [
         Run("bare `ast.parse`, one process", [sys.executable, "-c", BARE_PARSE]),
@@ -91,10 +108,29 @@ def runs_on_jax(folder: Path) -> list[Run]:
         Run("no cache, `--select self,pytree`", [*report, "--no-cache", "--select=self,pytree"], 3),
         Run("no cache, all default rules", [*report, "--no-cache"], 5),
         Run("warm cache", report, 0.3, lambda: measure(report, folder)),
-        Run("one file edited, as the hook", [*report, "--force-exclude", EDITED], 0.6, edit),
+        Run(
+            "one file edited, as the hook",
+            [*report, "--force-exclude", EDITED],
+            0.6,
+            partial(edit, folder / EDITED),
+        ),
         Run("`--help`", [*JAXSCAN, "--help"]),
         Run("`--version`", [*JAXSCAN, "--version"]),
     ]
+
+
+def runs_on_libraries(folder: Path) -> list[Run]:
+    report = [*JAXSCAN, "report"]
+    runs = [
+        Run("bare `ast.parse`, one process", [sys.executable, "-c", BARE_PARSE]),
+        Run("no cache", [*report, "--no-cache"], 8),
+        Run("nothing changed", report, 0.3, lambda: measure(report, folder)),
+    ]
+    for name in EDITED_IN_LIBRARIES:
+        change = partial(edit, folder / name)
+        runs.append(Run(f"`{name}` edited, and as the argument", [*report, name], 1, change))
+        runs.append(Run("the same file edited, and the whole project", report, 1.5, change))
+    return runs
 
 
 def rival_costs(scratch: Path) -> Iterator[tuple[str, Cost]]:
@@ -107,24 +143,29 @@ def rival_costs(scratch: Path) -> Iterator[tuple[str, Cost]]:
         yield f"`{requirement}`", measure([str(tools / "bin" / program), *arguments], folder)
 
 
-def speed(scratch: Path, repeats: int, with_rivals: bool) -> Iterator[str]:
-    """Prints a table, and yields the targets missed."""
-    folder = project(copy_of_jax(scratch / "speed"))
-    runs = runs_on_jax(folder)
-    costs: dict[str, list[Cost]] = {run.title: [] for run in runs}
-    for run in runs * repeats:  # in turns, so that a busy moment slows all alike
-        run.prepare()
-        costs[run.title].append(measure(run.command, folder))
-    bare = median(costs[runs[0].title]).seconds
-    rows = [(run.title, median(costs[run.title]), run.target) for run in runs]
-    rows += [(title, cost, None) for title, cost in rival_costs(scratch)] if with_rivals else []
-    click.echo("| Run | Seconds | Times the bare parse | Target | Peak MB |\n|---|--:|--:|--:|--:|")
+def speed(
+    heading: str,
+    folder: Path,
+    runs: list[Run],
+    repeats: int,
+    others: Iterable[tuple[str, Cost]] = (),
+) -> Iterator[str]:
+    """Prints a table, and yields the targets missed. The first run is the bare parse."""
+    costs: list[list[Cost]] = [[] for _ in runs]
+    for _ in range(repeats):  # in turns, so that a busy moment slows all alike
+        for run, own in zip(runs, costs, strict=True):
+            run.prepare()
+            own.append(measure(run.command, folder))
+    rows = [(run.title, median(own), run.target) for run, own in zip(runs, costs, strict=True)]
+    rows += [(title, cost, None) for title, cost in others]
+    click.echo(f"\n| {heading} | Seconds | Times the bare parse | Target | Peak MB |")
+    click.echo("|---|--:|--:|--:|--:|")
     for title, cost, target in rows:
-        ratio = cost.seconds / bare
+        ratio = cost.seconds / rows[0][1].seconds
         cells = f"{cost.seconds:.2f} | {ratio:.2f} | {target or ''} | {cost.megabytes:.0f}"
         click.echo(f"| {title} | {cells} |")
         if target and (ratio > target or cost.megabytes > MAX_MEGABYTES):
-            yield title
+            yield f"{heading}: {title}"
         if title.startswith("`--") and cost.seconds > MAX_STARTUP_SECONDS:
             yield title
 
@@ -167,7 +208,11 @@ def main(repeats: int, rivals: bool, with_growth: bool) -> None:
         os.environ["JAXSCAN_CACHE_DIR"] = os.path.join(scratch, "cache")
         # An installed package has its bytecode, which an editable one must be allowed to write.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        missed = [*speed(Path(scratch), repeats, rivals)]
+        jax = project(copy_of_jax(Path(scratch, "jax")))
+        others = rival_costs(Path(scratch)) if rivals else ()
+        missed = [*speed("On JAX", jax, runs_on_jax(jax), repeats, others)]
+        libraries = project(copy_of_libraries(Path(scratch, "libraries")))
+        missed += speed("On four libraries", libraries, runs_on_libraries(libraries), repeats)
         missed += growth(Path(scratch)) if with_growth else ()
     sys.exit("Missed: " + "; ".join(missed) if missed else 0)
 

@@ -1,6 +1,7 @@
 """One project's files as a run sees them, with their facts from the cache or from libcst."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -68,10 +69,10 @@ class Snapshot:
     def over(
         self, job: Callable[[str], _Result], paths: Sequence[str], title: str
     ) -> Iterator[tuple[str, _Result]]:
-        """Run `job` on each file, largest first. A file on which it fails goes to `failures`."""
+        """Run `job` on each file. A file on which it fails goes to `failures`."""
         sizes = {path: len(self.contents[path]) for path in paths}
         jobs = min(self.session.jobs, len(sizes), 1 + sum(sizes.values()) // _BYTES_PER_WORKER)
-        results = run_all(job, sorted(sizes, key=sizes.__getitem__, reverse=True), jobs)
+        results = run_all(job, _lots(sizes, jobs), jobs)
         for path, result in self.session.progress(results, len(sizes), title):
             if isinstance(result, Failure):
                 self.failures[path] = result
@@ -103,6 +104,23 @@ class Snapshot:
     def save(self) -> None:
         if self._is_dirty and self.session.use_cache:
             cache.store(self._name, self.session.facts[self._name])
+
+
+def _lots(sizes: dict[str, int], jobs: int) -> list[list[str]]:
+    """The files in lots for the workers, largest first.
+
+    The files of a folder need much the same code, which each worker parses for itself. So they stay
+    together, unless they are too large a share of the work.
+    """
+    limit = sum(sizes.values()) / (2 * max(jobs, 1))
+    folders = defaultdict(list)
+    for path in sorted(sizes):
+        folders[os.path.dirname(path)].append(path)
+    lots = []
+    for paths in folders.values():
+        is_small = sum(map(sizes.__getitem__, paths)) <= limit
+        lots += [paths] if is_small else [[path] for path in paths]
+    return sorted(lots, key=lambda lot: sum(map(sizes.__getitem__, lot)), reverse=True)
 
 
 def _on_contents(

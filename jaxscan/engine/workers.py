@@ -89,12 +89,12 @@ def _start_worker(job: Callable[[Any], Any], collect_after: int) -> None:
     threading.Thread(target=die_with_parent, daemon=True).start()
 
 
-def _work(item: Any) -> Any:
-    return _guarded(_job, item)
+def _work(items: Sequence[Any]) -> list[Any]:
+    return [_guarded(_job, item) for item in items]
 
 
 def _pooled(
-    job: Callable[[_Item], _Result], items: Sequence[_Item], jobs: int
+    job: Callable[[_Item], _Result], lots: Sequence[Sequence[_Item]], jobs: int
 ) -> Iterator[tuple[_Item, _Result | Failure]]:
     """Results in order, until the items end or a worker dies."""
     import multiprocessing
@@ -104,7 +104,8 @@ def _pooled(
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     pool = ProcessPoolExecutor(jobs, context, _start_worker, (job, gc.get_threshold()[0]))
     try:
-        yield from zip(items, pool.map(_work, items), strict=True)
+        for lot, results in zip(lots, pool.map(_work, lots), strict=True):
+            yield from zip(lot, results, strict=True)
     except BrokenProcessPool:
         return
     finally:
@@ -114,19 +115,20 @@ def _pooled(
 
 
 def run_all(
-    job: Callable[[_Item], _Result], items: Sequence[_Item], jobs: int
+    job: Callable[[_Item], _Result], lots: Sequence[Sequence[_Item]], jobs: int
 ) -> Iterator[tuple[_Item, _Result | Failure]]:
-    """Each item in order, with its result. `job` must pickle."""
-    done = 0
+    """Each item in order, with its result. One worker does all of a lot. `job` must pickle."""
+    items, done = [item for lot in lots for item in lot], 0
     try:
         while jobs > 1 and done < len(items):
-            for result in _pooled(job, items[done:], min(jobs, len(items) - done, _MAX_WORKERS)):
+            left = [[item] for item in items[done:]] if done else lots
+            for result in _pooled(job, left, min(jobs, len(left), _MAX_WORKERS)):
                 done += 1
                 yield result
             if done < len(items):
                 # A worker died. Alone, the next item shows whether it was the cause.
                 died = Failure("the worker process died while analysing it", internal=False)
-                alone = list(_pooled(job, items[done : done + 1], 1)) or [(items[done], died)]
+                alone = list(_pooled(job, [[items[done]]], 1)) or [(items[done], died)]
                 done += 1
                 yield alone[0]
     except (OSError, NotImplementedError):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import functools
 import os
 import sys
 
@@ -27,6 +28,7 @@ UNKNOWN = Reference(None)
 BUILTINS = frozenset(dir(builtins))
 
 
+@functools.cache
 def _external(name: str) -> Reference:
     if name.startswith("typing_extensions."):
         name = name.replace("typing_extensions", "typing", 1)
@@ -39,6 +41,7 @@ class Resolver:
         self._members: Answers[tuple[Module, str], Reference | None] = Answers()
         self._open: set[object] = set()
         self._cycles = 0
+        self._imported = memo(self._find_imported)
         self._definitions = memo(self._find_definitions)
         self._star_sources = memo(self._find_star_sources)
         self._stars = StarSearch(
@@ -106,9 +109,12 @@ class Resolver:
 
     def agreed(self, scope: Scope, name: str, bindings: list[Binding]) -> Reference:
         """What all of the bindings stand for at run time, if that is one thing."""
-        if len(bindings) > 1:
-            bindings = [at for at in bindings if not at.context.type_checking] or bindings
-            bindings = [at for at in bindings if not _is_placeholder(at)] or bindings
+        if len(bindings) == 1:
+            return self.binding(scope, name, bindings[0])
+        bindings = [
+            binding for binding in bindings if not binding.context.type_checking
+        ] or bindings
+        bindings = [binding for binding in bindings if not _is_placeholder(binding)] or bindings
         first, *others = (self.binding(scope, name, binding) for binding in bindings)
         if all(other.target == first.target for other in others):
             return first
@@ -137,7 +143,7 @@ class Resolver:
                 return aliased
         return Reference(Variable(scope, name, binding))
 
-    def _imported(self, module: Module, statement: n.Node, alias: n.Alias) -> Reference:
+    def _find_imported(self, module: Module, statement: n.Node, alias: n.Alias) -> Reference:
         if isinstance(statement, n.ImportFrom):
             return self.attribute(self.source_of(module, statement), alias.name)
         return self.module(module, alias.name if alias.asname else alias.name.partition(".")[0])
@@ -170,6 +176,13 @@ class Resolver:
         return Reference(found, () if top in sys.stdlib_module_names else (name,))
 
     def attribute(self, owner: Reference, name: str) -> Reference:
+        target = owner.target
+        is_plain = type(target) is External and owner.names == (target.name,)
+        if is_plain and owner.names[0] != "typing_extensions":  # by far the commonest case
+            return _external(f"{owner.names[0]}.{name}")
+        return self._member_of(owner, name) if target or owner.names else UNKNOWN
+
+    def _member_of(self, owner: Reference, name: str) -> Reference:
         target = owner.target
         names = tuple(f"{prefix}.{name}" for prefix in owner.names)
         found: Reference | None = None

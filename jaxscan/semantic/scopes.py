@@ -96,17 +96,16 @@ class UnknownBase(NamedTuple):
     expr: n.Expr
 
 
-class Member(NamedTuple):
-    """A name that a class body binds."""
+class Member:
+    """A name that a class body binds. It has several bindings if it is bound conditionally."""
 
-    owner: Class
-    name: str
-    bindings: tuple[Binding, ...]  # more than one if it is bound conditionally
+    def __init__(self, owner: Class, name: str, bindings: tuple[Binding, ...]) -> None:
+        self.owner, self.name, self.bindings = owner, name, bindings
 
     def resolve(self) -> Reference:
         return self.owner.project.resolver.agreed(self.owner, self.name, list(self.bindings))
 
-    @property
+    @memo_property
     def function(self) -> Function | None:
         """Its `def`, through aliases; for a property, the getter."""
         target = self.resolve().target
@@ -404,7 +403,7 @@ class Defined(Scope):
     def location(self) -> Location:
         return self.locate(self.header)
 
-    @property
+    @cached_property
     def decorator_names(self) -> list[n.Expr]:
         """`name` for both `@name` and `@name(...)`."""
         return [at.func if isinstance(at, n.Call) else at for at in self.decorators]

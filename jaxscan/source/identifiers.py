@@ -7,7 +7,7 @@ import ast
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from jaxscan.source import terms
 from jaxscan.source.section_reader import SectionReader
@@ -42,6 +42,7 @@ class Section(NamedTuple):
     receiver: str  # the first parameter of a function
     binds: tuple[str, ...]  # in its module or class body
     chains: tuple[str, ...]  # without most that start from a local variable
+    callees: tuple[str, ...]  # those of them that are called
     results: tuple[str, ...]  # the chains that a returned value may be made from
     item_owners: tuple[str, ...]  # and those that the owner of an assigned item may be made from
 
@@ -76,16 +77,18 @@ def _parts(statement: ast.AST) -> Iterator[tuple[list[ast.AST], ast.AST, bool]]:
             yield [node], node, is_in_class
 
 
-def _lines(roots: Sequence[ast.AST], owner: ast.AST) -> tuple[int, int]:
-    placed = [
-        node
-        for root in roots
-        for node in ([root] if hasattr(root, "lineno") else ast.walk(root))
-        if hasattr(node, "lineno")
-    ]
-    own = getattr(owner, "lineno", 0)
-    firsts = [*(getattr(node, "lineno", own) for node in placed), *([own] if own else [])]
-    return min(firsts), max((getattr(node, "end_lineno", own) for node in placed), default=own)
+def _lines(roots: Sequence[Any], owner: Any) -> tuple[int, int]:
+    """The first and the last line of a section. A few kinds of node have no position."""
+    if roots and roots[0] is owner:
+        return owner.lineno, owner.end_lineno
+    nodes: Iterator[Any] = (
+        node for root in roots for node in ([root] if hasattr(root, "lineno") else ast.walk(root))
+    )
+    spans = [(node.lineno, node.end_lineno) for node in nodes if hasattr(node, "lineno")]
+    lines = [line for span in spans for line in span]
+    if hasattr(owner, "lineno") and roots is not getattr(owner, "decorator_list", None):
+        lines.append(owner.lineno)
+    return min(lines), max(lines)
 
 
 def build_index(text: str, tree: ast.Module, line_starts: Sequence[int]) -> Index:
@@ -100,7 +103,7 @@ def build_index(text: str, tree: ast.Module, line_starts: Sequence[int]) -> Inde
                 index.by_term[term].append(len(index.sections))
             first, last = _lines(roots, owner)
             span = line_starts[first - 1], line_starts[last] - 1
-            found = reader.binds, reader.chains, reader.results, reader.item_owners
+            found = reader.binds, reader.chains, reader.callees, reader.results, reader.item_owners
             index.sections.append(
                 Section(
                     *span,

@@ -64,6 +64,7 @@ class SectionReader:
         self.terms: set[str] = set()
         self.chains: set[str] = set()
         self._stored: set[str] = set()
+        self.callees: set[str] = set()
         self._global: set[str] = set()
         self._renamed: set[str] = set()
         self._assigned: dict[str, list[ast.AST]] = defaultdict(list)
@@ -78,6 +79,7 @@ class SectionReader:
         self.chains = self._expanded(self.chains)
         self.terms.update(" ".join(self.chains).replace(".", " ").replace(":", " ").split())
         self.chains = {chain for chain in self.chains if chain.partition(".")[0] not in local}
+        self.callees = self._expanded(self.callees) & self.chains
         self.results = self._origins(self._returned)
         self.item_owners = self._origins(self._item_targets)
         for target in self._item_targets:
@@ -228,7 +230,7 @@ class SectionReader:
 
     def _visit_keyword(self, node: ast.keyword) -> None:
         if node.arg:
-            self.terms.add(node.arg)
+            self.terms.update((node.arg, terms.passes(node.arg)))
 
     def _visit_Return(self, node: ast.Return) -> None:
         if node.value:
@@ -243,6 +245,8 @@ class SectionReader:
 
     def _visit_Call(self, node: ast.Call) -> None:
         word = _last_word(node.func)
+        if chain := _chain(node.func):
+            self.callees.add(chain)
         self.terms.add(terms.calls(word))
         if word in ("setattr", "__setattr__") and len(node.args) > 1:
             self._note_store(node.args[0], str(getattr(node.args[-2], "value", "")))

@@ -35,6 +35,10 @@ def discards(word: str) -> str:
     return f"drop:{word}"
 
 
+def passes(keyword: str) -> str:
+    return f"keyword:{keyword}"
+
+
 def patches(attribute: str) -> str:
     """It is set on something other than `self`."""
     return f"patch:{attribute}"

@@ -13,6 +13,7 @@ from jaxscan.models.catalog import KNOWN
 from jaxscan.semantic.index import Chains
 from jaxscan.semantic.reads import memo_property
 from jaxscan.semantic.scopes import Module, Scope
+from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
 
 
@@ -28,9 +29,12 @@ class Finder:
         for chain in (chain for section in sections or () for chain in section.chains):
             for name in filter(None, map(jax_name, meanings(scope, chain))):
                 target = self._target()
-                keywords = frozenset(target.table.stale_keywords(name, target.release))
+                keywords = frozenset(
+                    map(terms.passes, target.table.stale_keywords(name, target.release))
+                )
                 is_passed = keywords and scope.module.sections_within(start, end, keywords)
-                if is_passed or target.stale(name) or ":" in chain:
+                imported = chain.partition(":")[0].count(".") + 1 if ":" in chain else 1
+                if is_passed or target.stale(name, imported):
                     return True
         return sections is None
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from jaxscan.semantic.annotations import unquoted
-from jaxscan.semantic.scopes import Function, Module, Scope
+from jaxscan.semantic.scopes import Class, Function, Module, Scope
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import children, walk
 
@@ -20,10 +20,21 @@ class Sites:
         self.parents: dict[n.Node, n.Node] = {}  # within one scope
         self.in_annotations: set[n.Node] = set()
         self._matters = matters
-        self._pending: list[tuple[Scope, Iterable[n.Node]]] = [(module, module.body)]
+        self._pending: list[tuple[Scope, Iterable[n.Node]]] = [
+            (module, [statement for statement in module.body if self._is_wanted(module, statement)])
+        ]
         for scope, roots in self._pending:
             for node in walk(roots):
                 self._note(scope, node)
+
+    def _is_wanted(self, module: Module, statement: n.Stmt) -> bool:
+        if isinstance(statement, n.Definition):
+            inner = module.child(statement)
+            return self._matters(
+                inner if isinstance(inner, Class) else module, inner.start, inner.end
+            )
+        is_import = isinstance(statement, n.Import | n.ImportFrom)
+        return is_import or self._matters(module, statement.start, statement.end)
 
     def _note(self, scope: Scope, node: n.Node) -> None:
         match node:

@@ -22,9 +22,8 @@ from jaxscan.infer.values import (
 from jaxscan.models import jax
 from jaxscan.models.catalog import KNOWN
 from jaxscan.semantic.arguments import Slot, bind_call
-from jaxscan.semantic.index import Chains, chain_end, own_method, section_of
+from jaxscan.semantic.index import Chains, chain_end, last_words, own_method, section_of
 from jaxscan.semantic.scopes import Class, Function, Project, Scope, Target, Variable
-from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import dotted, walk
 
@@ -36,6 +35,7 @@ class Consumers:
         self._flows: Summaries[Scope, KeyFlow] = Summaries(
             lambda scope: KeyFlow(scope, self._consumed)
         )
+        self._sampler_words = project.spellings(*last_words(KNOWN.key_consumers))
         # It only spares parsing, so it may say yes too often.
         self.may_consume = Reachability(self._callees)
 
@@ -108,15 +108,18 @@ class Consumers:
         section, module = section_of(function), function.module
         if section is None:
             return None
-        found: list[Function | None] = []
-        for chain in section.chains:
-            found.append(own_method(function, section, chain) if chain.count(".") == 1 else None)
+        # A sampler may be handed to `vmap`, and so need not be called here.
+        samplers = (chain for chain in section.chains if chain_end(chain) in self._sampler_words)
+        found = [
+            own_method(function, section, chain)
+            for chain in section.callees
+            if chain.count(".") == 1
+        ]
+        for chain in dict.fromkeys([*section.callees, *samplers]):
             for meaning in self._chains.meanings(module, chain):
-                name = self._public.of(meaning)
-                if _is_sampling(name):
+                if _is_sampling(name := self._public.of(meaning)):
                     return None
-                if not name and function.uses(terms.calls(chain_end(chain))):
-                    found.append(self._function_behind(meaning.target))
+                found.append(None if name else self._function_behind(meaning.target))
         return [callee for callee in found if callee and not is_sealed(callee.module, module)]
 
     def _function_behind(self, target: Target | None) -> Function | None:

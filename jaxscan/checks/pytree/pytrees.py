@@ -32,6 +32,7 @@ class Pytree:
         self.layout = registry.layout(self.cls)
         self.fields = {at.name: at for at in registry.fields(self.cls) or ()}
         self.methods = self.cls.project.analysis(Methods)
+        self.carries = memo(self._carries)
 
     @memo_property
     def trips(self) -> list[Trip]:
@@ -57,7 +58,9 @@ class Pytree:
 
     def again(self) -> tuple[Journey, v.Instance]:
         """A new instance on the usual path, to experiment on."""
-        journey = Journey(self.registration, self.usual.route if self.usual else Route())
+        usual = self.usual
+        route, tables = (usual.route, usual.run.tables) if usual else (Route(), None)
+        journey = Journey(self.registration, route, tables)
         return journey, journey.construct()
 
     @memo_property
@@ -90,7 +93,7 @@ class Pytree:
         own = (self.registration.flatten, self.registration.unflatten)
         return [at for at in stores if at.method not in early and at.method not in own]
 
-    def carries(self, attribute: str) -> bool | None:
+    def _carries(self, attribute: str) -> bool | None:
         """Whether flatten passes on a value that a method has put there. None if unknown."""
         with suppress(*GIVING_UP):
             journey, instance = self.again()
