@@ -31,3 +31,11 @@ class Settings(NamedTuple):
     jax_version: str | None = None
     factories: tuple[tuple[str, str], ...] = ()
     runtime_timeout: float = 30.0
+
+    def for_rules(self) -> "Settings":
+        """With only what a rule may depend on, so that other options outdate no cached result."""
+        return Settings(
+            self_import=self.self_import,
+            constructors=self.constructors,
+            jax_version=self.jax_version,
+        )

@@ -63,7 +63,7 @@ class Analysis:
     @cached_property
     def rules(self) -> dict[str, Rule]:
         chosen = (rule for name, rule in all_rules().items() if name in self.selected)
-        return {rule.name: rule(self.settings, self.selected) for rule in chosen}
+        return {rule.name: rule(self.settings.for_rules(), self.selected) for rule in chosen}
 
     @property
     def targets(self) -> list[Module]:
@@ -102,7 +102,7 @@ class Analysis:
     def _report(self, module: Module, name: str) -> Report:
         if name == _COUNTS:
             families = {rule.family() for rule in self.rules.values()}
-            return Report(counts=tally(module, self.settings, families))
+            return Report(counts=tally(module, self.settings.for_rules(), families))
         return Report(list(map(self._sparing_generated_code, self.rules[name].check(module))))
 
     def _sparing_generated_code(self, finding: Finding) -> Finding:
@@ -150,8 +150,7 @@ def _note_problems(snapshot: Snapshot, analysis: Analysis, report: Report) -> No
 
 def run_rules(snapshot: Snapshot) -> Report:
     analysis = Analysis(snapshot)
-    facts = {path: module.facts for path, module in analysis.project.modules.items()}
-    results, wanted = deep(lambda: (Results(snapshot, facts), analysis.wanted()))
+    results, wanted = deep(lambda: (Results(snapshot, analysis.selected), analysis.wanted()))
     due = analysis.schedule(key for key in wanted if key not in results.kept)
     for path, checked in _over_files(snapshot, analysis.check_file, due):
         results.kept.update(((path, name), result) for name, result in checked.results.items())

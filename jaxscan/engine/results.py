@@ -47,13 +47,17 @@ class _Edits:
     def __init__(self, changed: Mapping[str, tuple[Facts, Facts]]) -> None:
         self._terms = {path: _terms_of_changes(*versions) for path, versions in changed.items()}
         self._imports = {
-            path for path, (old, new) in changed.items() if old.imported != new.imported
+            path
+            for path, (old, new) in changed.items()
+            if old.imported != new.imported or not old.skeleton
         }
         self._users: set[str] = set()
         self._all_users = False  # a file without an index counts as a user of everything
         for old, new in changed.values():
             self._users |= set(old.terms.split("\n")) ^ set(new.terms.split("\n"))
-            self._all_users |= (old.identifiers is None) != (new.identifiers is None)
+            self._all_users |= (old.identifiers is None) != (
+                new.identifiers is None
+            ) or not old.skeleton
 
     def affect(self, read: Read) -> bool:
         kind, path, subject = read
@@ -89,30 +93,31 @@ def _terms_of_changes(old: Facts, new: Facts) -> set[str] | None:
 
 
 class Results:
-    """Adding or removing a file, or changing a setting or a declaration, outdates them all."""
+    """Adding or removing a file, or changing a requirement, outdates them all."""
 
-    def __init__(self, snapshot: Snapshot, facts: Mapping[str, Facts]) -> None:
-        batch = snapshot.batch
-        self._name = f"results {batch.root} {batch.settings.file} {batch.guests}"
+    def __init__(self, snapshot: Snapshot, selected: frozenset[str]) -> None:
+        batch, self._snapshot = snapshot.batch, snapshot
+        choices = batch.settings.for_rules(), sorted(selected)
+        self._name = f"results {batch.root} {batch.guests} {choices}"
         self._key = cache.digest(
-            ascii((batch.files, batch.settings, snapshot.metadata, snapshot.failures)).encode()
+            ascii((batch.files, snapshot.metadata, snapshot.failures)).encode()
         )
-        self._files: dict[str, tuple[bytes | None, Any]] = {
-            path: (snapshot.digests.get(path), tuple(own._replace(skeleton=b"")))
-            for path, own in facts.items()
-        }
         self.kept: dict[tuple[str, str], Result] = {}  # by file and rule
         self.groups: Groups = {}
         stored = cache.load(self._name) if snapshot.session.use_cache else None
         if stored and stored[0] == self._key:
             self._keep_valid(*stored[1:])
 
-    def _keep_valid(self, files: Any, results: Any, groups: Groups) -> None:
+    def _facts(self, digest: bytes) -> Facts:
+        """Without a skeleton if they are no longer known, so that anything may have changed."""
+        return Facts(*self._snapshot.facts_of(digest) or (b"",))
+
+    def _keep_valid(self, digests: dict[str, bytes], results: Any, groups: Groups) -> None:
         edits = _Edits(
             {
-                path: (Facts(*old), Facts(*self._files[path][1]))
-                for path, (digest, old) in files.items()
-                if digest != self._files[path][0]
+                path: (self._facts(digests[path]), self._facts(digest))
+                for path, digest in self._snapshot.digests.items()
+                if digest != digests[path]
             }
         )
 
@@ -131,4 +136,4 @@ class Results:
 
     def save(self) -> None:
         results = {key: tuple(result) for key, result in self.kept.items()}
-        cache.store(self._name, (self._key, self._files, results, self.groups))
+        cache.store(self._name, (self._key, self._snapshot.digests, results, self.groups))

@@ -59,6 +59,7 @@ class Snapshot:
         }
         self._name = f"facts {batch.root}"
         self._is_dirty = False
+        self._earlier: StoredFacts = {}
 
     def key(self) -> bytes:
         """Covers all that the batch's findings depend on."""
@@ -85,6 +86,7 @@ class Snapshot:
 
         known = self.session.facts.get(self._name)
         known = known or (self.session.use_cache and cache.load(self._name)) or {}
+        self._earlier = known
         stored = {digest: known[digest] for digest in self.digests.values() if digest in known}
         missing = [path for path, digest in self.digests.items() if digest not in stored]
         if missing:
@@ -96,6 +98,11 @@ class Snapshot:
             self._is_dirty = True
         self.session.facts[self._name] = stored
         return stored
+
+    def facts_of(self, digest: bytes) -> tuple[Any, ...] | None:
+        """Of a present content, or of one that the last run saw. Call `stored_facts` first."""
+        stored = self.session.facts[self._name].get(digest) or self._earlier.get(digest)
+        return stored[0] if stored else None
 
     def remember(self, path: str, functions: dict[int, bytes]) -> None:
         self.session.facts[self._name][self.digests[path]][1].update(functions)

@@ -18,6 +18,7 @@ from jaxscan.semantic.scopes import Class, Function, Module, Project, Reference,
 from jaxscan.source import terms
 from jaxscan.source.identifiers import Section
 
+_FEW_MODULES = 50
 _PASSING_ON = frozenset({"abs", "sum", "tuple", "zip", "enumerate"})
 
 
@@ -149,6 +150,8 @@ def callers(project: Project, homes: Iterable[tuple[Module, Iterable[str]]]) -> 
     while latest:
         users = project.modules_using(latest)
         found.update(dict.fromkeys(users))
+        if 2 * len(found) > len(project.modules) > _FEW_MODULES:  # searching on would save little
+            return list(project.modules.values())
         latest = frozenset(name for user in users for name in user.exports(latest)) - seen
         seen |= latest
     return list(found)

@@ -12,14 +12,16 @@ def unquoted(scope: Scope, annotation: n.Expr) -> n.Expr:
     if not (isinstance(annotation, n.Constant) and isinstance(annotation.value, str)):
         return annotation
     if annotation.value.isidentifier():
-        start = scope.module.text.find(annotation.value, annotation.start, annotation.end)
+        start = scope.module.unrecorded_text.find(
+            annotation.value, annotation.start, annotation.end
+        )
         if start >= 0:
             return n.Name(start, start + len(annotation.value), annotation.value)
     if len(annotation.value) > _MAX_QUOTED:
         return n.Unparsed(annotation.start, annotation.end)
     from jaxscan.syntax.parse import parse_quoted  # libcst is slow to import
 
-    return parse_quoted(scope.module.text, annotation)
+    return parse_quoted(scope.module.unrecorded_text, annotation)
 
 
 def type_variable(scope: Scope, expr: n.Expr) -> tuple[Scope, n.Call] | None:

@@ -46,7 +46,9 @@ def differences(
             member = rebuilt.cls.find(name)
             if rebuilt.escapes or rebuilt.cls.find("__getattr__") or (member and member.function):
                 continue
-            after = member and attributes.class_variable(journey.frame, journey.entry, member)
+            after = (
+                attributes.class_variable(journey.frame, journey.entry, member) if member else None
+            )
         if after is None:
             yield Difference(name, "missing", before, None)
         elif _is_unread_kwargs(original, name) and not v.sources(after):

@@ -65,9 +65,9 @@ class Bodies:
                 named = callee.value if isinstance(callee, n.Subscript) else callee
                 target = function.resolve(named).target
                 if isinstance(target, Class):
-                    allocator = (member := target.find("__new__")) and member.function
+                    allocator = target.method("__new__")
                     if allocator is None:
-                        return None if member else target
+                        return None if target.find("__new__") else target
                     return self._result_class(allocator, target, depth)
                 if isinstance(target, Function) and target.owner is None:
                     return self._result_class(target, None, depth)
