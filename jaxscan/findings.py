@@ -75,6 +75,7 @@ class Finding(NamedTuple):
     replacements: tuple[tuple[Location, str], ...] = ()
     confirmed: bool = False  # seen in real JAX too
     reproducer: str = ""  # Python that shows the fault without jaxscan
+    attributes: tuple[str, ...] = ()  # of a pytree class: those that the fault is about
 
     def order(self) -> tuple[str, int, str, str, list[tuple[str, int]]]:
         notes = [(note.location.path, note.location.offset) for note in self.notes]

@@ -5,6 +5,8 @@ import pytest
 from jaxscan.rules.catalog import all_rules
 from tests.harness import FIXTURES
 
+pytestmark = pytest.mark.quick
+
 STATIC_FAMILIES = sorted({rule.family() for rule in all_rules().values()} - {"runtime"})
 CASES = [
     case

@@ -2,8 +2,14 @@
 
 import ast
 import sys
+from collections import defaultdict
+from graphlib import TopologicalSorter
+
+import pytest
 
 from tests.harness import REPOSITORY
+
+pytestmark = pytest.mark.quick
 
 PACKAGE = REPOSITORY / "jaxscan"
 LAYERS = [
@@ -37,6 +43,33 @@ def test_each_package_imports_only_from_those_before_it():
         if LAYERS.index(layer) > LAYERS.index(path.parts[0].removesuffix(".py"))
     ]
     assert upward == []
+
+
+def test_no_files_import_each_other_in_a_circle():
+    """Imports for type checkers and inside functions count too."""
+    files = {
+        ".".join(("jaxscan", *path.relative_to(PACKAGE).with_suffix("").parts))
+        for path in PACKAGE.rglob("*.py")
+    }
+    graph = defaultdict(set)
+    for path, name in imports(PACKAGE):
+        importer = ".".join(("jaxscan", *path.with_suffix("").parts))
+        graph[importer] |= files & {name, name.rpartition(".")[0]}
+    assert "jaxscan.semantic.reads" in graph["jaxscan.semantic.scopes"]
+    TopologicalSorter(graph).prepare()  # raises with the files of a circle
+
+
+def test_analysis_keeps_no_memo_that_hides_what_it_read():
+    """These files hold only what a file's own content or jaxscan's tables decide."""
+    allowed = {
+        "semantic/files.py", "semantic/import_paths.py", "semantic/project.py",
+        "semantic/resolver.py", "semantic/scopes.py", "rules/catalog.py",
+        "checks/api/replacements.py", "checks/api/signatures.py", "checks/api/table.py",
+    }  # fmt: skip
+    plain = {"functools", "functools.cache", "functools.cached_property", "functools.lru_cache"}
+    folders = ("semantic", "flow", "models", "infer", "checks", "fixes", "rules")
+    found = (found for folder in folders for found in imports(PACKAGE / folder))
+    assert {path.as_posix() for path, name in found if name in plain} == allowed
 
 
 def test_output_sees_findings_only():

@@ -14,6 +14,8 @@ from jaxscan.syntax import nodes as n
 from jaxscan.syntax.parse import parse_deferred, parse_outline
 from jaxscan.syntax.walk import walk
 
+pytestmark = pytest.mark.quick
+
 KINDS = {"Attribute", "BinOp", "Call", "Compare", "IfExp", "Lambda", "Raise", "Return", "Subscript"}
 
 

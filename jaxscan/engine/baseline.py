@@ -90,7 +90,9 @@ class Baseline:
             if os.path.exists(path) and not was_checked(path, entry.rule):
                 entries[entry] = max(count, entries[entry])
         # One entry a line keeps diffs and merges readable.
-        lines = [json.dumps({**at._asdict(), "count": entries[at]}) for at in sorted(entries)]
+        lines = [
+            json.dumps({**entry._asdict(), "count": entries[entry]}) for entry in sorted(entries)
+        ]
         listed = "[\n    " + ",\n    ".join(lines) + "\n  ]" if lines else "[]"
         text = f'{{\n  "version": {VERSION},\n  "findings": {listed}\n}}\n'
         try:

@@ -28,12 +28,16 @@ def _finding(plain: Any) -> Finding:
     fix = None
     if plain.fix:
         title, safety, edits, needs, releases, notice = plain.fix
-        edits, needs = tuple(Edit(*at) for at in edits), tuple(Location(*at) for at in needs)
+        edits, needs = (
+            tuple(Edit(*edit) for edit in edits),
+            tuple(Location(*place) for place in needs),
+        )
         fix = Fix(title, safety, edits, needs, tuple(releases), notice)
     finding: Finding = plain._replace(
         location=Location(*plain.location),
         fix=fix,
-        notes=tuple(Note(Location(*at), label) for at, label in plain.notes),
-        replacements=tuple((Location(*at), text) for at, text in plain.replacements),
+        attributes=tuple(plain.attributes),
+        notes=tuple(Note(Location(*place), label) for place, label in plain.notes),
+        replacements=tuple((Location(*place), text) for place, text in plain.replacements),
     )
     return finding

@@ -28,16 +28,16 @@ class Outcome:
 
 def fix(plan: Plan, session: Session, check: Callable[[], Report]) -> Outcome:
     """Leaves the fixed files in the session's overlay. `check` must read through it."""
-    bold = {path for at in plan.batches if at.settings.unsafe_fixes for path in at.targets}
+    bold = {path for batch in plan.batches if batch.settings.unsafe_fixes for path in batch.targets}
     outcome = Outcome()
     refused: dict[str, Problem] = {}
     for passes in range(MAX_PASSES + 1):
         outcome.left = report = check()
         outcome.held_back = [
-            at
-            for at in report.findings
-            if at.fix and (at.fix.safety == "safe" or at.location.path in bold)
-            if at.location.path not in refused
+            finding
+            for finding in report.findings
+            if finding.fix and (finding.fix.safety == "safe" or finding.location.path in bold)
+            if finding.location.path not in refused
         ]
         if passes == MAX_PASSES:
             reason = f"its fixes did not settle in {MAX_PASSES} passes"
@@ -56,7 +56,9 @@ def fix(plan: Plan, session: Session, check: Callable[[], Report]) -> Outcome:
             )
             outcome.changes[path] = Change(before, session.overlay[path])
     outcome.left.problems += refused.values()
-    outcome.held_back = [at for at in outcome.held_back if at.location.path not in refused]
+    outcome.held_back = [
+        finding for finding in outcome.held_back if finding.location.path not in refused
+    ]
     return outcome
 
 
@@ -64,7 +66,9 @@ def _one_pass(
     candidates: list[Finding], sources: dict[str, bytes], refused: dict[str, Problem]
 ) -> tuple[list[Finding], dict[str, bytes]]:
     while True:
-        chosen = compatible(at for at in candidates if at.location.path not in refused)
+        chosen = compatible(
+            finding for finding in candidates if finding.location.path not in refused
+        )
         by_file = defaultdict(list)
         for finding in chosen:
             by_file[finding.location.path].append(finding)
@@ -107,5 +111,7 @@ def write(outcome: Outcome) -> list[Problem]:
     problems = []
     for path, group in groups.items():
         if path == min(group):
-            problems += write_together({at: outcome.changes[at] for at in sorted(group)})
+            problems += write_together(
+                {finding: outcome.changes[finding] for finding in sorted(group)}
+            )
     return problems

@@ -30,7 +30,7 @@ def suppress(report: Report, snapshot: Snapshot, *, ran_runtime: bool) -> None:
             findings = _after_comments(document, findings, settings, ran_runtime)
         for pattern, names in settings.per_file_ignores if findings else ():
             if matches((pattern,), settings.folder, path):
-                findings = [at for at in findings if not _is_named(at, names)]
+                findings = [finding for finding in findings if not _is_named(finding, names)]
         report.findings += findings
 
 
@@ -52,8 +52,8 @@ def _after_comments(
     audit = UnusedSuppression(settings, selected).audit
     unused: list[Finding] = []
     for comment in comments if UnusedSuppression.name in selected else ():
-        covered = (at for at in findings if at.location.offset in comment.covers)
-        hidden = {at.rule for at in covered if _is_named(at, comment.names)}
+        covered = (finding for finding in findings if finding.location.offset in comment.covers)
+        hidden = {finding.rule for finding in covered if _is_named(finding, comment.names)}
         hidden |= {GRAVER_RULES[rule] for rule in hidden if rule in GRAVER_RULES}
         unused += audit(document, comment, hidden, ran)
     return [

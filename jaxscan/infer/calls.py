@@ -73,7 +73,10 @@ def _named_call(frame: Frame, node: n.Expr, callee: Named, name: str, given: Arg
         for tree, value in list(written(node, given))[1:]:
             note_crossing(frame, Code(frame.scope, tree), value, is_tree_map=True)
     if name in KNOWN.tree_maps and first and frame.context.depth:
-        leaves = [at.shaped("array") if isinstance(at, Data) else UNKNOWN for at in rest.positional]
+        leaves = [
+            value.shaped("array") if isinstance(value, Data) else UNKNOWN
+            for value in rest.positional
+        ]
         if not given.keywords:
             leaf = call(frame, node, first, Arguments(tuple(leaves), (), given.is_open))
             return combined([leaf], "tree") or UNKNOWN
@@ -91,7 +94,9 @@ def _named_call(frame: Frame, node: n.Expr, callee: Named, name: str, given: Arg
 def _apply_linen(frame: Frame, node: n.Expr, module: Instance, given: Arguments) -> Value:
     """`module.apply(variables, x)` calls a copy of the module on `x`."""
     if given.get(None, "method") is None:
-        keywords = tuple(at for at in given.keywords if at[0] not in linen.APPLY_OPTIONS)
+        keywords = tuple(
+            keyword for keyword in given.keywords if keyword[0] not in linen.APPLY_OPTIONS
+        )
         copy = Instance(module.cls, frame.context.depth)
         call(frame, node, copy, Arguments(given.positional[1:], keywords, given.is_open))
     return UNKNOWN

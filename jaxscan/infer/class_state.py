@@ -24,7 +24,7 @@ class Family:
 
     def __init__(self, state: "State", cls: Class) -> None:
         self._state = state
-        above = (at for at in cls.mro if isinstance(at, Class))
+        above = (ancestor for ancestor in cls.mro if isinstance(ancestor, Class))
         self.classes = dict.fromkeys((*above, *descendants(cls)))
         self.writes = memo(self._writes)
         self.later_writes = memo(self._later_writes)
@@ -50,7 +50,7 @@ class Family:
         return [write for writes in by_method for write in writes.get(name, ())]
 
     def _later_writes(self, name: str) -> list[Write]:
-        return [at for at in self.writes(name) if at.scope not in self.constructors]
+        return [write for write in self.writes(name) if write.scope not in self.constructors]
 
     def _contents(self, name: str) -> frozenset[Value]:
         return frozenset(
@@ -71,7 +71,10 @@ class Family:
             latest = {
                 helper
                 for name in called
-                if all(at in found or name not in uses(at) for at in self._mentioning(name))
+                if all(
+                    function in found or name not in uses(function)
+                    for function in self._mentioning(name)
+                )
                 for helper in named[name]
                 if helper not in found and not _is_called_from_outside(helper)
             }
@@ -90,20 +93,22 @@ class State:
 
     def _family(self, cls: Class) -> Family:
         """An only child has the same relatives as its parent, so a long line shares one."""
-        match [at for at in cls.bases if isinstance(at, Class)]:
+        match [base for base in cls.bases if isinstance(base, Class)]:
             case [parent] if parent.subclasses == [cls]:
                 return self.family(parent)
         return Family(self, cls)
 
     def _foreign_bases(self, cls: Class) -> frozenset[Ancestor]:
         """Its ancestors that are not classes of the project."""
-        above = (self.foreign_bases(at) if isinstance(at, Class) else {at} for at in cls.bases)
+        above = (
+            self.foreign_bases(base) if isinstance(base, Class) else {base} for base in cls.bases
+        )
         return frozenset[Ancestor]().union(*above)
 
     def outside_writes(self, cls: Class, name: str) -> list[tuple[n.Expr, Write]]:
         """Those in its module, to a variable that was given a new instance."""
         found, relatives = self._outside_writes(cls.module, name), self.family(cls).classes
-        return [at for made, writes in found.items() if made in relatives for at in writes]
+        return [write for made, writes in found.items() if made in relatives for write in writes]
 
     @staticmethod
     def may_be_set_from_outside(cls: Class, name: str) -> bool:
@@ -120,7 +125,7 @@ class State:
         values = set(self.family(cls).contents(name))
         if member := cls.find(name):
             shared = (_made(member.owner, binding.value) for binding in member.bindings)
-            values.update(UNKNOWN if isinstance(at, Data) else at for at in shared)
+            values.update(UNKNOWN if isinstance(content, Data) else content for content in shared)
         return values.pop() if len(values) == 1 else UNKNOWN
 
 
@@ -161,14 +166,15 @@ def _is_receiver(method: Function, expr: n.Expr) -> bool:
     if not (isinstance(expr, n.Name) and method.receiver and method.receiver.name == expr.id):
         return False
     return method.name in CONSTRUCTORS or not any(
-        at.kind == "assignment" and at.at <= expr.start for at in method.bindings[expr.id]
+        binding.kind == "assignment" and binding.at <= expr.start
+        for binding in method.bindings[expr.id]
     )
 
 
 def _self_uses(method: Function) -> frozenset[str]:
     """The attributes of its instance that it touches, the methods that it calls among them."""
-    found = (at for at in walk(method.body, nested=True) if isinstance(at, n.Attribute))
-    return frozenset(at.attr for at in found if _is_receiver(method, at.value))
+    found = (node for node in walk(method.body, nested=True) if isinstance(node, n.Attribute))
+    return frozenset(attribute.attr for attribute in found if _is_receiver(method, attribute.value))
 
 
 def _own_writes(method: Function) -> dict[str, list[Write]]:

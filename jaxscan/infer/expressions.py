@@ -50,7 +50,9 @@ def evaluate(frame: Frame, expr: n.Expr) -> Value:
             return _subscript(frame, expr)
         case n.Tuple() | n.List() | n.Set():
             items = [evaluate(frame, item) for item in expr.elts]
-            is_exact = type(expr) is n.Tuple and not any(type(at) is n.Starred for at in expr.elts)
+            is_exact = type(expr) is n.Tuple and not any(
+                type(element) is n.Starred for element in expr.elts
+            )
             return collect("tuple" if is_exact else "list", items, frame.context.depth)
         case n.Compare():
             return _compare(frame, expr)
@@ -138,7 +140,7 @@ def _conditional(frame: Frame, expr: n.IfExp) -> Value:
 
 
 def _compare(frame: Frame, expr: n.Compare) -> Value:
-    operands = [evaluate(frame, at) for at in (expr.left, *expr.comparators)]
+    operands = [evaluate(frame, operand) for operand in (expr.left, *expr.comparators)]
     results = list(map(operators.compare, operands, expr.ops, operands[1:]))
     if len(results) > 1:
         if is_array(results[0]):
@@ -171,7 +173,9 @@ def bind_loop_target(frame: Frame, target: n.Expr, iterable: Value) -> None:
     item = operators.element(iterable)
     for name in target_names(target):
         frame.set(name.id, item if name is target else UNKNOWN)
-    if isinstance(target, n.Tuple) and not any(type(at) is n.Starred for at in target.elts):
+    if isinstance(target, n.Tuple) and not any(
+        type(element) is n.Starred for element in target.elts
+    ):
         for part, value in zip(
             target.elts, operators.unpacked(item, len(target.elts)), strict=True
         ):

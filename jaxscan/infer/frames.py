@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 from jaxscan.infer.events import Concretized, Event, Impure, Need
 from jaxscan.infer.values import (
-    PROBE,
+    TRACER_TEST,
     Arguments,
     Clock,
     Closure,
@@ -77,7 +77,7 @@ class Frame(Environment):
         self.nested: dict[Function | Class, None] = {}  # what it has defined
         self.statement: n.Stmt | None = None
         self.decorating: Function | None = None
-        self.is_host = False  # run for its own sake, not because a trace calls it
+        self.is_entry_point = False  # run for its own sake, not because a trace calls it
         self.is_transforming = False  # it stands for a transformation, calling its function
         self.is_quiet = False  # what runs now may be unreachable, or guarded
         self._concretized: n.Stmt | None = None
@@ -93,7 +93,7 @@ class Frame(Environment):
         """Whether code that depends on this test may well not run under the trace."""
         if isinstance(test, Data) and test.hidden:
             return False
-        return test is PROBE or not self.context.is_dedicated
+        return test is TRACER_TEST or not self.context.is_dedicated
 
     def emit(self, event: Event) -> None:
         if not self.is_quiet:

@@ -86,7 +86,7 @@ class Interpreter:
     def examine(self, scope: Module | Class, picks: Picker) -> Events:
         """What running the body of a module or class, and each function in it, brings to light."""
         frame = Frame(self, scope, Context())
-        frame.is_host = True
+        frame.is_entry_point = True
         for statement in scope.body:
             decorators = statement.decorators if isinstance(statement, n.Definition) else ()
             if picks((*decorators, statement)[0].start, statement.end):
@@ -109,7 +109,7 @@ class Interpreter:
         if any(expects_error(node) for node in walk(function.body) if type(node) is n.Call):
             return {}
         frame = Frame(self, function, Context(), outer)
-        frame.is_host = True
+        frame.is_entry_point = True
         for param in function.params:
             frame.set(param.name, declared.assumed(function, param))
         execute(frame, function.body)

@@ -9,7 +9,7 @@ from jaxscan.infer.frames import Frame
 from jaxscan.infer.operators import element, inherited
 from jaxscan.infer.values import (
     NUMPY,
-    PROBE,
+    TRACER_TEST,
     UNKNOWN,
     Arguments,
     Clock,
@@ -37,7 +37,7 @@ _MAX_RANGE = 16
 def unknown_result(arguments: Arguments) -> Value:
     """Code that is not in sight may be asking whether its argument is a tracer."""
     data = combined(arguments)
-    return PROBE if data and data.trace else inherited(*arguments)
+    return TRACER_TEST if data and data.trace else inherited(*arguments)
 
 
 def makes_arrays(name: str) -> bool:
@@ -97,7 +97,11 @@ def _require_shapes(frame: Frame, node: n.Call, name: str, arguments: Arguments)
         if expr and value:
             frame.concretize(expr, value, "shape", label)
     size = jax.DATA_DEPENDENT.get(name)
-    if size and len(node.args) == 1 and not any(at.name in (size, "x") for at in node.keywords):
+    if (
+        size
+        and len(node.args) == 1
+        and not any(keyword.name in (size, "x") for keyword in node.keywords)
+    ):
         _require(frame, node, arguments, "size", label)
 
 
@@ -153,7 +157,7 @@ def _builtin(frame: Frame, node: n.Call, name: str, arguments: Arguments) -> Val
             items = [UNKNOWN, element(first)] if name == "enumerate" else map(element, arguments)
             return Container("iterator", (collect("tuple", items, depth),), depth)
         case "isinstance" | "hasattr" if isinstance(first, Data):
-            return PROBE
+            return TRACER_TEST
         case "isinstance" | "type" | "hasattr" | "getattr":
             return unknown_result(arguments)
     return inherited(*contents(arguments))
@@ -173,7 +177,9 @@ def _host_state(frame: Frame, node: n.Call, name: str, arguments: Arguments) -> 
     if name in python.CLOCKS:
         return Clock(frame.scope, node) if frame.context.staged else UNKNOWN
     if name in python.GENERATORS:
-        seeds = [at for at in arguments if at != Const(None) and not isinstance(at, Clock)]
+        seeds = [
+            value for value in arguments if value != Const(None) and not isinstance(value, Clock)
+        ]
         return Generator(frame.context.depth if seeds or arguments.is_open else 0)
     if name in python.SEEDERS and frame.context.staged:
         frame.context = frame.context._replace(is_seeded=True)
@@ -186,7 +192,11 @@ def _host_state(frame: Frame, node: n.Call, name: str, arguments: Arguments) -> 
 
 def _is_seeded(frame: Frame, draw: n.Call) -> bool:
     """Whether the trace has seeded the global generator, perhaps through a helper."""
-    effects = (at.value for at in statements(frame.scope.body) if isinstance(at, n.ExprStmt))
+    effects = (
+        statement.value
+        for statement in statements(frame.scope.body)
+        if isinstance(statement, n.ExprStmt)
+    )
     earlier = (call for call in effects if isinstance(call, n.Call) and call.start < draw.start)
     return frame.context.is_seeded or any(
         naming.SEEDER.search(last_word(call.func) or "") for call in earlier

@@ -99,7 +99,7 @@ def settled(value: Value) -> Value:
 
 def _stores_plainly(cls: Class, name: str) -> bool:
     bases = cls.project.analysis(State).foreign_bases(cls)
-    if not all(isinstance(at, External) and at.name.startswith(_PLAIN_BASES) for at in bases):
+    if not all(isinstance(base, External) and base.name.startswith(_PLAIN_BASES) for base in bases):
         return False
     return not (cls.find("__setattr__") or cls.method(name))
 

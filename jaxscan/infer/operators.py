@@ -2,7 +2,7 @@
 
 from jaxscan.infer.values import (
     NUMPY,
-    PROBE,
+    TRACER_TEST,
     UNKNOWN,
     Clock,
     Const,
@@ -21,7 +21,10 @@ _LOGICAL = ("&", "|", "^")
 
 def inherited(*operands: Value) -> Value:
     """What is left to know of a result that is no array."""
-    return next((at for at in operands if at is PROBE or isinstance(at, Clock)), UNKNOWN)
+    return next(
+        (operand for operand in operands if operand is TRACER_TEST or isinstance(operand, Clock)),
+        UNKNOWN,
+    )
 
 
 def _is_numeric(value: Value) -> bool:
@@ -41,7 +44,9 @@ def binary(left: Value, op: str, right: Value) -> Value:
         is_numpy = NUMPY in (left, right) and _is_numeric(left) and _is_numeric(right)
         return NUMPY if is_numpy else inherited(left, right)
     form: Form = "array"
-    if op in _LOGICAL and all(isinstance(at, Data) and at.form == "mask" for at in (left, right)):
+    if op in _LOGICAL and all(
+        isinstance(operand, Data) and operand.form == "mask" for operand in (left, right)
+    ):
         form = "mask"
     elif op in ("+", "|", "*") and not (is_array(left) or is_array(right)):
         # Tuples and dicts have these too.

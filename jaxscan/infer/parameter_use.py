@@ -24,7 +24,7 @@ def is_numeric(function: Function, param: n.Param) -> bool:
     for node in walk(function.body):
         match node:
             case n.BinOp(op=op) if op in _ARITHMETIC and not _may_repeat(function, node):
-                if any(_is_param(function, param, at) for at in (node.left, node.right)):
+                if any(_is_param(function, param, operand) for operand in (node.left, node.right)):
                     return True
             case n.Call(args=[first, *_]) if _is_param(function, param, first):
                 if public_name(function, node.func) in _TAKE_NUMBERS:
@@ -37,7 +37,10 @@ def _may_repeat(function: Function, product: n.BinOp) -> bool:
     if product.op != "*" or n.Constant not in (type(product.left), type(product.right)):
         return False
     around = surroundings(function)
-    uses = (product, *(at for name in around.receivers(product) for at in around.variable(name)))
+    uses = (
+        product,
+        *(mention for name in around.receivers(product) for mention in around.variable(name)),
+    )
     return any(
         isinstance(call := around.parent(use), n.Call)
         and public_name(function, call.func) in _TAKE_LISTS
@@ -47,16 +50,18 @@ def _may_repeat(function: Function, product: n.BinOp) -> bool:
 
 def is_array(function: Function, param: n.Param) -> bool:
     """Whether it is used as no Python number can be."""
-    methods = (at.func for at in walk(function.body) if isinstance(at, n.Call))
+    methods = (node.func for node in walk(function.body) if isinstance(node, n.Call))
     return any(
-        isinstance(at, n.Attribute)
-        and at.attr in _ONLY_ARRAYS_HAVE
-        and _is_param(function, param, at.value)
-        for at in methods
+        isinstance(attribute, n.Attribute)
+        and attribute.attr in _ONLY_ARRAYS_HAVE
+        and _is_param(function, param, attribute.value)
+        for attribute in methods
     )
 
 
 def _is_param(function: Function, param: n.Param, expr: n.Expr) -> bool:
     if not (isinstance(expr, n.Name) and expr.id == param.name):
         return False
-    return expr.start < min((at.at for at in function.bindings[param.name][1:]), default=END)
+    return expr.start < min(
+        (binding.at for binding in function.bindings[param.name][1:]), default=END
+    )

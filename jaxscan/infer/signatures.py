@@ -34,15 +34,17 @@ class Signature(NamedTuple):
 def signature(value: Value) -> Signature | None:
     match value:
         case Closure(function=function):
-            positional = (at for at in function.params if at.kind.startswith("positional"))
-            keyword_only = (at for at in function.params if at.kind == "keyword-only")
+            positional = (param for param in function.params if param.kind.startswith("positional"))
+            keyword_only = (param for param in function.params if param.kind == "keyword-only")
             return Signature(function, tuple(positional), tuple(keyword_only))
         case Wrapped(inner=inner):
             return signature(inner)
         case Partial(callee=callee, arguments=given) if whole := signature(callee):
             left = whole.positional[len(given.positional) :]
             bound = whole.bound.union(name for name, _ in given.keywords)
-            cut = next((at for at, param in enumerate(left) if param.name in bound), len(left))
+            cut = next(
+                (position for position, param in enumerate(left) if param.name in bound), len(left)
+            )
             return Signature(whole.function, left[:cut], left[cut:] + whole.keyword_only, bound)
     return None
 

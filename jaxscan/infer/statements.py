@@ -191,7 +191,7 @@ def _expression(frame: Frame, node: n.ExprStmt) -> None:
             array, methods = updates(awaited)
         case _:
             array, methods = updates(expr)
-    if methods and frame.is_host:
+    if methods and frame.is_entry_point:
         value = settled(evaluate(frame, array))
         frame.emit(Discarded(frame.scope, expr, node, array, value, methods))
     evaluate(frame, expr)
@@ -286,5 +286,7 @@ def _assigned_names(statement: n.Stmt) -> list[n.Name]:
 
 def _recovers(handler: n.Handler) -> bool:
     """Whether it deals with the error that a misused tracer raises."""
-    caught = (last_word(at) for at in walk(filter(None, [handler.type])) if isinstance(at, n.Expr))
+    caught = (
+        last_word(node) for node in walk(filter(None, [handler.type])) if isinstance(node, n.Expr)
+    )
     return handler.type is None or not jax.TRACER_ERRORS.isdisjoint(caught)

@@ -48,7 +48,7 @@ def wrap(
     options = Arguments((), by_position + given.keywords, is_open)
     inner = _callable(frame, node, function, transform)
     wrapped = Wrapped(transform, inner, options, frame.scope, node, frame.decorating)
-    if frame.is_host:
+    if frame.is_entry_point:
         frame.emit(Wrapping(frame.scope, node, wrapped))
     tried = wrapped
     if (
@@ -64,7 +64,7 @@ def wrap(
         before, frame.settled_at = frame.settled_at, node.start
         typical = _typical_arguments(tried, known)
         declared = zip(known.positional, typical.positional, strict=False)
-        for position, (param, value) in enumerate(declared if frame.is_host else ()):
+        for position, (param, value) in enumerate(declared if frame.is_entry_point else ()):
             is_declared = param.annotation and param is not known.function.receiver
             if param.annotation and is_declared and _traces_leaves(tried, known, position, None):
                 note_crossing(frame, Code(known.function.parent, param.annotation), value)
@@ -104,7 +104,9 @@ def _typical_arguments(wrapped: Wrapped, known: Signature) -> Arguments:
         for position, param in enumerate(known.positional)
         if known.is_required(param) or position < passed
     )
-    keywords = ((at.name, typical(at)) for at in known.keyword_only if known.is_required(at))
+    keywords = (
+        (param.name, typical(param)) for param in known.keyword_only if known.is_required(param)
+    )
     return Arguments(tuple(positional), tuple(keywords), is_open=True)
 
 
@@ -145,7 +147,7 @@ def _note_arguments(
         ):
             if isinstance(value, Data) and value.is_array:
                 frame.concretize(expr, value, "static", "a static argument", detaches=True)
-            elif frame.is_host:
+            elif frame.is_entry_point:
                 frame.emit(StaticArgument(frame.scope, node, expr, value, wrapped))
 
 
@@ -188,7 +190,7 @@ def _lifted(value: Value, leaves: Data) -> Value:
             return value
         case Container(items=items):
             lifted = (_lifted(item, leaves) for item in items)
-            kept = (UNKNOWN if at == leaves and is_filtered else at for at in lifted)
+            kept = (UNKNOWN if value == leaves and is_filtered else value for value in lifted)
             return replace(value, items=tuple(kept), depth=leaves.trace)
         case Opaque.UNTRACED:
             return UNKNOWN
@@ -230,7 +232,7 @@ def _trace(frame: Frame, node: n.Expr, wrapped: Wrapped, arguments: Arguments) -
         return value if treatment == "untouched" else UNKNOWN
 
     inside = Arguments(
-        tuple(passed(at, None, value) for at, value in enumerate(arguments.positional)),
+        tuple(passed(part, None, value) for part, value in enumerate(arguments.positional)),
         tuple((name, passed(None, name, value)) for name, value in arguments.keywords),
         arguments.is_open,
     )
@@ -281,7 +283,9 @@ def control_flow(
     named, operands = bound.named, tuple(bound.extra_positional)
     if operand := given.get(None, "operand"):
         operands = (operand,)
-    if any(isinstance(at, Closure | Partial) for at in operands):  # the five-argument `cond` of old
+    if any(
+        isinstance(operand, Closure | Partial) for operand in operands
+    ):  # the five-argument `cond` of old
         return UNKNOWN
     absent = UNKNOWN if given.is_open else Const(None)
     named[COUNTER] = Data("array")
@@ -303,7 +307,7 @@ def control_flow(
         for function in value.items if isinstance(value, Container) else (value,):
             inner = _callable(frame, node, function, transform)
             wrapped = Wrapped(transform, inner, Arguments(), frame.scope, node)
-            if frame.is_host:
+            if frame.is_entry_point:
                 frame.emit(Wrapping(frame.scope, node, wrapped))
             if not frame.is_quiet:
                 results.append(_trace(frame, node, wrapped, Arguments(passed, (), given.is_open)))

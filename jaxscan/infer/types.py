@@ -69,7 +69,9 @@ def _generic(scope: Scope, expr: n.Subscript, depth: int) -> Hint:
         united = _union(scope, parts, depth)
         return united._replace(is_optional=True) if word == "Optional" else united
     if word == "Literal":
-        is_text = all(isinstance(at, n.Constant) and isinstance(at.value, str) for at in parts)
+        is_text = all(
+            isinstance(part, n.Constant) and isinstance(part.value, str) for part in parts
+        )
         return Hint("str") if is_text else NOTHING
     is_shaped = scope.resolve(expr.value).under("jaxtyping") and len(parts) == 2
     if word in _WRAPPERS or (is_shaped and word != "PyTree"):
@@ -77,13 +79,13 @@ def _generic(scope: Scope, expr: n.Subscript, depth: int) -> Hint:
     outer = annotation_hint(scope, expr.value, depth)
     if outer.kind not in CONTAINERS:
         return outer
-    items = [at for at in parts if not isinstance(at, n.Constant) or at.value is not ...]
+    items = [part for part in parts if not isinstance(part, n.Constant) or part.value is not ...]
     return outer._replace(item=_union(scope, items[outer.kind == "mapping" :], depth))
 
 
 def _union(scope: Scope, parts: list[n.Expr], depth: int) -> Hint:
-    hints = [annotation_hint(scope, at, depth + 1) for at in parts]
-    is_none = [isinstance(at, n.Constant) and at.value is None for at in parts]
+    hints = [annotation_hint(scope, part, depth + 1) for part in parts]
+    is_none = [isinstance(part, n.Constant) and part.value is None for part in parts]
     others = {
         hint._replace(is_optional=False)
         for hint, skip in zip(hints, is_none, strict=True)
@@ -91,10 +93,12 @@ def _union(scope: Scope, parts: list[n.Expr], depth: int) -> Hint:
     }
     if len(others) == 1:
         (united,) = others
-    elif {at.kind for at in others} == {"array"}:
+    elif {hint.kind for hint in others} == {"array"}:
         united = ARRAY._replace(is_numpy=any(hint.is_numpy for hint in others))
     else:
-        united = Hint("number") if others and all(at.kind in NUMERIC for at in others) else NOTHING
+        united = (
+            Hint("number") if others and all(hint.kind in NUMERIC for hint in others) else NOTHING
+        )
     return united._replace(is_optional=any(hint.is_optional for hint in hints))
 
 

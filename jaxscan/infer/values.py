@@ -28,10 +28,10 @@ class Opaque(Enum):
     UNKNOWN = "unknown"
     NUMPY = "a NumPy array"
     UNTRACED = "an argument that may be a pytree without leaves"
-    PROBE = "an answer about a tracer, such as whether it is one"
+    TRACER_TEST = "an answer about a tracer, such as whether it is one"
 
 
-UNKNOWN, NUMPY, PROBE = Opaque.UNKNOWN, Opaque.NUMPY, Opaque.PROBE
+UNKNOWN, NUMPY, TRACER_TEST = Opaque.UNKNOWN, Opaque.NUMPY, Opaque.TRACER_TEST
 
 
 @dataclass(frozen=True, slots=True)
@@ -276,7 +276,7 @@ def combined(values: Iterable[Value], form: Form = "array") -> Data | None:
     found = [value for value in contents(values) if isinstance(value, Data)]
     if not found:
         return None
-    return Data(form, max(at.trace for at in found), max(at.hidden for at in found))
+    return Data(form, max(value.trace for value in found), max(value.hidden for value in found))
 
 
 def is_number(value: Value) -> bool:
@@ -318,4 +318,4 @@ def join(first: Value, second: Value) -> Value:
             (name, join(one.get(name, UNKNOWN), other.get(name, UNKNOWN))) for name in one | other
         )
         return replace(first, fields=tuple(fields))
-    return PROBE if PROBE in (first, second) else UNKNOWN
+    return TRACER_TEST if TRACER_TEST in (first, second) else UNKNOWN

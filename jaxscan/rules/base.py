@@ -83,6 +83,6 @@ class Rule:
         fix: Fix | None = None,
     ) -> Finding:
         edits = sorted(fix.edits) if fix else ()
-        replacements = tuple((document.locate(at.start, at.end), at.text) for at in edits)
+        replacements = tuple((document.locate(edit.start, edit.end), edit.text) for edit in edits)
         identity = self.name, self.family(), self.severity
         return Finding(*identity, location, symbol, message, help, fix, (), replacements)

@@ -19,7 +19,7 @@ def all_rules() -> dict[str, type[Rule]]:
             is_rule = isinstance(value, type) and issubclass(value, Rule)
             if is_rule and value.__module__ == found.name and "name" in vars(value):
                 rules.append(value)
-    return {rule.name: rule for rule in sorted(rules, key=lambda at: (at.family(), at.name))}
+    return {rule.name: rule for rule in sorted(rules, key=lambda rule: (rule.family(), rule.name))}
 
 
 def expand(words: Iterable[str]) -> set[str]:

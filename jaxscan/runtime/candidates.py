@@ -1,10 +1,10 @@
 """Decides, from the source alone, which classes are worth importing."""
 
 from jaxscan.checks.pytree.usage import imports_jax
-from jaxscan.infer.pytrees.registration_calls import ExplicitCalls
+from jaxscan.infer.pytrees.registration_calls import RegistrationCalls
 from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.types import annotation_hint
-from jaxscan.runtime.outcome import Standing
+from jaxscan.runtime.outcome import Certainty
 from jaxscan.semantic.hierarchy import descendants
 from jaxscan.semantic.scopes import Class, External
 
@@ -15,7 +15,7 @@ _NEVER_REGISTER = {
 }
 
 
-def standing(cls: Class) -> Standing | None:
+def certainty(cls: Class) -> Certainty | None:
     """None if JAX has nothing to add about the class."""
     registry = cls.project.analysis(Registry)
     if registration := registry.registration(cls):
@@ -24,8 +24,8 @@ def standing(cls: Class) -> Standing | None:
     is_base = any(map(registry.registration, descendants(cls)))
     if registry.status(cls) == "leaf":
         return "unknown" if _looks_registered(cls, registry) and not is_base else None
-    explicit = cls.project.analysis(ExplicitCalls)
-    is_in_reach = any(explicit.may_register(at) for at in cls.mro if isinstance(at, Class))
+    explicit = cls.project.analysis(RegistrationCalls)
+    is_in_reach = any(explicit.may_register(base) for base in cls.mro if isinstance(base, Class))
     if is_base or is_in_reach or explicit.sites(cls):
         return "excused"
     paths = [base.name.split(".") for base in cls.mro if isinstance(base, External)]

@@ -1,6 +1,5 @@
 """Turns the probe's faults into findings, so that one cause appears once."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from jaxscan.runtime.outcome import Fault, Outcome
 from jaxscan.runtime.targets import Place, Selection
 
 _ABOUT_ONE_ATTRIBUTE = ("array-in-aux", "non-array-leaf", "state-lost")
+_ABOUT_AUX_DATA = ("stale-aux", "unstable-aux")
 
 
 class _Case(NamedTuple):
@@ -48,11 +48,13 @@ def merge(
         # A static finding on a base, or on one of several siblings, speaks for them all.
         for place in _suspects(case, selection):
             positions = about[place.location.path, place.symbol]
-            same = [at for at in positions if _confirms(case, static[at])]
-            for at in same:
-                if not findings[at].confirmed:
+            same = [position for position in positions if _confirms(case, static[position])]
+            for position in same:
+                if not findings[position].confirmed:
                     reproducer = case.fault.reproducer
-                    findings[at] = findings[at]._replace(confirmed=True, reproducer=reproducer)
+                    findings[position] = findings[position]._replace(
+                        confirmed=True, reproducer=reproducer
+                    )
             if same:
                 told |= case.keys
                 break
@@ -106,14 +108,13 @@ def _confirms(case: _Case, static: Finding) -> bool:
     if static.rule not in case.rule.confirms:
         return False
     # Only aux data can spoil a second unflatten. A change in the first may have another cause.
-    is_first = case.fault.rule == "round-trip-changes" and "second" not in case.fault.message
-    if static.rule in _ABOUT_ONE_ATTRIBUTE or (is_first and static.rule.endswith("-aux")):
-        return bool(_words(case.fault.topic) & _words(static.message))
+    fault = case.fault
+    is_first = fault.rule == "round-trip-changes" and not fault.needs_second_unflatten
+    if static.rule in _ABOUT_ONE_ATTRIBUTE or (is_first and static.rule in _ABOUT_AUX_DATA):
+        # A property and the private attribute behind it are one thing.
+        names = {name.strip("_") for name in static.attributes}
+        return any(name.strip("_") in names for name in fault.attributes)
     return True
-
-
-def _words(text: str) -> set[str]:
-    return {word.strip("_") for word in re.findall(r"[A-Za-z_]\w*", text)}
 
 
 def _finding(case: _Case) -> Finding:

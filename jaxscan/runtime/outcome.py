@@ -1,12 +1,13 @@
 """What the probe is asked about, and what it answers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from jaxscan.findings import Location, RuntimeStatus, Severity
 
-Standing = Literal["registered", "unknown", "excused"]
+Certainty = Literal["registered", "unknown", "excused"]
 """What the source says. An excused class may be a base, or be registered later: a leaf is fine."""
 
 
@@ -29,7 +30,7 @@ class Target:
     path: Path
     root: Path
     """The folder that must be on `sys.path`."""
-    standing: Standing
+    certainty: Certainty
     registrar: Registrar | None = None
     is_traced: bool = False
     """The source shows that it reaches a transformation, which may reject it."""
@@ -53,6 +54,8 @@ class Fault:
     is_held: bool
     """The culprit is a class that the examined one holds, as opposed to one of its bases."""
     remedy: str = ""
+    attributes: Sequence[str] = ()
+    needs_second_unflatten: bool = False
 
 
 @dataclass(frozen=True)

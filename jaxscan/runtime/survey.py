@@ -83,7 +83,7 @@ def _judge(session: Session, target: Target, factories: Mapping[str, str]) -> Re
             module=target.module,
             qualname=target.qualname,
             factories=dict(factories),
-            standing=target.standing,
+            certainty=target.certainty,
             is_traced=target.is_traced,
             registrar=target.registrar and target.registrar.module,
             deferred_call=target.registrar and target.registrar.deferred_call,

@@ -10,7 +10,7 @@ from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.tracing import Tracing
 from jaxscan.rules.pytree.non_array_leaf import NonArrayLeaf
 from jaxscan.rules.pytree.unregistered_pytree import UnregisteredPytree
-from jaxscan.runtime.candidates import standing
+from jaxscan.runtime.candidates import certainty
 from jaxscan.runtime.outcome import Registrar, Target
 from jaxscan.runtime.registrars import deferred_call, registering_site
 from jaxscan.semantic.scopes import Class, Function, Module, Project, Scope
@@ -59,7 +59,7 @@ def select(project: Project, modules: Sequence[Module], settings: Settings) -> S
 
 
 def _target(cls: Class, is_traced: bool) -> Target | None:
-    known = standing(cls) or ("unknown" if is_traced else None)
+    known = certainty(cls) or ("unknown" if is_traced else None)
     if known is None or (_is_local(cls) and known != "registered"):
         return None
     root, name = _importable(cls.module)

@@ -86,7 +86,7 @@ class Hierarchy:
 
     def _find(self, cls: Class, name: str, after: Class | None) -> Member | None:
         if after is None and (bindings := reaching(cls.bindings.get(name, []), END)):
-            at_run_time = [at for at in bindings if not at.context.type_checking]
+            at_run_time = [binding for binding in bindings if not binding.context.type_checking]
             return Member(cls, name, tuple(at_run_time or bindings))
         if not self._names(cls) >> self._bits.get(name, len(self._bits)) & 1:
             return None

@@ -23,7 +23,7 @@ class ImportPaths:
         self._packages: set[str] = set()
         self._folders: set[str] = set()
         # A package hides a module of its name, and both hide a stub.
-        for path in sorted(paths, key=lambda at: (at.endswith(".py"), at.endswith(_INITS))):
+        for path in sorted(paths, key=lambda path: (path.endswith(".py"), path.endswith(_INITS))):
             stem, suffix = os.path.splitext(path)
             if os.path.basename(path) in _INITS:
                 stem = os.path.dirname(path)
@@ -45,7 +45,7 @@ class ImportPaths:
         source = os.path.join(self._root, "src")
         if source in chain and source not in self._packages:
             return source
-        packages = [at for at in chain if at in self._packages]
+        packages = [folder for folder in chain if folder in self._packages]
         if not packages:
             return folder
         top = os.path.dirname(packages[-1]) if self._is_namesake(packages[-1]) else packages[-1]
@@ -61,10 +61,10 @@ class ImportPaths:
         main = [self._root, os.path.join(self._root, "src")]
         if name in sys.stdlib_module_names:
             # Deeper files of such a name are nearly always parts of a namespace package.
-            stems = [os.path.join(at, name) for at in main if at not in self._packages]
+            stems = [os.path.join(folder, name) for folder in main if folder not in self._packages]
             return next((stem for stem in stems if stem in self._files), None)
         search = [self.import_root(folder), *self._inside(folder), *main]
-        stems = [os.path.join(at, name) for at in search if at not in self._packages]
+        stems = [os.path.join(folder, name) for folder in search if folder not in self._packages]
         if name in _LIBRARIES:
             own = (stem for stem in stems if stem in self._files and not self._is_namesake(stem))
             return next(own, None)

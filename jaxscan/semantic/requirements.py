@@ -61,7 +61,9 @@ class ModuleRequirements:
         """What it may run under: its own declarations first, then those of code that imports it."""
         own = self._installed_by(module)
         # Whoever installs a package gets what it requires. A script imports it without that.
-        is_package = any(at.role is Role.PUBLISHED for level in own for at in level.requirements)
+        is_package = any(
+            listed.role is Role.PUBLISHED for level in own for listed in level.requirements
+        )
         others = (
             self._installed_by(importer)
             for importer in self._importers.get(module, ())

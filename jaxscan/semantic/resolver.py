@@ -196,7 +196,9 @@ class Resolver:
         elif isinstance(target, Class) and (member := target.find(name)):
             found = Reference(member.function) if member.function else member.resolve()
         found = found or UNKNOWN
-        return Reference(found.target, names + tuple(at for at in found.names if at not in names))
+        return Reference(
+            found.target, names + tuple(name for name in found.names if name not in names)
+        )
 
     def _member(self, module: Module, name: str) -> Reference | None:
         key = module, name
@@ -229,7 +231,11 @@ class Resolver:
     def _find_star_sources(self, module: Module) -> list[Reference]:
         """What the module imports `*` from. The last import wins, so it comes first."""
         statements = (binding.node for binding in reversed(module.bindings_for("*").get("*", [])))
-        sources = (self.source_of(module, at) for at in statements if isinstance(at, n.ImportFrom))
+        sources = (
+            self.source_of(module, statement)
+            for statement in statements
+            if isinstance(statement, n.ImportFrom)
+        )
         return [source for source in sources if isinstance(source.target, Module | External)]
 
     def _starred(self, module: Module, name: str) -> Reference | None:

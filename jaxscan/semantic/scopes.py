@@ -406,7 +406,10 @@ class Defined(Scope):
     @cached_property
     def decorator_names(self) -> list[n.Expr]:
         """`name` for both `@name` and `@name(...)`."""
-        return [at.func if isinstance(at, n.Call) else at for at in self.decorators]
+        return [
+            decorator.func if isinstance(decorator, n.Call) else decorator
+            for decorator in self.decorators
+        ]
 
     def has_decorator(self, names: frozenset[str]) -> bool:
         """Whether one of these dotted names decorates it, bare or called."""
@@ -505,9 +508,9 @@ class Class(Defined):
     def annotated(self) -> dict[str, n.AnnAssign]:
         """The names that its own body annotates, in order."""
         return {
-            at.target.id: at
-            for at in statements(self.body)
-            if isinstance(at, n.AnnAssign) and isinstance(at.target, n.Name)
+            statement.target.id: statement
+            for statement in statements(self.body)
+            if isinstance(statement, n.AnnAssign) and isinstance(statement.target, n.Name)
         }
 
     @property

@@ -33,7 +33,7 @@ class Surroundings:
 
     def loop_around(self, node: n.Node) -> Loop | None:
         """The innermost loop that evaluates the node on each pass."""
-        loops = (at for at, _ in self.ancestors(node) if isinstance(at, Loop))
+        loops = (node for node, _ in self.ancestors(node) if isinstance(node, Loop))
         return next((loop for loop in loops if _is_repeated_by(loop, node)), None)
 
     def call_of(self, node: n.Node) -> n.Call | None:
@@ -42,13 +42,18 @@ class Surroundings:
 
     def receivers(self, node: n.Node) -> set[str]:
         """The variables that are assigned something made from the node."""
-        assignments = (at for at, _ in self.ancestors(node) if isinstance(at, n.Assign))
-        return {name.id for at in assignments for part in at.targets for name in target_names(part)}
+        assignments = (node for node, _ in self.ancestors(node) if isinstance(node, n.Assign))
+        return {
+            name.id
+            for statement in assignments
+            for part in statement.targets
+            for name in target_names(part)
+        }
 
     def _variable(self, name: str) -> list[n.Expr]:
         """Its mentions, in source order."""
-        names = (at for at in self.mentions.get(name, ()) if isinstance(at, n.Name))
-        return sorted(names, key=lambda at: at.start)
+        names = (node for node in self.mentions.get(name, ()) if isinstance(node, n.Name))
+        return sorted(names, key=lambda mention: mention.start)
 
 
 class _Store:
@@ -62,7 +67,7 @@ def surroundings(scope: Scope) -> Surroundings:
 
 def loop_variables(loop: n.Node | None) -> set[str]:
     clauses = loop.clauses if isinstance(loop, n.Comprehension) else [loop]
-    targets = (at.target for at in clauses if isinstance(at, n.For | n.ForClause))
+    targets = (clause.target for clause in clauses if isinstance(clause, n.For | n.ForClause))
     return {name.id for target in targets for name in target_names(target)}
 
 

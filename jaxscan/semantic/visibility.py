@@ -21,12 +21,21 @@ def surely_binds(body: Sequence[n.Stmt], binders: set[n.Node], offset: int) -> b
     for statement in body:
         if statement.start > offset:
             break
-        suites = [at for at in blocks(statement) if at is not type_checking_branch(statement)]
+        suites = [
+            suite for suite in blocks(statement) if suite is not type_checking_branch(statement)
+        ]
         if statement.end > offset:
-            own = [at for at in blocks(statement) if at and at[0].start <= offset < at[-1].end]
+            own = [
+                suite
+                for suite in blocks(statement)
+                if suite and suite[0].start <= offset < suite[-1].end
+            ]
             return any(surely_binds(suite, binders, offset) for suite in own)
         if isinstance(statement, n.Try):
-            suites = [statement.body + statement.orelse, *(at.body for at in statement.handlers)]
+            suites = [
+                statement.body + statement.orelse,
+                *(handler.body for handler in statement.handlers),
+            ]
         elif not isinstance(statement, n.If | n.With):
             suites = []
         if statement in binders or isinstance(statement, n.Raise):
@@ -75,7 +84,9 @@ class StarImports:
                     outside.setdefault(module, set()).add(source.external or star.node.module)
         self._from_outside: dict[Module, set[str]] = {}
         for library in {name for names in outside.values() for name in names}:
-            for module in self._downstream([at for at in outside if library in outside[at]]):
+            for module in self._downstream(
+                [importer for importer in outside if library in outside[importer]]
+            ):
                 self._from_outside.setdefault(module, set()).add(library)
         self._exposed = memo(self._find_exposed)
 
@@ -93,7 +104,7 @@ class StarImports:
 
     def may_bring_another(self, module: Module, name: str, wanted: frozenset[str]) -> bool:
         """Whether the module has, without binding it, a `name` that is not one of `wanted`."""
-        libraries = {at for at in self.from_outside(module) if f"{at}.{name}" not in wanted}
+        libraries = {word for word in self.from_outside(module) if f"{word}.{name}" not in wanted}
         if libraries and name != "jax" and spells(module, frozenset({name})):
             return True
         member = self._resolver.attribute(Reference(module), name)

@@ -3,6 +3,8 @@ import pytest
 from jaxscan.checks.api import table
 from tests.api.support import target_for
 
+pytestmark = pytest.mark.quick
+
 NEWEST = str(table.load().releases[-1])
 TREE_MAP = "import jax\n\njax.tree_map(abs, [])\n"
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.quick
+
 HELPED_FIELD = """
     import equinox as eqx
     import jax

@@ -26,24 +26,30 @@ SELECTION = Selection(ROOT, [], {(ROOT, f"m.{at.symbol}"): at for at in PLACES})
 
 def failed(symbol, rule, culprit=None, *, is_held=False, bases=(), unflatten=None):
     target = Target("m", symbol, ROOT / "m.py", ROOT, "registered", unflatten=unflatten)
-    fault = Fault(rule, "error", "fails", "._ridge", "code", culprit, is_held)
+    fault = Fault(
+        rule, "error", "fails", "._ridge", "code", culprit, is_held, attributes=["_ridge"]
+    )
     return Outcome(target, "failed", "", "", (fault,), bases, 0.0)
 
 
-def static(rule, symbol, message):
-    return Finding(rule, "pytree", "error", PLACES[0].location, symbol, message, "")
+def static(rule, symbol, *attributes):
+    """The message names every attribute, so that only the data can tell the findings apart."""
+    message = "`ridge`, `other`, a second time"
+    return Finding(
+        rule, "pytree", "error", PLACES[0].location, symbol, message, "", attributes=attributes
+    )
 
 
 @pytest.mark.parametrize(
     ("finding", "is_same"),
     [
-        (static("state-lost", "A", "`ridge` is lost"), True),
-        (static("flatten-mismatch", "A.tree_unflatten", "swapped"), True),
-        (static("state-lost", "A", "`other` is lost"), False),
-        (static("state-lost", "B", "`ridge` is lost"), False),
-        (static("unstable-aux", "A", "`other` is a new object"), False),
-        (static("stale-aux", "A", "pops `ridge`"), True),
-        (static("array-in-aux", "A", "`ridge` is an array"), False),
+        (static("state-lost", "A", "ridge"), True),
+        (static("flatten-mismatch", "A.tree_unflatten"), True),
+        (static("state-lost", "A", "other"), False),
+        (static("state-lost", "B", "ridge"), False),
+        (static("unstable-aux", "A", "other"), False),
+        (static("stale-aux", "A", "ridge"), True),
+        (static("array-in-aux", "A", "ridge"), False),
     ],
 )
 def test_only_the_same_fault_is_confirmed(finding, is_same):
@@ -69,7 +75,7 @@ def test_a_shared_cause_is_reported_where_it_can_be_fixed(culprit, is_held, blam
 
 def test_a_static_finding_on_a_base_speaks_for_its_subclasses():
     outcomes = [failed(name, "round-trip-changes", bases=("m.Base",)) for name in "AB"]
-    (merged,) = merge([static("state-lost", "Base", "`ridge`")], outcomes, SELECTION, RULES)
+    (merged,) = merge([static("state-lost", "Base", "ridge")], outcomes, SELECTION, RULES)
     assert (merged.symbol, merged.confirmed) == ("Base", True)
 
 
@@ -79,7 +85,7 @@ def test_a_static_finding_speaks_for_classes_with_the_same_unflatten(second, sym
         failed(name, "round-trip-changes", unflatten=PLACES[at].location)
         for name, at in (("A", 0), ("B", second))
     ]
-    merged = merge([static("state-lost", "A", "`ridge`")], outcomes, SELECTION, RULES)
+    merged = merge([static("state-lost", "A", "ridge")], outcomes, SELECTION, RULES)
     assert [at.symbol for at in merged] == symbols
 
 

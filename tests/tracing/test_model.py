@@ -9,6 +9,8 @@ from jaxscan.rules.catalog import all_rules
 from jaxscan.settings import Settings
 from tests.harness import FIXTURES
 
+pytestmark = pytest.mark.quick
+
 ACROSS_MODULES = FIXTURES / "tracing" / "across_modules"
 
 

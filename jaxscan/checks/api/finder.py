@@ -71,7 +71,7 @@ class Finder:
     def _imported(self, scope: Scope, statement: n.Import | n.ImportFrom) -> list[Use]:
         if isinstance(statement, n.Import):
             named = [(alias, alias.name) for alias in statement.names if is_jax(alias.name)]
-            return [use for at, name in named if (use := self._module_use(scope, at, name))]
+            return [use for link, name in named if (use := self._module_use(scope, link, name))]
         module = statement.module
         if statement.level or not is_jax(module):
             return []
@@ -91,18 +91,23 @@ class Finder:
     def _spelt(self, scope: Scope, chain: n.Expr, imports: list[Use]) -> Use | None:
         if not jax_name(scope.resolve(chain)):
             return None
-        named = [(at, name) for at in links(chain) if (name := jax_name(scope.resolve(at)))]
-        stale = [(at, name, part) for at, name in named if (part := self._target().stale(name))]
+        named = [(link, name) for link in links(chain) if (name := jax_name(scope.resolve(link)))]
+        stale = [(link, name, part) for link, name in named if (part := self._target().stale(name))]
         if not stale or has_several_meanings(scope, chain):
             return None
         # Report `jax.xla.DeviceArray` rather than `jax.xla`: the member decides the remedy.
         candidates = [self._use(scope, *found) for found in stale]
-        use = next((at for at in candidates if not self._is_module(at)), candidates[-1])
+        use = next(
+            (candidate for candidate in candidates if not self._is_module(candidate)),
+            candidates[-1],
+        )
         head = links(chain)[0]
         assert isinstance(head, n.Name)
         bound = scope.project.resolver.lookup(scope, head.id, head.start)
         aliases = {binding.alias for binding in bound[1]} if bound else set()
-        use.source = next((at for at in imports if _supplies(at, use, head, aliases)), None)
+        use.source = next(
+            (source for source in imports if _supplies(source, use, head, aliases)), None
+        )
         if use.source:
             use.source.dependents.append(use)
         # A name that comes through an assignment or another module is reported there.
@@ -117,8 +122,10 @@ class Finder:
         """Whether a star import of a module that is still there once brought this name."""
         module = name.rpartition(".")[0]
         return not self._target().stale(module, module.count(".") + 1) and any(
-            isinstance(at, n.ImportFrom) and at.module == module and at.names[0].name == "*"
-            for _, at in self._sites.imports
+            isinstance(source, n.ImportFrom)
+            and source.module == module
+            and source.names[0].name == "*"
+            for _, source in self._sites.imports
         )
 
     def _keywords(self, scope: Scope, call: n.Call) -> Iterator[Use]:
@@ -143,7 +150,8 @@ def _moves_whole(module: Use, members: list[Use]) -> bool:
         module.replacement is not None
         and module.replacement.kind is Kind.SAME
         and all(
-            at.new_name == at.name.replace(module.name, module.replacement.name) for at in members
+            member.new_name == member.name.replace(module.name, module.replacement.name)
+            for member in members
         )
     )
 

@@ -22,7 +22,7 @@ def is_guarded(scope: Scope, node: n.Node, parents: Parents) -> bool:
     """A function or class that is defined under a guard is guarded too."""
     while parent := parents.get(node):
         suites = blocks(parent) if isinstance(parent, n.Stmt) else ()
-        suite = next((at for at in suites if node in at), ())
+        suite = next((suite for suite in suites if node in suite), ())
         if _guards(scope, parent, node) or _may_have_left(scope, suite, node):
             return True
         node = parent
@@ -30,7 +30,9 @@ def is_guarded(scope: Scope, node: n.Node, parents: Parents) -> bool:
         return True
     if not isinstance(scope, Defined):
         return False
-    skips = [at for at in scope.decorators if "skip" in called_word(at).lower()]
+    skips = [
+        decorator for decorator in scope.decorators if "skip" in called_word(decorator).lower()
+    ]
     return _has_version_check(scope.parent, skips) or is_guarded(
         scope.parent, scope.header, parents
     )
@@ -92,8 +94,12 @@ def _may_have_left(scope: Scope, suite: tuple[n.Stmt, ...], statement: n.Node) -
     """Whether an earlier check of JAX ends the suite for some releases."""
     earlier = suite[: suite.index(statement)] if statement in suite else ()
     return any(
-        isinstance(at, n.If) and _leaves_on_version_check(scope, at) for at in earlier
-    ) or any(isinstance(at, n.Try) and _returns_or_falls_back(scope, at) for at in earlier)
+        isinstance(statement, n.If) and _leaves_on_version_check(scope, statement)
+        for statement in earlier
+    ) or any(
+        isinstance(statement, n.Try) and _returns_or_falls_back(scope, statement)
+        for statement in earlier
+    )
 
 
 def _leaves_on_version_check(scope: Scope, branch: n.If) -> bool:

@@ -57,7 +57,7 @@ class Sites:
     def _enter(self, scope: Scope, header: n.Definition | n.Lambda) -> None:
         inner = scope.child(header)
         outside = header.params if isinstance(header, n.Lambda) else children(header)
-        self.parents.update((at, header) for at in outside if not isinstance(at, n.Stmt))
+        self.parents.update((node, header) for node in outside if not isinstance(node, n.Stmt))
         if isinstance(inner, Function) and isinstance(header, n.DeferredDef):
             if not self._matters(scope, header.start, header.end):
                 return

@@ -30,7 +30,9 @@ class Target(NamedTuple):
 
     def lacking(self, name: str, releases: list[Version]) -> list[Version]:
         """Those of `releases` without a replacement. The standard library's are always there."""
-        return [at for at in releases if is_jax(name) and not self.table.works(name, at)]
+        return [
+            release for release in releases if is_jax(name) and not self.table.works(name, release)
+        ]
 
 
 def _about_jax(level: Declarations) -> Declared:

@@ -66,5 +66,6 @@ class Use:
     def moves_with_dependents(self) -> bool:
         """Whether pointing this import at its replacement repairs all that depend on it."""
         return self.new_name is not None and all(
-            at.new_name == self.new_name + at.name.removeprefix(self.name) for at in self.dependents
+            dependent.new_name == self.new_name + dependent.name.removeprefix(self.name)
+            for dependent in self.dependents
         )

@@ -69,7 +69,9 @@ def _holds_check(scope: Scope, expr: n.Name | n.Attribute, steps: int) -> bool:
             return any(_asks(helper, statement, steps) for statement in statements(helper.body))
         case Variable(scope=home, binding=binding):
             return _records_check(home, binding, steps)
-    return any(_records_check(home, at, steps) for home, at in _rival_bindings(scope, expr))
+    return any(
+        _records_check(home, binding, steps) for home, binding in _rival_bindings(scope, expr)
+    )
 
 
 def _asks(helper: Function, statement: n.Stmt, steps: int) -> bool:
@@ -87,7 +89,9 @@ def _rival_bindings(scope: Scope, expr: n.Name | n.Attribute) -> list[tuple[Scop
     for owner, _, name in (name.rpartition(".") for name in scope.resolve(expr).names):
         home = resolver.module(scope.module, owner).target if owner else None
         if isinstance(home, Module):
-            bindings += [(home, at) for at in reaching(home.bindings_for(name).get(name, []), END)]
+            bindings += [
+                (home, binding) for binding in reaching(home.bindings_for(name).get(name, []), END)
+            ]
     return bindings if len(bindings) > 1 else []
 
 
@@ -98,9 +102,11 @@ def _records_check(home: Scope, binding: Binding, steps: int) -> bool:
     if not isinstance(value, n.Constant):
         return False
     return any(
-        is_version_check(home, at.test, steps) if isinstance(at, n.If) else tries_a_name(at)
-        for at in statements(home.body)
-        if at.start < binding.node.start < at.end
+        is_version_check(home, statement.test, steps)
+        if isinstance(statement, n.If)
+        else tries_a_name(statement)
+        for statement in statements(home.body)
+        if statement.start < binding.node.start < statement.end
     )
 
 

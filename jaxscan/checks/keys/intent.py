@@ -62,21 +62,23 @@ def _runs_over_settings(loop: n.Node | None) -> bool:
 
 
 def _is_seeded_in_loop(scope: Scope, reuse: Reuse) -> bool:
-    calls = (at for at in walk(filter(None, [reuse.loop])) if isinstance(at, n.Call))
+    calls = (node for node in walk(filter(None, [reuse.loop])) if isinstance(node, n.Call))
     return is_seeded(reuse.place) and any(
-        public_name(scope, at.func) in jax.SEEDERS for at in calls
+        public_name(scope, call.func) in jax.SEEDERS for call in calls
     )
 
 
 def _is_step(scope: Scope, call: n.Call) -> bool:
     """Whether its result is among its arguments on the next pass."""
-    arguments = {at.id for at in walk([call]) if isinstance(at, n.Name)}
+    arguments = {node.id for node in walk([call]) if isinstance(node, n.Name)}
     return not arguments.isdisjoint(surroundings(scope).receivers(call))
 
 
 def _treats_two_alike(scope: Scope, first: n.Call, second: n.Call) -> bool:
     """One random transformation of two things, as of an image and its mask."""
-    parts = [(at.func, *at.args, *(word.value for word in at.keywords)) for at in (first, second)]
+    parts = [
+        (call.func, *call.args, *(word.value for word in call.keywords)) for call in (first, second)
+    ]
     if len(parts[0]) != len(parts[1]) or naming.INITIALIZER.search(dotted(first.func) or ""):
         return False
     match [two for one, two in zip(*parts, strict=True) if structure(one) != structure(two)]:
@@ -88,18 +90,18 @@ def _treats_two_alike(scope: Scope, first: n.Call, second: n.Call) -> bool:
 def _are_antithetic(scope: Scope, first: n.Call, second: n.Call) -> bool:
     """The same draw, once added and once subtracted."""
     return structure(first) == structure(second) and any(
-        isinstance(at, n.BinOp | n.UnaryOp)
-        and at.op == "-"
-        and at.start > first.end
-        and child is not getattr(at, "left", None)
-        for at, child in surroundings(scope).ancestors(second)
+        isinstance(node, n.BinOp | n.UnaryOp)
+        and node.op == "-"
+        and node.start > first.end
+        and child is not getattr(node, "left", None)
+        for node, child in surroundings(scope).ancestors(second)
     )
 
 
 def _take_different_parts(scope: Scope, first: n.Call, second: n.Call) -> bool:
     """As `split(key)[0]` and `split(key)[1]` do."""
     parents = map(surroundings(scope).parent, (first, second))
-    picks = {structure(at.index) for at in parents if isinstance(at, n.Subscript)}
+    picks = {structure(parent.index) for parent in parents if isinstance(parent, n.Subscript)}
     return len(picks) == 2 and last_word(first.func) == last_word(second.func) == "split"
 
 
@@ -110,7 +112,7 @@ def picks_by_variable(scope: Scope, call: n.Call) -> bool:
     around = surroundings(scope)
     match around.parent(call):
         case n.Assign(targets=[n.Name(id=name)]):
-            uses = [at for at in around.variable(name) if at.start > call.end]
+            uses = [mention for mention in around.variable(name) if mention.start > call.end]
         case _:
             uses = [call]
     return bool(uses) and all(
@@ -128,25 +130,30 @@ def passes_to_successor(method: Function, call: n.Call) -> bool:
     around = surroundings(method)
     makers = {method.owner.name, *_COPYING}
     return any(
-        isinstance(at, n.Call)
-        and last_word(at.func.func if isinstance(at.func, n.Call) else at.func) in makers
+        isinstance(node, n.Call)
+        and last_word(node.func.func if isinstance(node.func, n.Call) else node.func) in makers
         for name in around.receivers(call)
         for use in around.variable(name)
-        for at, _ in around.ancestors(use)
+        for node, _ in around.ancestors(use)
     )
 
 
 def _meet(scope: Scope, first: n.Call, second: n.Call, is_direct: bool) -> bool:
     """Whether one operation wants the two draws equal, or keeps only one of them."""
     one, other = (_roles(scope, call, is_direct) for call in (first, second))
-    return any(len(one[at] | other[at]) > 1 for at in one.keys() & other.keys())
+    return any(
+        len(one[operation] | other[operation]) > 1 for operation in one.keys() & other.keys()
+    )
 
 
 def _roles(scope: Scope, call: n.Call, is_direct: bool) -> dict[n.Node, set[n.Node]]:
     """Those operations that its result enters, and the operands by which it does."""
     around = surroundings(scope)
     found: dict[n.Node, set[n.Node]] = {}
-    for use in (call, *(at for name in around.receivers(call) for at in around.variable(name))):
+    for use in (
+        call,
+        *(mention for name in around.receivers(call) for mention in around.variable(name)),
+    ):
         for node, child in around.ancestors(use):
             if child in _operands(node, is_direct):
                 found.setdefault(node, set()).add(child)

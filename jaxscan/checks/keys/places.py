@@ -120,12 +120,12 @@ class Path:
     def guard(self, test: n.Node, arm: int) -> Guard:
         if isinstance(test, n.Try):
             return Guard(test, arm, frozenset())
-        parts = [at for at in walk([test]) if isinstance(at, n.Name | n.Attribute)]
-        inner = {at.value for at in parts if isinstance(at, n.Attribute)}
-        inner |= {at.func for at in walk([test]) if isinstance(at, n.Call)}
-        receivers = {at.value for at in inner if isinstance(at, n.Attribute)}
-        subjects = (self.place(at) for at in parts if at not in inner - receivers)
-        return Guard(test, arm, frozenset(at or new_place() for at in subjects))
+        parts = [node for node in walk([test]) if isinstance(node, n.Name | n.Attribute)]
+        inner = {part.value for part in parts if isinstance(part, n.Attribute)}
+        inner |= {node.func for node in walk([test]) if isinstance(node, n.Call)}
+        receivers = {part.value for part in inner if isinstance(part, n.Attribute)}
+        subjects = (self.place(part) for part in parts if part not in inner - receivers)
+        return Guard(test, arm, frozenset(place or new_place() for place in subjects))
 
     def place(self, expr: n.Expr) -> Place | None:
         """None if each evaluation may give another value."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from jaxscan.checks.pytree.pytrees import Pytree, Pytrees
-from jaxscan.checks.pytree.round_trips import Trip
+from jaxscan.checks.pytree.round_trips import RoundTrip
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.findings import PytreeRow
 from jaxscan.infer.pytrees.registry import Registry
@@ -32,16 +32,22 @@ def _attributes(pytree: Pytree) -> tuple[_Names, _Names, _Names]:
         children, aux, dropped = pytree.layout
     elif trip and trip.flat and trip.original:
         children = _held(trip, trip.flat.children)
-        aux = tuple(at for at in _held(trip, [trip.flat.aux]) if at not in children)
-        dropped = tuple(at for at in trip.original.state if at not in (*children, *aux))
+        aux = tuple(
+            attribute for attribute in _held(trip, [trip.flat.aux]) if attribute not in children
+        )
+        dropped = tuple(name for name in trip.original.state if name not in (*children, *aux))
     else:
         return None, None, None
-    later = (at.attribute for at in pytree.later_stores)
-    lost = (at for at in later if at not in (*children, *aux) and pytree.carries(at) is False)
+    later = (store.attribute for store in pytree.later_stores)
+    lost = (
+        store
+        for store in later
+        if store not in (*children, *aux) and pytree.carries(store) is False
+    )
     return children, aux, tuple(dict.fromkeys([*dropped, *lost]))
 
 
-def _held(trip: Trip, values: Iterable[v.Value]) -> tuple[str, ...]:
+def _held(trip: RoundTrip, values: Iterable[v.Value]) -> tuple[str, ...]:
     """The attributes that these flattened values come from, in order."""
     found: list[str | None] = []
     state = trip.original.state if trip.original else {}

@@ -21,19 +21,22 @@ def concrete_use(cls: Class, attribute: str, *, is_sequence: bool) -> Code | Non
             spelling = f"{method.receiver.name}.{attribute}"
             for node in nodes:
                 for whole, part in _needs(method, node, is_sequence):
-                    if any(dotted(at) == spelling for at in _operands(part)):
+                    if any(dotted(operand) == spelling for operand in _operands(part)):
                         return Code(method, whole)
     return None
 
 
 def _computes(method: Function, nodes: list[n.Node]) -> bool:
     """Whether it calls JAX or does arithmetic on attributes, unlike one that only reports."""
-    calls = [at.func for at in nodes if isinstance(at, n.Call)]
+    calls = [node.func for node in nodes if isinstance(node, n.Call)]
     operands = (
-        at for node in nodes if isinstance(node, n.BinOp | n.Subscript) for at in children(node)
+        operand
+        for node in nodes
+        if isinstance(node, n.BinOp | n.Subscript)
+        for operand in children(node)
     )
-    return any(isinstance(at, n.Attribute) for at in operands) or any(
-        method.resolve(at).under("jax") or last_word(at) == "reshape" for at in calls
+    return any(isinstance(operand, n.Attribute) for operand in operands) or any(
+        method.resolve(call).under("jax") or last_word(call) == "reshape" for call in calls
     )
 
 
@@ -48,16 +51,20 @@ def _needs(method: Function, node: n.Node, is_sequence: bool) -> Iterator[tuple[
         case n.If(test=test) | n.IfExp(test=test) | n.While(test=test) if not is_sequence:
             yield test, test
         case n.Subscript(index=n.Slice(lower=lower, upper=upper)):
-            yield from ((node, at) for at in (lower, upper) if at)
+            yield from ((node, bound) for bound in (lower, upper) if bound)
         case n.Call():
             name = method.resolve(node.func).under("jax.numpy")
             if name in _SIZED:
-                yield from ((node, at) for at in node.args[_SIZED[name] :][:1])
+                yield from ((node, arg) for arg in node.args[_SIZED[name] :][:1])
             elif last_word(node.func) == "one_hot":
-                yield from ((node, at) for at in node.args[1:2])
+                yield from ((node, arg) for arg in node.args[1:2])
             elif last_word(node.func) in ("reshape", "range"):
-                yield from ((node, at) for at in node.args)
-            yield from ((node, at.value) for at in node.keywords if at.name in ("axis", "shape"))
+                yield from ((node, arg) for arg in node.args)
+            yield from (
+                (node, keyword.value)
+                for keyword in node.keywords
+                if keyword.name in ("axis", "shape")
+            )
 
 
 def _operands(expr: n.Expr) -> Iterator[n.Expr]:

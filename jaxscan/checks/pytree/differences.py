@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator
 from typing import Literal, NamedTuple
 
-from jaxscan.checks.pytree.simulation import Flat, Journey
+from jaxscan.checks.pytree.simulation import Flat, Simulation
 from jaxscan.checks.pytree.symbolic import attributes
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.checks.pytree.symbolic.run import Run
@@ -34,12 +34,12 @@ class Difference(NamedTuple):
 
 
 def differences(
-    journey: Journey, original: v.Instance, flat: Flat, rebuilt: v.Instance
+    simulation: Simulation, original: v.Instance, flat: Flat, rebuilt: v.Instance
 ) -> Iterator[Difference]:
     has_unnamed = len(rebuilt.state) < len(rebuilt.attributes.entries)
-    if rebuilt.escapes > original.escapes or has_unnamed or journey.run.is_doubtful:
+    if rebuilt.escapes > original.escapes or has_unnamed or simulation.run.is_doubtful:
         return
-    comparison = _Comparison(journey.run, flat, original)
+    comparison = _Comparison(simulation.run, flat, original)
     for name, before in original.state.items():
         after = rebuilt.state.get(name)
         if after is None:
@@ -47,7 +47,9 @@ def differences(
             if rebuilt.escapes or rebuilt.cls.find("__getattr__") or (member and member.function):
                 continue
             after = (
-                attributes.class_variable(journey.frame, journey.entry, member) if member else None
+                attributes.class_variable(simulation.frame, simulation.entry, member)
+                if member
+                else None
             )
         if after is None:
             yield Difference(name, "missing", before, None)
@@ -75,12 +77,12 @@ def is_cumulative(value: v.Value) -> bool:
 
 class _Comparison:
     def __init__(self, run: Run, flat: Flat, original: v.Instance) -> None:
-        read = [at for name, at in original.state.items() if name in original.reads]
+        read = [value for name, value in original.state.items() if name in original.reads]
         self._read = v.sources(v.Seq("tuple", read))
         self._run = run
         self._carried = set(v.reachable(flat.whole, through=(v.Seq, v.Map)))
         # These may be anywhere among items whose number was made up.
-        self._uncounted = frozenset[v.Symbol]().union(*(at.sources for at in run.assumed))
+        self._uncounted = frozenset[v.Symbol]().union(*(symbol.sources for symbol in run.assumed))
 
     def first(
         self, before: v.Value, after: v.Value, whole: v.Value, depth: int

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from jaxscan.checks.pytree.round_trips import Trip
-from jaxscan.checks.pytree.simulation import GIVING_UP, Journey, Route, name_node
+from jaxscan.checks.pytree.round_trips import RoundTrip
+from jaxscan.checks.pytree.simulation import GIVING_UP, Choices, Simulation, name_node
 from jaxscan.checks.pytree.symbolic import conditions
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.infer.pytrees.registry import Registration, Registry
@@ -13,7 +13,7 @@ from jaxscan.infer.types import annotation_hint
 from jaxscan.semantic.scopes import Class, Code, Function
 
 
-def compared(trip: Trip) -> Iterator[v.Value]:
+def compared(trip: RoundTrip) -> Iterator[v.Value]:
     """The aux data, and each value inside that comparing it compares."""
     pending = [trip.flat.aux] if trip.flat else []
     seen = set(pending)
@@ -25,9 +25,11 @@ def compared(trip: Trip) -> Iterator[v.Value]:
         if isinstance(value, v.Instance) and isinstance(found := traits(value.cls).comparer, Class):
             fields = found.project.analysis(Registry).fields(found) or ()
             is_generated = "__eq__" not in found.bindings
-            held = (value.state.get(at.name) for at in fields if at.compare and is_generated)
+            held = (
+                value.state.get(field.name) for field in fields if field.compare and is_generated
+            )
             inside = list(filter(None, held))
-        pending += [at for at in inside if at not in seen]
+        pending += [value for value in inside if value not in seen]
         seen.update(inside)
 
 
@@ -44,8 +46,8 @@ def compares_arrays(cls: Class) -> bool:
     if not isinstance(found, Class) or "__eq__" in found.bindings or traits(cls).style == "equinox":
         return False
     fields = cls.project.analysis(Registry).fields(found) or ()
-    hints = (annotation_hint(at.owner, at.annotation) for at in fields if at.compare)
-    return any(at.kind == "array" and not at.is_optional for at in hints)
+    hints = (annotation_hint(field.owner, field.annotation) for field in fields if field.compare)
+    return any(hint.kind == "array" and not hint.is_optional for hint in hints)
 
 
 def ignored_attributes(cls: Class) -> dict[str, Code]:
@@ -53,15 +55,15 @@ def ignored_attributes(cls: Class) -> dict[str, Code]:
     found = traits(cls).comparer
     if isinstance(found, Class):
         fields = cls.project.analysis(Registry).fields(found) or ()
-        skipped = (at for at in fields if at.init and not at.compare)
+        skipped = (field for field in fields if field.init and not field.compare)
         is_generated = "__eq__" not in found.bindings
-        return {at.name: Code(at.owner, at.name_node) for at in skipped if is_generated}
+        return {field.name: Code(field.owner, field.name_node) for field in skipped if is_generated}
     if found is None or not (outcome := _compare_equals(cls, found)):
         return {}
     state, read = outcome
-    seen = v.sources(v.Seq("tuple", [at for name, at in state.items() if name in read]))
+    seen = v.sources(v.Seq("tuple", [value for name, value in state.items() if name in read]))
     where = Code(found.parent, name_node(found))
-    return {name: where for name, at in state.items() if v.sources(at) - seen}
+    return {name: where for name, value in state.items() if v.sources(value) - seen}
 
 
 def compares(cls: Class, attribute: str) -> bool:
@@ -69,7 +71,7 @@ def compares(cls: Class, attribute: str) -> bool:
     found = traits(cls).comparer
     if isinstance(found, Class):
         fields = cls.project.analysis(Registry).fields(found) or ()
-        return any(at.name == attribute and at.compare for at in fields)
+        return any(field.name == attribute and field.compare for field in fields)
     outcome = found and _compare_equals(cls, found)
     return attribute in outcome[1] if outcome else False
 
@@ -80,15 +82,15 @@ def _compare_equals(cls: Class, method: Function) -> tuple[dict[str, v.Value], s
     None if that is unknown, or if none is read: such a class hides from JAX on purpose.
     """
     with suppress(*GIVING_UP):
-        journey = Journey(Registration(cls, "static", ""), Route())
-        one = journey.construct()
+        simulation = Simulation(Registration(cls, "static", ""), Choices())
+        one = simulation.construct()
         one.reads.clear()
         other = v.Instance(cls, v.Map(dict(one.attributes.entries)), reads=one.reads)
-        journey.begin("flatten")
+        simulation.begin("flatten")
         escapes = one.escapes
-        answer = journey.call(v.named(method), one, other)
-        is_equal = conditions.truth(journey.frame, journey.entry, answer)
-        is_seen = not (other.escapes or one.escapes > escapes or journey.run.is_doubtful)
+        answer = simulation.call(v.named(method), one, other)
+        is_equal = conditions.truth(simulation.frame, simulation.entry, answer)
+        is_seen = not (other.escapes or one.escapes > escapes or simulation.run.is_doubtful)
         read = set(one.state) if "__dict__" in one.reads else one.reads.intersection(one.state)
         if is_equal and is_seen and read:
             return one.state, read

@@ -25,12 +25,12 @@ class Methods:
             return ()
         own = [store for method in cls.methods for store in method_stores(method)]
         inherited = (
-            at for base in cls.bases if isinstance(base, Class) for at in self.stores(base)
+            store for base in cls.bases if isinstance(base, Class) for store in self.stores(base)
         )
-        found = [*own, *(at for at in inherited if not _hides(cls, at.method))]
-        return tuple({(at.attribute, at.method.name, *at[3:]): at for at in found}.values())[
-            :_MAX_STORES
-        ]
+        found = [*own, *(store for store in inherited if not _hides(cls, store.method))]
+        return tuple(
+            {(store.attribute, store.method.name, *store[3:]): store for store in found}.values()
+        )[:_MAX_STORES]
 
     def _readers(self, cls: Class, attribute: str) -> tuple[Function, ...]:
         """Some of its methods that use the attribute, other than to build or flatten."""
@@ -43,7 +43,7 @@ class Methods:
         ]
         for base in cls.bases:
             inherited = self.readers(base, attribute) if isinstance(base, Class) else ()
-            found += [at for at in inherited if not _hides(cls, at)]
+            found += [store for store in inherited if not _hides(cls, store)]
         return tuple(found[:_MAX_READERS])
 
     def matters(self, cls: Class, attribute: str) -> bool:
@@ -59,8 +59,10 @@ class Methods:
         return bool(readers) and not any(word in _ALLOW_ABSENCE for word in words)
 
     def overrides_reader(self, cls: Class, attribute: str) -> bool:
-        bases = (at for at in cls.bases if isinstance(at, Class))
-        return any(_hides(cls, at) for base in bases for at in self.readers(base, attribute))
+        bases = (base for base in cls.bases if isinstance(base, Class))
+        return any(
+            _hides(cls, function) for base in bases for function in self.readers(base, attribute)
+        )
 
     def is_cache(self, cls: Class, attribute: str) -> bool:
         return any(store.is_memo for store in self.stores(cls) if store.attribute == attribute)
@@ -79,6 +81,6 @@ def _hides(cls: Class, method: Function) -> bool:
 
 def _reads(method: Function, attribute: str) -> bool:
     nodes = list(walk(method.body, nested=True))
-    targets = {target for at in nodes if isinstance(at, n.Assign) for target in at.targets}
-    targets |= {at.target for at in nodes if isinstance(at, n.AugAssign)}
-    return any(accessed(at) == attribute and at not in targets for at in nodes)
+    targets = {target for node in nodes if isinstance(node, n.Assign) for target in node.targets}
+    targets |= {node.target for node in nodes if isinstance(node, n.AugAssign)}
+    return any(accessed(node) == attribute and node not in targets for node in nodes)

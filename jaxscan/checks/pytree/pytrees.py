@@ -5,8 +5,8 @@ from contextlib import suppress
 from itertools import islice
 
 from jaxscan.checks.pytree.methods import Methods
-from jaxscan.checks.pytree.round_trips import Trip, explore
-from jaxscan.checks.pytree.simulation import GIVING_UP, Journey, Route, constructor_slots
+from jaxscan.checks.pytree.round_trips import RoundTrip, explore
+from jaxscan.checks.pytree.simulation import GIVING_UP, Choices, Simulation, constructor_slots
 from jaxscan.checks.pytree.stores import Store
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.checks.pytree.symbolic.run import Frame, Run, is_function
@@ -30,12 +30,12 @@ class Pytree:
         self.cls, self.style = registration.cls, registration.style
         registry = self.cls.project.analysis(Registry)
         self.layout = registry.layout(self.cls)
-        self.fields = {at.name: at for at in registry.fields(self.cls) or ()}
+        self.fields = {field.name: field for field in registry.fields(self.cls) or ()}
         self.methods = self.cls.project.analysis(Methods)
         self.carries = memo(self._carries)
 
     @memo_property
-    def trips(self) -> list[Trip]:
+    def trips(self) -> list[RoundTrip]:
         """Empty where a framework leaves no room for the faults that they show."""
         is_all_leaves = self.style == "equinox" and not (self.layout and self.layout.static)
         if self.cls.find("__new__") and not self._may_meet_jax:
@@ -52,16 +52,16 @@ class Pytree:
         return self.style != "tuple" or imports_jax(self.cls.module)
 
     @memo_property
-    def usual(self) -> Trip | None:
+    def usual(self) -> RoundTrip | None:
         """The first trip on which flatten works."""
-        return next((at for at in self.trips if at.flat), None)
+        return next((trip for trip in self.trips if trip.flat), None)
 
-    def again(self) -> tuple[Journey, v.Instance]:
+    def again(self) -> tuple[Simulation, v.Instance]:
         """A new instance on the usual path, to experiment on."""
         usual = self.usual
-        route, tables = (usual.route, usual.run.tables) if usual else (Route(), None)
-        journey = Journey(self.registration, route, tables)
-        return journey, journey.construct()
+        choices, tables = (usual.choices, usual.run.tables) if usual else (Choices(), None)
+        simulation = Simulation(self.registration, choices, tables)
+        return simulation, simulation.construct()
 
     @memo_property
     def takes_children_first(self) -> bool:
@@ -69,19 +69,19 @@ class Pytree:
         trip = self.usual
         if trip and (trip.error or trip.differences) and _names_children_first(self.registration):
             with suppress(*GIVING_UP):
-                journey, original = self.again()
-                flat = journey.flatten(original)
-                rebuilt = journey.unflatten(flat, swap=True)
-                key = journey.run.key
+                simulation, original = self.again()
+                flat = simulation.flatten(original)
+                rebuilt = simulation.unflatten(flat, swap=True)
+                key = simulation.run.key
                 is_same = isinstance(rebuilt, v.Instance) and all(
-                    name in rebuilt.state and v.sources(at) == v.sources(rebuilt.state[name])
-                    for name, at in original.state.items()
+                    name in rebuilt.state and v.sources(value) == v.sources(rebuilt.state[name])
+                    for name, value in original.state.items()
                 )
                 return is_same and key(flat.aux) != key(v.Seq("tuple", flat.children))
         return False
 
     @memo_property
-    def sound_trips(self) -> list[Trip]:
+    def sound_trips(self) -> list[RoundTrip]:
         """The trips, unless a wrong signature explains whatever goes wrong on them."""
         return [] if self.takes_children_first else self.trips
 
@@ -89,23 +89,25 @@ class Pytree:
     def later_stores(self) -> list[Store]:
         """What methods that the constructor does not run do to the instance."""
         stores = self.methods.stores(self.cls) if self._may_meet_jax else ()
-        early = {at for trip in self.trips for at in trip.constructors} if stores else set()
+        early = (
+            {function for trip in self.trips for function in trip.constructors} if stores else set()
+        )
         own = (self.registration.flatten, self.registration.unflatten)
-        return [at for at in stores if at.method not in early and at.method not in own]
+        return [store for store in stores if store.method not in early and store.method not in own]
 
     def _carries(self, attribute: str) -> bool | None:
         """Whether flatten passes on a value that a method has put there. None if unknown."""
         with suppress(*GIVING_UP):
-            journey, instance = self.again()
+            simulation, instance = self.again()
             value = instance.attributes.entries[attribute] = v.Argument(attribute)
             instance.reads.clear()
-            escapes, decisions = instance.escapes, journey.run.decisions
-            flat = journey.flatten(instance)
-            if instance.escapes == escapes and not journey.run.is_doubtful:
+            escapes, decisions = instance.escapes, simulation.run.decisions
+            flat = simulation.flatten(instance)
+            if instance.escapes == escapes and not simulation.run.is_doubtful:
                 if value in v.sources(flat.whole):
                     return not instance.reads.isdisjoint([attribute, "__dict__"]) or None
                 is_consulted = attribute in instance.reads or (
-                    "__dict__" in instance.reads and journey.run.decisions > decisions
+                    "__dict__" in instance.reads and simulation.run.decisions > decisions
                 )
                 return None if is_consulted else False
         return None
@@ -115,10 +117,10 @@ class Pytree:
         if (is_carried := self.carries(attribute)) is not True:
             return is_carried is False
         with suppress(*GIVING_UP):
-            journey, instance = self.again()
+            simulation, instance = self.again()
             value = instance.attributes.entries[attribute] = v.Argument(attribute)
-            run, decisions = journey.run, journey.run.decisions
-            rebuilt = journey.unflatten(journey.flatten(instance))
+            run, decisions = simulation.run, simulation.run.decisions
+            rebuilt = simulation.unflatten(simulation.flatten(instance))
             if isinstance(rebuilt, v.Instance) and not (rebuilt.escapes or run.assumed):
                 is_consulted = run.decisions > decisions or value in run.facts
                 return not is_consulted and value not in v.sources(rebuilt)
@@ -130,12 +132,14 @@ class Pytree:
 
     def lost_stores(self) -> Iterator[Store]:
         """The first store to each attribute that only methods fill, and flatten leaves behind."""
-        state = [at.original.state for at in self.trips if at.original]
-        for name, store in {at.attribute: at for at in reversed(self.later_stores)}.items():
+        state = [trip.original.state for trip in self.trips if trip.original]
+        for name, store in {
+            store.attribute: store for store in reversed(self.later_stores)
+        }.items():
             # What the constructor computes from its arguments, it computes again.
-            is_derived = any(v.sources(at[name]) for at in state if name in at)
+            is_derived = any(v.sources(held[name]) for held in state if name in held)
             has_setter = self.cls.method(name) and not store.is_memo
-            is_shared = store.is_in_place and not any(name in at for at in state)
+            is_shared = store.is_in_place and not any(name in held for held in state)
             is_shortcut = not store.is_on_self and self._only_reader(name) is store.method
             is_own = not (is_derived or has_setter or is_shared or is_shortcut)
             if is_own and self.methods.matters(self.cls, name) and self._forgets(name):
@@ -144,7 +148,7 @@ class Pytree:
     @property
     def impostor(self) -> tuple[Class, Code] | None:
         """The other class that unflatten makes on every path, and where."""
-        made = [at.impostor for at in self.sound_trips if at.rebuilt or at.error]
+        made = [trip.impostor for trip in self.sound_trips if trip.rebuilt or trip.error]
         return made[0] if made and all(made) else None
 
     def _examples(self, argument: v.Argument) -> Iterator[v.Value]:
@@ -161,13 +165,13 @@ class Pytree:
             with suppress(*GIVING_UP):
                 yield Frame(Run(cls, {}, EVALUATOR), code.scope).evaluate(code.expr)
 
-    def hint(self, trip: Trip, value: v.Value) -> Hint:
+    def hint(self, trip: RoundTrip, value: v.Value) -> Hint:
         """What a value is. For an argument with no annotation, what all its examples are."""
         hint = trip.run.hint(value)
         if isinstance(value, v.Argument) and trip.is_narrowed(value):
             return hint if hint.kind in ("str", "enum") else Hint()
         if hint.kind is None and isinstance(value, v.Argument) and not value.is_annotated:
-            kinds = {trip.run.hint(at).kind for at in self._examples(value)} - {None}
+            kinds = {trip.run.hint(value).kind for value in self._examples(value)} - {None}
             return Hint(kinds.pop()) if len(kinds) == 1 else hint
         return hint
 
@@ -180,7 +184,7 @@ class Pytree:
 def _names_children_first(registration: Registration) -> bool:
     """Only its parameters' names tell exchanged parameters from exchanged uses of them."""
     unflatten = registration.unflatten
-    names = [at.name for at in unflatten.params[-2:]] if unflatten else []
+    names = [param.name for param in unflatten.params[-2:]] if unflatten else []
     return len(names) == 2 and bool(
         naming.CHILDREN.search(names[0]) or naming.AUX_DATA.search(names[1])
     )
@@ -198,5 +202,5 @@ class Pytrees:
     def rebuilds_another_class(self, method: Function) -> bool:
         """Whether `method` is an unflatten that makes a registered class come back as another."""
         family = [method.owner, *descendants(method.owner)] if method.owner else []
-        impostors = (at.impostor for at in map(self.of, family) if at)
-        return any(at and at[1].scope is method for at in impostors)
+        impostors = (pytree.impostor for pytree in map(self.of, family) if pytree)
+        return any(impostor and impostor[1].scope is method for impostor in impostors)

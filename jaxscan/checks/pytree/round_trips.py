@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from jaxscan.checks.pytree.differences import Difference, differences
-from jaxscan.checks.pytree.simulation import Flat, Journey, Malformed, Route
+from jaxscan.checks.pytree.simulation import Choices, Flat, Malformed, Simulation
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.checks.pytree.symbolic.run import Raised, Run, Tables, Touch, Unfollowable
 from jaxscan.infer.pytrees.registry import Registration, Registry
@@ -20,11 +20,11 @@ _LENGTHS = (2, 3, 1, 4)  # tried for a collection until the constructor accepts 
 
 
 @dataclass(eq=False)
-class Trip:
+class RoundTrip:
     """What happened on one path. A stage that was not reached leaves its fields empty."""
 
-    journey: Journey
-    route: Route
+    simulation: Simulation
+    choices: Choices
     original: v.Instance | None = None
     constructors: frozenset[Function] = frozenset()  # all that ran to make it
     flat: Flat | None = None
@@ -36,14 +36,14 @@ class Trip:
     spoils_aux: Code | None = None  # where unflatten changes the aux that it was given
     assumed_at_first: int = 0  # how many lengths the constructor made up
     is_sure: bool = False  # some arguments surely take this path, up to here
-    probed: v.Value | None = None  # rebuilt from placeholders
+    from_placeholders: v.Value | None = None  # rebuilt from placeholders
     touches: list[Touch] = field(default_factory=list)
     refusal: tuple[v.Leaf, Raised] | None = None
     is_impossible: bool = False  # the constructor rejects these arguments
 
     @property
     def run(self) -> Run:
-        return self.journey.run
+        return self.simulation.run
 
     @property
     def certain_error(self) -> Raised | None:
@@ -51,9 +51,9 @@ class Trip:
         error = self.error
         if error is None or error.failure == "raise":
             return None
-        own = traits(self.journey.cls)
+        own = traits(self.simulation.cls)
         if error.failure == "missing" and (
-            own.is_abstract or not own.initializer or self.journey.cls.subclasses
+            own.is_abstract or not own.initializer or self.simulation.cls.subclasses
         ):
             return None  # a subclass may supply it
         is_counted = error.failure in ("count", "keyword", "key")
@@ -65,19 +65,21 @@ class Trip:
         assumed = self.run.assumed
         if self.flat is None or len(assumed) > self.assumed_at_first:
             return bool(assumed)
-        terms = (at for at in v.reachable(self.flat.whole) if isinstance(at, v.Term))
-        return any(term.sources & at.sources for term in terms for at in assumed)
+        terms = (value for value in v.reachable(self.flat.whole) if isinstance(value, v.Term))
+        return any(term.sources & symbol.sources for term in terms for symbol in assumed)
 
     @property
     def fails_on_entry(self) -> bool:
         """Whether it is JAX's own call that fails, before any of the user's code runs."""
-        is_hand_written = self.journey.registration.style != "tuple"
-        return bool(self.error and is_hand_written and self.error.code.expr is self.journey.entry)
+        is_hand_written = self.simulation.registration.style != "tuple"
+        return bool(
+            self.error and is_hand_written and self.error.code.expr is self.simulation.entry
+        )
 
     @property
     def impostor(self) -> tuple[Class, Code] | None:
         """The other class that unflatten makes, and where."""
-        registration, rebuilt = self.journey.registration, self.rebuilt
+        registration, rebuilt = self.simulation.registration, self.rebuilt
         if (
             isinstance(rebuilt, v.Term)
             and rebuilt.op == "new"
@@ -95,13 +97,14 @@ class Trip:
         made, code = self.rebuilding or (None, None)
         if made and made.cls.find("__new__"):
             return None  # which may choose a subclass by its arguments
-        return (made.cls, code) if made and code and made.cls is not self.journey.cls else None
+        return (made.cls, code) if made and code and made.cls is not self.simulation.cls else None
 
     @property
     def is_scrambled(self) -> bool:
         """Whether values end up in the wrong places, which explains whatever else is odd."""
         return any(
-            at.change in ("swapped", "wrapped", "narrowed", "reordered") for at in self.differences
+            difference.change in ("swapped", "wrapped", "narrowed", "reordered")
+            for difference in self.differences
         )
 
     @property
@@ -113,14 +116,18 @@ class Trip:
         state = self.original.state.items()
         return [
             name
-            for name, at in state
-            if isinstance(known(at), v.Argument) and after.get(name) is at
+            for name, value in state
+            if isinstance(known(value), v.Argument) and after.get(name) is value
         ]
 
     def is_narrowed(self, value: v.Value) -> bool:
         """Whether the path has tested its type, so that it may not be what it usually is."""
-        tests = (at.operands if isinstance(at, v.Term) else at for at in self.run.facts)
-        return any(isinstance(at, tuple) and at[0] != "none" and value in at for at in tests if at)
+        tests = (fact.operands if isinstance(fact, v.Term) else fact for fact in self.run.facts)
+        return any(
+            isinstance(test, tuple) and test[0] != "none" and value in test
+            for test in tests
+            if test
+        )
 
     def label(self, value: v.Value, *, by_argument: bool = False) -> str:
         """What a message calls a value."""
@@ -142,21 +149,21 @@ class Trip:
             lambda held: value in v.reachable(held, through=(v.Seq, v.Map)),
             lambda held: held in _operands(value),
         ]
-        return next((name for test in tests for name, at in state.items() if test(at)), None)
+        return next((name for test in tests for name, value in state.items() if test(value)), None)
 
 
 def _operands(value: v.Value) -> set[v.Value]:
     found = [value]
-    for at in found:
-        found += [new for new in getattr(at, "operands", ()) if new not in found]
+    for term in found:
+        found += [new for new in getattr(term, "operands", ()) if new not in found]
     return set(found)
 
 
-def travel(registration: Registration, route: Route, tables: Tables) -> Trip:
-    trip = Trip(Journey(registration, route, tables), route)
+def simulate(registration: Registration, choices: Choices, tables: Tables) -> RoundTrip:
+    trip = RoundTrip(Simulation(registration, choices, tables), choices)
     with suppress(Unfollowable):
         try:
-            trip.original = trip.journey.construct()
+            trip.original = trip.simulation.construct()
         except Raised:
             trip.is_impossible = True
             return trip
@@ -171,78 +178,90 @@ def travel(registration: Registration, route: Route, tables: Tables) -> Trip:
         finally:
             trip.is_sure = not trip.run.has_guessed
         if trip.flat and trip.flat.children and not trip.error:
-            _probe(trip, trip.flat)
+            _try_placeholders(trip, trip.flat)
     return trip
 
 
-def _round_trip(trip: Trip, original: v.Instance) -> None:
-    journey, run = trip.journey, trip.run
+def _round_trip(trip: RoundTrip, original: v.Instance) -> None:
+    simulation, run = trip.simulation, trip.run
     original.reads.clear()
-    flat = trip.flat = journey.flatten(original)
-    given = Flat([v.copied(at) for at in flat.children], v.copied(flat.aux))
-    aux = {at: list(v.parts(at)) for at in v.reachable(given.aux, through=(v.Seq, v.Map))}
+    flat = trip.flat = simulation.flatten(original)
+    given = Flat([v.copied(child) for child in flat.children], v.copied(flat.aux))
+    aux = {value: list(v.parts(value)) for value in v.reachable(given.aux, through=(v.Seq, v.Map))}
     run.mutations.clear()
     run.constructions.clear()
     try:
-        rebuilt = trip.rebuilt = run.known(journey.unflatten(given))
+        rebuilt = trip.rebuilt = run.known(simulation.unflatten(given))
     finally:
         # If it raises, the instance of a base that it had begun may be the reason.
-        begun = (at for at in run.constructions if at[0].cls in original.cls.mro)
-        made = (at for at in run.constructions if at[0] is trip.rebuilt)
+        begun = (
+            construction
+            for construction in run.constructions
+            if construction[0].cls in original.cls.mro
+        )
+        made = (
+            construction for construction in run.constructions if construction[0] is trip.rebuilt
+        )
         trip.rebuilding = next(made if trip.rebuilt else begun, None)
-    spoilt = (code for at, code in run.mutations if at in aux and aux[at] != v.parts(at))
+    spoilt = (
+        code
+        for mutated, code in run.mutations
+        if mutated in aux and aux[mutated] != v.parts(mutated)
+    )
     trip.spoils_aux = next(spoilt, None)
     if isinstance(rebuilt, v.Instance) and rebuilt.cls is original.cls:
-        trip.differences = list(differences(journey, original, flat, rebuilt))
+        trip.differences = list(differences(simulation, original, flat, rebuilt))
 
 
-def _probe(trip: Trip, flat: Flat) -> None:
-    journey, run = trip.journey, trip.run
+def _try_placeholders(trip: RoundTrip, flat: Flat) -> None:
+    simulation, run = trip.simulation, trip.run
     trip.touches = run.touches
     try:
-        trip.probed = journey.unflatten(journey.placeholders(flat), "probe")
+        trip.from_placeholders = simulation.unflatten(simulation.placeholders(flat), "placeholders")
     except Raised as raised:
         if run.refused and raised.failure == "raise":
             trip.refusal = run.refused, raised.with_traceback(None)
 
 
-def explore(registration: Registration) -> list[Trip]:
+def explore(registration: Registration) -> list[RoundTrip]:
     """The usual path first, then the one of all defaults, then those with the fewest flips."""
     tables: Tables = {}
     for length in _LENGTHS:
-        first = travel(registration, Route(length=length), tables)
+        first = simulate(registration, Choices(length=length), tables)
         if not (first.is_impossible and first.run.assumed):
             break
     trips = [first]
     if first.error and not first.certain_error and first.has_made_up_length:
-        trips.append(travel(registration, Route(length=1), tables))
+        trips.append(simulate(registration, Choices(length=1), tables))
     fields = registration.cls.project.analysis(Registry).fields(registration.cls) or ()
-    if first.run.decisions > 1 or any(at.factory for at in fields):
-        trips.append(travel(registration, first.route._replace(prefers_defaults=True), tables))
+    if first.run.decisions > 1 or any(field.factory for field in fields):
+        trips.append(simulate(registration, first.choices._replace(prefers_defaults=True), tables))
     for trip in trips:
-        route, run = trip.route, trip.run
+        choices, run = trip.choices, trip.run
         later = range(
-            max(route.flips, default=-1) + 1, 0 if route.prefers_defaults else run.decisions
+            max(choices.flips, default=-1) + 1, 0 if choices.prefers_defaults else run.decisions
         )
-        for number in [at for at in later if at not in run.minor][: _MAX_TRIPS - len(trips)]:
-            if sum(at.run.earlier_steps + at.run.steps for at in trips) < _MAX_STEPS:
+        for number in [number for number in later if number not in run.minor][
+            : _MAX_TRIPS - len(trips)
+        ]:
+            if sum(trip.run.earlier_steps + trip.run.steps for trip in trips) < _MAX_STEPS:
                 trips.append(
-                    travel(registration, route._replace(flips=(*route.flips, number)), tables)
+                    simulate(registration, choices._replace(flips=(*choices.flips, number)), tables)
                 )
-    return [at for at in trips if not at.is_impossible and not at.run.is_doubtful]
+    return [trip for trip in trips if not trip.is_impossible and not trip.run.is_doubtful]
 
 
 def agreed(
-    trips: list[Trip],
-    observe: Callable[[Trip], Iterable[tuple[Hashable, _T]]],
+    trips: list[RoundTrip],
+    observe: Callable[[RoundTrip], Iterable[tuple[Hashable, _T]]],
     *,
-    in_probe: bool = False,
+    with_placeholders: bool = False,
 ) -> Iterator[_T]:
     """What is seen on a path that surely exists, or else on every path. Once for each key."""
     seen = [dict(reversed(list(observe(trip)))) for trip in trips]
     done = set()
     for trip, found in zip(trips, seen, strict=True):
-        is_sure = not trip.run.has_guessed if in_probe else trip.is_sure
+        is_sure = not trip.run.has_guessed if with_placeholders else trip.is_sure
         for key, item in reversed(found.items()):
             if key not in done and (is_sure or all(key in other for other in seen)):
                 done.add(key)

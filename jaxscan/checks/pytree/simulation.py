@@ -14,8 +14,8 @@ from jaxscan.semantic.scopes import Class, Function
 from jaxscan.syntax import nodes as n
 
 
-class Route(NamedTuple):
-    """Which way a journey goes wherever the code branches on something unknown."""
+class Choices(NamedTuple):
+    """Which way a simulation goes wherever the code branches on something unknown."""
 
     flips: tuple[int, ...] = ()
     prefers_defaults: bool = False
@@ -55,14 +55,14 @@ def constructor_slots(cls: Class) -> list[signatures.Slot]:
         slots = signatures.function_slots(found)
         return slots[1:] if slots and slots[0].kind != "*" else slots
     fields = cls.project.analysis(Registry).fields(found) if found else None
-    return [signatures.field_slot(at) for at in fields or () if at.init]
+    return [signatures.field_slot(field) for field in fields or () if field.init]
 
 
-class Journey:
+class Simulation:
     """Its methods raise `Raised` where the user's code would, and `Unfollowable`."""
 
     def __init__(
-        self, registration: Registration, route: Route, tables: Tables | None = None
+        self, registration: Registration, choices: Choices, tables: Tables | None = None
     ) -> None:
         self.registration, self.cls = registration, registration.cls
         tables = {} if tables is None else tables
@@ -70,9 +70,9 @@ class Journey:
             self.cls,
             registration.bound,
             EVALUATOR,
-            route.flips,
-            prefers_defaults=route.prefers_defaults,
-            length=route.length,
+            choices.flips,
+            prefers_defaults=choices.prefers_defaults,
+            length=choices.length,
             tables=tables,
         )
         self.frame = Frame(self.run, self.cls.parent)
@@ -123,14 +123,18 @@ class Journey:
         if declared := registry.layout(self.cls):
             return declared
         leaves, static = map(self._names, ("data_fields", "meta_fields"))
-        fields = (at.name for at in registry.fields(self.cls) or () if not at.is_init_var)
-        return Layout(leaves, static, tuple(at for at in fields if at not in leaves + static))
+        fields = (field.name for field in registry.fields(self.cls) or () if not field.is_init_var)
+        return Layout(
+            leaves, static, tuple(field for field in fields if field not in leaves + static)
+        )
 
     def _names(self, param: str) -> tuple[str, ...]:
         listed = self._registered(param)
         items = listed.items if isinstance(listed, v.Seq) and listed.kind != "set" else [listed]
         found = tuple(
-            at.value for at in items if isinstance(at, v.Const) and isinstance(at.value, str)
+            item.value
+            for item in items
+            if isinstance(item, v.Const) and isinstance(item.value, str)
         )
         if len(found) < len(items) or self.run.has_guessed:
             raise Unfollowable
@@ -149,8 +153,8 @@ class Journey:
             return Flat([], instance)
         if not registration.is_hand_written:
             leaves, static, _ = self.layout
-            values = v.Seq("tuple", [self.load(instance, at) for at in static])
-            return Flat([self.load(instance, at) for at in leaves], values)
+            values = v.Seq("tuple", [self.load(instance, name) for name in static])
+            return Flat([self.load(instance, name) for name in leaves], values)
         keyed = keyed or registration.flatten_name(keyed=False) is None
         name = registration.flatten_name(keyed=keyed) or ""
         if registration.style == "methods":
@@ -159,7 +163,7 @@ class Journey:
             result = self.call(self._registered(name), instance)
         children, aux = self._halves(self.run.known(result))
         items = self._children(self.run.known(children))
-        return Flat([self._without_key(at) for at in items] if keyed else items, aux)
+        return Flat([self._without_key(item) for item in items] if keyed else items, aux)
 
     def _halves(self, result: v.Value) -> list[v.Value]:
         match result:
@@ -224,5 +228,7 @@ class Journey:
         return made
 
     def placeholders(self, flat: Flat) -> Flat:
-        self.begin("probe")
-        return Flat([containers.leaf(self.frame, at) for at in flat.children], v.copied(flat.aux))
+        self.begin("placeholders")
+        return Flat(
+            [containers.leaf(self.frame, child) for child in flat.children], v.copied(flat.aux)
+        )

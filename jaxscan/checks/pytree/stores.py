@@ -90,8 +90,8 @@ def _attribute_writes(method: Function) -> Iterator[_Write]:
 def _carries_over(method: Function, attribute: str, value: n.Expr) -> bool:
     """Whether a copy only gets what the original has there, perhaps converted."""
     nodes = list(walk(method.body))
-    targets = {target for at in nodes if isinstance(at, n.Assign) for target in at.targets}
-    reads = (accessed(at) for at in nodes if at not in targets)
+    targets = {target for node in nodes if isinstance(node, n.Assign) for target in node.targets}
+    reads = (accessed(node) for node in nodes if node not in targets)
     is_read = not {attribute, attribute.lstrip("_")}.isdisjoint(reads)
     return is_read and not isinstance(value, n.BinOp | n.UnaryOp | n.Constant)
 
@@ -106,7 +106,9 @@ def _instances(method: Function) -> set[str]:
         match statement:
             case n.Assign(targets=[n.Name(id=name)], value=n.Call(func=callee) as call):
                 subjects = [*call.args[:1], getattr(callee, "value", None)]
-                is_own = any(isinstance(at, n.Name) and at.id == receiver for at in subjects)
+                is_own = any(
+                    isinstance(subject, n.Name) and subject.id == receiver for subject in subjects
+                )
                 spelling = dotted(callee)
                 if isinstance(callee, n.Call) and [*map(dotted, [callee.func, *callee.args])] == [
                     "type",
@@ -145,21 +147,29 @@ def _attribute(method: Function, target: n.Expr, instances: set[str]) -> tuple[s
 
 def _is_derived(method: Function, write: _Write) -> bool:
     """Whether the rest of the instance decides the value."""
-    params = {at.name for at in method.params[1:]}
+    params = {param.name for param in method.params[1:]}
     if write.value is None or write.is_in_place:
         return False
     return not any(
-        accessed(at) == write.attribute or (isinstance(at, n.Name) and at.id in params)
-        for at in walk([write.value])
+        accessed(node) == write.attribute or (isinstance(node, n.Name) and node.id in params)
+        for node in walk([write.value])
     )
 
 
 def _tested(method: Function) -> set[str | None]:
     """The attributes whose presence or value it may branch on."""
-    tests: list[n.Node] = [at.test for at in statements(method.body) if isinstance(at, n.If)]
-    tests += [at.body[0] for at in statements(method.body) if isinstance(at, n.Try)]
-    lookups = (at for at in walk(method.body) if isinstance(at, n.Assign) and tests)
-    return set(map(accessed, walk([*tests, *(at.value for at in lookups)]))) if tests else set()
+    tests: list[n.Node] = [
+        statement.test for statement in statements(method.body) if isinstance(statement, n.If)
+    ]
+    tests += [
+        statement.body[0] for statement in statements(method.body) if isinstance(statement, n.Try)
+    ]
+    lookups = (node for node in walk(method.body) if isinstance(node, n.Assign) and tests)
+    return (
+        set(map(accessed, walk([*tests, *(statement.value for statement in lookups)])))
+        if tests
+        else set()
+    )
 
 
 def _is_keyed_memo(method: Function, write: _Write) -> bool:
@@ -173,41 +183,58 @@ def _is_keyed_memo(method: Function, write: _Write) -> bool:
 def _returns(method: Function) -> bool:
     """Whether it gives something other than its receiver, as one that looks a value up does."""
     given = method.returned
-    return any(dotted(at) != method.params[0].name for at in given)
+    return any(dotted(expr) != method.params[0].name for expr in given)
 
 
 def _is_filler(method: Function, writes: list[_Write]) -> bool:
     """Whether it computes attributes on demand, so that losing them loses nothing."""
     computed = [
-        at for at in writes if _is_derived(method, at) and not isinstance(at.value, n.Constant)
+        write
+        for write in writes
+        if _is_derived(method, write) and not isinstance(write.value, n.Constant)
     ]
     if not computed or is_property(method):
         return bool(computed)
-    if not _tested(method).isdisjoint(at.attribute for at in writes):
+    if not _tested(method).isdisjoint(write.attribute for write in writes):
         return True
     is_internal = _returns(method) or (method.name.startswith("_") and len(method.params) == 1)
-    is_scratch = is_internal and all(at.attribute.startswith("_") for at in computed)
-    has_fallback = all(_has_fallback(method, at.attribute) for at in computed)
+    is_scratch = is_internal and all(write.attribute.startswith("_") for write in computed)
+    has_fallback = all(_has_fallback(method, write.attribute) for write in computed)
     return is_scratch or has_fallback or _is_called_on_demand(method)
 
 
 def _has_fallback(method: Function, attribute: str) -> bool:
     """Whether another method does without the attribute when it is None."""
-    readers = (at for at in method.parent.functions([attribute]) if at is not method)
+    readers = (
+        function for function in method.parent.functions([attribute]) if function is not method
+    )
     return any(
-        isinstance(at, n.Compare) and accessed(at.left) == attribute and at.ops[0].startswith("is")
+        isinstance(node, n.Compare)
+        and accessed(node.left) == attribute
+        and node.ops[0].startswith("is")
         for reader in readers
-        if not any(isinstance(at, n.Raise | n.Assert) for at in statements(reader.body))
-        for at in walk(reader.body)
+        if not any(
+            isinstance(statement, n.Raise | n.Assert) for statement in statements(reader.body)
+        )
+        for node in walk(reader.body)
     )
 
 
 def _is_called_on_demand(method: Function) -> bool:
-    callers = (at for at in method.parent.functions([terms.calls(method.name)]) if at is not method)
-    branches = (at for caller in callers for at in statements(caller.body) if isinstance(at, n.If))
+    callers = (
+        function
+        for function in method.parent.functions([terms.calls(method.name)])
+        if function is not method
+    )
+    branches = (
+        statement
+        for caller in callers
+        for statement in statements(caller.body)
+        if isinstance(statement, n.If)
+    )
     return any(
-        isinstance(at, n.Call) and last_word(at.func) == method.name
+        isinstance(node, n.Call) and last_word(node.func) == method.name
         for branch in branches
         if any(map(accessed, walk([branch.test])))
-        for at in walk(branch.body)
+        for node in walk(branch.body)
     )

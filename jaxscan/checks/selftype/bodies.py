@@ -91,8 +91,8 @@ class Bodies:
         if not depth or callee.is_generator or callee.is_async:
             return None
         if not all(
-            is_harmless(callee.parent, at) or rebuilds_result(callee.parent, at)
-            for at in callee.decorators
+            is_harmless(callee.parent, decorator) or rebuilds_result(callee.parent, decorator)
+            for decorator in callee.decorators
         ):
             return None
         results = set()

@@ -74,7 +74,9 @@ def method_rows(module: Module, names: Collection[str]) -> Iterator[MethodRow]:
                 location=method.location,
                 symbol=method.qualname,
                 annotation=_written(method, method.returns),
-                returns=tuple(dict.fromkeys(at.form for at in bodies.exits(method).origins)),
+                returns=tuple(
+                    dict.fromkeys(origin.form for origin in bodies.exits(method).origins)
+                ),
                 verdict=verdict.outcome,
                 reason=verdict.reason,
                 receiver_annotation=receiver,

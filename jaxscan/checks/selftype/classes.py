@@ -71,9 +71,11 @@ def is_protocol(cls: Class) -> bool:
 def is_final(cls: Class) -> bool:
     """Nor can an enum with members be subclassed, or a class whose hook only raises."""
     hooks = (method for method in cls.methods if method.name == "__init_subclass__")
-    if cls.has_decorator(_FINAL) or any(isinstance(at.body[-1], n.Raise) for at in hooks):
+    if cls.has_decorator(_FINAL) or any(isinstance(method.body[-1], n.Raise) for method in hooks):
         return True
-    has_members = any(isinstance(at, n.Assign | n.AnnAssign) and at.value for at in cls.body)
+    has_members = any(
+        isinstance(statement, n.Assign | n.AnnAssign) and statement.value for statement in cls.body
+    )
     return has_members and cls.inherits(_ENUMS) is not None
 
 

@@ -42,13 +42,17 @@ def is_harmless(scope: Scope, decorator: n.Expr, depth: int = _MAX_DEPTH) -> boo
         case Function() as function if depth and not replaces_members(function):
             results = _results(function)
             if is_factory:
-                return all(_is_harmless_result(function, at, depth - 1) for at in results)
-            return all(_is_own_argument(function, at, depth - 1) for at in results)
+                return all(_is_harmless_result(function, result, depth - 1) for result in results)
+            return all(_is_own_argument(function, result, depth - 1) for result in results)
     return False
 
 
 def _results(function: Function) -> list[n.Expr | None]:
-    return [at.value for at in statements(function.body) if isinstance(at, n.Return)] or [None]
+    return [
+        statement.value
+        for statement in statements(function.body)
+        if isinstance(statement, n.Return)
+    ] or [None]
 
 
 def _is_harmless_result(factory: Function, result: n.Expr | None, depth: int) -> bool:
@@ -65,8 +69,8 @@ def _is_own_argument(function: Function, result: n.Expr | None, depth: int) -> b
         case n.Name(id=name) if function.params and name == function.params[0].name:
             rebindings = function.bindings[name][1:]
             return all(
-                depth and _is_rebound_harmlessly(function, name, at.value, depth - 1)
-                for at in rebindings
+                depth and _is_rebound_harmlessly(function, name, binding.value, depth - 1)
+                for binding in rebindings
             )
     return False
 
@@ -86,8 +90,10 @@ def patched_by(function: Function) -> set[str]:
 
 def replaces_members(function: Function) -> bool:
     """Whether a loop in it sets members by computed names, as wrapping each method does."""
-    loops = (at.body for at in statements(function.body) if isinstance(at, n.For))
-    for statement in (at for loop in loops for at in statements(loop)):
+    loops = (
+        statement.body for statement in statements(function.body) if isinstance(statement, n.For)
+    )
+    for statement in (statement for loop in loops for statement in statements(loop)):
         match statement:
             case n.ExprStmt(value=n.Call(func=n.Name(id="setattr"), args=[_, n.Name(), _])):
                 return True

@@ -49,16 +49,16 @@ def _swallows(scope: Scope, manager: n.Expr, depth: int) -> bool:
     if isinstance(target, Class):
         exits = filter(None, map(target.method, ("__exit__", "__aexit__")))
         results = (result for method in exits for result in method.returned)
-        return any(not (isinstance(at, n.Constant) and not at.value) for at in results)
+        return any(not (isinstance(result, n.Constant) and not result.value) for result in results)
     if not depth:
         return False
     if isinstance(target, Function) and target.is_generator:
         return any(
-            may_swallow(target, at, depth - 1)
-            if isinstance(at, n.With)
-            else any(type(handler.body[-1]) is not n.Raise for handler in at.handlers)
-            for at in statements(target.body)
-            if isinstance(at, n.With | n.Try)
+            may_swallow(target, statement, depth - 1)
+            if isinstance(statement, n.With)
+            else any(type(handler.body[-1]) is not n.Raise for handler in statement.handlers)
+            for statement in statements(target.body)
+            if isinstance(statement, n.With | n.Try)
         )
     if isinstance(target, Function):
         return any(_swallows(target, result, depth - 1) for result in target.returned)
@@ -73,9 +73,13 @@ def _values(scope: Scope, expr: n.Expr) -> Iterator[tuple[Scope, n.Expr]]:
     elif isinstance(expr, n.Attribute) and (cls := receiver_class(scope, expr.value)):
         references += [member.resolve()] if (member := cls.find(expr.attr)) else []
         initialiser = cls.method("__init__")
-        for at in statements(initialiser.body) if initialiser else ():
-            if initialiser and isinstance(at, n.Assign) and last_word(at.targets[0]) == expr.attr:
-                yield initialiser, at.value
+        for statement in statements(initialiser.body) if initialiser else ():
+            if (
+                initialiser
+                and isinstance(statement, n.Assign)
+                and last_word(statement.targets[0]) == expr.attr
+            ):
+                yield initialiser, statement.value
     for target in (reference.target for reference in references):
         if isinstance(target, Variable) and target.binding.value:
             yield target.scope, target.binding.value

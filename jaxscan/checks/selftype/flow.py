@@ -55,9 +55,14 @@ def exits_of(function: Function) -> Exits:
     if flow.run(function.body, state) is not None:
         flow.returned.append(NOTHING.giving(Origin("none", "None", function.node)))
     value = reduce(Value.join, flow.returned, NOTHING)
-    selves = (at for at in flow.returned if any(one.kind == "instance" for one in at.origins))
-    value = value._replace(roots=frozenset(root for at in selves for root in at.roots))
-    return Exits(value, sorted(value.origins, key=lambda at: (at.node.end, at.node.start, at.form)))
+    selves = (
+        value for value in flow.returned if any(one.kind == "instance" for one in value.origins)
+    )
+    value = value._replace(roots=frozenset(root for value in selves for root in value.roots))
+    return Exits(
+        value,
+        sorted(value.origins, key=lambda origin: (origin.node.end, origin.node.start, origin.form)),
+    )
 
 
 class _Flow(Walker[Locals]):

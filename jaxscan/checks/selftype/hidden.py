@@ -27,7 +27,7 @@ class HiddenOverrides:
         for module in self._project.modules_using(()):
             is_unreadable = module.facts.error and not is_notebook(module.path)
             if is_unreadable and f"def {name}".encode() in module.data:
-                family = (at.name for at in (cls, *descendants(cls)))
+                family = (relative.name for relative in (cls, *descendants(cls)))
                 words = "|".join(self._project.spellings(*family))
                 if re.search(rf"class\s+\w+[^:]*\([^:]*\b({words})\b".encode(), module.data):
                     return module
@@ -49,8 +49,12 @@ class HiddenOverrides:
         modules = self._project.modules_using(wanted)
         for cls in (inner for module in modules for inner in module.definitions_using(wanted)):
             if isinstance(cls, Class) and name in cls.bindings and (member := cls.find(name)):
-                targets = ((at, cls.parent.resolve(at).target) for at in cls.node.bases)
-                words = {last_word(at) for at, target in targets if _may_be_misread(at, target)}
+                targets = ((base, cls.parent.resolve(base).target) for base in cls.node.bases)
+                words = {
+                    last_word(base_expr)
+                    for base_expr, target in targets
+                    if _may_be_misread(base_expr, target)
+                }
                 is_computed = any(isinstance(base, UnknownBase) for base in cls.bases)
                 found += [(member, None if is_computed else words)] if is_computed or words else []
         return found

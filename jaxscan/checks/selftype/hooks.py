@@ -42,8 +42,8 @@ class ImportHooks:
     def checkers(self, module: Module) -> set[str]:
         may_have_magics = is_notebook(module.path) or module in self._with_prose
         by_magic = {
-            _library(at.decode())
-            for at in _NOTEBOOK_MAGIC.findall(module.data if may_have_magics else b"")
+            _library(match.decode())
+            for match in _NOTEBOOK_MAGIC.findall(module.data if may_have_magics else b"")
         }
         if module.path.endswith(".ipynb"):
             return by_magic

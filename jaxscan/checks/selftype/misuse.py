@@ -70,14 +70,18 @@ def untruth(method: Function) -> Untruth | None:
         return None
     if method.is_generator:
         return Untruth(
-            next(at for at in walk(method.body) if type(at) is n.Yield), "is a generator"
+            next(node for node in walk(method.body) if type(node) is n.Yield), "is a generator"
         )
     origins = bodies.exits(method).origins
     faults = [fault for origin in origins if (fault := _fault(method, origin))]
     if len(faults) < len(origins):
         # What a local may hold is not sure to be returned, and nor is a path past the last line.
-        returns = [at for at in statements(method.body) if isinstance(at, n.Return)]
-        faults = [at for at in faults if any(at.node in (one, one.value) for one in returns)]
+        returns = [
+            statement for statement in statements(method.body) if isinstance(statement, n.Return)
+        ]
+        faults = [
+            fault for fault in faults if any(fault.node in (one, one.value) for one in returns)
+        ]
     return faults[0] if faults else None
 
 
@@ -107,7 +111,9 @@ def _surely_finishes(method: Function, last: n.Stmt) -> bool:
 
 def _is_plain(method: Function) -> bool:
     is_method = method.project.analysis(Bodies).is_method(method)
-    return is_method and all(is_harmless(method.parent, at) for at in method.decorators)
+    return is_method and all(
+        is_harmless(method.parent, decorator) for decorator in method.decorators
+    )
 
 
 def _built(method: Function, origin: Origin) -> Built | None:
@@ -134,10 +140,13 @@ def _tests_own_class(method: Function) -> bool:
             case n.If(test=test) | n.IfExp(test=test) | n.Assert(test=test) | n.Match(subject=test):
                 parts = list(walk([test]))
                 owners = {
-                    at.value for at in parts if isinstance(at, n.Attribute) and at.attr[:2] != "__"
+                    part.value
+                    for part in parts
+                    if isinstance(part, n.Attribute) and part.attr[:2] != "__"
                 }
                 if any(
-                    type(at) is n.Name and at.id == receiver and at not in owners for at in parts
+                    type(part) is n.Name and part.id == receiver and part not in owners
+                    for part in parts
                 ):
                     return True
     return False
@@ -145,7 +154,11 @@ def _tests_own_class(method: Function) -> bool:
 
 def constructors(module: Module, names: Collection[str]) -> Iterator[Function]:
     for cls in module.classes:
-        yield from (at for at in cls.methods if at.name in names and at.kind == "classmethod")
+        yield from (
+            method
+            for method in cls.methods
+            if method.name in names and method.kind == "classmethod"
+        )
 
 
 def fixed_results(constructor: Function) -> list[Built]:

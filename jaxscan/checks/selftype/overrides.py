@@ -35,11 +35,17 @@ class Overrides:
     @staticmethod
     def _find_family(root: Class) -> Family:
         members = {root, *descendants(root)}
-        junctions = [cls for cls in members if sum(isinstance(at, Class) for at in cls.bases) > 1]
-        members.update(at for cls in junctions for at in cls.mro if isinstance(at, Class))
+        junctions = [
+            cls for cls in members if sum(isinstance(base, Class) for base in cls.bases) > 1
+        ]
+        members.update(
+            ancestor for cls in junctions for ancestor in cls.mro if isinstance(ancestor, Class)
+        )
         names = Counter(name for cls in members for name in {*cls.bindings, *cls.annotated})
         junctions.sort(key=lambda cls: (cls.module.path, cls.start))
-        outside = (at for cls in members for at in cls.bases[:-1] if not isinstance(at, Class))
+        outside = (
+            base for cls in members for base in cls.bases[:-1] if not isinstance(base, Class)
+        )
         return Family(members, names, junctions, any(True for _ in outside))
 
     def subclasses_to_ask(self, cls: Class, name: str) -> list[Class]:
@@ -62,13 +68,13 @@ class Overrides:
             if member and member != own:
                 found[member] = None
             else:
-                below += [at for at in subclass.subclasses if at not in seen]
+                below += [subclass for subclass in subclass.subclasses if subclass not in seen]
                 seen.update(subclass.subclasses)
         return list(found)
 
     def overridden(self, cls: Class, name: str) -> Iterator[tuple[Class, Member]]:
         """Each class in which the definition in `cls` hides another, and that other."""
-        members = (at.find(name) for at in cls.bases if isinstance(at, Class))
+        members = (base.find(name) for base in cls.bases if isinstance(base, Class))
         if self._family(self._root(cls)).definitions[name] > 1 and not is_private(name):
             yield from ((cls, member) for member in members if member)
             yield from self.next_in_line(cls, name)

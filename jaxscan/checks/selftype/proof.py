@@ -58,9 +58,13 @@ def twin_of(function: Function) -> Function | None:
     module = function.project.twin(function.module)
     owner = function.owner
     classes = (
-        (at for at in module.classes if at.qualname == owner.qualname) if module and owner else ()
+        (candidate for candidate in module.classes if candidate.qualname == owner.qualname)
+        if module and owner
+        else ()
     )
-    return next((at for cls in classes for at in cls.methods if at.name == function.name), None)
+    return next(
+        (method for cls in classes for method in cls.methods if method.name == function.name), None
+    )
 
 
 class Proof:
@@ -216,7 +220,8 @@ class Proof:
         if written in ("self", "typevar", "never"):
             return PROVEN, []
         supports: list[Support[Claim]] = [
-            Support(Annotates(at.claim), at.forgiven_from) for at in self.companions(function)
+            Support(Annotates(companion.claim), companion.forgiven_from)
+            for companion in self.companions(function)
         ]
         if function.module.is_stub:
             if not supports:
@@ -238,7 +243,7 @@ class Proof:
             return "is called on its class, so its first argument may be no instance"
         if module := self._hidden.in_broken_file(owner, function.name):
             return f"may be overridden in `{module.name}`, which cannot be analysed"
-        for decorator in (owner.parent.resolve(at).target for at in owner.decorators):
+        for decorator in (owner.parent.resolve(decorator).target for decorator in owner.decorators):
             if isinstance(decorator, Function) and function.name in patched_by(decorator):
                 return f"may be replaced by `{decorator.name}`"
         return self._ancestry.doubt(owner)
@@ -246,7 +251,7 @@ class Proof:
 
 def _rebuilt_by_jit(method: Function) -> Rebuilding | None:
     """`jit` raises on a receiver that is no pytree, so unregistered subclasses do not matter."""
-    is_jitted = any(rebuilds_result(method.parent, at) for at in method.decorators)
+    is_jitted = any(rebuilds_result(method.parent, decorator) for decorator in method.decorators)
     return rebuilding(method.owner) if is_jitted and method.owner else None
 
 

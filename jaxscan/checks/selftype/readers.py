@@ -34,7 +34,7 @@ _MAX_DEPTH = 3
 
 
 def _validates_result(scope: Scope, call: n.Call) -> bool:
-    is_unpacked = any(at.name is None for at in call.keywords)
+    is_unpacked = any(keyword.name is None for keyword in call.keywords)
     option = call.argument(None, "validate_return")
     if option is None:
         return is_unpacked and scope.which(call.func, _VALIDATE_CALL) is not None
@@ -124,7 +124,7 @@ class Readers:
 
     def _through_hooks(self, cls: Class) -> set[str]:
         found = {library for hook in class_hooks(cls) for library in _used_in(hook, hook.body)}
-        return found.union(*(self._of_hooks(at) for at in cls.bases if isinstance(at, Class)))
+        return found.union(*(self._of_hooks(base) for base in cls.bases if isinstance(base, Class)))
 
     @memo_property
     def _applied_by_calls(self) -> dict[str | None, set[str]]:
@@ -148,7 +148,7 @@ def _names_beside(module: Module, words: frozenset[str]) -> Iterator[str]:
 
 
 def _calls_in(scope: Scope, statement: n.Stmt) -> Iterator[tuple[str | None, str]]:
-    calls = [at for at in walk([statement]) if isinstance(at, n.Call) and at.args]
+    calls = [node for node in walk([statement]) if isinstance(node, n.Call) and node.args]
     libraries = set(_used_in(scope, [call.func for call in calls], depth=1))
     for argument in (argument for call in calls for argument in call.args):
         yield from ((last_word(argument), library) for library in libraries)

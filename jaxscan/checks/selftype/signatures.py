@@ -118,7 +118,9 @@ def has_type_comment(function: Function) -> bool:
 def is_overloaded(function: Function) -> bool:
     bindings = function.parent.bindings[function.name]
     namesakes = (
-        function.parent.child(at.node) for at in bindings if isinstance(at.node, n.Definition)
+        function.parent.child(binding.node)
+        for binding in bindings
+        if isinstance(binding.node, n.Definition)
     )
     return any(namesake.has_decorator(_OVERLOAD) for namesake in namesakes)
 
@@ -126,8 +128,9 @@ def is_overloaded(function: Function) -> bool:
 def is_placeholder(function: Function) -> bool:
     """Whether its body is only `...`, `pass` or a docstring."""
     return all(
-        isinstance(at, n.Pass) or (isinstance(at, n.ExprStmt) and isinstance(at.value, n.Constant))
-        for at in function.body
+        isinstance(statement, n.Pass)
+        or (isinstance(statement, n.ExprStmt) and isinstance(statement.value, n.Constant))
+        for statement in function.body
     )
 
 
@@ -151,4 +154,4 @@ def class_body_helpers(cls: Class) -> set[object]:
                     called += wrapped
                 case n.Call(func=callee):
                     called.append(callee)
-    return {cls.resolve(at).target for at in called if isinstance(at, n.Name)}
+    return {cls.resolve(callee).target for callee in called if isinstance(callee, n.Name)}

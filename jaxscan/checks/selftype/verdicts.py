@@ -103,4 +103,4 @@ class Verdicts:
                     found += [companion] if self.of(companion).wants_self else []
                 elif not self._bodies.promises_self(companion):
                     queue.append(companion)
-        return sorted(found, key=lambda at: (at.module.path, at.start))
+        return sorted(found, key=lambda method: (method.module.path, method.start))

@@ -40,10 +40,22 @@ class Recompilation(NamedTuple):
 def recompilations(module: Module) -> Iterator[Recompilation]:
     tracing = module.project.analysis(Tracing)
     found = [
-        *(at for event in tracing.events(module, Wrapping) for at in _of_wrapping(event.wrapped)),
-        *(at for event in tracing.events(module, StaticArgument) for at in _of_argument(event)),
+        *(
+            recompilation
+            for event in tracing.events(module, Wrapping)
+            for recompilation in _of_wrapping(event.wrapped)
+        ),
+        *(
+            recompilation
+            for event in tracing.events(module, StaticArgument)
+            for recompilation in _of_argument(event)
+        ),
     ]
-    places = {at.node: at for at in reversed(found) if not is_test(at.scope)}
+    places = {
+        recompilation.node: recompilation
+        for recompilation in reversed(found)
+        if not is_test(recompilation.scope)
+    }
     return filter(_recurs, places.values())
 
 
@@ -100,8 +112,10 @@ def _compiled(wrapped: Wrapped) -> Fresh | None:
         return None
     if flow := transform.flow:
         given = map(bind_call(map(Slot, flow.parameters), node).get, flow.bodies)
-        bodies = (at.elts if isinstance(at, n.List | n.Tuple) else (at,) for at in given if at)
-        made = (fresh(scope, at, is_filtered=False) for group in bodies for at in group)
+        bodies = (
+            expr.elts if isinstance(expr, n.List | n.Tuple) else (expr,) for expr in given if expr
+        )
+        made = (fresh(scope, expr, is_filtered=False) for group in bodies for expr in group)
         return next(filter(None, made), None)
     function = node.argument(0, transform.function_keywords[0])
     if function is None:
@@ -143,10 +157,15 @@ def _is_made_on_some_passes(scope: Scope, made: n.Node, calls: Sequence[n.Node])
 def _differs_by_pass(made: n.Node, loop: Loop) -> bool:
     """A loop over functions has another one to compile on each pass."""
     names = loop_variables(loop)
-    callees: list[n.Node] = [at.func for at in walk([made], nested=True) if isinstance(at, n.Call)]
+    callees: list[n.Node] = [
+        node.func for node in walk([made], nested=True) if isinstance(node, n.Call)
+    ]
     callees += made.args[:1] if isinstance(made, n.Call) else [made]
-    heads = (at.value if isinstance(at, n.Attribute) and at is made else at for at in callees)
-    return any(isinstance(at, n.Name) and at.id in names for at in heads)
+    heads = (
+        callee.value if isinstance(callee, n.Attribute) and callee is made else callee
+        for callee in callees
+    )
+    return any(isinstance(callee, n.Name) and callee.id in names for callee in heads)
 
 
 def _recurs(found: Recompilation) -> bool:
@@ -181,6 +200,6 @@ def _is_built_around_caller(function: Function, made: Fresh) -> bool:
     header = made.node
     for inner in function.definitions:
         header = inner.header if made.node in inner.decorators else header
-    called = (at.func for at in walk([header], nested=True) if isinstance(at, n.Call))
-    names = {at.id for at in called if isinstance(at, n.Name)}
+    called = (node.func for node in walk([header], nested=True) if isinstance(node, n.Call))
+    names = {callee.id for callee in called if isinstance(callee, n.Name)}
     return any(param.name in names for param in function.params)

@@ -61,7 +61,9 @@ def _fresh_result(scope: Scope, call: n.Call, is_filtered: bool) -> Fresh | None
 def _returns_closure(factory: Function) -> bool:
     if factory.decorators:
         return False
-    results = [at.value for at in statements(factory.body) if isinstance(at, n.Return)]
+    results = [
+        statement.value for statement in statements(factory.body) if isinstance(statement, n.Return)
+    ]
     made = [maker(factory, result) if result else None for result in results]
     return len(made) == 1 and isinstance(made[0], n.Lambda | n.FunctionDef)
 
@@ -69,10 +71,11 @@ def _returns_closure(factory: Function) -> bool:
 def _hashes_by_identity(cls: Class) -> bool:
     """A decorator, a metaclass or a foreign base may give it a hash by value."""
     return not (cls.find("__hash__") or cls.find("__eq__")) and all(
-        not at.node.keywords and all(_keeps_hash(at, decorator) for decorator in at.decorators)
-        if isinstance(at, Class)
-        else isinstance(at, External) and at.name.startswith(_PLAIN_BASES)
-        for at in cls.mro
+        not ancestor.node.keywords
+        and all(_keeps_hash(ancestor, decorator) for decorator in ancestor.decorators)
+        if isinstance(ancestor, Class)
+        else isinstance(ancestor, External) and ancestor.name.startswith(_PLAIN_BASES)
+        for ancestor in cls.mro
     )
 
 

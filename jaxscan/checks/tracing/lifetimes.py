@@ -27,16 +27,23 @@ def uses_of(scope: Scope, node: n.Expr, decorated: Function | None = None) -> li
         case _:
             return [node]
     mentions = around.variable(name)
-    first = bisect_right(mentions, node.end, key=lambda at: at.start)
+    first = bisect_right(mentions, node.end, key=lambda mention: mention.start)
     if name in scope.bindings.outer_names or len(mentions) - first > _MAX_USES:
         return [node]
     later = mentions[first:]
-    return [at for at in later if at not in getattr(around.parent(at), "targets", ())]
+    return [
+        mention
+        for mention in later
+        if mention not in getattr(around.parent(mention), "targets", ())
+    ]
 
 
 def _name_of(scope: Scope, value: n.Expr) -> str:
     bound = scope.bindings.items()
-    return next((name for name, bindings in bound if any(at.value is value for at in bindings)), "")
+    return next(
+        (name for name, bindings in bound if any(binding.value is value for binding in bindings)),
+        "",
+    )
 
 
 def calls_among(scope: Scope, uses: list[n.Expr]) -> list[n.Call]:
@@ -47,7 +54,11 @@ def calls_among(scope: Scope, uses: list[n.Expr]) -> list[n.Call]:
 
 
 def is_only_returned(function: Function, uses: list[n.Expr]) -> bool:
-    results = {at.value for at in statements(function.body) if isinstance(at, n.Return)}
+    results = {
+        statement.value
+        for statement in statements(function.body)
+        if isinstance(statement, n.Return)
+    }
     return bool(uses) and results == set(uses)
 
 
@@ -67,18 +78,21 @@ def results_of(function: Function) -> Iterator[tuple[Scope, n.Expr]]:
 def is_lazy(scope: Scope, node: n.Node) -> bool:
     """Under `if cached is None:` or `if size not in cache:`."""
     return any(
-        isinstance(at, n.If)
-        and isinstance(at.test, n.Compare)
-        and at.test.ops[0] in ("is", "not in")
-        and child in at.body
-        for at, child in surroundings(scope).ancestors(node)
+        isinstance(node, n.If)
+        and isinstance(node.test, n.Compare)
+        and node.test.ops[0] in ("is", "not in")
+        and child in node.body
+        for node, child in surroundings(scope).ancestors(node)
     )
 
 
 def is_read_on_host(scope: Scope, node: n.Node) -> bool:
     """Whether the result goes to `float` or `.item()`, which shows that the code is not traced."""
     around = surroundings(scope)
-    for use in (node, *(at for name in around.receivers(node) for at in around.variable(name))):
+    for use in (
+        node,
+        *(mention for name in around.receivers(node) for mention in around.variable(name)),
+    ):
         match around.parent(use):
             case n.Call(func=n.Name(id="float")) | n.Attribute(attr="item"):
                 return True

@@ -29,7 +29,9 @@ class Repetition:
         return self._eager(scope.module).get(scope, False)
 
     def _find_eager(self, module: Module) -> dict[Scope, bool]:
-        entries = (at for at in module.definitions if self._is_entry_point(at))
+        entries = (
+            definition for definition in module.definitions if self._is_entry_point(definition)
+        )
         found: dict[Scope, bool] = dict.fromkeys((module, *entries), False)
         pending = list(found)
         while pending:

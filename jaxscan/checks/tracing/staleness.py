@@ -40,7 +40,7 @@ def stale_reads(module: Module) -> Iterator[Stale]:
             continue
         writes = list(_later_writes(read, compiled, keepers.get(compiled, [])))
         # A tracer that is stored there is the cause to report.
-        if writes and not any((at.scope, at.statement.end) in leaks for at in writes):
+        if writes and not any((write.scope, write.statement.end) in leaks for write in writes):
             yield Stale(read, compiled, writes[0])
 
 
@@ -48,23 +48,27 @@ def _is_only_reported(read: StateRead) -> bool:
     """Whether it goes into a message, which appears while tracing and is not compiled."""
     around = surroundings(read.scope).ancestors(read.node)
     return any(
-        isinstance(at, n.Raise)
-        or (isinstance(at, n.Call) and naming.REPORTER.fullmatch(dotted(at.func) or ""))
-        for at, _ in around
+        isinstance(node, n.Raise)
+        or (isinstance(node, n.Call) and naming.REPORTER.fullmatch(dotted(node.func) or ""))
+        for node, _ in around
     )
 
 
 def _later_writes(read: StateRead, compiled: Wrapped, keepers: list[Kept]) -> Iterator[Write]:
     cls, state = read.owner.cls, read.scope.project.analysis(State)
-    changes = (at for at in state.family(cls).later_writes(read.name) if _is_change(read, at))
+    changes = (
+        write for write in state.family(cls).later_writes(read.name) if _is_change(read, write)
+    )
     if read.is_static or _is_kept(compiled, keepers, read.name):
-        holders = {at.name for at in keepers}
-        yield from (at for at in changes if not _recompiles(at.scope, cls, compiled, holders))
+        holders = {kept.name for kept in keepers}
+        yield from (
+            write for write in changes if not _recompiles(write.scope, cls, compiled, holders)
+        )
         for variable, write in state.outside_writes(cls, read.name):
             if _follows_a_use(variable, write) and not _clears_cache(write.scope):
                 yield write
     elif not keepers:
-        yield from (at for at in changes if _happens_between_calls(at, compiled))
+        yield from (write for write in changes if _happens_between_calls(write, compiled))
 
 
 def _is_kept(compiled: Wrapped, keepers: list[Kept], name: str) -> bool:
@@ -72,8 +76,10 @@ def _is_kept(compiled: Wrapped, keepers: list[Kept], name: str) -> bool:
     scope = compiled.scope
     if isinstance(scope, Module):
         return True
-    if any(isinstance(at.node, n.Subscript) for at in keepers):  # the cache may be keyed by it
-        return not any(isinstance(at, n.Attribute) and at.attr == name for at in walk(scope.body))
+    if any(isinstance(kept.node, n.Subscript) for kept in keepers):  # the cache may be keyed by it
+        return not any(
+            isinstance(node, n.Attribute) and node.attr == name for node in walk(scope.body)
+        )
     return bool(keepers) or (isinstance(scope, Function) and scope.has_decorator(_CACHED_PROPERTY))
 
 
@@ -123,7 +129,7 @@ def _happens_between_calls(write: Write, compiled: Wrapped) -> bool:
                 if write.scope is scope
                 else around.mentions.get(write.scope.name, ())
             )
-            if any(_holds(loop, at) for at in changers):
+            if any(_holds(loop, node) for node in changers):
                 return True
     return False
 
@@ -168,13 +174,15 @@ def _tests_presence(node: n.Node, name: str) -> bool:
 def _recompiles(method: Scope, cls: Class, compiled: Wrapped, holders: set[str]) -> bool:
     """Whether it or a method that it calls replaces the compiled function, or clears its cache."""
     state = cls.project.analysis(State)
-    writes = (at for name in holders for at in state.family(cls).writes(name))
-    replacing = {compiled.scope, *(at.scope for at in writes)}
+    writes = (write for name in holders for write in state.family(cls).writes(name))
+    replacing = {compiled.scope, *(write.scope for write in writes)}
     used = state.uses(method) if isinstance(method, Function) else ()
     called = (member.function for name in used if (member := cls.find(name)))
     return any(
-        at in replacing or _clears_cache(at) or _drops_by_name(at, {compiled.scope.name, *holders})
-        for at in (method, *filter(None, called))
+        function in replacing
+        or _clears_cache(function)
+        or _drops_by_name(function, {compiled.scope.name, *holders})
+        for function in (method, *filter(None, called))
     )
 
 
@@ -191,9 +199,14 @@ def _drops_by_name(method: Scope, names: set[str]) -> bool:
 def _follows_a_use(variable: n.Expr, write: Write) -> bool:
     """An assignment before the object is first used only configures it."""
     scope, name, start = write.scope, dotted(variable) or "", write.statement.start
-    made = max((at.at for at in scope.bindings.get(name, ()) if at.at <= start), default=None)
+    made = max(
+        (binding.at for binding in scope.bindings.get(name, ()) if binding.at <= start),
+        default=None,
+    )
     loop = surroundings(scope).loop_around(write.statement)
     if made is None or (loop and made < loop.start):
         return True
-    calls = (at for at in walk(scope.body) if isinstance(at, n.Call) and made < at.start < start)
+    calls = (
+        node for node in walk(scope.body) if isinstance(node, n.Call) and made < node.start < start
+    )
     return any((dotted(call.func) or "").partition(".")[0] == name for call in calls)

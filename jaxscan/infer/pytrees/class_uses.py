@@ -35,13 +35,16 @@ class Site(NamedTuple):
     def is_conditional(self) -> bool:
         """Whether its scope may end without getting there."""
         body, offset = self.scope.body, self.node.start
-        past = bisect_right(body, offset, key=lambda at: at.start)
+        past = bisect_right(body, offset, key=lambda statement: statement.start)
         # Only a function can return early, so a module's earlier statements need no look.
         first = 0 if isinstance(self.scope, Function) else max(past - 1, 0)
         return any(
-            (isinstance(at, n.If | n.Try | n.With) and at.start <= offset < at.end)
-            or (isinstance(at, n.Return) and at.end <= offset)
-            for at in statements(body[first:past])
+            (
+                isinstance(statement, n.If | n.Try | n.With)
+                and statement.start <= offset < statement.end
+            )
+            or (isinstance(statement, n.Return) and statement.end <= offset)
+            for statement in statements(body[first:past])
         )
 
 
@@ -62,8 +65,8 @@ def arguments_of(
     def argument(expr: n.Expr) -> Argument:
         return None if expr in subjects else Code(scope, expr)
 
-    keywords = {at.name or "*": argument(at.value) for at in call.keywords}
-    return [argument(at) for at in call.args], keywords
+    keywords = {keyword.name or "*": argument(keyword.value) for keyword in call.keywords}
+    return [argument(arg) for arg in call.args], keywords
 
 
 def apply(scope: Scope, callee: n.Expr, passed: Passed) -> Iterator[Site]:
@@ -97,7 +100,7 @@ def _site(api: str, scope: Scope, callee: n.Expr, passed: Passed) -> Site:
     if given.get(params[0], callee) is not None:
         return Site(UNKNOWN, scope, callee, {}, {})
     arguments = {name: code for name, code in given.items() if code}
-    if starred := [at for at in arguments.values() if isinstance(at.expr, n.Starred)]:
+    if starred := [code for code in arguments.values() if isinstance(code.expr, n.Starred)]:
         arguments["*"] = starred[0]
     return Site(api, scope, callee, arguments, passed.bound)
 
@@ -122,7 +125,7 @@ def _apply_result(scope: Scope, call: n.Call, passed: Passed) -> Iterator[Site]:
 
 def _is_parameter(function: Function, expr: n.Expr) -> bool:
     """As in the arm `return wrap(cls)` of a decorator that may also be used without options."""
-    names = {at.id for at in getattr(expr, "args", [expr]) if isinstance(at, n.Name)}
+    names = {expr.id for expr in getattr(expr, "args", [expr]) if isinstance(expr, n.Name)}
     is_partial = isinstance(expr, n.Call) and function.which(expr.func, PARTIAL)
     return bool(function.params) and function.params[0].name in names and not is_partial
 
@@ -132,12 +135,12 @@ def _bind(
 ) -> dict[tuple[Scope, str], Argument]:
     bound = bind(function.params, args, keywords)
     given, rest = bound.named | bound.extra_keywords, bound.extra_positional
-    is_open = "*" in keywords or any(at and isinstance(at.expr, n.Starred) for at in args)
+    is_open = "*" in keywords or any(code and isinstance(code.expr, n.Starred) for code in args)
     for param in function.params:
         if param.kind == "*" and None in rest:
             given[param.name] = None
         elif param.kind == "*":
-            elements = tuple(at.expr for at in rest if at)
+            elements = tuple(code.expr for code in rest if code)
             home = rest[0].scope if rest and rest[0] else function
             given[param.name] = Code(home, n.Tuple(param.start, param.end, elements))
         elif param.default and not is_open:
@@ -177,8 +180,8 @@ def _search(function: Function, names: set[str], passed: Passed, creates: bool) 
                 if visible := names.difference(inner.bindings):
                     yield from _search(inner, visible, passed, creates=False)
             case n.Call():
-                given = [*node.args, *(at.value for at in node.keywords)]
-                if subjects := [at for at in given if is_subject(at)]:
+                given = [*node.args, *(keyword.value for keyword in node.keywords)]
+                if subjects := [code for code in given if is_subject(code)]:
                     bound = dict(passed.bound)
                     bound.update(((function, name), None) for name in names)
                     here = Passed(*arguments_of(function, node, subjects), bound, passed.depth)

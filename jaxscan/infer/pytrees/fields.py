@@ -70,7 +70,7 @@ def _with_value(field: Field, code: Code) -> Field:
 
 def _specifier(scope: Scope, call: n.Call, depth: int) -> tuple[str, dict[str, Code]] | None:
     """The framework's field function behind `call`, and all the options that reach it."""
-    options = {at.name or "**": Code(scope, at.value) for at in call.keywords}
+    options = {keyword.name or "**": Code(scope, keyword.value) for keyword in call.keywords}
     if name := scope.which(call.func, _SPECIFIER_NAMES):
         if call.args and name == "flax.struct.field":
             options["pytree_node"] = Code(scope, call.args[0])
@@ -78,7 +78,11 @@ def _specifier(scope: Scope, call: n.Call, depth: int) -> tuple[str, dict[str, C
     target = scope.resolve(call.func).target
     inner = None
     if depth < 3 and isinstance(target, Function):
-        match [at for at in statements(target.body) if not isinstance(at, n.ExprStmt)]:
+        match [
+            statement
+            for statement in statements(target.body)
+            if not isinstance(statement, n.ExprStmt)
+        ]:
             case [n.Return(value=n.Call() as result)]:
                 inner = _specifier(target, result, depth + 1)
     elif depth < 3 and isinstance(target, Variable) and isinstance(target.binding.value, n.Call):
@@ -101,10 +105,10 @@ def _metadata(code: Code | None) -> dict[str, Code]:
     scope, expr = scope.assigned(expr)
     match expr:
         case n.Dict():
-            keys = (str(at.value) if isinstance(at, n.Constant) else "**" for at in expr.keys)
-            return {key: Code(scope, at) for key, at in zip(keys, expr.values, strict=True)}
+            keys = (str(key.value) if isinstance(key, n.Constant) else "**" for key in expr.keys)
+            return {key: Code(scope, value) for key, value in zip(keys, expr.values, strict=True)}
         case n.Call(func=n.Name(id="dict"), args=[]):
-            return {at.name or "**": Code(scope, at.value) for at in expr.keywords}
+            return {keyword.name or "**": Code(scope, keyword.value) for keyword in expr.keywords}
     return {"**": code}
 
 
@@ -141,7 +145,7 @@ def strings(code: Code) -> list[str] | None:
         expr = target.binding.value or expr
     if not isinstance(expr, n.List | n.Tuple):
         return None
-    names = [at.value for at in expr.elts if isinstance(at, n.Constant)]
+    names = [element.value for element in expr.elts if isinstance(element, n.Constant)]
     return list(map(str, names)) if len(names) == len(expr.elts) else None
 
 
@@ -159,5 +163,5 @@ def tuple_fields(cls: Class) -> list[Field] | None:
                 code = Code(scope, listed)
                 text = literal(code)
                 names = text.replace(",", " ").split() if isinstance(text, str) else strings(code)
-                return None if names is None else [Field(at, ancestor, base) for at in names]
+                return None if names is None else [Field(name, ancestor, base) for name in names]
     return None

@@ -34,7 +34,7 @@ class Unfollowable(Exception):
     """Which classes an expression stands for cannot be told."""
 
 
-class ExplicitCalls:
+class RegistrationCalls:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._sites: dict[Class, dict[n.Expr, Site]] = defaultdict(dict)
@@ -98,9 +98,11 @@ class ExplicitCalls:
     def _scan_call(self, scope: Scope, call: n.Call) -> Iterator[str]:
         method = scope.resolve(call.func).target
         is_direct = not isinstance(method, Function) or scope.which(call.func, CLASS_TRANSFORMS)
-        given = [*call.args, *(at.value for at in call.keywords)]
+        given = [*call.args, *(keyword.value for keyword in call.keywords)]
         if is_direct:
-            named = [at.value for at in call.keywords if at.name in ("nodetype", "cls")]
+            named = [
+                keyword.value for keyword in call.keywords if keyword.name in ("nodetype", "cls")
+            ]
             given = [*named, *call.args][:1]
         if isinstance(call.func, n.Attribute) and isinstance(method, Function) and not is_direct:
             owner = scope.resolve(call.func.value).target
@@ -176,7 +178,7 @@ def _classes(code: Code, bound: _Bound, steps: int) -> Iterator[tuple[Class, _Bo
     elif isinstance(expr, n.Call) and last_word(expr.func) in ("getattr", "type"):
         if last_word(expr.func) == "getattr" or _helper_name(scope):
             raise Unfollowable
-    elif isinstance(expr, n.Call) and any(_is_class(scope, at) for at in expr.args):
+    elif isinstance(expr, n.Call) and any(_is_class(scope, arg) for arg in expr.args):
         raise Unfollowable  # as in `register(dataclass(C))`
     elif target is None and isinstance(expr, n.Name | n.Attribute):
         raise Unfollowable
@@ -192,9 +194,9 @@ def _subclasses(scope: Scope, call: n.Call) -> list[Class]:
         raise Unfollowable
     runs_now = scope is scope.module
     return [
-        at
-        for at in base.subclasses
-        if not (runs_now and at.module is scope.module and at.start > call.start)
+        subclass
+        for subclass in base.subclasses
+        if not (runs_now and subclass.module is scope.module and subclass.start > call.start)
     ]
 
 

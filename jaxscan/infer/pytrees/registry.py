@@ -12,7 +12,7 @@ from jaxscan.infer.pytrees.class_uses import (
     is_inert,
 )
 from jaxscan.infer.pytrees.fields import Field, declared_fields, literal, strings, tuple_fields
-from jaxscan.infer.pytrees.registration_calls import ExplicitCalls
+from jaxscan.infer.pytrees.registration_calls import RegistrationCalls
 from jaxscan.models import jax, naming, python
 from jaxscan.models.catalog import KNOWN, PYTREE_BASES
 from jaxscan.models.library import Marker, Style
@@ -49,7 +49,7 @@ class Registration(NamedTuple):
     @property
     def mechanism(self) -> str:
         name = self.api.removeprefix("jax.tree_util.").removeprefix("typing.")
-        is_indirect = self.site and any(at is None for at in self.site.bound.values())
+        is_indirect = self.site and any(code is None for code in self.site.bound.values())
         helper = self.hook or (self.site.scope if self.site and is_indirect else None)
         return f"{name} in {helper.qualname}" if isinstance(helper, Function) else name
 
@@ -60,7 +60,9 @@ class Registration(NamedTuple):
         hook, nearest = self.hook, self.cls.find("__init_subclass__", after=self.cls)
         for param in hook.params[1:] if hook and hook.name == "__init_subclass__" else ():
             assert hook is not None
-            given = [at.value for at in self.cls.node.keywords if at.name == param.name]
+            given = [
+                keyword.value for keyword in self.cls.node.keywords if keyword.name == param.name
+            ]
             if not nearest or nearest.function is not hook:
                 bound.pop((hook, param.name), None)  # another hook passes what it likes
             elif given:
@@ -81,7 +83,7 @@ class Registration(NamedTuple):
             return "tree_flatten" if self.cls.find("tree_flatten") else None
         given = self.site.arguments if self.site else {}
         params = ["flatten_with_keys", "flatten_with_keys_func"] if keyed else ["flatten_func"]
-        return next((at for at in params if literal(given.get(at)) is not None), None)
+        return next((param for param in params if literal(given.get(param)) is not None), None)
 
     @property
     def flatten(self) -> Function | None:
@@ -134,8 +136,12 @@ class Registry:
     def status(self, cls: Class) -> Status:
         if self.registration(cls):
             return "pytree"
-        explicit = self._project.analysis(ExplicitCalls)
-        sites = [*self.decorations(cls), *explicit.sites(cls), *(at for _, at in self._hooks(cls))]
+        explicit = self._project.analysis(RegistrationCalls)
+        sites = [
+            *self.decorations(cls),
+            *explicit.sites(cls),
+            *(site for _, site in self._hooks(cls)),
+        ]
         is_unsure = (
             any(site.api != python.DATACLASS for site in sites if site != self.discarded(cls))
             or self._has_unseen_ancestor(cls)
@@ -148,7 +154,7 @@ class Registry:
         if not _is_transparent(cls):
             return True
         return isinstance(cls, Class) and (
-            self._project.analysis(ExplicitCalls).may_register(cls)
+            self._project.analysis(RegistrationCalls).may_register(cls)
             or any(map(self._has_unseen_ancestor, cls.bases))
         )
 
@@ -159,19 +165,31 @@ class Registry:
 
     def _registered_base(self, cls: Class) -> Registration | None:
         """The registration of its nearest ancestor that has one."""
-        bases = (at for at in cls.bases if isinstance(at, Class))
-        found = (self.registration(at) or self.registered_base(at) for at in bases)
-        return next((at for at in found if at and not at.is_inherited), None)
+        bases = (base for base in cls.bases if isinstance(base, Class))
+        found = (self.registration(base) or self.registered_base(base) for base in bases)
+        return next(
+            (
+                registration
+                for registration in found
+                if registration and not registration.is_inherited
+            ),
+            None,
+        )
 
     def second_registration(self, cls: Class) -> Code | None:
         """One that surely runs after another, which JAX refuses."""
         sites = {
-            at.site.node: Code(at.site.scope, at.site.node)
-            for at in (*self.registrations(cls), *self.called(cls))
-            if at.site and at.style != "chex" and not at.site.is_conditional
+            registration.site.node: Code(registration.site.scope, registration.site.node)
+            for registration in (*self.registrations(cls), *self.called(cls))
+            if registration.site
+            and registration.style != "chex"
+            and not registration.site.is_conditional
             # A call in any other function or module may never run.
-            if at.site.scope is cls.parent
-            or (at.site.scope is at.hook and at.hook.name == "__init_subclass__")
+            if registration.site.scope is cls.parent
+            or (
+                registration.site.scope is registration.hook
+                and registration.hook.name == "__init_subclass__"
+            )
         }
         return list(sites.values())[1] if len(sites) > 1 else None
 
@@ -188,21 +206,23 @@ class Registry:
         base = cls.inherits(PYTREE_BASES)
         if base and KNOWN.pytree_bases[base] != "tuple":
             return [] if _opts_out(cls) else [Registration(cls, KNOWN.pytree_bases[base], base)]
-        sites: list[tuple[Function | None, Site]] = [(None, at) for at in self.decorations(cls)]
+        sites: list[tuple[Function | None, Site]] = [(None, site) for site in self.decorations(cls)]
         found = self._sure(cls, [*sites, *self._hooks(cls)]) or self.called(cls)
         return found or ([Registration(cls, "tuple", base)] if base else [])
 
     def called(self, cls: Class) -> list[Registration]:
         """Its registrations by a call."""
-        sites = self._project.analysis(ExplicitCalls).sites(cls)
-        return self._sure(cls, [(None, at) for at in sites])
+        sites = self._project.analysis(RegistrationCalls).sites(cls)
+        return self._sure(cls, [(None, site) for site in sites])
 
     def _sure(self, cls: Class, sites: list[tuple[Function | None, Site]]) -> list[Registration]:
         found = []
         for hook, site in sites:
             if site.api in KNOWN.registrars and site != self.discarded(cls):
                 made = Registration(cls, KNOWN.registrars[site.api].style, site.api, site, hook)
-                has_options = hook and any(at.name != "metaclass" for at in cls.node.keywords)
+                has_options = hook and any(
+                    keyword.name != "metaclass" for keyword in cls.node.keywords
+                )
                 lacks_methods = made.style in ("methods", "functions") and not made.unflatten
                 is_optional = isinstance(site.scope, Function) and (has_options or lacks_methods)
                 if not (is_optional and site.is_conditional):
@@ -211,7 +231,11 @@ class Registry:
 
     def _decorations(self, cls: Class) -> list[Site]:
         """What its decorators do to it, innermost first."""
-        return [site for at in reversed(cls.decorators) for site in apply(cls.parent, at, Passed())]
+        return [
+            site
+            for decorator in reversed(cls.decorators)
+            for site in apply(cls.parent, decorator, Passed())
+        ]
 
     def discarded(self, cls: Class) -> Site | None:
         """A registration under `@dataclass(slots=True)`, which makes a new class."""
@@ -238,7 +262,9 @@ class Registry:
             # A metaclass's constructor gets the classes that it makes, and not itself.
             if method and _may_pass_class(method) and not cls.inherits(python.METACLASSES):
                 hooks = _registering(method)
-                found |= {node: at for node, at in hooks.items() if at[1].api != UNKNOWN}
+                found |= {
+                    node: hooked for node, hooked in hooks.items() if hooked[1].api != UNKNOWN
+                }
         for keyword in cls.node.keywords:
             meta = cls.parent.resolve(keyword.value).target if keyword.name == "metaclass" else None
             for ancestor in meta.mro if isinstance(meta, Class) else ():
@@ -252,9 +278,12 @@ class Registry:
         """The options under which its own body becomes fields; None if it does not."""
         base = cls.inherits(PYTREE_BASES)
         if base and KNOWN.pytree_bases[base] in ("equinox", "flax"):
-            return {at.name or "*": Code(cls.parent, at.value) for at in cls.node.keywords}
-        called = self._project.analysis(ExplicitCalls).sites(cls)
-        for site in (*self.decorations(cls), *(at for _, at in self._hooks(cls)), *called):
+            return {
+                keyword.name or "*": Code(cls.parent, keyword.value)
+                for keyword in cls.node.keywords
+            }
+        called = self._project.analysis(RegistrationCalls).sites(cls)
+        for site in (*self.decorations(cls), *(site for _, site in self._hooks(cls)), *called):
             api = KNOWN.registrars.get(site.api)
             if api.makes_dataclass if api else site.api != UNKNOWN:
                 return dict(site.arguments)
@@ -264,9 +293,9 @@ class Registry:
         """Of a dataclass or named tuple, as far as the project declares them."""
         if KNOWN.pytree_bases.get(cls.inherits(PYTREE_BASES) or "") == "tuple":
             return tuple_fields(cls)
-        inherited = [self.fields(at) for at in reversed(cls.bases) if isinstance(at, Class)]
+        inherited = [self.fields(base) for base in reversed(cls.bases) if isinstance(base, Class)]
         options = self.dataclass_options(cls)
-        if options is None and all(at is None for at in inherited):
+        if options is None and all(field is None for field in inherited):
             return None
         fields = {field.name: field for group in inherited for field in group or ()}
         if options is not None:
@@ -279,23 +308,23 @@ class Registry:
         registration, declared = self.registration(cls), self.fields(cls)
         if registration is None or registration.style in ("methods", "functions", "static", "nnx"):
             return None
-        fields = [at for at in declared or () if not at.is_init_var]
+        fields = [field for field in declared or () if not field.is_init_var]
         lists = registration.site.arguments if registration.site else {}
         if registration.style == "dataclass" and {"data_fields", "meta_fields", "*"} & set(lists):
             leaves, static = (
                 strings(lists[name]) if name in lists else None
                 for name in ("data_fields", "meta_fields")
             )
-        elif declared is not None and all(at.is_known for at in fields):
-            kept = [at for at in fields if at.init or registration.style != "jdc"]
+        elif declared is not None and all(field.is_known for field in fields):
+            kept = [field for field in fields if field.init or registration.style != "jdc"]
             marker = MARKERS.get(registration.style)
-            static = [at.name for at in kept if marker in at.markers]
-            leaves = [at.name for at in kept if marker not in at.markers]
+            static = [field.name for field in kept if marker in field.markers]
+            leaves = [field.name for field in kept if marker not in field.markers]
         else:
             return None
         if leaves is None or static is None:
             return None
-        dropped = (at.name for at in fields if at.name not in {*leaves, *static})
+        dropped = (field.name for field in fields if field.name not in {*leaves, *static})
         return Layout(tuple(leaves), tuple(static), tuple(dropped))
 
 
@@ -320,14 +349,16 @@ def _is_made_dataclass_by_call(cls: Class) -> bool:
 
 def _own(cls: Class, name: str) -> Function | None:
     return (
-        next((at for at in cls.methods if at.name == name), None) if name in cls.bindings else None
+        next((method for method in cls.methods if method.name == name), None)
+        if name in cls.bindings
+        else None
     )
 
 
 def _registering(
     hook: Function | None, *, creates: bool = False
 ) -> dict[n.Expr, tuple[Function, Site]]:
-    return {at.node: (hook, at) for at in hook_sites(hook, creates=creates)} if hook else {}
+    return {site.node: (hook, site) for site in hook_sites(hook, creates=creates)} if hook else {}
 
 
 def _is_inert_base(ancestor: object) -> bool:
@@ -338,13 +369,17 @@ def _is_transparent(ancestor: Ancestor) -> bool:
     """Whether all that it and its metaclass do to a subclass can be seen."""
     if not isinstance(ancestor, Class):
         return _is_inert_base(ancestor)
-    named = (at.value for at in ancestor.node.keywords if at.name == "metaclass")
-    metas = (ancestor.parent.resolve(at).target for at in named)
-    lineage = (at for meta in metas for at in (meta.mro if isinstance(meta, Class) else [meta]))
-    return all(isinstance(at, Class) or _is_inert_base(at) for at in lineage)
+    named = (keyword.value for keyword in ancestor.node.keywords if keyword.name == "metaclass")
+    metas = (ancestor.parent.resolve(expr).target for expr in named)
+    lineage = (
+        ancestor for meta in metas for ancestor in (meta.mro if isinstance(meta, Class) else [meta])
+    )
+    return all(isinstance(ancestor, Class) or _is_inert_base(ancestor) for ancestor in lineage)
 
 
 def _opts_out(cls: Class) -> bool:
     """As NNX allows with `class Model(nnx.Module, pytree=False)`."""
-    keywords = (at for base in cls.mro if isinstance(base, Class) for at in base.node.keywords)
-    return any(at.name == "pytree" for at in keywords)
+    keywords = (
+        keyword for base in cls.mro if isinstance(base, Class) for keyword in base.node.keywords
+    )
+    return any(keyword.name == "pytree" for keyword in keywords)

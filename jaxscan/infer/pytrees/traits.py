@@ -31,15 +31,15 @@ class Traits:
         self.is_named_tuple = self.style == "tuple"
         # A framework's own base class, where the framework is the project.
         self.is_machinery = bool(cls.project.resolver.which(Reference(cls), KNOWN.empty_bases))
-        bases = (traits(at) for at in cls.bases if isinstance(at, Class))
-        self._bases: list[Traits] = [at for at in bases if not at.is_machinery]
+        bases = (traits(base) for base in cls.bases if isinstance(base, Class))
+        self._bases: list[Traits] = [base for base in bases if not base.is_machinery]
         self.root: Class = self._bases[0].root if self._bases else cls
 
     @memo_property
     def has_known_bases(self) -> bool:
-        others = (at for at in self._cls.bases if not isinstance(at, Class))
-        is_known = all(isinstance(at, External) and at.name in _STATELESS for at in others)
-        return is_known and all(at.has_known_bases for at in self._bases)
+        others = (base for base in self._cls.bases if not isinstance(base, Class))
+        is_known = all(isinstance(other, External) and other.name in _STATELESS for other in others)
+        return is_known and all(base.has_known_bases for base in self._bases)
 
     @memo_property
     def has_hidden_state(self) -> bool:
@@ -53,14 +53,16 @@ class Traits:
                 and not is_inert(meta.external or UNKNOWN)
             ):
                 return True
-        return not self.has_known_bases or any(at.has_hidden_state for at in self._bases)
+        return not self.has_known_bases or any(base.has_hidden_state for base in self._bases)
 
     @memo_property
     def _decorators(self) -> list[Reference]:
         """Those of its own that are not a framework's."""
         scope = self._cls.parent
         callees = self._cls.decorator_names
-        return [scope.resolve(at) for at in callees if not scope.which(at, CLASS_TRANSFORMS)]
+        return [
+            scope.resolve(callee) for callee in callees if not scope.which(callee, CLASS_TRANSFORMS)
+        ]
 
     @memo_property
     def is_as_written(self) -> bool:
@@ -72,17 +74,17 @@ class Traits:
             is_attrs = reference.under("attr") or reference.under("attrs")
             if is_attrs or (isinstance(own, Function) and _rewrites_methods(own)):
                 return False
-        return all(at.is_as_written for at in self._bases)
+        return all(base.is_as_written for base in self._bases)
 
     @memo_property
     def _may_gain_attributes(self) -> bool:
-        is_decorated = any(isinstance(at.target, Function) for at in self._decorators)
+        is_decorated = any(isinstance(reference.target, Function) for reference in self._decorators)
         is_open = is_decorated or self.style is not None or not self.has_known_bases
-        return is_open or any(at._may_gain_attributes for at in self._bases)
+        return is_open or any(base._may_gain_attributes for base in self._bases)
 
     @memo_property
     def _modules(self) -> frozenset[Module]:
-        return frozenset({self._cls.module}).union(*(at._modules for at in self._bases))
+        return frozenset({self._cls.module}).union(*(base._modules for base in self._bases))
 
     def is_patched(self, name: str) -> bool:
         """Whether code beside it or a base sets this attribute on a class."""
@@ -104,18 +106,24 @@ class Traits:
     def _abstract_methods(self) -> frozenset[str]:
         cls = self._cls
         decorated = (
-            (at.name, last_word(word) or "") for at in cls.methods for word in at.decorators
+            (method.name, last_word(word) or "")
+            for method in cls.methods
+            for word in method.decorators
         )
         members = (cls.find(name) for base in self._bases for name in base._abstract_methods)
-        inherited = (at for at in members if at and at.owner is not cls)
-        left = (at.name for at in inherited if at.name in traits(at.owner)._abstract_methods)
+        inherited = (member for member in members if member and member.owner is not cls)
+        left = (
+            member.name
+            for member in inherited
+            if member.name in traits(member.owner)._abstract_methods
+        )
         return frozenset(name for name, word in decorated if "abstract" in word).union(left)
 
     @property
     def is_abstract(self) -> bool:
         """Whether it is declared abstract, or is left with an abstract method."""
-        bases = (at.name for at in self._cls.bases if isinstance(at, External))
-        return any(at in _ABSTRACT_BASES for at in bases) or bool(self._abstract_methods)
+        bases = (base.name for base in self._cls.bases if isinstance(base, External))
+        return any(base in _ABSTRACT_BASES for base in bases) or bool(self._abstract_methods)
 
     def _own(self, method: str) -> Function | Class | None:
         """The method that its body has: a function, or the class if it is generated or aliased."""
@@ -133,8 +141,8 @@ class Traits:
             return ask(self._bases[0]) if self._bases else None
         order = self._cls.mro
         later = order[order.index(after) + 1 :] if after in order else ()
-        found = (traits(at) for at in later if isinstance(at, Class))
-        return next(filter(None, (at._own(method) for at in found if not at.is_machinery)), None)
+        found = (traits(ancestor) for ancestor in later if isinstance(ancestor, Class))
+        return next(filter(None, (own._own(method) for own in found if not own.is_machinery)), None)
 
     @memo_property
     def _written_initializer(self) -> Function | Class | None:
@@ -160,7 +168,7 @@ class Traits:
         cls = self._cls
         is_cached = naming.is_memoised(cls)
         is_own = is_cached or "__new__" in cls.bindings or bool(cls.node.keywords)
-        return is_own or any(at.may_intern for at in self._bases)
+        return is_own or any(base.may_intern for base in self._bases)
 
 
 class _Known:
@@ -213,6 +221,6 @@ def _handles_instances(metaclass: Class) -> bool:
     if member is None or member.function is None:
         return member is not None
     nodes = list(walk(member.function.body))
-    returned = {at.value for at in nodes if isinstance(at, n.Return)}
-    calls = (at for at in nodes if isinstance(at, n.Call) and at not in returned)
-    return any(last_word(at.func) in ("__call__", "__new__") for at in calls)
+    returned = {node.value for node in nodes if isinstance(node, n.Return)}
+    calls = (node for node in nodes if isinstance(node, n.Call) and node not in returned)
+    return any(last_word(call.func) in ("__call__", "__new__") for call in calls)

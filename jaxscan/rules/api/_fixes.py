@@ -16,7 +16,7 @@ def remedy(use: Use, others: list[Use], target: Target) -> Remedy:
     if (source := use.source or use).is_import and can_redirect(source, target):
         return redirected(source, [source, *others], target)
     if isinstance(use.node, n.Alias):
-        return dropped(use, [remedy(at, others, target) for at in use.dependents])
+        return dropped(use, [remedy(dependent, others, target) for dependent in use.dependents])
     if use.replacement and use.replacement.kind is Kind.INDEXED:
         return indexed(use, use.replacement.name.rpartition(".")[2], target)
     if use.is_import or not (use.new_name and target.has(use.new_name)):

@@ -34,11 +34,11 @@ def redirected(use: Use, others: list[Use], target: Target) -> Remedy:
     else:
         # The names of one statement move together, so that they share their new statement.
         moves = {
-            at.node: at.new_name
-            for at in others
-            if at.parent is use.parent and isinstance(at.node, n.Alias) and at.new_name
-            if can_redirect(at, target) and not _respelt(at)
-            if bool(doubt(at, target)) == bool(reason)
+            other.node: other.new_name
+            for other in others
+            if other.parent is use.parent and isinstance(other.node, n.Alias) and other.new_name
+            if can_redirect(other, target) and not _respelt(other)
+            if bool(doubt(other, target)) == bool(reason)
         }
         edits = redirect(use.scope.module, use.parent, moves)
     return offer(f"Use `{new}`", edits, reason) if edits else Remedy()
@@ -83,14 +83,14 @@ def dropped(use: Use, fixes: list[Remedy]) -> Remedy:
 
     A name that is bound at the top level is left to `Fix.releases`, as other modules may use it.
     """
-    if any(at.guarded for at in use.dependents) or not all(at.fix for at in fixes):
+    if any(dependent.guarded for dependent in use.dependents) or not all(fix.fix for fix in fixes):
         return Remedy()
     if use.is_plain_import:
         edit: Edit | None = _plain_removal(use)
     else:
         edit = _local_removal(use) if fixes and use.stale.removed else None
-    doubts = [at.doubt for at in fixes] or ["importing it may have had side effects"]
-    needs = tuple(at.scope.locate(at.node) for at in use.dependents)
+    doubts = [fix.doubt for fix in fixes] or ["importing it may have had side effects"]
+    needs = tuple(dependent.scope.locate(dependent.node) for dependent in use.dependents)
     reason = next(filter(None, doubts), None)
     return offer("Remove the import", [edit], reason, needs=needs) if edit else Remedy()
 
@@ -99,8 +99,11 @@ def _plain_removal(use: Use) -> Edit:
     """`import jax.x` also binds `jax`, which must stay bound."""
     assert isinstance(use.parent, n.Import) and isinstance(use.node, n.Alias)
     is_bound = any(
-        at.alias and at.alias.name == "jax" and at.node in use.scope.body and at.at < use.node.start
-        for at in use.scope.bindings.get("jax", ())
+        binding.alias
+        and binding.alias.name == "jax"
+        and binding.node in use.scope.body
+        and binding.at < use.node.start
+        for binding in use.scope.bindings.get("jax", ())
     )
     edit = remove_alias(use.scope.module, use.parent, use.node) if is_bound else None
     return edit or Edit(use.node.start, use.node.end, "jax")

@@ -46,7 +46,7 @@ def doubt(use: Use, target: Target) -> str | None:
     """Why the rename is not safe, or None if it is."""
     if not is_equivalent(use):
         return "it may not behave the same here"
-    inherited = next(filter(None, (doubt(at, target) for at in use.dependents)), None)
+    inherited = next(filter(None, (doubt(dependent, target) for dependent in use.dependents)), None)
     return inherited or _release_doubt(use, target) or _project_doubt(use)
 
 
@@ -76,7 +76,9 @@ def _release_doubt(use: Use, target: Target) -> str | None:
     assert use.replacement is not None
     new = use.replacement.name
     # Code that uses the old name never ran on a release from before that name.
-    releases = [at for at in target.supported if at >= use.stale.history.first_release]
+    releases = [
+        release for release in target.supported if release >= use.stale.history.first_release
+    ]
     if lacking := target.lacking(new, releases):
         fault = f"JAX {lacking[-1]}, which lacks it"
     elif is_jax(new) and not _is_only_a_type(use):
@@ -94,7 +96,7 @@ def _release_doubt(use: Use, target: Target) -> str | None:
 
 
 def _is_only_a_type(use: Use) -> bool:
-    holder = next((at for at in use.surroundings() if not isinstance(at, n.Tuple)), None)
+    holder = next((node for node in use.surroundings() if not isinstance(node, n.Tuple)), None)
     is_tested = isinstance(holder, n.Call) and called_word(holder) in ("isinstance", "issubclass")
     return use.in_annotation or is_tested or isinstance(holder, n.Handler)
 
@@ -103,7 +105,7 @@ def _shape(use: Use) -> CallShape | str | None:
     """How the name is used, as `first_mismatch` takes it."""
     if call := use.call:
         keywords = tuple(keyword.name or "" for keyword in call.keywords)
-        is_open = "" in keywords or any(isinstance(at, n.Starred) for at in call.args)
+        is_open = "" in keywords or any(isinstance(arg, n.Starred) for arg in call.args)
         return None if is_open else CallShape(len(call.args), keywords)
     if isinstance(use.parent, n.Definition) and use.node in use.parent.decorators:
         return CallShape(1)
@@ -162,7 +164,7 @@ def _is_echoed(use: Use) -> bool:
 
 def _may_dispatch(use: Use) -> bool:
     """Whether it annotates a function that may be registered under its parameters' types."""
-    holder = next((at for at in use.surroundings() if isinstance(at, n.Stmt)), None)
+    holder = next((node for node in use.surroundings() if isinstance(node, n.Stmt)), None)
     if not isinstance(holder, n.Definition):
         return False
     if holder.name in use.scope.project.analysis(Reflection).registered:

@@ -51,7 +51,7 @@ def _alternative(use: Use, target: Target) -> str:
         return f"use `x{new.name.removeprefix('jax.Array')}(y)`"
     if target.has(new.name):
         return f"use `{new.name}`"
-    later = [at for at in target.table.releases if at > target.release]
+    later = [release for release in target.table.releases if release > target.release]
     arrival = next((at for at in later if target.table.works(new.name, at)), None)
     if arrival:
         return f"its replacement `{new.name}` needs JAX {arrival}"

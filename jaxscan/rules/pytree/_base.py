@@ -22,6 +22,7 @@ class Fault(NamedTuple):
     notes: Sequence[tuple[Code | None, str]] = ()
     severity: Severity | None = None
     fix: Fix | None = None  # its edits are to the file of the cause
+    attributes: tuple[str, ...] = ()  # those that it is about, to match it with a runtime fault
 
     @property
     def key(self) -> Hashable:
@@ -104,22 +105,28 @@ class PytreeRule(Rule):
 
     def _class_faults(self, cls: Class) -> list[Fault]:
         pytree = cls.project.analysis(Pytrees).of(cls)
-        return list({at.key: at for at in self.faults(pytree)}.values()) if pytree else []
+        return list({fault.key: fault for fault in self.faults(pytree)}.values()) if pytree else []
 
     def _nearest_keys(self, cls: Class) -> frozenset[Hashable]:
-        """Of its faults, which include those it inherits; failing any, of its bases' faults."""
-        own = frozenset(at.key for at in self._faults(cls))
-        return own or own.union(*(self._keys(at) for at in cls.bases if isinstance(at, Class)))
+        """The keys of the class's faults. For a class without any, those of its bases."""
+        own = frozenset(fault.key for fault in self._faults(cls))
+        return own or own.union(
+            *(self._keys(base) for base in cls.bases if isinstance(base, Class))
+        )
 
     def _new_faults(self, cls: Class) -> list[Fault]:
         """Those that no base has too."""
-        bases = [at for at in cls.bases if isinstance(at, Class)]
+        bases = [base for base in cls.bases if isinstance(base, Class)]
         found = self._faults(cls)
-        return [at for at in found if not any(at.key in self._keys(base) for base in bases)]
+        return [
+            registration
+            for registration in found
+            if not any(registration.key in self._keys(base) for base in bases)
+        ]
 
     def _home(self, cls: Class, fault: Fault) -> Class | Module | None:
         """The base or the module that holds the cause, if the class itself has no part in it."""
-        if any(_is_within(at, cls) for at in fault.places):
+        if any(_is_within(code, cls) for code in fault.places):
             return None
         owner = _enclosing_class(fault.cause.scope)
         return owner if owner in cls.mro else cls.module
@@ -137,12 +144,17 @@ class PytreeRule(Rule):
         """Whether it is a base that registers its subclasses, whose shared faults are its own."""
         if not isinstance(home, Class) or "__init_subclass__" not in home.bindings:
             return False
-        found = (home.project.analysis(Registry).registration(at) for at in home.subclasses)
-        return any(at and at.hook and at.hook.owner is home for at in found)
+        found = (
+            home.project.analysis(Registry).registration(subclass) for subclass in home.subclasses
+        )
+        return any(
+            registration and registration.hook and registration.hook.owner is home
+            for registration in found
+        )
 
     def _for_subclasses(self, base: Class) -> Iterator[Finding]:
         for key, group in self._sufferers(base).items():
-            faults = (at for at in self._faults(group[0]) if at.full_key == key)
+            faults = (fault for fault in self._faults(group[0]) if fault.full_key == key)
             if len(group) > 1:
                 yield self._report_group(base, next(faults), group)
 
@@ -159,13 +171,14 @@ class PytreeRule(Rule):
         labelled = [(fault.cause, "the cause is here"), *fault.notes]
         labels = {code.scope.locate(code.expr): label for code, label in labelled if code}
         labels.pop(where.scope.locate(where.expr), None)
-        return self.finding(
+        finding = self.finding(
             where.scope,
             where.expr,
             f"`{cls.name}` {fault.message}",
             help=fault.help,
             fix=fault.fix if scope.module is cls.module else None,
-            notes=[Note(*at) for at in labels.items()],
+            notes=[Note(*note) for note in labels.items()],
             severity=fault.severity,
             symbol=cls.qualname,
         )
+        return finding._replace(attributes=fault.attributes)

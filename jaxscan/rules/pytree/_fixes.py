@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from jaxscan.checks.pytree.pytrees import Pytree, Pytrees
-from jaxscan.checks.pytree.round_trips import Trip
+from jaxscan.checks.pytree.round_trips import RoundTrip
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.findings import Edit, Fix
 from jaxscan.fixes.importer import spell
@@ -34,7 +34,7 @@ def bypass_constructor(pytree: Pytree) -> Fix | None:
     cls, unflatten = pytree.cls, pytree.registration.unflatten
     if unflatten is None or not isinstance(unflatten.node, n.FunctionDef):
         return None
-    params = [at.name for at in unflatten.params if at.kind.startswith("positional")]
+    params = [param.name for param in unflatten.params if param.kind.startswith("positional")]
     site = pytree.registration.site
     if unflatten.owner is cls and unflatten.kind == "classmethod" and len(params) == 3:
         made = params[0]
@@ -50,14 +50,14 @@ def bypass_constructor(pytree: Pytree) -> Fix | None:
     if "obj" in params or "object" in cls.module.bindings:
         return None
     sharing = [pytree, *filter(None, map(cls.project.analysis(Pytrees).of, descendants(cls)))]
-    plans = {_plan(trip, *params[-2:]) for at in sharing for trip in at.trips}
+    plans = {_plan(trip, *params[-2:]) for pytree in sharing for trip in pytree.trips}
     if len(plans) != 1 or (plan := plans.pop()) is None:
         return None
     edit = _new_body(unflatten, [f"obj = object.__new__({made})", *plan, "return obj"])
     return edit and Fix("Rebuild through `object.__new__`", "unsafe", (edit,))
 
 
-def _plan(trip: Trip, aux: str, children: str) -> tuple[str, ...] | None:
+def _plan(trip: RoundTrip, aux: str, children: str) -> tuple[str, ...] | None:
     """Statements that set every attribute, if flatten passes on each one as it is."""
     original, flat = trip.original, trip.flat
     if not (original and flat and trip.rebuilding) or original.escapes or trip.run.assumed:
@@ -65,12 +65,12 @@ def _plan(trip: Trip, aux: str, children: str) -> tuple[str, ...] | None:
     cls = original.cls
     if trip.rebuilding[0].cls is not cls or cls.find("__setattr__") or cls.find("__new__"):
         return None
-    places = [(at, f"{children}[{index}]") for index, at in enumerate(flat.children)]
+    places = [(child, f"{children}[{index}]") for index, child in enumerate(flat.children)]
     places += _places(flat.aux, aux)
     lines = []
     for name, value in original.state.items():
-        matches = [text for at, text in places if at is value]
-        is_unique = sum(at is value for at in original.state.values()) == 1
+        matches = [text for place, text in places if place is value]
+        is_unique = sum(part is value for part in original.state.values()) == 1
         if len(matches) != 1 or not is_unique or name.startswith("__"):
             return None
         if traits(cls).is_frozen:
@@ -83,10 +83,10 @@ def _plan(trip: Trip, aux: str, children: str) -> tuple[str, ...] | None:
 def _places(value: v.Value, text: str) -> Iterator[tuple[v.Value, str]]:
     yield value, text
     if isinstance(value, v.Seq) and value.kind in ("tuple", "list"):
-        yield from ((at, f"{text}[{index}]") for index, at in enumerate(value.items))
+        yield from ((item, f"{text}[{index}]") for index, item in enumerate(value.items))
     elif isinstance(value, v.Map):
-        named = ((key, at) for key, at in value.entries.items() if str(key).isidentifier())
-        yield from ((at, f'{text}["{key}"]') for key, at in named if isinstance(key, str))
+        named = ((key, value) for key, value in value.entries.items() if str(key).isidentifier())
+        yield from ((value, f'{text}["{key}"]') for key, value in named if isinstance(key, str))
 
 
 def _new_body(function: Function, lines: list[str]) -> Edit | None:
@@ -94,7 +94,9 @@ def _new_body(function: Function, lines: list[str]) -> Edit | None:
     first, *_ = body = function.body
     if isinstance(first, n.ExprStmt) and isinstance(first.value, n.Constant):
         body = body[1:]
-    if not body or not all(isinstance(at, n.Assign | n.Delete | n.Return) for at in body):
+    if not body or not all(
+        isinstance(statement, n.Assign | n.Delete | n.Return) for statement in body
+    ):
         return None
     text, start, end = function.module.text, body[0].start, body[-1].end
     indent = _indent(function, start)
@@ -109,7 +111,7 @@ def _new_body(function: Function, lines: list[str]) -> Edit | None:
 def add_classmethod(method: Function) -> Fix | None:
     receiver = method.params[0].name
     is_used = any(
-        isinstance(at, n.Name) and at.id == receiver for at in walk(method.body, nested=True)
+        isinstance(node, n.Name) and node.id == receiver for node in walk(method.body, nested=True)
     )
     if (is_used and receiver == "self") or "classmethod" in method.module.bindings:
         return None
@@ -126,13 +128,15 @@ def register(cls: Class, api: str) -> Fix | None:
     if style not in ("methods", "static", "dataclass"):
         return None
     trips = Pytree(Registration(cls, style, api)).trips
-    if not trips or not all(at.rebuilt and not at.impostor and not at.differences for at in trips):
+    if not trips or not all(
+        trip.rebuilt and not trip.impostor and not trip.differences for trip in trips
+    ):
         return None
     spelling = spell(cls.parent, cls.start, api)
     if spelling is None:
         return None
     edit = decorate(cls, spelling.text)
-    if any(at.start == edit.start for at in spelling.edits):
-        edits = (edit._replace(text="".join(at.text for at in (*spelling.edits, edit))),)
+    if any(other.start == edit.start for other in spelling.edits):
+        edits = (edit._replace(text="".join(edit.text for edit in (*spelling.edits, edit))),)
         return Fix(f"Add `@{spelling.text}`", "unsafe", edits)
     return Fix(f"Add `@{spelling.text}`", "unsafe", (*spelling.edits, edit))

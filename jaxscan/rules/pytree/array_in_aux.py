@@ -2,7 +2,7 @@ from collections.abc import Hashable, Iterator
 
 from jaxscan.checks.pytree.equality import compared, compares_arrays
 from jaxscan.checks.pytree.pytrees import Pytree
-from jaxscan.checks.pytree.round_trips import Trip, agreed
+from jaxscan.checks.pytree.round_trips import RoundTrip, agreed
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening
 from jaxscan.semantic.scopes import Code
@@ -81,10 +81,11 @@ class ArrayInAux(PytreeRule):
                 "raises, as on a second `jit` call",
                 "Make it a child, or turn it into a tuple of Python numbers.",
                 [(code, "the array comes from here")],
+                attributes=(name.strip("`"),),
             )
 
 
-def _arrays(pytree: Pytree, trip: Trip) -> Iterator[tuple[Hashable, tuple[str, Code]]]:
+def _arrays(pytree: Pytree, trip: RoundTrip) -> Iterator[tuple[Hashable, tuple[str, Code]]]:
     for value in compared(trip):
         hint = pytree.hint(trip, value)
         is_holder = isinstance(value, v.Symbol) and hint.cls and compares_arrays(hint.cls)

@@ -1,7 +1,7 @@
 from collections.abc import Hashable, Iterator
 
 from jaxscan.checks.pytree.pytrees import Pytree
-from jaxscan.checks.pytree.round_trips import Trip, agreed
+from jaxscan.checks.pytree.round_trips import RoundTrip, agreed
 from jaxscan.infer.pytrees.class_uses import Site
 from jaxscan.infer.pytrees.fields import literal, strings
 from jaxscan.infer.pytrees.registry import SKIP_CONSTRUCTOR, Registry
@@ -100,7 +100,9 @@ _ADVICE = {
 
 def _rejected(pytree: Pytree, site: Site) -> str | None:
     given = [
-        at for at in ("data_fields", "meta_fields") if literal(site.arguments.get(at)) is not None
+        param
+        for param in ("data_fields", "meta_fields")
+        if literal(site.arguments.get(param)) is not None
     ]
     if "*" in site.arguments:
         return None
@@ -113,21 +115,25 @@ def _rejected(pytree: Pytree, site: Site) -> str | None:
     if pytree.layout is None or dropped is None:
         return None
     leaves, static, _ = pytree.layout
-    if both := [at for at in leaves if at in static]:
+    if both := [name for name in leaves if name in static]:
         return f"lists {listed(both)} as both data and meta"
     fields = pytree.fields.values()
     if (
         not fields
         or not traits(cls).has_known_bases
-        or not all(at.is_known for at in fields)
+        or not all(field.is_known for field in fields)
         or registry.is_not_yet_dataclass(cls, site)
     ):
         return None
-    wanted = [at.name for at in fields if at.init and not at.is_init_var and at.name not in dropped]
-    if missing := [at for at in wanted if at not in (*leaves, *static)]:
+    wanted = [
+        field.name
+        for field in fields
+        if field.init and not field.is_init_var and field.name not in dropped
+    ]
+    if missing := [name for name in wanted if name not in (*leaves, *static)]:
         return f"leaves {listed(missing)} out of its field lists"
-    if extra := [at for at in (*leaves, *static) if at not in wanted]:
-        is_field = all(at in pytree.fields and not pytree.fields[at].init for at in extra)
+    if extra := [name for name in (*leaves, *static) if name not in wanted]:
+        is_field = all(name in pytree.fields and not pytree.fields[name].init for name in extra)
         return (
             f"has {listed(extra)} with `init=False`"
             if is_field
@@ -148,7 +154,7 @@ def _markers(pytree: Pytree) -> Iterator[Fault]:
             yield Fault(name, cause, message, _ADVICE[pytree.style], notes)
 
 
-def _unbuildable(pytree: Pytree, trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
+def _unbuildable(pytree: Pytree, trip: RoundTrip) -> Iterator[tuple[Hashable, Fault]]:
     help = "JAX passes every field to the constructor by name, and nothing else."
     note = rebuilding(pytree), "registered here"
     if (error := trip.certain_error) and pytree.style not in SKIP_CONSTRUCTOR:

@@ -3,7 +3,7 @@ from contextlib import suppress
 
 from jaxscan.checks.pytree.differences import Difference
 from jaxscan.checks.pytree.pytrees import Pytree
-from jaxscan.checks.pytree.round_trips import Trip, agreed
+from jaxscan.checks.pytree.round_trips import RoundTrip, agreed
 from jaxscan.checks.pytree.simulation import GIVING_UP
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.rules.pytree._base import (
@@ -89,7 +89,7 @@ class FlattenMismatch(PytreeRule):
             notes.append((heading(member.function), "the constructor"))
         # Later faults often follow from the first.
         trips = pytree.sound_trips
-        ignored = agreed(trips, _ignored_child, in_probe=True)
+        ignored = agreed(trips, _ignored_child, with_placeholders=True)
         for fault in (*agreed(trips, _mismatches), *_keyed(pytree), *ignored):
             yield fault._replace(notes=[*fault.notes, *notes])
             return
@@ -98,7 +98,7 @@ class FlattenMismatch(PytreeRule):
 _HELP = "Make unflatten take the same values, in the same order, as flatten gives."
 
 
-def _mismatches(trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
+def _mismatches(trip: RoundTrip) -> Iterator[tuple[Hashable, Fault]]:
     if (error := trip.certain_error) and not trip.fails_on_entry and not trip.impostor:
         stage = "unflattened" if trip.flat else "flattened"
         help = _HELP if trip.flat else "Flatten only the attributes that the constructor sets."
@@ -113,12 +113,12 @@ def _mismatches(trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
             yield found.attribute, Fault(found.attribute, trip.rebuilding[1], message, _HELP)
 
 
-def _ignored_child(trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
+def _ignored_child(trip: RoundTrip) -> Iterator[tuple[Hashable, Fault]]:
     """A child that unflatten makes again, in place of taking the one that it is given."""
-    made, run = trip.probed, trip.run
+    made, run = trip.from_placeholders, trip.run
     if not (isinstance(made, v.Instance) and trip.flat and trip.rebuilding) or made.escapes:
         return
-    used = {at.original for at in v.sources(made) if isinstance(at, v.Leaf)}
+    used = {symbol.original for symbol in v.sources(made) if isinstance(symbol, v.Leaf)}
     for child in (
         trip.flat.children if not (trip.differences or trip.touches or run.assumed) else ()
     ):
@@ -127,7 +127,7 @@ def _ignored_child(trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
             yield trip.label(child), Fault("ignored", trip.rebuilding[1], message, _HELP)
 
 
-def _describe(trip: Trip, found: Difference) -> str | None:
+def _describe(trip: RoundTrip, found: Difference) -> str | None:
     name, change, before, after = found
     if after is None or trip.flat is None:
         return None
@@ -141,7 +141,7 @@ def _describe(trip: Trip, found: Difference) -> str | None:
         return f"only one item of `{name}`, whose items flatten spreads as the children"
     if change in ("swapped", "narrowed"):
         is_inside = trip.holder(after) == name
-        own, other = (trip.label(at, by_argument=is_inside) for at in (before, after))
+        own, other = (trip.label(value, by_argument=is_inside) for value in (before, after))
         return f"the value of {other} in place of {own}"
     is_static = after not in v.reachable(v.Seq("tuple", trip.flat.children))
     if change == "repeated" and is_static and after.origin:
@@ -154,9 +154,9 @@ def _keyed(pytree: Pytree) -> Iterator[Fault]:
     if not (registration.flatten_name(keyed=True) and registration.flatten_name(keyed=False)):
         return
     with suppress(*GIVING_UP):
-        journey, instance = pytree.again()
-        plain, keyed = journey.flatten(instance), journey.flatten(instance, keyed=True)
-        run = journey.run
+        simulation, instance = pytree.again()
+        plain, keyed = simulation.flatten(instance), simulation.flatten(instance, keyed=True)
+        run = simulation.run
         for what, one, other in (
             ("children", v.Seq("tuple", plain.children), v.Seq("tuple", keyed.children)),
             ("aux data", plain.aux, keyed.aux),
@@ -174,7 +174,7 @@ def _keyed(pytree: Pytree) -> Iterator[Fault]:
 def _contents(value: v.Value) -> object:
     """The arguments that it holds, and where."""
     if isinstance(value, v.Seq):
-        return [_contents(at) for at in value.items] or frozenset()
+        return [_contents(item) for item in value.items] or frozenset()
     if isinstance(value, v.Map):
-        return {key: _contents(at) for key, at in value.entries.items()} or frozenset()
+        return {key: _contents(value) for key, value in value.entries.items()} or frozenset()
     return v.sources(value)

@@ -2,7 +2,7 @@ from collections.abc import Hashable, Iterator
 
 from jaxscan.checks.pytree.concrete_uses import concrete_use
 from jaxscan.checks.pytree.pytrees import Pytree
-from jaxscan.checks.pytree.round_trips import Trip, agreed
+from jaxscan.checks.pytree.round_trips import RoundTrip, agreed
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.pytrees.traits import traits
@@ -78,7 +78,7 @@ class NonArrayLeaf(PytreeRule):
     def faults(self, pytree: Pytree) -> Iterator[Fault]:
         if pytree.style in ("equinox", "nnx"):
             return
-        trips = [at for at in pytree.sound_trips if not at.is_scrambled]
+        trips = [trip for trip in pytree.sound_trips if not trip.is_scrambled]
         found = list(agreed(trips, lambda trip: _leaves(pytree, trip)))
         if not found:
             return
@@ -95,7 +95,7 @@ class NonArrayLeaf(PytreeRule):
 
 def _kinds(pytree: Pytree) -> set[str | None]:
     trip = pytree.usual
-    return {trip.run.hint(at).kind for at in _children(trip)} if trip else set()
+    return {trip.run.hint(value).kind for value in _children(trip)} if trip else set()
 
 
 def _has_numbers(pytree: Pytree) -> bool:
@@ -110,7 +110,7 @@ def _is_meant_for_jit(pytree: Pytree) -> bool:
     return "array" in _kinds(pytree) or (is_deliberate and _has_numbers(pytree))
 
 
-def _children(trip: Trip) -> Iterator[v.Value]:
+def _children(trip: RoundTrip) -> Iterator[v.Value]:
     children = v.Seq("tuple", trip.flat.children if trip.flat else [])
     for value in v.reachable(children, through=(v.Seq, v.Map)):
         if not isinstance(value, v.Seq | v.Map):
@@ -135,36 +135,38 @@ def _is_opaque(cls: Class) -> bool:
     return not has_protocol and own.has_known_bases and registry.status(cls) == "leaf"
 
 
-def _leaves(pytree: Pytree, trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
+def _leaves(pytree: Pytree, trip: RoundTrip) -> Iterator[tuple[Hashable, Fault]]:
     for value in _children(trip):
-        name = trip.holder(value) or ""
-        field = pytree.fields.get(name)
-        if field and field.markers and not pytree.registration.is_hand_written:
-            continue  # `dataclass-fields` reports the marker that has no effect
-        label, cause = trip.label(value), flattening(pytree, name) or title(pytree.cls)
-        help = (
-            "Move it to the aux data." if pytree.registration.is_hand_written else "Make it static."
+        if fault := _unfit_leaf(pytree, trip, value):
+            yield fault.topic, fault._replace(attributes=(trip.holder(value) or "",))
+
+
+def _unfit_leaf(pytree: Pytree, trip: RoundTrip, value: v.Value) -> Fault | None:
+    name = trip.holder(value) or ""
+    field = pytree.fields.get(name)
+    if field and field.markers and not pytree.registration.is_hand_written:
+        return None  # `dataclass-fields` reports the marker that has no effect
+    label, cause = trip.label(value), flattening(pytree, name) or title(pytree.cls)
+    help = "Move it to the aux data." if pytree.registration.is_hand_written else "Make it static."
+    hint = pytree.hint(trip, value)
+    kind = hint.item.kind if hint.item and hint.item.kind != "function" else hint.kind
+    if kind in _REJECTED and (kind != "function" or pytree.is_plain_function(value)):
+        message = f"has the {_REJECTED[kind]} {label} among its children, which `jit` rejects"
+        return Fault(label, cause, message, help, [(value.origin, "it comes from here")])
+    if hint.kind == "object" and hint.cls and _is_opaque(hint.cls):
+        message = (
+            f"has {label} among its children, but `{hint.cls.name}` is no pytree, so `jit` "
+            "rejects it"
         )
-        hint = pytree.hint(trip, value)
-        kind = hint.item.kind if hint.item and hint.item.kind != "function" else hint.kind
-        if kind in _REJECTED and (kind != "function" or pytree.is_plain_function(value)):
-            message = f"has the {_REJECTED[kind]} {label} among its children, which `jit` rejects"
-            yield label, Fault(label, cause, message, help, [(value.origin, "it comes from here")])
-        elif hint.kind == "object" and hint.cls and _is_opaque(hint.cls):
-            message = (
-                f"has {label} among its children, but `{hint.cls.name}` is no pytree, so `jit` "
-                "rejects it"
-            )
-            help = f"Register `{hint.cls.name}`, or make {label} static."
-            yield label, Fault(label, cause, message, help, [(title(hint.cls), "not registered")])
-        elif hint.kind == "sequence" and kind in ("int", "sequence") and naming.SHAPE.search(name):
-            message = f"has the shape {label} among its children, so `jit` turns it into tracers"
-            yield label, Fault(label, cause, message, help, severity="warning")
-        elif kind in ("int", "bool") and name and pytree.style != "tuple":
-            use = concrete_use(pytree.cls, name, is_sequence=hint.kind == "sequence")
-            if use:
-                message = (
-                    f"has {label} among its children, so `jit` traces it and {quoted(use)} fails"
-                )
-                notes = [(use, "this needs its value")]
-                yield label, Fault(label, cause, message, help, notes, "warning")
+        help = f"Register `{hint.cls.name}`, or make {label} static."
+        return Fault(label, cause, message, help, [(title(hint.cls), "not registered")])
+    if hint.kind == "sequence" and kind in ("int", "sequence") and naming.SHAPE.search(name):
+        message = f"has the shape {label} among its children, so `jit` turns it into tracers"
+        return Fault(label, cause, message, help, severity="warning")
+    if kind in ("int", "bool") and name and pytree.style != "tuple":
+        use = concrete_use(pytree.cls, name, is_sequence=hint.kind == "sequence")
+        if use:
+            message = f"has {label} among its children, so `jit` traces it and {quoted(use)} fails"
+            notes = [(use, "this needs its value")]
+            return Fault(label, cause, message, help, notes, "warning")
+    return None

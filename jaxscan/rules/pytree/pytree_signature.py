@@ -1,7 +1,7 @@
 from collections.abc import Hashable, Iterator
 
 from jaxscan.checks.pytree.pytrees import Pytree
-from jaxscan.checks.pytree.round_trips import Trip, agreed
+from jaxscan.checks.pytree.round_trips import RoundTrip, agreed
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.pytrees.traits import traits
@@ -126,7 +126,11 @@ def _unbound(pytree: Pytree) -> Fault | None:
     method = pytree.registration.unflatten
     if pytree.style != "methods" or method is None or method.kind != "method" or method.decorators:
         return None
-    required = [at for at in method.params if at.kind.startswith("positional") and not at.default]
+    required = [
+        param
+        for param in method.params
+        if param.kind.startswith("positional") and not param.default
+    ]
     member = pytree.cls.find("tree_unflatten")
     if len(required) != 3 or not member or member.bindings[-1].kind != "definition":
         return None
@@ -135,9 +139,9 @@ def _unbound(pytree: Pytree) -> Fault | None:
     return Fault("", cause, message, "Make it a classmethod.", fix=add_classmethod(method))
 
 
-def _misfits(pytree: Pytree, trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
+def _misfits(pytree: Pytree, trip: RoundTrip) -> Iterator[tuple[Hashable, Fault]]:
     flatten, unflatten = (
-        at or title(pytree.cls) for at in (flattening(pytree), rebuilding(pytree))
+        code or title(pytree.cls) for code in (flattening(pytree), rebuilding(pytree))
     )
     if trip.malformed:
         help = "Return `(children, aux)`, with the children in a tuple or a list."

@@ -2,10 +2,12 @@ from collections.abc import Iterator
 
 from jaxscan.checks.pytree.equality import compared, compares, ignored_attributes
 from jaxscan.checks.pytree.pytrees import Pytree
-from jaxscan.checks.pytree.round_trips import Trip, agreed
+from jaxscan.checks.pytree.round_trips import RoundTrip, agreed
 from jaxscan.checks.pytree.stores import Store
 from jaxscan.models import naming
 from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening, listed, quoted
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import walk
 
 
 class StaleAux(PytreeRule):
@@ -81,7 +83,7 @@ class StaleAux(PytreeRule):
 
     def faults(self, pytree: Pytree) -> Iterator[Fault]:
         spoilt = agreed(
-            pytree.sound_trips, lambda at: [(at.spoils_aux,) * 2] if at.spoils_aux else []
+            pytree.sound_trips, lambda trip: [(trip.spoils_aux,) * 2] if trip.spoils_aux else []
         )
         for code in spoilt:
             yield Fault(
@@ -91,15 +93,22 @@ class StaleAux(PytreeRule):
                 "been used once no longer matches or rebuilds",
                 "Copy the aux data before changing it.",
                 [(flattening(pytree), "the aux data comes from here")],
+                attributes=tuple(
+                    str(node.value) for node in walk([code.expr]) if isinstance(node, n.Constant)
+                ),
             )
         if trip := pytree.usual:
             yield from _changed_in_place(pytree, trip)
             yield from _skipped_by_equality(pytree, trip)
 
 
-def _changed_in_place(pytree: Pytree, trip: Trip) -> Iterator[Fault]:
-    stores = (at for at in reversed(pytree.later_stores) if at.is_on_self and _is_shared(trip, at))
-    for name, store in {at.attribute: at for at in stores}.items():
+def _changed_in_place(pytree: Pytree, trip: RoundTrip) -> Iterator[Fault]:
+    stores = (
+        store
+        for store in reversed(pytree.later_stores)
+        if store.is_on_self and _is_shared(trip, store)
+    )
+    for name, store in {store.attribute: store for store in stores}.items():
         if not pytree.methods.is_cache(pytree.cls, name):
             yield Fault(
                 name,
@@ -108,10 +117,11 @@ def _changed_in_place(pytree: Pytree, trip: Trip) -> Iterator[Fault]:
                 "object as static data, so `jit` reuses the old compilation",
                 "Give JAX an immutable copy, or make a new object in place of changing it.",
                 [(flattening(pytree, name), "this makes it static")],
+                attributes=(name,),
             )
 
 
-def _is_shared(trip: Trip, store: Store) -> bool:
+def _is_shared(trip: RoundTrip, store: Store) -> bool:
     """Whether the object that the store changes is part of the aux data."""
     original, shared = trip.original, set(compared(trip))
     assert original is not None
@@ -121,8 +131,8 @@ def _is_shared(trip: Trip, store: Store) -> bool:
     return is_held or original.attributes in shared
 
 
-def _skipped_by_equality(pytree: Pytree, trip: Trip) -> Iterator[Fault]:
-    kinds = (trip.run.hint(at).cls for at in compared(trip))
+def _skipped_by_equality(pytree: Pytree, trip: RoundTrip) -> Iterator[Fault]:
+    kinds = (trip.run.hint(value).cls for value in compared(trip))
     for cls in dict.fromkeys(filter(None, kinds)):
         ignored = {
             name: code
@@ -140,4 +150,5 @@ def _skipped_by_equality(pytree: Pytree, trip: Trip) -> Iterator[Fault]:
                 "other values",
                 f"Compare {listed(ignored)} too.",
                 [(flattening(pytree), "this makes it static")],
+                attributes=tuple(ignored),
             )

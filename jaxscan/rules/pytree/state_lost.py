@@ -2,7 +2,7 @@ from collections.abc import Hashable, Iterator
 
 from jaxscan.checks.pytree.differences import Difference
 from jaxscan.checks.pytree.pytrees import Pytree
-from jaxscan.checks.pytree.round_trips import Trip, agreed
+from jaxscan.checks.pytree.round_trips import RoundTrip, agreed
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.infer.pytrees.fields import literal
 from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening, listed, rebuilding, title
@@ -85,7 +85,7 @@ class StateLost(PytreeRule):
         )
         # `dataclass-fields` speaks for the fields that a registration leaves out.
         skipped = set() if is_own else set(pytree.fields)
-        trips = [at for at in pytree.sound_trips if not at.is_scrambled]
+        trips = [trip for trip in pytree.sound_trips if not trip.is_scrambled]
         # What flatten leaves out on some paths only, it leaves out where it has no use.
         survivors = {name for trip in trips for name in trip.survivors}
         forwarded = []
@@ -102,7 +102,10 @@ class StateLost(PytreeRule):
         if forwarded:
             names = listed(name for name, _ in forwarded)
             message = f"loses {names}, passed through `**`, whenever it crosses `jit` or `tree.map`"
-            yield forwarded[0][1]._replace(message=message)
+            yield forwarded[0][1]._replace(
+                message=message,
+                attributes=tuple(name for _, fault in forwarded for name in fault.attributes),
+            )
         for store in pytree.lost_stores():
             if store.attribute not in skipped:
                 message = (
@@ -110,7 +113,9 @@ class StateLost(PytreeRule):
                     "crosses `jit` or `tree.map`"
                 )
                 notes = [(flattening(pytree), f"this leaves out `{store.attribute}`")]
-                yield Fault(store.attribute, store.code, message, help, notes)
+                yield Fault(
+                    store.attribute, store.code, message, help, notes, attributes=(store.attribute,)
+                )
 
 
 def _is_noticed(pytree: Pytree, found: Difference) -> bool:
@@ -128,17 +133,17 @@ def _is_noticed(pytree: Pytree, found: Difference) -> bool:
     return methods.matters(cls, name)
 
 
-def _losses(trip: Trip) -> Iterator[tuple[Hashable, tuple[Trip, Difference]]]:
+def _losses(trip: RoundTrip) -> Iterator[tuple[Hashable, tuple[RoundTrip, Difference]]]:
     reported: set[v.Symbol] = set()
     # What is derived from a lost argument is lost for the same cause.
-    for found in sorted(trip.differences, key=lambda at: not isinstance(at.before, v.Argument)):
+    for found in sorted(trip.differences, key=lambda loss: not isinstance(loss.before, v.Argument)):
         sources = v.sources(found.before)
         if found.change in ("missing", "reset") and not (sources and sources <= reported):
             reported |= sources
             yield found.attribute, (trip, found)
 
 
-def _fault(pytree: Pytree, trip: Trip, found: Difference, help: str) -> Fault:
+def _fault(pytree: Pytree, trip: RoundTrip, found: Difference, help: str) -> Fault:
     assert trip.original is not None
     assert trip.flat is not None
     name, after = found.attribute, found.after
@@ -155,4 +160,11 @@ def _fault(pytree: Pytree, trip: Trip, found: Difference, help: str) -> Fault:
     is_part = isinstance(found.before, v.Argument) and found.before is not trip.original.state[name]
     what = f"{trip.label(found.before, by_argument=True)} from `{name}`" if is_part else f"`{name}`"
     message = f"loses {what} whenever it crosses `jit` or `tree.map`: {fate}"
-    return Fault(name, trip.original.stores.get(name, title(pytree.cls)), message, help, [note])
+    return Fault(
+        name,
+        trip.original.stores.get(name, title(pytree.cls)),
+        message,
+        help,
+        [note],
+        attributes=(name,),
+    )

@@ -2,7 +2,7 @@ from collections.abc import Hashable, Iterator
 
 from jaxscan.checks.pytree.differences import is_cumulative
 from jaxscan.checks.pytree.pytrees import Pytree
-from jaxscan.checks.pytree.round_trips import Trip, agreed
+from jaxscan.checks.pytree.round_trips import RoundTrip, agreed
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.rules.pytree._base import Fault, PytreeRule, quoted, rebuilding
 from jaxscan.rules.pytree._fixes import bypass_constructor
@@ -77,11 +77,11 @@ class UnflattenTouchesLeaves(PytreeRule):
     severity = "warning"
 
     def faults(self, pytree: Pytree) -> Iterator[Fault]:
-        trips = [at for at in pytree.sound_trips if not at.is_scrambled]
-        found = list(agreed(trips, lambda trip: _touches(pytree, trip), in_probe=True))
+        trips = [trip for trip in pytree.sound_trips if not trip.is_scrambled]
+        found = list(agreed(trips, lambda trip: _touches(pytree, trip), with_placeholders=True))
         if not found:
             return
-        fault = next((at for at in found if at.severity == "error"), found[0])
+        fault = next((fault for fault in found if fault.severity == "error"), found[0])
         # A guard or a second touch would be the next cause, so one finding covers the class.
         fix = bypass_constructor(pytree) if fault.cause.scope.module is pytree.cls.module else None
         if not pytree.registration.is_hand_written:
@@ -94,7 +94,7 @@ _BUT = "but JAX also rebuilds it around placeholders, as in `jacrev` and `jit(f)
 _HELP = "Rebuild with `object.__new__(cls)` and set the attributes, or move this to a factory."
 
 
-def _touches(pytree: Pytree, trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
+def _touches(pytree: Pytree, trip: RoundTrip) -> Iterator[tuple[Hashable, Fault]]:
     for name, code in _altered(trip):
         message = (
             f"applies {quoted(code)} to `{name}` again on every unflatten, so `grad`, "
@@ -114,11 +114,11 @@ def _touches(pytree: Pytree, trip: Trip) -> Iterator[tuple[Hashable, Fault]]:
         yield raised.code, Fault("", raised.code, message, _HELP)
 
 
-def _altered(trip: Trip) -> Iterator[tuple[str, Code]]:
+def _altered(trip: RoundTrip) -> Iterator[tuple[str, Code]]:
     """The children that are stored again after arithmetic."""
-    if isinstance(trip.probed, v.Instance) and trip.original:
-        for name, value in trip.probed.state.items():
+    if isinstance(trip.from_placeholders, v.Instance) and trip.original:
+        for name, value in trip.from_placeholders.state.items():
             before = trip.run.known(trip.original.state.get(name, value))
-            is_own = any(getattr(at, "original", None) is before for at in v.sources(value))
+            is_own = any(getattr(symbol, "original", None) is before for symbol in v.sources(value))
             if is_own and isinstance(value, v.Term) and value.origin and is_cumulative(value):
                 yield name, value.origin

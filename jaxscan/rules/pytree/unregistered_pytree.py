@@ -158,7 +158,7 @@ def _traced_record(cls: Class) -> Fault | None:
 
 def _holds_arrays(registry: Registry, cls: Class) -> bool:
     fields = registry.fields(cls) or ()
-    return any(annotation_hint(at.owner, at.annotation).kind == "array" for at in fields)
+    return any(annotation_hint(field.owner, field.annotation).kind == "array" for field in fields)
 
 
 def _is_concrete(cls: Class) -> bool:

@@ -2,7 +2,7 @@ from collections.abc import Hashable, Iterator
 
 from jaxscan.checks.pytree.equality import compared, compares_by_identity
 from jaxscan.checks.pytree.pytrees import Pytree
-from jaxscan.checks.pytree.round_trips import Trip, agreed
+from jaxscan.checks.pytree.round_trips import RoundTrip, agreed
 from jaxscan.checks.pytree.symbolic import library
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.infer.types import Hint
@@ -101,22 +101,25 @@ class UnstableAux(PytreeRule):
                 f"keeps {what}{kept} in its static data, which equals only itself, {_CONSEQUENCE}",
                 "Keep the plain values that it is made from, and make it where it is used.",
                 [(flattening(pytree, name), "this makes it static")],
+                attributes=(name or "",),
             )
 
 
 _CONSEQUENCE = "so `jit` compiles again for every instance"
 
 
-def _unstable(trip: Trip) -> Iterator[tuple[Hashable, tuple[str | None, Code, str]]]:
+def _unstable(trip: RoundTrip) -> Iterator[tuple[Hashable, tuple[str | None, Code, str]]]:
     for value in compared(trip):
         if value.origin and (what := _by_identity(trip, value)):
             is_self = value is trip.original
-            code = (heading(trip.journey.registration.flatten) if is_self else None) or value.origin
+            code = (
+                heading(trip.simulation.registration.flatten) if is_self else None
+            ) or value.origin
             name = None if isinstance(value, v.Seq) or is_self else trip.holder(value)
             yield code, (name, code, what)
 
 
-def _by_identity(trip: Trip, value: v.Value) -> str | None:
+def _by_identity(trip: RoundTrip, value: v.Value) -> str | None:
     match value:
         case v.Closure():
             return "a new function"

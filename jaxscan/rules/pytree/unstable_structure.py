@@ -3,7 +3,7 @@ from contextlib import suppress
 from typing import Literal
 
 from jaxscan.checks.pytree.pytrees import Pytree
-from jaxscan.checks.pytree.round_trips import Trip
+from jaxscan.checks.pytree.round_trips import RoundTrip
 from jaxscan.checks.pytree.simulation import GIVING_UP
 from jaxscan.checks.pytree.stores import Store
 from jaxscan.checks.pytree.symbolic import values as v
@@ -122,16 +122,16 @@ class UnstableStructure(PytreeRule):
 
 
 def _flattened_caches(pytree: Pytree) -> dict[str, Store]:
-    memos = (at for at in pytree.later_stores if at.is_memo and at.is_on_self)
+    memos = (store for store in pytree.later_stores if store.is_memo and store.is_on_self)
     return {
         name: store
-        for name, store in {at.attribute: at for at in memos}.items()
+        for name, store in {store.attribute: store for store in memos}.items()
         if any(_starts_empty(trip, store) for trip in pytree.trips)
         if pytree.style == "chex" or pytree.carries(name)
     }
 
 
-def _starts_empty(trip: Trip, store: Store) -> bool:
+def _starts_empty(trip: RoundTrip, store: Store) -> bool:
     """Whether a new instance holds nothing there, even once it has been flattened."""
     if not (trip.original and trip.flat):
         return False
@@ -149,12 +149,12 @@ def _starts_empty(trip: Trip, store: Store) -> bool:
 def _varies(pytree: Pytree, twist: Literal["reverses_sets", "hides_arrays"]) -> bool:
     """Whether the children change when the evaluator is given this twist."""
     with suppress(*GIVING_UP):
-        journey, instance = pytree.again()
-        run = journey.run
-        usual = journey.flatten(instance)
+        simulation, instance = pytree.again()
+        run = simulation.run
+        usual = simulation.flatten(instance)
         setattr(run, twist, True)
-        twisted = journey.flatten(instance)
-        one, other = (v.Seq("tuple", at.children) for at in (usual, twisted))
+        twisted = simulation.flatten(instance)
+        one, other = (v.Seq("tuple", flat.children) for flat in (usual, twisted))
         if twist == "hides_arrays":
             return _count(one) != _count(other)
         return run.key(one) != run.key(other)
@@ -162,4 +162,6 @@ def _varies(pytree: Pytree, twist: Literal["reverses_sets", "hides_arrays"]) -> 
 
 
 def _count(children: v.Value) -> int:
-    return sum(isinstance(at, v.Symbol) for at in v.reachable(children, through=(v.Seq, v.Map)))
+    return sum(
+        isinstance(value, v.Symbol) for value in v.reachable(children, through=(v.Seq, v.Map))
+    )

@@ -51,7 +51,7 @@ class AnnotatingRule(Rule):
         safety: Safety = "safe" if is_proven and keeps_comments else "unsafe"
         fix = self.self_fix(method, "Annotate the result as `Self`", safety, [edit])
         companions = method.project.analysis(Verdicts).changing_with(method)
-        fix = fix and fix._replace(needs=tuple(at.location for at in companions))
+        fix = fix and fix._replace(needs=tuple(companion.location for companion in companions))
         advice = "Write `-> Self`." if is_proven else "Write `-> Self`, if it holds."
         message += "" if is_proven else f" (unproven: {verdict.reason})"
         return self.finding(method, method.header, message, help=advice, fix=fix)

@@ -91,12 +91,12 @@ def _fix(method: Function, cls: str, results: list[Built]) -> Fix | None:
             case _:
                 return None
         own = [
-            at
-            for at in names
-            if isinstance(at, n.Name) and method.resolve(at).target is method.owner
+            word
+            for word in names
+            if isinstance(word, n.Name) and method.resolve(word).target is method.owner
         ]
         if not own or built.cls is not method.owner:
             return None
-        edits += [Edit(at.start, at.end, cls) for at in own]
+        edits += [Edit(other.start, other.end, cls) for other in own]
     is_rebound = len(method.bindings[cls]) > 1
     return None if is_rebound else Fix(f"Build `{cls}`", "unsafe", tuple(edits))

@@ -84,18 +84,20 @@ class TypevarForSelf(AnnotatingRule):
             if declared is None:
                 return None
             edits.append(Edit(*declared.span(), ""))
-        typed = (at for at in walk([node], nested=True) if isinstance(at, n.Param | n.AnnAssign))
-        annotations = [at.annotation for at in typed if at is not receiver] + [node.returns]
+        typed = (
+            node for node in walk([node], nested=True) if isinstance(node, n.Param | n.AnnAssign)
+        )
+        annotations = [node.annotation for node in typed if node is not receiver] + [node.returns]
         quoted = (
             unquoted(method, part)
             for part in walk(filter(None, annotations))
             if isinstance(part, n.Constant)
         )
         edits += (
-            Edit(at.start, at.end, "Self")
-            for at in walk(
+            Edit(node.start, node.end, "Self")
+            for node in walk(
                 [*node.params[1:], *filter(None, [node.returns]), *node.body, *quoted], nested=True
             )
-            if isinstance(at, n.Name) and at.id == variable
+            if isinstance(node, n.Name) and node.id == variable
         )
         return self.self_fix(method, f"Replace `{variable}` with `Self`", "unsafe", edits)

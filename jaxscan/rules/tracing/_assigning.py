@@ -13,5 +13,5 @@ def can_assign(scope: Scope, array: n.Expr) -> bool:
     if isinstance(array, n.Attribute) and array.attr in jax.ARRAY_ATTRIBUTES:
         return False
     is_one_line = "\n" not in scope.source(array)
-    has_call = any(isinstance(at, n.Call) for at in walk([array]))
+    has_call = any(isinstance(node, n.Call) for node in walk([array]))
     return isinstance(array, n.Attribute | n.Subscript) and is_one_line and not has_call

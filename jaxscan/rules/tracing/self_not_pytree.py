@@ -111,9 +111,11 @@ def _compiled_method(event: Wrapping) -> Function | None:
 
 def _is_never_traceable(cls: Class) -> bool:
     state = cls.project.analysis(State)
-    bases = (at.name for at in state.foreign_bases(cls) if isinstance(at, External))
+    bases = (base.name for base in state.foreign_bases(cls) if isinstance(base, External))
     is_number = any(name.startswith(("builtins.", "enum.Int")) for name in bases)
-    is_abstract = any(at.has_decorator(frozenset({"abc.abstractmethod"})) for at in cls.methods)
+    is_abstract = any(
+        method.has_decorator(frozenset({"abc.abstractmethod"})) for method in cls.methods
+    )
     awaits_subclass = (is_abstract or naming.MIXIN.search(cls.name)) and not cls.subclasses
     if is_number or awaits_subclass or cls.find("__jax_array__"):
         return False

@@ -1,5 +1,6 @@
 """What a check is given, and what it gives back."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -47,6 +48,17 @@ class Problem:
     """With a culprit, `code` takes that instance as `obj`, and this takes the subject."""
     remedy: str = ""
     """What to do, where the rule's usual advice does not fit."""
+    attributes: tuple[str, ...] = ()
+    """Those of the instance that the fault is about, to match it with a static finding."""
+    needs_second_unflatten: bool = False
+    """The first unflatten of a treedef works, so only the aux data can be to blame."""
+    is_refusal_of_result: bool = False
+    """JAX refuses the form of what flatten returns, whatever values are in it."""
+
+
+def attributes_in(*paths: str) -> tuple[str, ...]:
+    """The names along paths such as `.layers[0].bias`."""
+    return tuple(name for path in paths for name in re.findall(r"[^\W\d]\w*", path))
 
 
 class Inconclusive(Exception):

@@ -5,7 +5,7 @@ import hashlib
 import inspect
 import itertools
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 
@@ -27,7 +27,7 @@ _MAX_SECOND_GUESSES = 150
 
 def judge(
     cls: type,
-    standing: str,
+    certainty: str,
     factories: dict[str, str],
     is_traced: bool,
     registrar: str | None,
@@ -36,8 +36,8 @@ def judge(
     """The arguments are those of the driver's `Target`."""
     if objects.is_abstract(cls) or _is_framework_base(cls):
         return {"status": "skipped"}
-    is_suspect = is_traced or (standing == "unknown" and registration.looks_registered(cls))
-    if not (_is_registered(cls) or standing == "registered" or is_suspect):
+    is_suspect = is_traced or (certainty == "unknown" and registration.looks_registered(cls))
+    if not (_is_registered(cls) or certainty == "registered" or is_suspect):
         return {"status": "skipped"}
     builder = Builder(cls, factories, examine.is_sound)
     if registrar not in (None, cls.__module__):
@@ -54,7 +54,7 @@ def judge(
     except NotBuilt as failure:
         return {"status": "not-built", "reason": str(failure), "advice": "factory"}
     first = builder.scope.evaluate(recipes[0].source)
-    if standing == "registered" and trees.is_leaf(first):
+    if certainty == "registered" and trees.is_leaf(first):
         reason = "importing its module does not register it"
         return {"status": "inconclusive", "reason": reason, "advice": "assert"}
     if _is_unfinished(first):
@@ -77,6 +77,8 @@ def _plain(problem: Problem, reproducer: str) -> Reply:
         "is_held": problem.culprit is not None,
         "reproducer": reproducer,
         "remedy": problem.remedy,
+        "attributes": problem.attributes,
+        "needs_second_unflatten": problem.needs_second_unflatten,
     }
 
 
@@ -104,13 +106,18 @@ def _is_registered(cls: type) -> bool:
     return trees.is_registered(cls)
 
 
+class _Doubt(NamedTuple):
+    reason: str
+    advice: str = "assert"  # the remedy that the report gives
+
+
 class _Judge:
     def __init__(self, builder: Builder, is_traced: bool) -> None:
         self.builder = builder
         self.scope = builder.scope
         self.is_traced = is_traced
         self.problems: dict[tuple[str, type | None], Reply] = {}
-        self.doubts: list[str] = []
+        self.doubts: list[_Doubt] = []
 
     def judge(self, recipes: list[Recipe]) -> Reply:
         for position, recipe in enumerate(recipes):
@@ -128,14 +135,13 @@ class _Judge:
             reason = f"it holds a `{held[0]}`, which {problems[0]['message']}"
             return {**reply, "status": "inconclusive", "reason": reason, "advice": "held"}
         if self.doubts:
-            advice = "factory" if "guesses" in self.doubts[0] else "assert"
-            return {**reply, "status": "inconclusive", "reason": self.doubts[0], "advice": advice}
+            return {**reply, "status": "inconclusive", **self.doubts[0]._asdict()}
         return reply
 
     def _examine(self, recipe: Recipe, checks: tuple[Check, ...], may_reguess: bool) -> None:
         subject = self._subject(recipe)
         if subject is None:
-            self.doubts.append(f"`{recipe.callee}` accepted the same arguments only once")
+            self.doubts.append(_Doubt(f"`{recipe.callee}` accepted the same arguments only once"))
             return
         result = examine.examine(subject, checks)
         for check, problem in result.problems:
@@ -149,9 +155,11 @@ class _Judge:
                 return
             elif len(checks) > len(examine.QUICK):
                 self.doubts.append(
-                    f"with arguments that may be wrong guesses, it {problem.message}"
+                    _Doubt(
+                        f"with arguments that may be wrong guesses, it {problem.message}", "factory"
+                    )
                 )
-        self.doubts += result.doubts
+        self.doubts += map(_Doubt, result.doubts)
 
     def _better_guess(self, recipe: Recipe, check: Check) -> Recipe | None:
         others = self.builder.second_guesses(recipe)
@@ -166,11 +174,11 @@ class _Judge:
     def _error_follows_guess(self, recipe: Recipe, check: Check, problem: Problem) -> bool:
         """Whether a step raises something else for other guesses, and so complains of those."""
         # JAX's complaint about the form of flatten's result quotes the values, whatever they are.
-        if check is not round_trip.completes or "to_iterable" in problem.message:
+        if check is not round_trip.completes or problem.is_refusal_of_result:
             return False
         subjects = filter(None, map(self._subject, self.builder.second_guesses(recipe)))
         others = filter(None, map(check, subjects))
-        return any(o.code == problem.code and o.message != problem.message for o in others)
+        return any(other.code == problem.code and other.topic != problem.topic for other in others)
 
     def _record(self, recipe: Recipe, problem: Problem) -> None:
         code = problem.outer_code or problem.code
@@ -178,7 +186,7 @@ class _Judge:
         body = f"{recipe.script(*targets)}\n{code}"
         trial = run(self.scope.program(body))
         if trial.error is None or "obj" not in trial.names:
-            self.doubts.append(f"it {problem.message}, but not when that was tried again")
+            self.doubts.append(_Doubt(f"it {problem.message}, but not when that was tried again"))
             return
         self.problems[problem.rule, problem.culprit] = _plain(problem, self.scope.standalone(body))
 

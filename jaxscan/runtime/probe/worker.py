@@ -58,7 +58,7 @@ def _module_search() -> list[str]:
     return [os.getcwd(), *(str(at) for at in sys.path if "-packages" + os.sep not in str(at))]
 
 
-def _judge(module: str, qualname: str, standing: str, **options: Any) -> Reply:
+def _judge(module: str, qualname: str, certainty: str, **options: Any) -> Reply:
     try:
         cls = objects.lookup(sys.modules[module], qualname)
     except AttributeError:
@@ -72,11 +72,11 @@ def _judge(module: str, qualname: str, standing: str, **options: Any) -> Reply:
     if not isinstance(cls, type):
         reason = "after its module is imported, its name is not bound to a class"
         unbuilt = {"status": "not-built", "reason": reason, "advice": "assert"}
-        return unbuilt if standing == "registered" else {"status": "skipped"}
+        return unbuilt if certainty == "registered" else {"status": "skipped"}
     if cls.__module__ != module and cls.__name__ != qualname.rpartition(".")[2]:
         return {"status": "skipped"}  # The class in the source is a fallback that was not needed.
     with _in_scratch_folder():
-        return verdict.judge(cls, standing, **options)
+        return verdict.judge(cls, certainty, **options)
 
 
 def _order(program: str) -> Reply:

@@ -86,7 +86,7 @@ def _of_instance(frame: Frame, node: n.Expr, owner: v.Instance, name: str) -> v.
     if member:
         return _member(frame, node, owner, member)
     if name in ("_asdict", "_fields") and traits(owner.cls).is_named_tuple:
-        keys = v.Seq("tuple", [v.Const(at) for at in owner.state])
+        keys = v.Seq("tuple", [v.Const(name) for name in owner.state])
         return keys if name == "_fields" else v.Builtin(owner.attributes, "copy")
     if found := frame.run.memo.get((owner.cls, name)):
         return found
@@ -105,11 +105,13 @@ def _of_class(frame: Frame, node: n.Expr, owner: v.Named, cls: Class, name: str)
         case "__name__" | "__qualname__":
             return v.Const(cls.name)
         case "__mro__":
-            return v.Seq("tuple", [v.named(at) for at in cls.mro if isinstance(at, Class)])
+            return v.Seq(
+                "tuple", [v.named(ancestor) for ancestor in cls.mro if isinstance(ancestor, Class)]
+            )
         case "__dict__":
             return v.Namespace(cls)
         case "__annotations__":
-            return v.Map({at: frame.opaque(node) for at in cls.annotated})
+            return v.Map({name: frame.opaque(node) for name in cls.annotated})
         case "__dataclass_fields__":
             return v.Map(dict(field_records(frame, node, cls)))
     if name in _OBJECT_METHODS:
@@ -185,8 +187,10 @@ def store_directly(
         owner.attributes = value if isinstance(value, v.Map) else v.Map()
         owner.escapes += not isinstance(value, v.Map)
     elif member and function and function.kind == "property" and not is_cached_property(function):
-        setters = (at for at in member.owner.methods if at.name == name)
-        setter = next((at for at in setters if "setter" in map(last_word, at.decorators)), None)
+        setters = (method for method in member.owner.methods if method.name == name)
+        setter = next(
+            (method for method in setters if "setter" in map(last_word, method.decorators)), None
+        )
         if setter is None:
             raise frame.fail(node, "read-only", f"it sets the read-only property `{name}`", name)
         frame.call(node, v.named(setter), [owner, value])

@@ -66,7 +66,7 @@ def _call_function(
     if function.kind == "classmethod" and len(given) == 1 and (cls := v.class_in(given[0])):
         return _call_for_table(frame, node, function, cls)
     is_helper = function.owner is None and run.depth > 0
-    if not is_helper or not all(isinstance(at, v.Symbol | v.Const) for at in given):
+    if not is_helper or not all(isinstance(value, v.Symbol | v.Const) for value in given):
         return _run(frame, node, function, args, keywords)
     if run.helper_depth < _MAX_HELPER_DEPTH and function.end - function.start < _MAX_HELPER_LENGTH:
         run.helper_depth += 1
@@ -90,7 +90,9 @@ def _call_for_table(frame: Frame, node: n.Expr, function: Function, cls: Class) 
         earlier, run.iterates_set = run.iterates_set, None
         result = _run(frame, node, function, [v.named(cls)], v.Map())
         iterated, run.iterates_set = run.iterates_set, earlier or run.iterates_set
-        is_table = isinstance(result, v.Seq) and all(isinstance(at, v.Const) for at in result.items)
+        is_table = isinstance(result, v.Seq) and all(
+            isinstance(item, v.Const) for item in result.items
+        )
         if not is_table or before != (run.decisions, len(run.assumed), len(run.constructions)):
             return result
         run.tables[key] = result, iterated

@@ -74,7 +74,9 @@ def initialize(
         extras = _fill(frame, node, instance, found, args, keywords)
         if hook := instance.cls.method("__post_init__"):
             frame.call(node, v.named(hook), [instance, *extras])
-    elif all(isinstance(at, Class) for at in instance.cls.mro) and not instance.cls.find("__new__"):
+    elif all(
+        isinstance(ancestor, Class) for ancestor in instance.cls.mro
+    ) and not instance.cls.find("__new__"):
         signatures.pass_arguments(frame, node, instance.cls.name, [], args, keywords)
 
 
@@ -88,9 +90,9 @@ def _fill(
 ) -> list[v.Value]:
     """Sets the fields as a generated constructor does, and returns the `InitVar`s."""
     fields = _registry(cls).fields(cls)
-    if fields is None or not all(at.is_known for at in fields):
+    if fields is None or not all(field.is_known for field in fields):
         raise Unfollowable
-    slots = [signatures.field_slot(at) for at in fields if at.init]
+    slots = [signatures.field_slot(field) for field in fields if field.init]
     given = signatures.pass_arguments(
         frame, node, cls.name, slots, args, keywords, is_constructor=True
     )
@@ -99,4 +101,4 @@ def _fill(
         if value and not field.is_init_var:
             inside = Frame(frame.run, field.owner)
             attributes.store_directly(inside, field.name_node, instance, field.name, value)
-    return [given[at.name] for at in fields if at.is_init_var and at.name in given]
+    return [given[field.name] for field in fields if field.is_init_var and field.name in given]

@@ -30,9 +30,9 @@ def test(frame: Frame, node: n.Expr, safe: bool | None = None) -> bool:
         case n.UnaryOp(op="not"):
             return not test(frame, node.operand, None if safe is None else not safe)
         case n.BoolOp(op="and"):
-            return all(test(frame, at, safe) for at in node.values)
+            return all(test(frame, value, safe) for value in node.values)
         case n.BoolOp():
-            return any(test(frame, at, safe) for at in node.values)
+            return any(test(frame, value, safe) for value in node.values)
     return truth(frame, node, frame.evaluate(node), safe)
 
 
@@ -102,8 +102,8 @@ def compare(frame: Frame, node: n.Compare) -> v.Value:
         left = right
     if len(results) == 1:
         return results[0]
-    if all(isinstance(at, v.Const) for at in results):
-        return v.Const(all(truth(frame, node, at) for at in results))
+    if all(isinstance(result, v.Const) for result in results):
+        return v.Const(all(truth(frame, node, result) for result in results))
     return frame.term(node, "and", results)
 
 
@@ -114,8 +114,8 @@ def _compare(frame: Frame, node: n.Expr, op: str, left: v.Value, right: v.Value)
         match left, right:
             case v.Const(value=int(a) | float(a)), v.Const(value=int(b) | float(b)):
                 return _ORDERINGS[op](a, b)
-        frame.touch(node, [at for at in (left, right) if isinstance(at, v.Leaf)])
-        arrays = (at for at in map(run.hint, (left, right)) if at.kind == "array")
+        frame.touch(node, [operand for operand in (left, right) if isinstance(operand, v.Leaf)])
+        arrays = (hint for hint in map(run.hint, (left, right)) if hint.kind == "array")
         return frame.term(node, op, [left, right], next(arrays, Hint()))
     if op == "in":
         return _contains(frame, node, right, left)
@@ -139,11 +139,13 @@ def _contains(frame: Frame, node: n.Expr, owner: v.Value, item: v.Value) -> bool
     item = item.original if isinstance(item, v.Leaf) else item
     if isinstance(owner, v.Seq | v.Map):
         members = owner.items if isinstance(owner, v.Seq) else map(v.key_value, owner.entries)
-        answers = {equal(run, item, at) for at in members}
+        answers = {equal(run, item, member) for member in members}
         if True in answers or None not in answers:
             return True in answers
         if isinstance(item, v.Term) and item.op == "type" and isinstance(owner, v.Seq):
-            return any(_compare(frame, node, "is", item, at) is True for at in owner.items)
+            return any(
+                _compare(frame, node, "is", item, element) is True for element in owner.items
+            )
     if isinstance(owner, v.Const) and isinstance(item, v.Const):
         return str(item.value) in str(owner.value)
     if item in run.elements.get(owner, ()):
@@ -153,17 +155,18 @@ def _contains(frame: Frame, node: n.Expr, owner: v.Value, item: v.Value) -> bool
 
 def _types(frame: Frame, node: n.Expr, value: v.Value) -> list[v.Value]:
     if isinstance(value, v.Term) and value.op == "|":
-        return [at for side in value.operands for at in _types(frame, node, side)]
+        return [wanted for side in value.operands for wanted in _types(frame, node, side)]
     if isinstance(value, v.Seq):
         items = containers.elements(frame, node, value)
-        return [at for item in items for at in _types(frame, node, item)]
+        return [wanted for item in items for wanted in _types(frame, node, item)]
     return [value]
 
 
 def is_instance(frame: Frame, node: n.Expr, value: v.Value, wanted: v.Value) -> bool:
     types = _types(frame, node, wanted)
     hints = [
-        type_hint(frame.scope, at.reference) if isinstance(at, v.Named) else Hint() for at in types
+        type_hint(frame.scope, wanted.reference) if isinstance(wanted, v.Named) else Hint()
+        for wanted in types
     ]
     value = frame.run.known(value)
     is_for_arrays = any(hint.kind == "array" for hint in hints)
@@ -181,7 +184,7 @@ def is_instance(frame: Frame, node: n.Expr, value: v.Value, wanted: v.Value) -> 
         return not is_array(frame, node, value)
     subject = value.original if isinstance(value, v.Leaf) else value
     pairs = zip(types, hints, strict=True)
-    holds = any(_is_one(frame.run, subject, at, hint) for at, hint in pairs)
+    holds = any(_is_one(frame.run, subject, wanted, hint) for wanted, hint in pairs)
     if holds and isinstance(value, v.Leaf):
         frame.run.is_guarded = True  # no placeholder is of that type
     return holds
@@ -215,7 +218,9 @@ def _is_one(run: Run, value: v.Value, wanted: v.Value, hint: Hint) -> bool:
         case v.Named() if hint.cls:
             return _is_descriptor(value, hint.cls)
         case v.Const() if name and name.startswith("builtins."):
-            return name.removeprefix("builtins.") in [at.__name__ for at in type(value.value).mro()]
+            return name.removeprefix("builtins.") in [
+                ancestor.__name__ for ancestor in type(value.value).mro()
+            ]
         case v.Seq() if name in _PYTHON_TYPES.values():
             return _PYTHON_TYPES.get(value.kind) == name
         case v.Const(value=None):
@@ -236,4 +241,6 @@ def _is_descriptor(value: v.Named, wanted: Class) -> bool:
     """A method read from its class is an instance of the class that decorates it."""
     method = value.reference.target
     scope, decorators = getattr(method, "parent", None), getattr(method, "decorators", ())
-    return scope is not None and any(scope.resolve(at).target is wanted for at in decorators)
+    return scope is not None and any(
+        scope.resolve(decorator).target is wanted for decorator in decorators
+    )

@@ -15,7 +15,7 @@ from jaxscan.syntax import nodes as n
 def sequence(frame: Frame, node: n.Expr, kind: v.SeqKind, items: list[v.Value]) -> v.Seq:
     frame.run.step(len(items) // 4)
     if kind == "set":
-        items = list({frame.run.key(at): at for at in items}.values())
+        items = list({frame.run.key(item): item for item in items}.values())
     return v.Seq(kind, items, origin=frame.origin(node))
 
 
@@ -33,15 +33,15 @@ def elements(frame: Frame, node: n.Expr, value: v.Value, count: int | None = Non
         case v.Seq():
             items = list(value.items)
         case v.Map():
-            items = [v.key_value(at) for at in value.entries]
+            items = [v.key_value(key) for key in value.entries]
         case v.Leaf():
             frame.touch(node, [value], may_be_container=True)
             items = elements(frame, node, value.original, count)
-            return items if value.hint.kind == "mapping" else [leaf(frame, at) for at in items]
+            return items if value.hint.kind == "mapping" else [leaf(frame, item) for item in items]
         case v.Argument(hint=Hint(kind="int" | "bool")) if run.phase == "unflatten":
             raise frame.fail(node, "type", f"the number `{value.name}` cannot be iterated")
         case v.Const(value=str(text)):
-            items = [v.Const(at) for at in text]
+            items = [v.Const(character) for character in text]
         case v.Symbol():
             items = list(_symbolic_elements(frame, node, value, count))
         case v.Instance() if traits(value.cls).is_named_tuple:
@@ -51,7 +51,7 @@ def elements(frame: Frame, node: n.Expr, value: v.Value, count: int | None = Non
         case _:
             raise Unfollowable
     run.step(len(items) // 4)
-    has_hashed_order = any(run.hint(at).kind not in NUMERIC for at in items)
+    has_hashed_order = any(run.hint(item).kind not in NUMERIC for item in items)
     if run.hint(value).kind == "set" and len(items) > 1 and has_hashed_order:
         run.iterates_set = run.iterates_set or frame.code(node)
         return items[::-1] if run.reverses_sets else items
@@ -86,9 +86,9 @@ def leaf(frame: Frame, original: v.Value) -> v.Value:
     run.step()
     match original := run.known(original):
         case v.Seq():
-            return v.Seq(original.kind, [leaf(frame, at) for at in original.items])
+            return v.Seq(original.kind, [leaf(frame, item) for item in original.items])
         case v.Map():
-            return v.Map({key: leaf(frame, at) for key, at in original.entries.items()})
+            return v.Map({key: leaf(frame, value) for key, value in original.entries.items()})
         case v.Symbol() | v.Const(value=int() | float()):
             made = v.Leaf(original, hint=run.hint(original))
             return run.memo.setdefault(("leaf", original), made)
@@ -102,18 +102,18 @@ def entries(frame: Frame, node: n.Expr, value: v.Value) -> dict[Hashable, v.Valu
         return dict(value.entries)
     items = elements(frame, node, value)
     if isinstance(value, v.Symbol) and value.hint.kind != "sequence":
-        keys = [at.original if isinstance(at, v.Leaf) else at for at in items]
-        return {at: get_item(frame, node, value, at) for at in keys}
-    pairs = (elements(frame, node, at, 2) for at in items)
+        keys = [item.original if isinstance(item, v.Leaf) else item for item in items]
+        return {key: get_item(frame, node, value, key) for key in keys}
+    pairs = (elements(frame, node, item, 2) for item in items)
     return {as_key(frame, node, pair[0]): pair[-1] for pair in pairs if pair}
 
 
 def _position(frame: Frame, index: v.Value) -> int | slice | None:
     index = frame.run.known(index)
     if isinstance(index, v.Term) and index.op == "slice":
-        bounds = [frame.run.known(at) for at in index.operands]
-        limits = [at.value for at in bounds if isinstance(at, v.Const)]
-        is_plain = len(limits) == 3 and all(isinstance(at, int | None) for at in limits)
+        bounds = [frame.run.known(operand) for operand in index.operands]
+        limits = [bound.value for bound in bounds if isinstance(bound, v.Const)]
+        is_plain = len(limits) == 3 and all(isinstance(bound, int | None) for bound in limits)
         return slice(*limits) if is_plain and limits[2] != 0 else None
     return index.value if isinstance(index, v.Const) and isinstance(index.value, int) else None
 
@@ -153,7 +153,7 @@ def _look_up(
         return owner.entries[key]
     if isinstance(key, str) and may_be_given(frame, owner, key):
         return give(owner, v.Argument(key))
-    if isinstance(key, v.Value) or any(isinstance(at, v.Value) for at in owner.entries):
+    if isinstance(key, v.Value) or any(isinstance(key, v.Value) for key in owner.entries):
         return frame.term(node, "[]", [owner, index])
     if default is None:
         raise frame.fail(node, "key", f"there is no key `{key!r}`", str(key))
@@ -206,11 +206,11 @@ def _dict_method(
     held = owner.entries
     match name, args:
         case "keys", []:
-            return sequence(frame, node, "list", [v.key_value(at) for at in held])
+            return sequence(frame, node, "list", [v.key_value(value) for value in held])
         case "values", []:
             return sequence(frame, node, "values", list(held.values()))
         case "items", []:
-            pairs = [v.Seq("tuple", [v.key_value(key), at]) for key, at in held.items()]
+            pairs = [v.Seq("tuple", [v.key_value(key), value]) for key, value in held.items()]
             return sequence(frame, node, "list", [*pairs])
         case "copy", []:
             return v.Map(dict(held), origin=frame.origin(node))
@@ -255,7 +255,7 @@ def _sequence_method(
         case "union", [v.Seq(items=others)]:
             return sequence(frame, node, "set", [*items, *others])
         case "difference" | "intersection", [v.Seq(items=others)]:
-            is_in = [any(equal(frame.run, at, x) for x in others) for at in items]
+            is_in = [any(equal(frame.run, item, x) for x in others) for item in items]
             pairs = zip(items, is_in, strict=True)
             return sequence(frame, node, "set", [x for x, y in pairs if y != (name[0] == "d")])
         case "index" | "count", _:

@@ -68,10 +68,10 @@ def _rarer(frame: Frame, node: n.Expr) -> v.Value:
             return made
         case n.Slice():
             bounds = (node.lower, node.upper, node.step)
-            limits = [evaluate(frame, at) if at else v.Const(None) for at in bounds]
+            limits = [evaluate(frame, bound) if bound else v.Const(None) for bound in bounds]
             return frame.term(node, "slice", limits)
         case n.FormattedString():
-            shown = [evaluate(frame, at) for at in node.values]
+            shown = [evaluate(frame, value) for value in node.values]
             return frame.term(node, f"?{id(node)}", shown, Hint("str"))
         case n.NamedExpr():
             value = evaluate(frame, node.value)
@@ -95,7 +95,9 @@ def spread(frame: Frame, exprs: Sequence[n.Expr]) -> list[v.Value]:
 
 
 def close(frame: Frame, node: n.Lambda | n.FunctionDef) -> v.Closure:
-    defaults = {at.name: evaluate(frame, at.default) for at in node.params if at.default}
+    defaults = {
+        param.name: evaluate(frame, param.default) for param in node.params if param.default
+    }
     return v.Closure(frame.scope.child(node), frame, defaults)
 
 
@@ -123,15 +125,17 @@ def operate(frame: Frame, node: n.BinOp, left: v.Value, right: v.Value) -> v.Val
         case v.Map(), v.Map() if op == "|":
             return v.Map(left.entries | right.entries, origin=frame.origin(node))
         case (v.Seq(kind=kind), _) | (_, v.Seq(kind=kind)) if op == "+":
-            items = [at for side in (left, right) for at in containers.elements(frame, node, side)]
+            items = [
+                value for side in (left, right) for value in containers.elements(frame, node, side)
+            ]
             return containers.sequence(frame, node, kind, items)
     kinds = {run.hint(left).kind, run.hint(right).kind}
     if kinds.intersection([*CONTAINERS, "str"]):
         return frame.term(node, "join", [left, right])
     frame.touch(node, [left, right])
     hint = Hint("number") if kinds <= set(NUMERIC) else NOTHING
-    if arrays := [at for at in map(run.hint, (left, right)) if at.kind == "array"]:
-        hint = ARRAY._replace(is_numpy=all(at.is_numpy for at in arrays))
+    if arrays := [hint for hint in map(run.hint, (left, right)) if hint.kind == "array"]:
+        hint = ARRAY._replace(is_numpy=all(hint.is_numpy for hint in arrays))
     return frame.term(node, op, [left, right], hint)
 
 
@@ -154,7 +158,7 @@ def _turns(frame: Frame, clauses: Sequence[n.ForClause]) -> Iterator[None]:
     first = clauses[0]
     for item in containers.elements(frame, first.iter, evaluate(frame, first.iter)):
         assign(frame, first.target, item)
-        if all(conditions.test(frame, at) for at in first.ifs):
+        if all(conditions.test(frame, condition) for condition in first.ifs):
             yield from _turns(frame, clauses[1:])
 
 
@@ -218,7 +222,7 @@ def assign(frame: Frame, target: n.Expr, value: v.Value) -> None:
 
 def _unpack(frame: Frame, target: n.Tuple | n.List, value: v.Value) -> None:
     parts = target.elts
-    star = next((i for i, at in enumerate(parts) if isinstance(at, n.Starred)), None)
+    star = next((i for i, part in enumerate(parts) if isinstance(part, n.Starred)), None)
     items = containers.elements(frame, target, value, len(parts) if star is None else None)
     if len(items) != len(parts) if star is None else len(items) < len(parts) - 1:
         detail = f"it unpacks {len(parts)} from {len(items)} value{'s' * (len(items) != 1)}"

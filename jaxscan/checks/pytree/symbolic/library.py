@@ -64,7 +64,7 @@ def _numeric(
         frame.touch(node, given)
     hint = attributes.ARRAY_ATTRIBUTES.get(word, NOTHING) if word in numpy.DESCRIBERS else NOTHING
     is_elementwise = word in numpy.ELEMENTWISE and any(
-        frame.run.hint(at).kind == "array" for at in given
+        frame.run.hint(value).kind == "array" for value in given
     )
     if word not in numpy.DESCRIBERS and (is_jax or word in numpy.NEVER_SCALAR or is_elementwise):
         hint = ARRAY._replace(is_numpy=not is_jax)
@@ -92,16 +92,18 @@ def _standard(
         case "inspect.getmro", [value]:
             return attributes.load(frame, node, value, "__mro__")
         case "itertools.chain", _:
-            items = [at for arg in args for at in containers.elements(frame, node, arg)]
+            items = [value for arg in args for value in containers.elements(frame, node, arg)]
             return containers.sequence(frame, node, "iterator", items)
         case "dataclasses.asdict" | "dataclasses.astuple", [v.Instance() as owner]:
-            fields = (at for at, _ in attributes.field_records(frame, node, owner.cls))
-            held = {at: attributes.load(frame, node, owner, at) for at in fields}
+            fields = (name for name, _ in attributes.field_records(frame, node, owner.cls))
+            held = {field: attributes.load(frame, node, owner, field) for field in fields}
             is_dict = name.endswith("dict")
             return v.Map(dict(held.items())) if is_dict else v.Seq("tuple", list(held.values()))
         case "dataclasses.fields", [value]:
             if cls := value.cls if isinstance(value, v.Instance) else v.class_in(value):
-                return v.Seq("tuple", [at for _, at in attributes.field_records(frame, node, cls)])
+                return v.Seq(
+                    "tuple", [name for _, name in attributes.field_records(frame, node, cls)]
+                )
     return None
 
 
@@ -114,7 +116,7 @@ def _collection(
     def iterator(values: list[v.Value]) -> v.Seq:
         return containers.sequence(frame, node, "iterator", values)
 
-    match name, [frame.run.known(at) for at in args]:
+    match name, [frame.run.known(arg) for arg in args]:
         case "tuple", [v.Argument() | v.Term() as value] if value.hint.kind != "set":
             return frame.term(node, "tuple", [value], Hint("sequence", value.hint.item))
         case "tuple" | "list" | "set" | "frozenset", [] | [_]:
@@ -126,9 +128,13 @@ def _collection(
         case "sorted", [value]:
             return _sorted(frame, node, value, keywords)
         case "zip", _:
-            return iterator([v.Seq("tuple", [*at]) for at in zip(*map(items, args), strict=False)])
+            return iterator(
+                [v.Seq("tuple", [*row]) for row in zip(*map(items, args), strict=False)]
+            )
         case "enumerate", [value]:
-            return iterator([v.Seq("tuple", [v.Const(i), at]) for i, at in enumerate(items(value))])
+            return iterator(
+                [v.Seq("tuple", [v.Const(i), value]) for i, value in enumerate(items(value))]
+            )
         case "reversed", [value]:
             return iterator(items(value)[::-1])
         case "iter", [value]:
@@ -136,13 +142,13 @@ def _collection(
         case "next", [v.Seq(items=[_, *_]) as value, *_]:
             return value.items.pop(0)
         case "map", [callee, value]:
-            return iterator([frame.call(node, callee, [at]) for at in items(value)])
+            return iterator([frame.call(node, callee, [value]) for value in items(value)])
         case "range", [v.Const(value=int(stop))] if stop < 100:
-            return v.Seq("tuple", [v.Const(at) for at in range(stop)])
+            return v.Seq("tuple", [v.Const(number) for number in range(stop)])
         case "any" | "all", [v.Seq() as value]:
-            truths = [frame.run.known(at) for at in value.items]
-            if all(isinstance(at, v.Const) for at in truths):
-                answers = (conditions.truth(frame, node, at) for at in truths)
+            truths = [frame.run.known(item) for item in value.items]
+            if all(isinstance(value, v.Const) for value in truths):
+                answers = (conditions.truth(frame, node, value) for value in truths)
                 return v.Const(any(answers) if name == "any" else all(answers))
     return None
 
@@ -152,8 +158,10 @@ def _sorted(frame: Frame, node: n.Expr, value: v.Value, keywords: v.Map) -> v.Se
     before = run.iterates_set
     found = containers.elements(frame, node, value)
     run.iterates_set = before
-    heads = [at.items[0] if isinstance(at, v.Seq) and at.items else at for at in found]
-    labels = [str(at.value) for at in heads if isinstance(at, v.Const)]
+    heads = [
+        value.items[0] if isinstance(value, v.Seq) and value.items else value for value in found
+    ]
+    labels = [str(head.value) for head in heads if isinstance(head, v.Const)]
     if len(labels) == len(found) and not keywords.entries:
         found = [found[i] for i in sorted(range(len(found)), key=labels.__getitem__)]
     elif labels:
@@ -175,7 +183,7 @@ def _element_index(value: v.Value) -> int | None:
 
 def _builtin(frame: Frame, node: n.Expr, name: str, args: list[v.Value]) -> v.Value | None:
     run = frame.run
-    match name, [run.known(at) for at in args]:
+    match name, [run.known(arg) for arg in args]:
         case "super", []:
             return _super(frame)
         case "super", [after, receiver] if cls := v.class_in(after):
@@ -195,7 +203,7 @@ def _builtin(frame: Frame, node: n.Expr, name: str, args: list[v.Value]) -> v.Va
         case "setattr" | "object.__setattr__", [_, _, _]:
             return set_attribute(frame, node, args, is_direct=name != "setattr")
         case "object.__new__" | "tuple.__new__", [first, *rest] if cls := v.class_in(first):
-            values = [at for arg in rest for at in containers.elements(frame, node, arg)]
+            values = [value for arg in rest for value in containers.elements(frame, node, arg)]
             return classes.allocate(frame, node, cls, values, v.Map())
         case "len", [v.Seq() | v.Map() as value]:
             return v.Const(len(value.items if isinstance(value, v.Seq) else value.entries))
@@ -214,7 +222,7 @@ def _builtin(frame: Frame, node: n.Expr, name: str, args: list[v.Value]) -> v.Va
             frame.touch(node, args)
             return v.Const(conditions.truth(frame, node, value))
     hint = Hint("str") if name in ("str", "repr") else NOTHING
-    if name in _PURE and not any(isinstance(at, v.Instance) for at in args):
+    if name in _PURE and not any(isinstance(arg, v.Instance) for arg in args):
         return frame.term(node, name, args, hint)
     return None
 
@@ -274,12 +282,12 @@ def set_attribute(frame: Frame, node: n.Expr, args: list[v.Value], *, is_direct:
 def string_method(
     frame: Frame, node: n.Expr, owner: v.Const, name: str, args: list[v.Value]
 ) -> v.Value:
-    texts = [at.value for at in args if isinstance(at, v.Const) and isinstance(at.value, str)]
+    texts = [arg.value for arg in args if isinstance(arg, v.Const) and isinstance(arg.value, str)]
     if len(texts) == len(args) and isinstance(owner.value, str):
         if name in ("startswith", "endswith", "lstrip", "removeprefix") and len(texts) == 1:
             return v.Const(getattr(owner.value, name)(*texts))
         if name == "split" and len(texts) < 2 and all(texts):
             return v.Seq(
-                "list", [v.Const(at) for at in owner.value.split(texts[0] if texts else None)]
+                "list", [v.Const(word) for word in owner.value.split(texts[0] if texts else None)]
             )
     return frame.term(node, f".{name}()", [owner, *args])

@@ -117,8 +117,8 @@ def _replay(frame: Frame, statement: n.Stmt) -> None:
     try:
         frame.execute([statement])
     except (Unfollowable, Raised):
-        for at in walk([statement]):
-            if isinstance(at, n.Name) and at.id in scope.bindings:
-                is_function = isinstance(scope.resolve(at).target, Function)
-                if not is_function and (scope, at.id) not in frame.run.bound:
-                    frame.locals[at.id] = frame.opaque(at)
+        for node in walk([statement]):
+            if isinstance(node, n.Name) and node.id in scope.bindings:
+                is_function = isinstance(scope.resolve(node).target, Function)
+                if not is_function and (scope, node.id) not in frame.run.bound:
+                    frame.locals[node.id] = frame.opaque(node)

@@ -16,7 +16,7 @@ from jaxscan.syntax import nodes as n
 
 MAX_STEPS = 6_000
 MAX_DEPTH = 24
-Phase = Literal["register", "construct", "flatten", "unflatten", "probe"]
+Phase = Literal["register", "construct", "flatten", "unflatten", "placeholders"]
 Failure = Literal["raise", "count", "keyword", "key", "missing", "read-only", "type"]
 
 # The names that a classmethod lists, and the set that it took their order from.
@@ -110,7 +110,10 @@ class Run:
             is_free = isinstance(subject, v.Argument | v.Leaf) or (
                 isinstance(subject, v.Term)
                 and subject.op in ("==", "in")
-                and all(isinstance(at, v.Argument) or not v.sources(at) for at in subject.operands)
+                and all(
+                    isinstance(operand, v.Argument) or not v.sources(operand)
+                    for operand in subject.operands
+                )
                 and bool(subject.sources)
             )
             self.has_guessed |= not is_free and self.phase != "construct"
@@ -132,9 +135,11 @@ class Run:
             case v.Named():
                 return value.reference.target
             case v.Seq() if depth < 4:
-                return value.kind, *(self.key(at, depth + 1) for at in value.items)
+                return value.kind, *(self.key(item, depth + 1) for item in value.items)
             case v.Map() if depth < 4:
-                return frozenset((k, self.key(at, depth + 1)) for k, at in value.entries.items())
+                return frozenset(
+                    (k, self.key(value, depth + 1)) for k, value in value.entries.items()
+                )
         return value
 
     def hint(self, value: v.Value) -> Hint:
@@ -202,7 +207,9 @@ class Frame(v.Locals):
         key = op, *map(run.key, operands)
         found = run.memo.get(key)
         if not isinstance(found, v.Term):
-            used = frozenset[v.Symbol]().union(*(v.sources(run.known(at)) for at in operands))
+            used = frozenset[v.Symbol]().union(
+                *(v.sources(run.known(operand)) for operand in operands)
+            )
             found = v.Term(op, tuple(operands), hint=hint, sources=used, origin=self.origin(node))
             run.memo[key] = found
         return found
@@ -215,12 +222,12 @@ class Frame(v.Locals):
     ) -> None:
         """Notes that `node` treats these values as arrays."""
         run = self.run
-        for operand in operands if run.phase == "probe" else ():
-            for at in v.reachable(operand, through=(v.Seq,)):
-                if isinstance(at, v.Leaf) and at.hint.kind in (None, *NUMERIC):
+        for operand in operands if run.phase == "placeholders" else ():
+            for value in v.reachable(operand, through=(v.Seq,)):
+                if isinstance(value, v.Leaf) and value.hint.kind in (None, *NUMERIC):
                     is_guarded = bool(run.catching) or run.is_guarded
                     run.touches.append(
-                        Touch(at, self.code(node), is_guarded, run.via, may_be_container)
+                        Touch(value, self.code(node), is_guarded, run.via, may_be_container)
                     )
 
     def fail(self, node: n.Expr, failure: Failure, detail: str, name: str = "") -> Raised:
@@ -233,7 +240,7 @@ def equal(run: Run, left: v.Value, right: v.Value) -> bool | None:
         return left.value == right.value
     if run.key(left) == run.key(right):
         return True
-    if all(isinstance(at, v.Const | v.Named) for at in (left, right)):
+    if all(isinstance(operand, v.Const | v.Named) for operand in (left, right)):
         return False if v.class_in(left) or v.class_in(right) else None
     kinds = run.hint(left).kind, run.hint(right).kind
     return False if "str" in kinds and set(kinds).intersection([*NUMERIC, *CONTAINERS]) else None

@@ -29,13 +29,13 @@ def function_slots(function: Function) -> list[Slot]:
     scope = function.parent
     return [
         Slot(
-            at.name,
-            at.kind,
-            Code(scope, n.Name(at.start, at.start + len(at.name), at.name)),
-            at.annotation,
-            Code(scope, at.default) if at.default else None,
+            param.name,
+            param.kind,
+            Code(scope, n.Name(param.start, param.start + len(param.name), param.name)),
+            param.annotation,
+            Code(scope, param.default) if param.default else None,
         )
-        for at in function.params
+        for param in function.params
     ]
 
 

@@ -153,7 +153,7 @@ class _Statements(Walker[Frame]):
 
 
 def _fits(frame: Frame, subject: v.Value, case: n.MatchCase) -> bool:
-    constants = [at.value for at in case.values if isinstance(at, n.Constant)]
+    constants = [value.value for value in case.values if isinstance(value, n.Constant)]
     if not isinstance(subject, v.Const):
         original = subject.original if isinstance(subject, v.Leaf) else subject
         return frame.run.decide((case, original), subject, usual=not _raises(case.body))
@@ -167,7 +167,7 @@ def _raises(body: Sequence[n.Stmt]) -> bool:
 
 
 def _augment(frame: Frame, node: n.AugAssign) -> None:
-    old, change = (expressions.evaluate(frame, at) for at in (node.target, node.value))
+    old, change = (expressions.evaluate(frame, part) for part in (node.target, node.value))
     whole = n.BinOp(node.start, node.end, node.target, node.op, node.value)
     is_mutable = isinstance(old, v.Map) or (isinstance(old, v.Seq) and old.kind in ("list", "set"))
     if is_mutable and (method := {"+": "extend", "|": "update"}.get(node.op)):
@@ -179,7 +179,9 @@ def _augment(frame: Frame, node: n.AugAssign) -> None:
 def _delete(frame: Frame, target: n.Expr) -> None:
     match target:
         case n.Subscript():
-            owner, index = (expressions.evaluate(frame, at) for at in (target.value, target.index))
+            owner, index = (
+                expressions.evaluate(frame, part) for part in (target.value, target.index)
+            )
             containers.call_method(frame, target, owner, "pop", [index], v.Map())
         case n.Attribute():
             if isinstance(owner := expressions.evaluate(frame, target.value), v.Instance):

@@ -94,7 +94,9 @@ class Instance(Value):
 
     @property
     def state(self) -> dict[str, Value]:
-        return {key: at for key, at in self.attributes.entries.items() if isinstance(key, str)}
+        return {
+            key: value for key, value in self.attributes.entries.items() if isinstance(key, str)
+        }
 
 
 @dataclass(eq=False)
@@ -122,7 +124,7 @@ class Locals:
         return None
 
     def captured(self, function: Function) -> list[Value]:
-        names = (at.id for at in walk(function.body, nested=True) if isinstance(at, n.Name))
+        names = (node.id for node in walk(function.body, nested=True) if isinstance(node, n.Name))
         return list(filter(None, map(self.find, names)))
 
 
@@ -190,7 +192,10 @@ def parts(value: Value) -> list[Value]:
         case Seq():
             return value.items
         case Map():
-            return [*(at for at in value.entries if isinstance(at, Value)), *value.entries.values()]
+            return [
+                *(key for key in value.entries if isinstance(key, Value)),
+                *value.entries.values(),
+            ]
         case Instance():
             return list(value.attributes.entries.values())
         case Partial():
@@ -216,9 +221,11 @@ def reachable(value: Value, *, through: tuple[type, ...] = (Value,)) -> Iterator
 def copied(value: Value, depth: int = 0) -> Value:
     """With new lists and dicts, so that changing them spares the original."""
     if isinstance(value, Seq) and depth < _COPY_DEPTH:
-        return Seq(value.kind, [copied(at, depth + 1) for at in value.items], origin=value.origin)
+        return Seq(
+            value.kind, [copied(item, depth + 1) for item in value.items], origin=value.origin
+        )
     if isinstance(value, Map) and depth < _COPY_DEPTH:
-        entries = {key: copied(at, depth + 1) for key, at in value.entries.items()}
+        entries = {key: copied(value, depth + 1) for key, value in value.entries.items()}
         return Map(entries, origin=value.origin)
     return value
 
@@ -227,11 +234,13 @@ def sources(value: Value) -> frozenset[Symbol]:
     """The arguments and leaves that a value depends on."""
     if isinstance(value, Symbol):
         return value.sources
-    return frozenset().union(*(at.sources for at in reachable(value) if isinstance(at, Symbol)))
+    return frozenset().union(
+        *(value.sources for value in reachable(value) if isinstance(value, Symbol))
+    )
 
 
 def let_escape(given: Iterable[Value]) -> None:
     for value in given:
-        for at in reachable(value, through=(Seq, Map)):
-            if isinstance(at, Instance):
-                at.escapes += 1
+        for part in reachable(value, through=(Seq, Map)):
+            if isinstance(part, Instance):
+                part.escapes += 1

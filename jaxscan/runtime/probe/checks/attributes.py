@@ -1,11 +1,12 @@
 """What an instance stores must survive a round trip, unless losing it does no harm."""
 
+from dataclasses import replace
 from typing import Any
 
 import jax
 
 from .. import compare, harmless, objects
-from ..subject import ROUND_TRIP, Problem, Subject, run
+from ..subject import ROUND_TRIP, Problem, Subject, attributes_in, run
 
 _SECOND = f"{ROUND_TRIP}\nback = jax.tree.unflatten(treedef, leaves)"
 _MAX_NAMED = 3
@@ -18,7 +19,8 @@ def survive(subject: Subject) -> Problem | None:
         also = ", and so does its treedef" if subject.run(test).error else ""
         return lost(changes, f"a round trip{also}")
     if changes := changed(subject, before, _SECOND):
-        return lost(changes, "a second unflatten of the same treedef", _SECOND)
+        problem = lost(changes, "a second unflatten of the same treedef", _SECOND)
+        return replace(problem, needs_second_unflatten=True)
     return None
 
 
@@ -34,7 +36,13 @@ def lost(changes: list[compare.Difference], when: str, code: str = ROUND_TRIP) -
     more = f"; and {len(changes) - _MAX_NAMED} more" if len(changes) > _MAX_NAMED else ""
     code = f"{code}\n{changes[0].assertion('obj', 'back')}"
     topic = " ".join(sorted(change.path for change in changes))
-    return Problem("round-trip-changes", f"changes in {when}: {listed}{more}", code, topic=topic)
+    return Problem(
+        "round-trip-changes",
+        f"changes in {when}: {listed}{more}",
+        code,
+        topic=topic,
+        attributes=attributes_in(topic),
+    )
 
 
 def change_in(subject: Subject, name: str, before: Any, after: Any) -> compare.Difference | None:

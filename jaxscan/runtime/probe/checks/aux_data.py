@@ -9,7 +9,7 @@ from typing import Any
 import jax
 
 from .. import compare, objects, trees
-from ..subject import ROUND_TRIP, Problem, Subject, run
+from ..subject import ROUND_TRIP, Problem, Subject, attributes_in, run
 
 _AUX = "aux = jax.tree.structure(obj).node_data()[1]"
 _ONLY_FOR_PEOPLE = re.compile(
@@ -48,7 +48,9 @@ def holds_no_array(subject: Subject) -> Problem | None:
             f"keeps the array `{name}` = {objects.show(item.value)} in aux data{behind}, {harm}"
         )
         code = f"{_AUX}\nassert not isinstance(aux{item.path}, (jax.Array, np.ndarray)), aux"
-        return Problem("hidden-array", message, code, severity, topic=name)
+        return Problem(
+            "hidden-array", message, code, severity, topic=name, attributes=attributes_in(name)
+        )
     return None
 
 
@@ -82,7 +84,14 @@ def treedef_is_stable(subject: Subject) -> Problem | None:
         if other == "twin" and _only_excused_children_differ(subject):
             continue
         topic, cause = explain(subject.obj, trial.names[other])
-        return Problem("treedef-differs", f"{failure}: {cause}", trial.code, severity, topic)
+        return Problem(
+            "treedef-differs",
+            f"{failure}: {cause}",
+            trial.code,
+            severity,
+            topic,
+            attributes=attributes_in(topic),
+        )
     return None
 
 
@@ -174,5 +183,11 @@ def treedef_tells_settings_apart(subject: Subject) -> Problem | None:
                 f"has the same treedef for `{name}` {values}, "
                 "so `jit` reuses the code that it compiled for the other value"
             )
-            return Problem("treedef-collides", message, f"other = {source}\n{test}", topic=name)
+            return Problem(
+                "treedef-collides",
+                message,
+                f"other = {source}\n{test}",
+                topic=name,
+                attributes=attributes_in(name),
+            )
     return None

@@ -3,7 +3,7 @@
 import jax
 
 from .. import compare, objects, trees
-from ..subject import Problem, Subject
+from ..subject import Problem, Subject, attributes_in
 from . import aux_data
 
 _NEW_LEAVES = """\
@@ -67,4 +67,6 @@ def do_not_decide_structure(subject: Subject) -> Problem | None:
         return None
     topic, cause = aux_data.explain(subject.obj, trial.names["new"])
     message = f"gets a new treedef when its leaves are {label}s: {cause}"
-    return Problem("treedef-differs", message, trial.code, "warning", topic)
+    return Problem(
+        "treedef-differs", message, trial.code, "warning", topic, attributes=attributes_in(topic)
+    )

@@ -104,7 +104,9 @@ def caches_keep_the_treedef(subject: Subject) -> Problem | None:
                 before.get(filled[0], compare.MISSING), after[filled[0]], filled[0]
             )
             message = f"gets a new treedef when `{call.name}` fills a cache: {found}"
-            return Problem("treedef-differs", message, code, "warning", filled[0])
+            return Problem(
+                "treedef-differs", message, code, "warning", filled[0], attributes=tuple(filled)
+            )
     return None
 
 
@@ -128,7 +130,14 @@ def integers_may_be_traced(subject: Subject) -> Problem | None:
                 f"cannot run `{call.name}` under `jit`, because `{names[0]}` = "
                 f"{integers[names[0]]} is a leaf and so is traced: {traced.reason}"
             )
-            return Problem("untraceable-leaf", message, traced.code, "warning", names[0])
+            return Problem(
+                "untraceable-leaf",
+                message,
+                traced.code,
+                "warning",
+                names[0],
+                attributes=tuple(names),
+            )
     return None
 
 

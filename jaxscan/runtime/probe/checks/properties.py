@@ -11,7 +11,7 @@ from typing import Any
 import jax
 
 from .. import objects
-from ..subject import ROUND_TRIP, Problem, Subject
+from ..subject import ROUND_TRIP, Problem, Subject, attributes_in
 from . import attributes, aux_data
 
 _CHEAP_SECONDS = 2.0
@@ -53,14 +53,20 @@ def _check(subject: Subject, name: str, back: Any) -> Problem | None:
     )
     if len(jax.tree.leaves(obj)) != count:
         message = f"gets a new treedef when `{name}` is read: {aux_data.explain(untouched, obj)[1]}"
-        return Problem("treedef-differs", message, code, topic=name)
+        return Problem("treedef-differs", message, code, topic=name, attributes=attributes_in(name))
     before = read.names["value"]
     try:
         after = getattr(back, name)
     except objects.USER_ERRORS as error:
         message = f"loses `{name}` in a round trip: it was {objects.show(before)} and now raises "
         message += objects.describe_error(error)
-        return Problem("round-trip-changes", message, f"{ROUND_TRIP}\nback.{name}", topic=name)
+        return Problem(
+            "round-trip-changes",
+            message,
+            f"{ROUND_TRIP}\nback.{name}",
+            topic=name,
+            attributes=attributes_in(name),
+        )
     found = attributes.change_in(subject, name, before, after)
     return attributes.lost([found], "a round trip") if found else None
 

@@ -20,7 +20,14 @@ def completes(subject: Subject) -> Problem | None:
     if trial.error is None:
         return None
     code, failure = _STEPS[("treedef" in trial.names) + ("back" in trial.names)]
-    return Problem("round-trip-raises", f"{failure}: {trial.reason}", code, topic=trial.reason)
+    # JAX has no class of error for this, and names the flatten function `to_iterable`.
+    is_refusal = isinstance(trial.error, ValueError | TypeError) and "to_iterable" in str(
+        trial.error
+    )
+    message = f"{failure}: {trial.reason}"
+    return Problem(
+        "round-trip-raises", message, code, topic=trial.reason, is_refusal_of_result=is_refusal
+    )
 
 
 def keeps_type(subject: Subject) -> Problem | None:

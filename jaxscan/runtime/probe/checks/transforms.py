@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from .. import compare, objects, trees
-from ..subject import Inconclusive, Problem, Subject
+from ..subject import Inconclusive, Problem, Subject, attributes_in
 from . import registration
 
 _JIT = "out = jax.jit(lambda x: x)(obj)"
@@ -50,7 +50,9 @@ def leaves_are_traceable(subject: Subject) -> Problem | None:
         name = trees.attribute_holding(subject.obj, leaf) or "a leaf"
         message = f"cannot pass through `jit`: `{name}` is {objects.show(leaf)}, not an array"
         if is_sure:
-            return Problem("untraceable-leaf", message, _JIT, topic=name)
+            return Problem(
+                "untraceable-leaf", message, _JIT, topic=name, attributes=attributes_in(name)
+            )
         remedy = f"Register `{type(leaf).__name__}`, or move `{name}` to aux data."
         return Problem("untraceable-leaf", message, _JIT, "warning", name, remedy=remedy)
     return None
