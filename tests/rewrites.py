@@ -17,7 +17,7 @@ def normalised(source):
 
 
 def _with_insertions(source, insertion):
-    """`insertion` gets each token and whether it is in brackets, and gives text to put before it."""
+    """`insertion` gets a token and whether it is in brackets, and gives text to go before it."""
     lines, found, depth = source.split("\n"), [], 0
     in_format_string = 0  # from Python 3.12, its parts are tokens too
     for token in tokenize.generate_tokens(io.StringIO(source).readline):

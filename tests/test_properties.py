@@ -1,4 +1,4 @@
-"""What must hold of any project, tried on fixtures that are changed at random, from a fixed seed."""
+"""What must hold of any project, tried on fixtures that a fixed seed changes at random."""
 
 import os
 import tempfile
@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from jaxscan.runtime.session import Session
+from jaxscan.engine.snapshot import Session
 from tests import rewrites
 from tests.harness import FIXTURES, Workspace
 

@@ -3,12 +3,12 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from functools import cache
 from itertools import groupby, pairwise, takewhile
 from operator import attrgetter
 
 from jaxscan.findings import Edit
 from jaxscan.fixes.sections import blank_line_above, section_rank
+from jaxscan.semantic.reads import memo
 from jaxscan.semantic.scopes import Module, Project
 from jaxscan.syntax import nodes as n
 
@@ -70,8 +70,8 @@ class _Layouts:
     """The statements of a file or cell and its runs of imports, found once for all of its fixes."""
 
     def __init__(self, project: Project) -> None:
-        self.of = cache(self._find)
-        self._commands = cache(lambda module: "\n".join(module.document.masked_lines()))
+        self.of = memo(self._find)
+        self._commands = memo(lambda module: "\n".join(module.document.masked_lines()))
 
     def _find(
         self, module: Module, first: int, last: int, package: str

@@ -5,13 +5,14 @@ from dataclasses import replace
 from jaxscan.infer.declared import constructed, replaced
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.library_calls import library_call, unknown_result, written
-from jaxscan.infer.objects import attribute, store_attribute
+from jaxscan.infer.objects import attribute, forget_contents, store_attribute
 from jaxscan.infer.transformations import call_wrapped, control_flow, note_crossing, wrap
 from jaxscan.infer.values import (
     UNKNOWN,
     Arguments,
     Clock,
     Closure,
+    Container,
     Data,
     Held,
     Instance,
@@ -24,11 +25,23 @@ from jaxscan.infer.values import (
 )
 from jaxscan.models import linen
 from jaxscan.models.catalog import KNOWN, TRANSFORMATIONS
-from jaxscan.semantic.scopes import Class, Code
+from jaxscan.semantic.scopes import Class, Code, Function
+from jaxscan.semantic.writes import writes
 from jaxscan.syntax import nodes as n
 
 
 def call(frame: Frame, node: n.Expr, callee: Value, arguments: Arguments) -> Value:
+    dicts = [
+        value for value in arguments if isinstance(value, Container) and value.keys is not None
+    ]
+    if (
+        dicts
+        and frame.depth
+        and isinstance(callee, Closure)
+        and _may_change_containers(callee.function)
+    ):
+        for value in dicts:
+            forget_contents(frame, value)
     match callee:
         case Named(reference=reference, name="") if isinstance(reference.target, Class):
             return constructed(reference.target, arguments, frame.context.depth)
@@ -56,6 +69,10 @@ def call(frame: Frame, node: n.Expr, callee: Value, arguments: Arguments) -> Val
         case Held(owner=owner) if callee.is_linen_apply:
             return _apply_linen(frame, node, owner, arguments)
     return unknown_result(arguments)
+
+
+def _may_change_containers(function: Function) -> bool:
+    return any(write.is_in_place for write in writes(function))
 
 
 def _named_call(frame: Frame, node: n.Expr, callee: Named, name: str, given: Arguments) -> Value:

@@ -4,7 +4,7 @@ from jaxscan.infer.events import Impure
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.library_calls import written
 from jaxscan.infer.objects import forget_contents, settled, store_inside
-from jaxscan.infer.values import UNKNOWN, Arguments, Container, Data, Generator, Value, combined
+from jaxscan.infer.values import UNKNOWN, Arguments, Data, Generator, Value, combined
 from jaxscan.models import jax, python
 from jaxscan.semantic.writes import MUTATORS
 from jaxscan.syntax import nodes as n
@@ -18,8 +18,8 @@ def method_call(
         return _array_method(frame, node, func, owner, arguments)
     if func.attr in python.INSERTERS:
         store_inside(frame, func.value, owner, combined(arguments) or UNKNOWN)
-    if func.attr in MUTATORS and isinstance(owner, Container):
-        forget_contents(frame, func.value)
+    if func.attr in MUTATORS:
+        forget_contents(frame, owner)
     staged = frame.context.staged
     if staged and func.attr in python.DRAWS:
         generator = settled(owner)

@@ -13,6 +13,7 @@ from jaxscan.infer.values import (
     Closure,
     Container,
     Data,
+    Environment,
     Held,
     Instance,
     Named,
@@ -73,21 +74,31 @@ def _member(
     return UNKNOWN
 
 
-def forget_contents(frame: Frame, container: n.Expr) -> None:
-    """A container has changed, so the variable that leads to it no longer says what it holds."""
-    while isinstance(container, n.Subscript | n.Attribute):
-        container = container.value
-    match frame.get(container.id) if isinstance(container, n.Name) else None:
-        case Container(kind=kind, depth=depth) if kind != "tuple":
-            changed: Value = Container(kind, (UNKNOWN,), depth)
-        case Instance() as owner:
-            changed = replace(owner, fields=tuple((name, UNKNOWN) for name, _ in owner.fields))
-        case _:
-            return
-    assert isinstance(container, n.Name)
+def forget_contents(frame: Frame, changed: Value) -> None:
+    """A container may have changed, so nothing that leads to it still says what it holds."""
+    if not isinstance(changed, Container) or changed.kind == "tuple":
+        return
+    emptied = Container(changed.kind, (UNKNOWN,), changed.depth)
     # An inner function may change a container of the call around it.
-    home = frame if container.id in frame.scope.bindings else frame.home(container.id)
-    (home or frame).set(container.id, changed)
+    home: Environment | None = frame
+    while home and changed != emptied:
+        for name, value in list(home.variables.items()):
+            if (
+                type(value) in (Container, Instance)
+                and (new := _without(value, changed, emptied)) != value
+            ):
+                home.variables.assign(name, new)
+        home = home.outer
+
+
+def _without(value: Value, old: Container, new: Container) -> Value:
+    if isinstance(value, Instance):
+        return replace(
+            value, fields=tuple((name, _without(field, old, new)) for name, field in value.fields)
+        )
+    if isinstance(value, Container) and value != old:
+        return replace(value, items=tuple(_without(item, old, new) for item in value.items))
+    return new if value == old else value
 
 
 def settled(value: Value) -> Value:

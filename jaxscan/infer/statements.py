@@ -254,12 +254,11 @@ def _may_give_array(pending: Pending) -> bool:
 
 
 def _note_entry(frame: Frame, holder: n.Expr, owner: Container, key: Value, value: Value) -> None:
-    """Keeps up what is known of a dict's entries, or else drops the variable that leads to it."""
+    """The variable through which an entry is set goes on knowing the dict's entries."""
+    forget_contents(frame, owner)
     if isinstance(holder, n.Name) and isinstance(key, Const):
         entries = {**dict(zip(owner.keys or (), owner.items, strict=True)), key.value: value}
         frame.set(holder.id, collect("dict", entries.values(), owner.depth, tuple(entries)))
-    else:
-        forget_contents(frame, holder)
 
 
 def _augment(frame: Frame, node: n.AugAssign) -> None:

@@ -9,7 +9,12 @@ from jaxscan.models.catalog import KNOWN, TRANSFORMATIONS
 from tests.harness import REPOSITORY
 
 # Older releases have these, and projects that pin one still use them.
-REMOVED = {"equinox.static_field", "jax.tree_map", "jax.numpy.DeviceArray"}
+REMOVED = {
+    "equinox.static_field",
+    "jax.tree_map",
+    "jax.ad_checkpoint.checkpoint",
+    "jax.numpy.DeviceArray",
+}
 NAMES = {
     *TRANSFORMATIONS, *KNOWN.registrars, *KNOWN.pytree_bases, *KNOWN.field_specifiers,
     *KNOWN.partials, *KNOWN.tree_maps, *KNOWN.passes_arguments, *KNOWN.array_tests,

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from jaxscan.engine.analysing import Analysis
-from jaxscan.runtime.session import Session
+from jaxscan.engine.snapshot import Session
 
 pytestmark = pytest.mark.quick
 
