@@ -61,8 +61,9 @@ class StaleSelf(TracedRule):
 
     - A change counts if a method of the class, a base or a subclass makes it, or code in its
       module that has made the instance and used it.
-    - Constructors, their helpers, methods named like `setup` or `build`, and lazy initialisation do
-      not count. Nor does a method that compiles the function anew or clears its cache.
+    - Constructors, their helpers and lazy initialisation do not count. Nor does a method that
+      compiles the function anew or clears its cache, or one named like `setup` or `build` that
+      fills an attribute which the constructor leaves empty.
     - A value that is only printed, logged or raised is not compiled, and is not reported.
     - A `__hash__` and `__eq__` by value do not help, since the changed object still equals itself.
 
