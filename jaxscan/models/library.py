@@ -1,7 +1,7 @@
 """The tables that describe one library. Every name in them is a public, dotted name."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 # What the instances of a type are, as far as JAX cares.
 Kind = Literal[
@@ -14,6 +14,9 @@ Style = Literal[
 ]
 # The ways to call a field static: the metadata keys `static` and `pytree_node`, and `jdc.Static`.
 Marker = Literal["static", "pytree_node", "jdc"]
+# "jit" compiles and caches, "stage" traces without a cache, "map" traces the arguments that
+# `in_axes` maps, "grad" those in `argnums`, and "flow" is described by a `ControlFlow`.
+TraceKind = Literal["jit", "stage", "map", "grad", "flow"]
 Names = frozenset[str]
 
 COUNTER, OPERANDS = "#", "*"
@@ -39,9 +42,7 @@ class Transformation:
     """A function or decorator that makes another function run on tracers."""
 
     name: str
-    # "jit" compiles and caches, "stage" traces without a cache, "map" traces the arguments that
-    # `in_axes` maps, "grad" those in `argnums`, and "flow" is described by `flow`.
-    kind: Literal["jit", "stage", "map", "grad", "flow"]
+    kind: TraceKind
     options: tuple[str, ...] = ()  # those that may follow the function by position, in order
     function_keywords: tuple[str, ...] = ("fun", "f")  # the function comes first, or under these
     static_numbers: str = "static_argnums"  # the option that makes arguments static by position
@@ -52,6 +53,20 @@ class Transformation:
     has_axes: bool = False  # `in_axes` chooses what it traces, though it is no "map"
     caches_by_wrapper: bool = False  # wrapping one function twice compiles it twice
     is_parallel: bool = False  # it spreads the work over devices
+
+    def __post_init__(self) -> None:
+        """Refuses a faulty row, which would lose findings or invent them without a word."""
+        if self.kind not in get_args(TraceKind):
+            raise ValueError(f"{self.name}: the kind must be one of {get_args(TraceKind)}")
+        if self.static_numbers == self.static_names:
+            raise ValueError(f"{self.name}: `static_numbers` and `static_names` must differ")
+        if (self.kind == "flow") != (self.flow is not None):
+            raise ValueError(f'{self.name}: the kind "flow" and `flow=` go together')
+        if self.flow:
+            received = (name for names in self.flow.bodies.values() for name in names)
+            used = {*self.flow.bodies, *received, self.flow.carry}
+            if unknown := used - {*self.flow.parameters, COUNTER, OPERANDS, None}:
+                raise ValueError(f"{self.name}: {unknown} is not among its parameters")
 
     @property
     def stages(self) -> bool:

@@ -68,7 +68,7 @@ def test_read_only_cache(workspace):
 def test_dead_worker_costs_only_its_file(workspace):
     workspace.write(dict.fromkeys(("a.py", "fatal.py", "c.py"), BARE + PADDING))
     crash = (
-        "from jaxscan.analysis import facts\n"
+        "from jaxscan.semantic import facts\n"
         "read = facts.open_document\n"
         "facts.open_document = lambda path, data: "
         "os.kill(os.getpid(), 9) if path.endswith('fatal.py') else read(path, data)"

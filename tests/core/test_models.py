@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from jaxscan.models.catalog import KNOWN, TRANSFORMATIONS
+from jaxscan.models.library import ControlFlow, Transformation
 from tests.harness import REPOSITORY
 
 # Older releases have these, and projects that pin one still use them.
@@ -47,3 +48,17 @@ def test_one_new_file_teaches_a_transformation(workspace, tmp_path_factory, monk
     monkeypatch.setenv("PYTHONPATH", str(copy))
     (finding,) = workspace.json("report")["findings"]
     assert finding["message"].startswith("`x.sum() > 0` is traced")
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "cause"),
+    [
+        ("staged", {}, "the kind must be one of"),
+        ("jit", {"static_names": "fixed", "static_numbers": "fixed"}, "must differ"),
+        ("flow", {}, "go together"),
+        ("flow", {"flow": ControlFlow(("body", "state"), {"body": ("sate",)})}, "'sate'"),
+    ],
+)
+def test_faulty_row_is_refused(kind, options, cause):
+    with pytest.raises(ValueError, match=f"speedy.run: .*{cause}"):
+        Transformation("speedy.run", kind, **options)

@@ -78,7 +78,7 @@ class UnregisteredPytree(PytreeRule):
     - Nor is a class with a decorator, a metaclass or a base that cannot be read, or one whose
       module does not import JAX.
     - A plain dataclass, or a subclass of `dict`, `list` or `tuple`, is reported only where the
-      project hands it to `jit`, `grad` or a loop.
+      project hands it to a transformation or a loop.
 
     ## Fix
 

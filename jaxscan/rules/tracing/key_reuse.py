@@ -53,7 +53,7 @@ class KeyReuse(Rule):
     ## Limits
 
     - Keys are consumed by `jax.random`, by Equinox's layers, and by the project's functions that
-      surely pass them there. Only names such as `key` or `rng` are followed into a function.
+      surely pass them there.
     - Loops include `lax` loops and tree maps. A key in an attribute of a plain class counts if a
       method consumes it and nothing advances it.
     - Reuse that looks deliberate is not reported: in tests, where the results are compared or only
