@@ -190,7 +190,7 @@ def _lifted(value: Value, leaves: Data) -> Value:
             return value
         case Container(items=items):
             lifted = (_lifted(item, leaves) for item in items)
-            kept = (UNKNOWN if value == leaves and is_filtered else value for value in lifted)
+            kept = (UNKNOWN if item == leaves and is_filtered else item for item in lifted)
             return replace(value, items=tuple(kept), depth=leaves.trace)
         case Opaque.UNTRACED:
             return UNKNOWN
@@ -232,7 +232,7 @@ def _trace(frame: Frame, node: n.Expr, wrapped: Wrapped, arguments: Arguments) -
         return value if treatment == "untouched" else UNKNOWN
 
     inside = Arguments(
-        tuple(passed(part, None, value) for part, value in enumerate(arguments.positional)),
+        tuple(passed(position, None, value) for position, value in enumerate(arguments.positional)),
         tuple((name, passed(None, name, value)) for name, value in arguments.keywords),
         arguments.is_open,
     )
@@ -283,10 +283,8 @@ def control_flow(
     named, operands = bound.named, tuple(bound.extra_positional)
     if operand := given.get(None, "operand"):
         operands = (operand,)
-    if any(
-        isinstance(operand, Closure | Partial) for operand in operands
-    ):  # the five-argument `cond` of old
-        return UNKNOWN
+    if any(isinstance(operand, Closure | Partial) for operand in operands):
+        return UNKNOWN  # the five-argument `cond` of old
     absent = UNKNOWN if given.is_open else Const(None)
     named[COUNTER] = Data("array")
     if isinstance(node, n.Call) and (length := node.argument(None, "length")):

@@ -104,7 +104,9 @@ class StarImports:
 
     def may_bring_another(self, module: Module, name: str, wanted: frozenset[str]) -> bool:
         """Whether the module has, without binding it, a `name` that is not one of `wanted`."""
-        libraries = {word for word in self.from_outside(module) if f"{word}.{name}" not in wanted}
+        libraries = {
+            source for source in self.from_outside(module) if f"{source}.{name}" not in wanted
+        }
         if libraries and name != "jax" and spells(module, frozenset({name})):
             return True
         member = self._resolver.attribute(Reference(module), name)

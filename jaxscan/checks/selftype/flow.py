@@ -56,9 +56,9 @@ def exits_of(function: Function) -> Exits:
         flow.returned.append(NOTHING.giving(Origin("none", "None", function.node)))
     value = reduce(Value.join, flow.returned, NOTHING)
     selves = (
-        value for value in flow.returned if any(one.kind == "instance" for one in value.origins)
+        result for result in flow.returned if any(one.kind == "instance" for one in result.origins)
     )
-    value = value._replace(roots=frozenset(root for value in selves for root in value.roots))
+    value = value._replace(roots=frozenset(root for result in selves for root in result.roots))
     return Exits(
         value,
         sorted(value.origins, key=lambda origin: (origin.node.end, origin.node.start, origin.form)),

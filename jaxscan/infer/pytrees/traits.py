@@ -106,9 +106,9 @@ class Traits:
     def _abstract_methods(self) -> frozenset[str]:
         cls = self._cls
         decorated = (
-            (method.name, last_word(word) or "")
+            (method.name, last_word(decorator) or "")
             for method in cls.methods
-            for word in method.decorators
+            for decorator in method.decorators
         )
         members = (cls.find(name) for base in self._bases for name in base._abstract_methods)
         inherited = (member for member in members if member and member.owner is not cls)
@@ -142,7 +142,9 @@ class Traits:
         order = self._cls.mro
         later = order[order.index(after) + 1 :] if after in order else ()
         found = (traits(ancestor) for ancestor in later if isinstance(ancestor, Class))
-        return next(filter(None, (own._own(method) for own in found if not own.is_machinery)), None)
+        return next(
+            filter(None, (base._own(method) for base in found if not base.is_machinery)), None
+        )
 
     @memo_property
     def _written_initializer(self) -> Function | Class | None:

@@ -52,7 +52,7 @@ def _alternative(use: Use, target: Target) -> str:
     if target.has(new.name):
         return f"use `{new.name}`"
     later = [release for release in target.table.releases if release > target.release]
-    arrival = next((at for at in later if target.table.works(new.name, at)), None)
+    arrival = next((release for release in later if target.table.works(new.name, release)), None)
     if arrival:
         return f"its replacement `{new.name}` needs JAX {arrival}"
     return f"its replacement `{new.name}` is gone too"

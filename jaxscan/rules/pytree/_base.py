@@ -119,9 +119,7 @@ class PytreeRule(Rule):
         bases = [base for base in cls.bases if isinstance(base, Class)]
         found = self._faults(cls)
         return [
-            registration
-            for registration in found
-            if not any(registration.key in self._keys(base) for base in bases)
+            fault for fault in found if not any(fault.key in self._keys(base) for base in bases)
         ]
 
     def _home(self, cls: Class, fault: Fault) -> Class | Module | None:

@@ -91,9 +91,9 @@ def _fix(method: Function, cls: str, results: list[Built]) -> Fix | None:
             case _:
                 return None
         own = [
-            word
-            for word in names
-            if isinstance(word, n.Name) and method.resolve(word).target is method.owner
+            node
+            for node in names
+            if isinstance(node, n.Name) and method.resolve(node).target is method.owner
         ]
         if not own or built.cls is not method.owner:
             return None
