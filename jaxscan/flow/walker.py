@@ -1,11 +1,12 @@
 """The one account of control flow: the paths through branches, loops, `try`, `with` and `match`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import count
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import own_expressions, target_names, walk
 
 # What an analysis knows at one point of one path. The hooks change it in place.
 _State = TypeVar("_State")
@@ -102,10 +103,17 @@ class Walker(Generic[_State]):
         for statement in body:
             if state is None:
                 break
-            if self._protected and self.may_raise_anywhere:
-                self.jumps.append(Jump("raise", self.fork(state)))
+            if not isinstance(statement, n.Pass | n.Break | n.Continue):
+                self._may_raise(state, _bound_midway(statement))
             state = self.step(statement, state)
         return state
+
+    def _may_raise(self, state: _State, unsettled: Iterable[n.Expr] = ()) -> None:
+        if self._protected and self.may_raise_anywhere:
+            raised = self.fork(state)
+            for target in unsettled:
+                self.forget(target, raised)
+            self.jumps.append(Jump("raise", raised))
 
     def step(self, node: n.Stmt, state: _State) -> _State | None:
         kind = type(node)
@@ -198,6 +206,9 @@ class Walker(Generic[_State]):
         swallows, since = self.swallows(node), len(self.jumps)
         with self.inside(node):
             end = self._run_protected(node.body, state, swallows)
+        for leaving in [end, *(jump.state for jump in self.jumps[since:] if jump.kind != "raise")]:
+            if leaving is not None:
+                self._may_raise(leaving)  # in `__exit__`
         return self._any_of([end, self._arrived("raise", since)]) if swallows else end
 
     def _try(self, node: n.Try, state: _State) -> _State | None:
@@ -212,17 +223,31 @@ class Walker(Generic[_State]):
                 if handler.target:
                     self.forget(handler.target, caught)
                 ends.append(self._run_protected(handler.body, caught, has_finally))
-                raised = None if is_caught else raised
+                if is_caught:
+                    raised = None
+                elif node.is_starred:
+                    raised = self._any_of([raised, ends[-1]])
         if raised is not None:
             self.jumps.append(Jump("raise", raised))
         after = self._merged(state, ends, since)
         if has_finally and (leaving := self.jumps[since:]):
             del self.jumps[since:]
-            left = self.run(node.finalbody, self._any_of(jump.state for jump in leaving))
+            # With the usual path joined in, nothing is concluded from an unlikely exception alone.
+            entering = self._any_of([*(jump.state for jump in leaving), after])
+            left = self.run(node.finalbody, entering)
             for kind in dict.fromkeys(jump.kind for jump in leaving) if left is not None else ():
                 assert left is not None
                 self.jumps.append(Jump(kind, self.fork(left)))
         return self.run(node.finalbody, after)
+
+
+def _bound_midway(statement: n.Stmt) -> Iterator[n.Name]:
+    """The names that it may have bound by the time that it raises."""
+    for node in walk(own_expressions(statement)):
+        if isinstance(node, n.NamedExpr):
+            yield from target_names(node.target)
+        elif isinstance(node, n.Assign) and [*map(type, node.targets)] != [n.Name]:
+            yield from (name for target in node.targets for name in target_names(target))
 
 
 _COMPOUND = {

@@ -1,10 +1,12 @@
 """Calls, by what is called."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from jaxscan.infer.declared import constructed, replaced
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.library_calls import library_call, unknown_result, written
+from jaxscan.infer.names import public_name
 from jaxscan.infer.objects import attribute, forget_contents, store_attribute
 from jaxscan.infer.transformations import call_wrapped, control_flow, note_crossing, wrap
 from jaxscan.infer.values import (
@@ -25,21 +27,14 @@ from jaxscan.infer.values import (
 )
 from jaxscan.models import linen
 from jaxscan.models.catalog import KNOWN, TRANSFORMATIONS
-from jaxscan.semantic.scopes import Class, Code, Function
+from jaxscan.semantic.scopes import Class, Code
 from jaxscan.semantic.writes import writes
 from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import walk
 
 
 def call(frame: Frame, node: n.Expr, callee: Value, arguments: Arguments) -> Value:
-    dicts = [
-        value for value in arguments if isinstance(value, Container) and value.keys is not None
-    ]
-    if (
-        dicts
-        and frame.depth
-        and isinstance(callee, Closure)
-        and _may_change_containers(callee.function)
-    ):
+    if (dicts := list(_known_dicts(arguments))) and _may_change_arguments(frame, callee):
         for value in dicts:
             forget_contents(frame, value)
     match callee:
@@ -71,8 +66,26 @@ def call(frame: Frame, node: n.Expr, callee: Value, arguments: Arguments) -> Val
     return unknown_result(arguments)
 
 
-def _may_change_containers(function: Function) -> bool:
-    return any(write.is_in_place for write in writes(function))
+def _known_dicts(values: Iterable[Value]) -> Iterator[Container]:
+    for value in values:
+        if isinstance(value, Container):
+            yield from _known_dicts(value.items)
+            yield from [value] if value.keys is not None else ()
+        elif isinstance(value, Instance):
+            yield from _known_dicts(field for _, field in value.fields)
+
+
+def _may_change_arguments(frame: Frame, callee: Value) -> bool:
+    """A transformed function gets copies. A partial is judged when its own callee is called."""
+    match callee:
+        case Closure(function=function) if frame.depth:
+            calls = (node for node in walk(function.body, nested=True) if isinstance(node, n.Call))
+            return any(write.is_in_place for write in writes(function)) or any(
+                not public_name(function, inner.func) for inner in calls
+            )
+        case Named(name=""):
+            return True
+    return not isinstance(callee, Named | Partial | Wrapped)
 
 
 def _named_call(frame: Frame, node: n.Expr, callee: Named, name: str, given: Arguments) -> Value:

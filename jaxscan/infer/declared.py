@@ -10,7 +10,7 @@ from jaxscan.infer.types import NUMERIC, annotation_hint
 from jaxscan.infer.values import UNKNOWN, Arguments, Const, Data, Instance, Value, bounded
 from jaxscan.models.catalog import KNOWN
 from jaxscan.semantic.arguments import Slot, bind
-from jaxscan.semantic.index import refers_to
+from jaxscan.semantic.index import calls_of, refers_to
 from jaxscan.semantic.scopes import Class, Function, Module, Scope
 from jaxscan.syntax import nodes as n
 
@@ -77,7 +77,10 @@ def traced_field(instance: Instance, name: str) -> Value | None:
         return None
     for owner in instance.cls.mro:
         if isinstance(owner, Class) and name in owner.annotated:
-            return _narrowed(owner, owner.annotated[name].annotation, instance.leaves)
+            field = owner.annotated[name]
+            if isinstance(field.value, n.Constant) and field.value.value is None:
+                return UNKNOWN  # optional, whatever its annotation says
+            return _narrowed(owner, field.annotation, instance.leaves)
     return UNKNOWN
 
 
@@ -110,9 +113,11 @@ def _record_fields(cls: Class) -> list[Field] | None:
     if not is_immutable and (registration := cls.project.analysis(Registry).registration(cls)):
         is_immutable = registration.style in ("flax", "jdc")
     hooks = ("__init__", "__new__", "__post_init__", "__getattribute__")
-    if not (is_immutable and own.has_known_bases and own.is_as_written) or any(
-        map(cls.find, hooks)
-    ):
+    if not (is_immutable and own.has_known_bases and own.is_as_written):
+        return None
+    lineage = (ancestor for ancestor in cls.mro if isinstance(ancestor, Class))
+    forced = (found for ancestor in lineage for found in calls_of(ancestor, ["__setattr__"]))
+    if any(map(cls.find, hooks)) or any(forced):
         return None
     fields = cls.project.analysis(Registry).fields(cls) or []
     is_plain = all(

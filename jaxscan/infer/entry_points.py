@@ -9,17 +9,17 @@ from collections.abc import Callable, Iterable
 
 from jaxscan.flow.summaries import Reachability
 from jaxscan.infer.library_calls import makes_arrays
-from jaxscan.infer.names import PublicNames, is_jax_api, is_part_of_jax
+from jaxscan.infer.names import PublicNames, is_jax_api, is_part_of_jax, public_name
 from jaxscan.models.catalog import KNOWN, TRANSFORMATIONS
 from jaxscan.semantic.bindings import END
 from jaxscan.semantic.index import Chains, chain_end, last_words, section_of
 from jaxscan.semantic.reads import memo
-from jaxscan.semantic.scopes import Class, Function, Module, Project, Reference, Variable
+from jaxscan.semantic.scopes import Function, Module, Project, Reference, Variable
 from jaxscan.source import terms
 from jaxscan.source.identifiers import Section
+from jaxscan.syntax import nodes as n
 
 _FEW_MODULES = 50
-_PASSING_ON = frozenset({"abs", "sum", "tuple", "zip", "enumerate"})
 
 
 class EntryPoints:
@@ -39,13 +39,13 @@ class EntryPoints:
         if sections is None:
             return None
         found = {
-            *self._using_transformations(module),
+            *self._using_transformations(module, sections),
             *(module.sections_using(frozenset({terms.discards("at")})) or ()),
             *(section for section in sections if self._may_change_array(module, section)),
         }
         return sorted(found)
 
-    def _using_transformations(self, module: Module) -> list[Section]:
+    def _using_transformations(self, module: Module, sections: list[Section]) -> list[Section]:
         words = self._transformation_words
         found = [
             section
@@ -57,15 +57,27 @@ class EntryPoints:
                 for meaning in self._chains.meanings(module, chain)
             )
         ]
+        found += (section for section in sections if self._uses_preset(module, section))
         followed: set[str] = set()
         for section in found:
             for name in set(section.binds if section.kind == "other" else ()) - followed:
                 followed.add(name)
                 if name == "__call__":
-                    return module.sections_within(0, END) or []
+                    return sections
                 if not self._is_jax_api(module, name):
                     found += module.sections_using(frozenset({name})) or ()
         return found
+
+    def _uses_preset(self, module: Module, section: Section) -> bool:
+        """Whether it uses another module's `partial(jit, ...)` or `jit(static_argnums=...)`."""
+        chains = section.chains if section.kind == "other" else section.callees
+        return any(
+            isinstance(target := meaning.target, Variable)
+            and target.scope.module is not module
+            and _is_preset(target)
+            for chain in chains
+            for meaning in self._chains.meanings(module, chain)
+        )
 
     def _is_jax_api(self, module: Module, name: str) -> bool:
         targets = (meaning.target for meaning in self._chains.meanings(module, name))
@@ -76,15 +88,7 @@ class EntryPoints:
             return bool(section.item_owners)
         attributes = last_words(chain for chain in section.item_owners if "." in chain)
         meanings = self._meanings(module, section.item_owners)
-        # Any of these may hand on an array that it is given.
-        may_pass_on = not _PASSING_ON.isdisjoint(section.item_owners) or any(
-            isinstance(meaning.target, Class | Function) for meaning in meanings
-        )
-        return (
-            self._names_array(meanings)
-            or any(map(self._may_be_set_to_array, attributes))
-            or (may_pass_on and self._names_array(self._meanings(module, section.chains)))
-        )
+        return self._names_array(meanings) or any(map(self._may_be_set_to_array, attributes))
 
     def _meanings(self, module: Module, chains: Iterable[str]) -> list[Reference]:
         """Of a chain such as `table.T`, also what its first name stands for."""
@@ -123,6 +127,13 @@ class EntryPoints:
             if sections is None or self._sources_among(self._meanings(module, chains)) is None:
                 return True
         return False
+
+
+def _is_preset(variable: Variable) -> bool:
+    match variable.binding.value:
+        case n.Call(args=[wrapper, *_]) | n.Call(func=wrapper):
+            return public_name(variable.scope, wrapper) in TRANSFORMATIONS
+    return False
 
 
 def picker(sections: list[Section] | None) -> Callable[[int, int], bool]:

@@ -28,7 +28,7 @@ from jaxscan.models import jax
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import children, target_names
 
-_NUMBER_FORMAT = re.compile(r"=?:[<>^+ ]?[\d,]*(?:\.\d+)?[defg%]\}")
+_NUMBER_FORMAT = re.compile(r"[\s)]*=?\s*:[<>^+ ]?[\d,]*(?:\.\d+)?[defg%]\}")
 
 
 def evaluate(frame: Frame, expr: n.Expr) -> Value:

@@ -13,6 +13,7 @@ from jaxscan.semantic.scopes import (
     Variable,
 )
 from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import last_word
 
 _NAMESPACES = {
     package: frozenset(name for name in KNOWN.namespaces if name.partition(".")[0] == package)
@@ -57,6 +58,11 @@ class PublicNames:
 
 def public_name(scope: Scope, expr: n.Expr) -> str:
     return scope.project.analysis(PublicNames).of(scope.resolve(expr))
+
+
+def original_word(scope: Scope, expr: n.Expr) -> str | None:
+    """Its last word, or the library's own if it has been imported under another."""
+    return public_name(scope, expr).rpartition(".")[2] or last_word(expr)
 
 
 def is_part_of_jax(module: Module) -> bool:

@@ -12,7 +12,7 @@ from jaxscan.infer.entry_points import EntryPoints
 from jaxscan.infer.events import Discarded, ItemWrite, Kept
 from jaxscan.infer.expressions import binary, bind_loop_target, evaluate, index, test, updates
 from jaxscan.infer.frames import Frame
-from jaxscan.infer.names import is_jax_api
+from jaxscan.infer.names import is_jax_api, original_word
 from jaxscan.infer.objects import forget_contents, leak, settled, store_attribute, store_inside
 from jaxscan.infer.operators import unpacked
 from jaxscan.infer.values import (
@@ -33,8 +33,10 @@ from jaxscan.infer.values import (
     truth,
 )
 from jaxscan.models import jax
+from jaxscan.semantic.scopes import Scope
+from jaxscan.semantic.writes import writes_of
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import last_word, statements, target_names, walk
+from jaxscan.syntax.walk import statements, target_names, walk
 
 _EVALUATING = jax.EAGER_CONTEXTS | {"suppress"}
 _MAX_FACTORIES = 4  # that return what the next one makes
@@ -91,6 +93,8 @@ class _Statements(Walker[_Path]):
                 _assign(frame, statement.target, evaluate(frame, given))
             case n.AugAssign():
                 _augment(frame, statement)
+            case n.Delete():
+                _forget_changed(frame, statement)
             case n.For():
                 self._iterables[statement] = evaluate(frame, statement.iter)
             case n.With():
@@ -122,7 +126,7 @@ class _Statements(Walker[_Path]):
     def fork(self, state: _Path, arm: Arm | None = None) -> _Path:
         test = arm and arm.test
         is_doubted = (
-            any(map(_recovers, test.handlers))
+            any(_recovers(self._frame.scope, handler) for handler in test.handlers)
             if isinstance(test, n.Try)
             else test is not None and self._doubted[test]
         )
@@ -146,13 +150,17 @@ class _Statements(Walker[_Path]):
             frame.set(name.id, UNKNOWN)
 
     def start_loop(self, loop: Loop, state: _Path) -> _Path:
-        """A constant that the loop changes must not decide its branches."""
+        """A constant or an entry that the loop changes must not decide its branches."""
         totals = self._totals[loop] = set()
+        frame = self._resume(loop, state)
         for statement in statements(loop.body):
             for name in _assigned_names(statement):
-                if isinstance(initial := state.variables.get(name.id), Const):
+                initial = state.variables.get(name.id, UNKNOWN)
+                if isinstance(initial, Const) or _has_entries(initial):
                     totals.update([name.id] if is_number(initial) else [])
                     state.variables.assign(name.id, UNKNOWN)
+            if any(_has_entries(value) for _, value in state.variables.items()):
+                _forget_changed(frame, statement)
         return state
 
     def take_item(self, loop: n.For, passes: int, state: _Path) -> None:
@@ -174,7 +182,7 @@ class _Statements(Walker[_Path]):
         frame = self._frame
         items = statement.items if isinstance(statement, n.With) else ()
         managers = (item.context.func for item in items if isinstance(item.context, n.Call))
-        if _EVALUATING.isdisjoint(map(last_word, managers)):
+        if _EVALUATING.isdisjoint(original_word(frame.scope, manager) for manager in managers):
             yield
             return
         outside, frame.context = frame.context, frame.context._replace(staged=0)
@@ -261,6 +269,18 @@ def _note_entry(frame: Frame, holder: n.Expr, owner: Container, key: Value, valu
         frame.set(holder.id, collect("dict", entries.values(), owner.depth, tuple(entries)))
 
 
+def _has_entries(value: Value | None) -> bool:
+    return isinstance(value, Container) and value.keys is not None
+
+
+def _forget_changed(frame: Frame, statement: n.Stmt) -> None:
+    """Forgets the entries of the dicts that it changes in place."""
+    for write in writes_of(frame.scope, statement):
+        holders = (node for node in walk([write.place.value]) if isinstance(node, n.Name))
+        for value in filter(_has_entries, (frame.get(holder.id) for holder in holders)):
+            forget_contents(frame, value or UNKNOWN)
+
+
 def _augment(frame: Frame, node: n.AugAssign) -> None:
     with frame.quietly(isinstance(node.target, n.Subscript)):
         current = evaluate(frame, node.target)
@@ -283,9 +303,11 @@ def _assigned_names(statement: n.Stmt) -> list[n.Name]:
     return []
 
 
-def _recovers(handler: n.Handler) -> bool:
+def _recovers(scope: Scope, handler: n.Handler) -> bool:
     """Whether it deals with the error that a misused tracer raises."""
     caught = (
-        last_word(node) for node in walk(filter(None, [handler.type])) if isinstance(node, n.Expr)
+        original_word(scope, node)
+        for node in walk(filter(None, [handler.type]))
+        if isinstance(node, n.Expr)
     )
     return handler.type is None or not jax.TRACER_ERRORS.isdisjoint(caught)

@@ -38,6 +38,14 @@ UNKNOWN, NUMPY, TRACER_TEST = Opaque.UNKNOWN, Opaque.NUMPY, Opaque.TRACER_TEST
 class Const:
     value: object
 
+    def __eq__(self, other: object) -> bool:
+        """Python takes 1, 1.0 and True for equal, but calls with them must not share a summary."""
+        mine = type(self.value), self.value
+        return isinstance(other, Const) and (type(other.value), other.value) == mine
+
+    def __hash__(self) -> int:
+        return hash(self.value)
+
 
 @dataclass(frozen=True, slots=True)
 class Data:

@@ -1,7 +1,7 @@
 """What the rest of a project does with a module's names. In doubt it holds a fix back."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ _CODE_IN_PROSE = re.compile(r"(?:>>> |\.\.\. |# (?:MAGIC |(?=%(?!% ))))(.*)")
 _RUN_MAGIC = re.compile(r"(?:^\s*run (?=[\w./-])|%run )(.*)")
 _FILE_NAME = re.compile(r"[\w-]+")
 _COMPUTED_OWNER = re.compile(r"(?:\}|\+\s*[\"'])\.(\w+)[\"']+$")
+_SET_OR_QUOTED = re.compile(r"\w+(?=[\"']| *=(?!=))")
 _RUN_FILES = ("run_path", "exec", "execfile")
 _ANY = "*"
 
@@ -39,7 +40,9 @@ def with_notebooks(project: Project, term: str) -> list[Module]:
 
 
 def _unparsed_code(module: Module) -> list[str]:
-    """Its doctests and magics. The parser skips them, so they can only be read as text."""
+    """Its doctests and magics, or all of it if it is broken. They can only be read as text."""
+    if module.facts.error:
+        return module.text.splitlines()
     return [*module.document.masked_lines(), *_CODE_IN_PROSE.findall(module.text)]
 
 
@@ -65,12 +68,13 @@ class Dependents:
                 stem,
                 *(alias.asname or stem for alias in aliases if chain_end(alias.name) == stem),
             }
-            for _, node in nodes_using(other, names):
-                _note_reach(node, names, reached)
+            for scope, node in nodes_using(other, names):
+                _note_reach(scope, node, names, reached)
         readers = {other for other, line in self._unparsed if stem in words_in(line)}
         for other, line in self._unparsed:
             if other in readers:
                 reached.taken.update(words_in(line), [_ANY] if "import *" in line else ())
+                reached.replaced.update(_SET_OR_QUOTED.findall(line))
         return reached
 
     @memo_property
@@ -122,9 +126,9 @@ class Dependents:
     def _patched_anywhere(self) -> set[str]:
         """Names that are patched in a module whose own name is computed."""
         paths = (
-            scope.source(call.args[0])
+            scope.source(path)
             for scope, call in self._calls_of("patch", "setattr")
-            if call.args
+            if (path := call.argument(0, "target"))
         )
         return {name for path in paths for name in _COMPUTED_OWNER.findall(path)}
 
@@ -142,7 +146,7 @@ class Dependents:
         )
 
 
-def _note_reach(node: n.Node, names: set[str], reached: _Reached) -> None:
+def _note_reach(scope: Scope, node: n.Node, names: set[str], reached: _Reached) -> None:
     """`names` are those under which the node's module knows the module in question."""
     match node:
         case n.ImportFrom(module=source) if chain_end(source) in names:
@@ -154,17 +158,31 @@ def _note_reach(node: n.Node, names: set[str], reached: _Reached) -> None:
             reached.replaced.update(
                 place.attr for place in places if last_word(place.value) in names
             )
-        case n.Constant(value=str(text)) if not names.isdisjoint(parts := words_in(text)):
-            reached.taken.update(parts, [_ANY] if "import *" in text else ())
-            reached.replaced.update(parts[-1:] if names.intersection(parts[-2:-1]) else ())
-        case n.Call(args=[owner, *rest]) if last_word(owner) in names or (
-            isinstance(owner, n.Constant) and chain_end(str(owner.value)) in names
-        ):
-            given = [str(arg.value) for arg in rest[:1] if isinstance(arg, n.Constant)]
-            reached.replaced.update(
-                given, filter(None, (keyword.name for keyword in node.keywords))
-            )
-            reached.taken.update(given or [_ANY] * (last_word(node.func) in ("getattr", "vars")))
+        case n.Constant(value=str()) | n.FormattedString():
+            text = str(node.value) if isinstance(node, n.Constant) else scope.source(node)
+            if not names.isdisjoint(parts := words_in(text)):
+                reached.taken.update(parts, [_ANY] if "import *" in text else ())
+                reached.replaced.update(parts[-1:] if names.intersection(parts[-2:-1]) else ())
+        case n.Call():
+            items = [*node.args, *(keyword.value for keyword in node.keywords)]
+            if (given := _names_beside(items, names)) is not None:
+                keywords = (keyword.name for keyword in node.keywords)
+                reached.replaced.update(given, filter(None, keywords))
+                is_look_up = last_word(node.func) in ("getattr", "vars")
+                reached.taken.update(given or [_ANY] * is_look_up)
+        case n.Tuple(elts=elements) | n.List(elts=elements):
+            reached.taken.update(given := _names_beside(elements, names) or [])
+            reached.replaced.update(given)
+
+
+def _names_beside(items: Sequence[n.Expr], names: set[str]) -> list[str] | None:
+    """The string that follows the module, as in `(ops, "jnp")`. None if the module is absent."""
+    for position, item in enumerate(items):
+        word = chain_end(str(item.value)) if isinstance(item, n.Constant) else last_word(item)
+        if word in names:
+            after = items[position + 1 : position + 2]
+            return [str(name.value) for name in after if isinstance(name, n.Constant)]
+    return None
 
 
 def _reads_own_namespace(node: n.Node) -> bool:

@@ -86,7 +86,9 @@ def nodes_using(scope: Scope, wanted: Iterable[str]) -> Iterator[tuple[Scope, n.
     for home, statement in scope.statements_using(wanted):
         roots = [*own_expressions(statement)]
         if isinstance(statement, n.ClassDef):
-            roots += statement.bases
+            roots += [*statement.bases, *statement.keywords]
+        elif isinstance(statement, n.For):
+            roots.append(statement.target)
         elif isinstance(statement, n.FunctionDef | n.DeferredDef):
             function = home.child(statement)
             roots += [*function.params, *filter(None, [function.returns])]
@@ -114,7 +116,7 @@ def calls_of(scope: Scope, words: Collection[str]) -> Iterator[tuple[Scope, n.Ca
 
 def spells(module: Module, words: frozenset[str]) -> bool:
     """Whether one of the words is in its code: as a name, in an import, or within a string."""
-    for _, node in nodes_using(module, words):
+    for scope, node in nodes_using(module, words):
         match node:
             case (
                 n.Name(id=text)
@@ -124,6 +126,8 @@ def spells(module: Module, words: frozenset[str]) -> bool:
                 | n.ImportFrom(module=text)
                 | n.Constant(value=str(text))
             ) if not words.isdisjoint(words_in(text)):
+                return True
+            case n.FormattedString() if not words.isdisjoint(words_in(scope.source(node))):
                 return True
     return False
 

@@ -11,22 +11,28 @@ from jaxscan.source import terms
 _Def = ast.FunctionDef | ast.AsyncFunctionDef
 # A string may be a quoted annotation, or a name for `getattr` or `mock.patch`.
 _CHAIN_IN_STRING = re.compile(r"[^\W\d]\w*(?:\s*\.\s*\w+)*")
+_MAX_CHAINS = 300  # past this only short runs of aliases are followed, as their number can explode
 _SKIPPED = ("ctx", "op", "ops", "type_comment", "decorator_list")
 _CHILDREN = {
     kind: [name for name in kind._fields if name not in _SKIPPED]
     for kind in vars(ast).values()
     if isinstance(kind, type) and issubclass(kind, ast.AST)
 }
-# The parts of an expression that its value may be, or be made from by an operator or a method.
+# The parts of an expression that its value may be, or be made from by an operator or a call.
 _SOURCES: dict[type, tuple[str, ...]] = {
-    **dict.fromkeys([ast.Attribute, ast.Await, ast.NamedExpr, ast.Starred], ("value",)),
+    **dict.fromkeys(
+        [ast.Attribute, ast.Await, ast.NamedExpr, ast.Starred, ast.keyword], ("value",)
+    ),
     ast.BinOp: ("left", "right"),
     ast.BoolOp: ("values",),
-    ast.Call: ("func",),
+    ast.Call: ("func", "args", "keywords"),
     ast.Compare: ("left", "comparators"),
     ast.IfExp: ("body", "orelse"),
     ast.Subscript: ("value", "slice"),
-    ast.Tuple: ("elts",),
+    ast.Dict: ("values",),
+    ast.Lambda: ("body",),
+    **dict.fromkeys([ast.Tuple, ast.List], ("elts",)),
+    **dict.fromkeys([ast.GeneratorExp, ast.ListComp], ("elt",)),
     ast.UnaryOp: ("operand",),
 }
 _PLAIN_TERMS: dict[type, str] = {
@@ -154,7 +160,8 @@ class SectionReader:
         pending = [(chain, frozenset[str]()) for chain in chains] if self._aliases else []
         for chain, passed in pending:
             head, dot, rest = chain.partition(".")
-            for meaning in () if head in passed or len(passed) > 3 else self._aliases.get(head, ()):
+            is_spent = head in passed or (len(passed) > 3 and len(pending) > _MAX_CHAINS)
+            for meaning in () if is_spent else self._aliases.get(head, ()):
                 longer = meaning + ("" if meaning.endswith(":") else dot) + rest
                 if longer not in chains:
                     chains.add(longer)

@@ -332,6 +332,7 @@ class Try(Stmt):
     handlers: tuple[Handler, ...]
     orelse: tuple[Stmt, ...]
     finalbody: tuple[Stmt, ...]
+    is_starred: bool  # `except*`, of which several may run
 
 
 @_node

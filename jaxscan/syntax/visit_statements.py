@@ -180,7 +180,8 @@ class StatementVisitor(ExpressionVisitor):
         start, body = self.take("try"), self._suite(node.body)
         handlers = tuple([self._handler(handler) for handler in node.handlers])
         orelse, final = self._clause("else", node.orelse), self._clause("finally", node.finalbody)
-        return n.Try(start, self.position, body, handlers, orelse, final)
+        is_starred = isinstance(node, cst.TryStar)
+        return n.Try(start, self.position, body, handlers, orelse, final, is_starred)
 
     visit_TryStar = visit_Try
 

@@ -77,11 +77,12 @@ def own_expressions(statement: n.Stmt) -> Sequence[n.Node]:
         case n.If(test=expr) | n.While(test=expr) | n.For(iter=expr):
             return [expr]
         case n.Match():
-            return [statement.subject, *(case.guard for case in statement.cases if case.guard)]
+            parts = (part for case in statement.cases for part in (*case.values, case.guard))
+            return [statement.subject, *filter(None, parts)]
         case n.With():
             return statement.items
         case n.Try():
-            return []
+            return [handler.type for handler in statement.handlers if handler.type]
     return [statement]
 
 

@@ -157,6 +157,10 @@ def test_an_annotation_that_may_dispatch_keeps_its_type(workspace, header, foote
         'import module as ops\nmock.patch.object(ops, "jnp")',
         'mock.patch("module.jnp")',
         'mock.patch(f"{UNDER_TEST}.jnp")',
+        'mock.patch(target=f"{UNDER_TEST}.jnp")',
+        'mock.patch(f"{PACKAGE}.module.jnp")',
+        'import module\nfor owner, name in [(module, "jnp")]:\n    mock.patch.object(owner, name)',
+        'import module\nswap(fake, module, "jnp")',
         'for name in ["jax", "jax.numpy"]:\n    sys.modules[name] = mock.Mock()',
         'mock.patch.dict(sys.modules, {"jax": fake})',
     ],
@@ -174,8 +178,20 @@ def test_a_keyword_stays_if_its_function_or_its_module_is_replaced(workspace, el
         {"user.py": "import module\ngetattr(module, config.reduction)"},
         {"user.py": 'layers = importlib.import_module("module")'},
         {"user.py": "# MAGIC %run ./module"},
+        {"user.py": "import module\nmatch x:\n    case module.product: pass"},
+        {"user.py": "import module\nclass Total(reduction=module.product): pass"},
+        {"user.py": "import module\ntry: pass\nexcept module.product.Error: pass"},
     ],
-    ids=["%run", "exec", "getattr", "import_module", "Databricks"],
+    ids=[
+        "%run",
+        "exec",
+        "getattr",
+        "import_module",
+        "Databricks",
+        "case",
+        "class",
+        "except",
+    ],
 )
 def test_an_imported_name_keeps_its_spelling_for_code_that_reaches_in(workspace, files):
     source = "from jax.numpy import product\nproduct(x)\n"
@@ -213,3 +229,16 @@ def test_a_new_import_of_jax_stays_below_the_code_that_configures_it(workspace):
     source = "import settings\nfrom jax import core\n\ncore.Primitive\n"
     after = after_fix(workspace, source, settings="import os\nos.environ['JAX_ENABLE_X64'] = '1'")
     assert after.startswith("import settings\n") and "jax.extend" in after
+
+
+@pytest.mark.parametrize(
+    ("source", "user", "kept"),
+    [
+        ("from jax.numpy import product\nproduct(x)\n", "from module import product", "as product"),
+        ("import jax.numpy as jnp\njnp.clip(x, a_max=1)\n", 'patch("module.jnp")', "a_max"),
+    ],
+)
+def test_a_file_with_a_syntax_error_still_holds_a_fix_back(workspace, source, user, kept):
+    workspace.write({"module.py": source, "requirements.txt": "jax==0.10.2"})
+    workspace.write({"user.py": f"{user}\n<<<<<<< HEAD\n"}).fix("module.py", select="api")
+    assert kept in workspace.read()

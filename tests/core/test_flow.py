@@ -56,6 +56,8 @@ class Constants(Walker):
         ("try: f()\nexcept E: x = 1\nelse: x = 2\nreturn", {1, 2}),
         ("for _ in c:\n try: break\n finally: x = 1\nreturn", {0, 1}),
         ("try:\n x = 1\n raise E\nfinally: return", {0, 1}),
+        ("try:\n with c: x = 1\nexcept E: return", {0, 1}),
+        ("for _ in c:\n try:\n  x = 1\n  break\n except E: return", {0}),
         ("match c:\n case 1: x = 1\nreturn", {0, 1}),
         ("match c:\n case 1: x = 1\n case _: x = 2\nreturn", {1, 2}),
         ("assert False\nreturn", set()),

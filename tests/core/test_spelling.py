@@ -82,3 +82,38 @@ def test_a_flag_that_skips_the_draw_spends_no_key(workspace):
     """
     assert workspace.write(source).findings(select="key-reuse") == []
     assert len(workspace.write(source.replace("False", "x.size")).findings(select="key-reuse")) == 1
+
+
+@pytest.mark.parametrize(
+    ("imported", "source"),
+    [
+        ("jax.ensure_compile_time_eval", "with {0}():\n        return int(jnp.ones(2).sum())"),
+        ("jax.errors.ConcretizationTypeError", "try: return int(x)\n    except {0}: return x"),
+        ("jax.random.split", "return {0}(x)[0], {0}(x)[1]"),
+        ("jax.random.permutation", "return {0}(x, images), {0}(x, labels)"),
+    ],
+)
+def test_alias_brings_no_finding(workspace, imported, source):
+    module, _, name = imported.rpartition(".")
+    header = (
+        f"{HEAD}from {module} import {name} as other\n@jax.jit\ndef f(x, images, labels):\n    "
+    )
+    assert workspace.write(header + source.format("other")).findings() == []
+
+
+@pytest.mark.parametrize("field", ["x:.3f", "x :.3f", "(x + 1):.3f"])
+def test_layout_of_a_format_field_hides_nothing(workspace, field):
+    source = f'{HEAD}@jax.jit\ndef f(x: jax.Array):\n    return f"{{{field}}}"\n'
+    assert [finding.rule for finding in workspace.write(source).findings()] == [
+        "concretized-tracer"
+    ]
+
+
+def test_transformation_under_another_modules_name(workspace):
+    workspace.write(
+        {
+            "tools.py": f"{HEAD}compiled = functools.partial(jax.jit, static_argnums=1)\n",
+            "train.py": "from tools import compiled\n@compiled\ndef f(x, n):\n    int(x)\n",
+        }
+    )
+    assert [finding.rule for finding in workspace.findings()] == ["concretized-tracer"]

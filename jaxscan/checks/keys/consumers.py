@@ -1,6 +1,7 @@
 """Which calls consume a key: those of the libraries' samplers, and of functions that call them."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from jaxscan.checks.keys.flow import KeyFlow
 from jaxscan.checks.keys.places import Place, Use
@@ -23,6 +24,7 @@ from jaxscan.models import jax
 from jaxscan.models.catalog import KNOWN
 from jaxscan.semantic.arguments import Slot, bind_call
 from jaxscan.semantic.index import Chains, chain_end, last_words, own_method, section_of
+from jaxscan.semantic.reads import memo
 from jaxscan.semantic.scopes import Class, Function, Project, Scope, Target, Variable
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import dotted, walk
@@ -35,6 +37,7 @@ class Consumers:
         self._flows: Summaries[Scope, KeyFlow] = Summaries(
             lambda scope: KeyFlow(scope, self._consumed)
         )
+        self._shallow_flow = memo(partial(KeyFlow, consumed=_consumed_by_library))
         self._sampler_words = project.spellings(*last_words(KNOWN.key_consumers))
         # It only spares parsing, so it may say yes too often.
         self.may_consume = Reachability(self._callees)
@@ -45,24 +48,19 @@ class Consumers:
         return flow
 
     def _consumed(self, scope: Scope, call: n.Call) -> tuple[Sequence[n.Expr], bool]:
-        name = public_name(scope, call.func)
-        made = maker(scope, call.func)
-        if name in KNOWN.key_consumers or (
-            isinstance(made, n.Call) and _makes_sampler(scope, made)
-        ):
-            return list(filter(None, [call.argument(0, "key")])), True
-        if name.rpartition(".")[0] in KNOWN.keyed_namespaces:
-            return list(filter(None, [call.argument(None, "key")])), True
-        if name:
-            return (), name.startswith("jax.")
-        keys = list(self._passed_keys(scope, call))
+        keys, is_direct = _consumed_by_library(scope, call)
+        if is_direct or public_name(scope, call.func):
+            return keys, is_direct
+        keys, made = list(self._passed_keys(scope, call)), maker(scope, call.func)
         if isinstance(made, n.FunctionDef) and not (made.decorators or keys):
             keys = self._captured_keys(scope.child(made))
         return keys, False
 
     def _certain_uses(self, function: Function) -> dict[Place, Use]:
-        flow = self._flows.get(function) if self.may_consume(function) else None
-        return dict(flow.certain_uses()) if flow else {}
+        """Within a recursion, only what the function hands to a library itself."""
+        if not self.may_consume(function):
+            return {}
+        return dict((self._flows.get(function) or self._shallow_flow(function)).certain_uses())
 
     def _captured_keys(self, function: Function) -> list[n.Expr]:
         """Those of the scope around it that a local function consumes."""
@@ -89,7 +87,8 @@ class Consumers:
             if isinstance(arg, n.Constant) and type(arg.value) is bool
         }
         for name, argument in given.items():
-            if (use := uses.get((name,))) and not _may_be_switched_off(use, flags):
+            use = uses.get((name,))
+            if use and not (_may_be_switched_off(use, flags) or _may_be_no_key(use, name)):
                 yield argument
 
     def _callee(self, scope: Scope, func: n.Expr) -> Value:
@@ -131,6 +130,15 @@ class Consumers:
         return target if isinstance(target, Function) else None
 
 
+def _consumed_by_library(scope: Scope, call: n.Call) -> tuple[Sequence[n.Expr], bool]:
+    name, made = public_name(scope, call.func), maker(scope, call.func)
+    if name in KNOWN.key_consumers or (isinstance(made, n.Call) and _makes_sampler(scope, made)):
+        return list(filter(None, [call.argument(0, "key")])), True
+    if name.rpartition(".")[0] in KNOWN.keyed_namespaces:
+        return list(filter(None, [call.argument(None, "key")])), True
+    return (), name.startswith("jax.")
+
+
 def _function_in(value: Value) -> Function | None:
     """The function that gets the arguments as they are, which `vmap` does not give it."""
     while isinstance(value, Partial) or (
@@ -165,3 +173,10 @@ def _may_be_switched_off(use: Use, flags: set[str]) -> bool:
     tested = [guard.test for guard in use.guards if isinstance(guard.test, n.Expr)]
     nodes = walk([*tested, *([] if use.is_direct else [use.call])])
     return any(isinstance(node, n.Name) and node.id in flags for node in nodes)
+
+
+def _may_be_no_key(use: Use, parameter: str) -> bool:
+    """Whether an early exit deals with other kinds of value, as after `isinstance(seed, int)`."""
+    tested = walk(guard.test for guard in use.guards if isinstance(guard.test, n.Expr))
+    asked = (arg for node in tested if isinstance(node, n.Call) for arg in node.args)
+    return parameter in map(dotted, asked)

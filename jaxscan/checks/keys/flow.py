@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from jaxscan.checks.keys.places import Path, Place, Use, may_exclude
+from jaxscan.checks.keys.places import Path, Place, Use, is_literal, may_exclude
 from jaxscan.flow.walker import Arm, Jump, Walker
 from jaxscan.semantic.scopes import Function, Scope
 from jaxscan.syntax import nodes as n
@@ -147,7 +147,7 @@ class KeyFlow(Walker[Path]):
     def _call(self, call: n.Call, path: Path) -> None:
         keys, is_direct = self._consumed(self.scope, call)
         for key in keys:
-            if place := path.place(key):
+            if (place := path.place(key)) and not is_literal(place):
                 self._consume(place, Use(call, key, path.guards, is_direct), path)
         if not is_direct:
             receivers = [call.func.value] if isinstance(call.func, n.Attribute) else []

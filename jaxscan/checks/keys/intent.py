@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from jaxscan.checks.keys.flow import Reuse
 from jaxscan.checks.keys.places import is_seeded
-from jaxscan.infer.names import public_name
+from jaxscan.infer.names import is_part_of_jax, original_word, public_name
 from jaxscan.models import jax, naming
 from jaxscan.models.library import words
 from jaxscan.semantic.scopes import Function, Scope
@@ -21,12 +21,12 @@ def is_deliberate(scope: Scope, reuse: Reuse) -> bool:
     first, second = reuse.first.call, reuse.second.call
     is_direct = reuse.first.is_direct and reuse.second.is_direct
     if first is second:
-        return shuffles_one_of(first, loop_variables(reuse.loop)) or (
+        return shuffles_one_of(scope, first, loop_variables(reuse.loop)) or (
             _runs_over_settings(reuse.loop)
             and (_is_seeded_in_loop(scope, reuse) or not (is_direct or _is_step(scope, first)))
         )
     return (
-        _shuffle_in_step(first, second)
+        _shuffle_in_step(scope, first, second)
         or _are_antithetic(scope, first, second)
         or _take_different_parts(scope, first, second)
         or _meet(scope, first, second, is_direct)
@@ -34,22 +34,22 @@ def is_deliberate(scope: Scope, reuse: Reuse) -> bool:
     )
 
 
-def shuffles_one_of(call: n.Call, names: Collection[str]) -> bool:
+def shuffles_one_of(scope: Scope, call: n.Call, names: Collection[str]) -> bool:
     """One key picks the same rows from each of several arrays, which keeps them aligned."""
-    data = _shuffled(call)
+    data = _shuffled(scope, call)
     return isinstance(data, n.Name) and data.id in names
 
 
-def _shuffle_in_step(first: n.Call, second: n.Call) -> bool:
-    one, other = _shuffled(first), _shuffled(second)
+def _shuffle_in_step(scope: Scope, first: n.Call, second: n.Call) -> bool:
+    one, other = _shuffled(scope, first), _shuffled(scope, second)
     if one is None or other is None or n.Constant in (type(one), type(other)):
         return False
-    is_same_function = last_word(first.func) == last_word(second.func)
+    is_same_function = original_word(scope, first.func) == original_word(scope, second.func)
     return is_same_function and structure(one) != structure(other)
 
 
-def _shuffled(call: n.Call) -> n.Expr | None:
-    is_shuffle = last_word(call.func) in ("permutation", "choice", "shuffle")
+def _shuffled(scope: Scope, call: n.Call) -> n.Expr | None:
+    is_shuffle = original_word(scope, call.func) in ("permutation", "choice", "shuffle")
     return call.argument(1, "x") or call.argument(None, "a") if is_shuffle else None
 
 
@@ -98,16 +98,20 @@ def _are_antithetic(scope: Scope, first: n.Call, second: n.Call) -> bool:
     )
 
 
+def _is_split(scope: Scope, call: n.Call) -> bool:
+    return original_word(scope, call.func) == "split"
+
+
 def _take_different_parts(scope: Scope, first: n.Call, second: n.Call) -> bool:
     """As `split(key)[0]` and `split(key)[1]` do."""
     parents = map(surroundings(scope).parent, (first, second))
     picks = {structure(parent.index) for parent in parents if isinstance(parent, n.Subscript)}
-    return len(picks) == 2 and last_word(first.func) == last_word(second.func) == "split"
+    return len(picks) == 2 and all(_is_split(scope, call) for call in (first, second))
 
 
 def picks_by_variable(scope: Scope, call: n.Call) -> bool:
     """`split(key, n)[i]` gives another key for each `i`, however often `key` is split."""
-    if last_word(call.func) != "split":
+    if not _is_split(scope, call):
         return False
     around = surroundings(scope)
     match around.parent(call):
@@ -125,7 +129,7 @@ def picks_by_variable(scope: Scope, call: n.Call) -> bool:
 
 def passes_to_successor(method: Function, call: n.Call) -> bool:
     """Whether a part of the split key goes into a new instance, as in immutable classes."""
-    if method.owner is None or last_word(call.func) != "split":
+    if method.owner is None or not _is_split(method, call):
         return False
     around = surroundings(method)
     makers = {method.owner.name, *_COPYING}
@@ -155,19 +159,24 @@ def _roles(scope: Scope, call: n.Call, is_direct: bool) -> dict[n.Node, set[n.No
         *(mention for name in around.receivers(call) for mention in around.variable(name)),
     ):
         for node, child in around.ancestors(use):
-            if child in _operands(node, is_direct):
+            if child in _operands(scope, node, is_direct):
                 found.setdefault(node, set()).add(child)
     return found
 
 
-def _operands(node: n.Node, is_direct: bool) -> tuple[n.Expr, ...]:
+def _operands(scope: Scope, node: n.Node, is_direct: bool) -> tuple[n.Expr, ...]:
     match node:
         case n.Compare(ops=["==" | "!="]):
             return node.left, *node.comparators
         case n.BinOp(op="-") if not is_direct:  # common random numbers
             return node.left, node.right
-        case n.Call() if name := last_word(node.func):
-            if name in _SELECTING:
+        case n.Call() if name := original_word(scope, node.func):
+            if name in _SELECTING and not _is_own_function(scope, node.func):
                 return node.args[1:]
             return node.args if name in _COMPARING or name.startswith("assert") else ()
     return ()
+
+
+def _is_own_function(scope: Scope, func: n.Expr) -> bool:
+    target = scope.resolve(func).target
+    return isinstance(target, Function) and not is_part_of_jax(target.module)

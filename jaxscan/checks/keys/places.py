@@ -46,6 +46,11 @@ def is_seeded(place: Place) -> bool:
     return type(place[0]) is tuple and place[0][0] == "key"
 
 
+def is_literal(place: Place) -> bool:
+    """Whether it holds a constant such as None, which is no key whatever it is handed to."""
+    return len(place) == 1 and type(place[0]) is tuple and len(place[0]) == 1
+
+
 class Disturbed(NamedTuple):
     """Stands for a use of a key that other code may have replaced since."""
 

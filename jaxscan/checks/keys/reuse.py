@@ -75,7 +75,7 @@ def _in_bodies(scope: Scope) -> Iterator[KeyReuse]:
             continue
         flow = scope.project.analysis(Consumers).flow(body)
         for place, use in flow.certain_uses():
-            if shuffles_one_of(use.call, [param.name for param in body.params]):
+            if shuffles_one_of(body, use.call, [param.name for param in body.params]):
                 continue
             if _is_captured(body, place) or _is_carried_on(flow, place):
                 yield KeyReuse(body, use, "body", call)
@@ -182,4 +182,4 @@ def _may_be_property(reuse: KeyReuse) -> bool:
         *(target.module for target in imported_by(module) if isinstance(target, Scope)),
     }
     namesakes = (function for home in homes for function in home.functions([terms.binds(key.attr)]))
-    return any(function.name == key.attr for function in namesakes)
+    return any(function.owner and function.name == key.attr for function in namesakes)
