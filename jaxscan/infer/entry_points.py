@@ -112,7 +112,8 @@ class EntryPoints:
     def _sources_of(self, target: Function | Variable) -> list[Function | Variable] | None:
         if isinstance(target, Function):
             section = section_of(target)
-            return section and self._sources_among(self._meanings(target.module, section.results))
+            returned = section.results + section.ingredients if section else ()
+            return section and self._sources_among(self._meanings(target.module, returned))
         module, node = target.scope.module, target.binding.node
         sections = module.sections_within(node.start, node.end)
         chains = [chain for section in sections or () for chain in section.chains]

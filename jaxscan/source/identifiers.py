@@ -44,7 +44,8 @@ class Section(NamedTuple):
     chains: tuple[str, ...]  # without most that start from a local variable
     callees: tuple[str, ...]  # those of them that are called
     results: tuple[str, ...]  # the chains that a returned value may be made from
-    item_owners: tuple[str, ...]  # and those that the owner of an assigned item may be made from
+    ingredients: tuple[str, ...]  # further ones that it may hold, or get by way of a call
+    item_owners: tuple[str, ...]  # all of both kinds for the owners of assigned items
 
 
 class TopStatement(NamedTuple):
@@ -103,14 +104,15 @@ def build_index(text: str, tree: ast.Module, line_starts: Sequence[int]) -> Inde
                 index.by_term[term].append(len(index.sections))
             first, last = _lines(roots, owner)
             span = line_starts[first - 1], line_starts[last] - 1
-            found = reader.binds, reader.chains, reader.callees, reader.results, reader.item_owners
+            found = reader.binds, reader.chains, reader.callees
+            origins = reader.results, reader.ingredients, reader.item_owners
             index.sections.append(
                 Section(
                     *span,
                     _KINDS.get(type(roots[0]) if roots else None, "other"),
                     number,
                     reader.receiver,
-                    *map(tuple, found),
+                    *map(tuple, found + origins),
                 )
             )
             exports.update(() if is_in_class else reader.exports)

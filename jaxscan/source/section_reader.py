@@ -18,22 +18,27 @@ _CHILDREN = {
     for kind in vars(ast).values()
     if isinstance(kind, type) and issubclass(kind, ast.AST)
 }
-# The parts of an expression that its value may be, or be made from by an operator or a call.
+# The parts of an expression that its value may be, or be made from by an operator or a method.
 _SOURCES: dict[type, tuple[str, ...]] = {
-    **dict.fromkeys(
-        [ast.Attribute, ast.Await, ast.NamedExpr, ast.Starred, ast.keyword], ("value",)
-    ),
+    **dict.fromkeys([ast.Attribute, ast.Await, ast.NamedExpr, ast.Starred], ("value",)),
     ast.BinOp: ("left", "right"),
     ast.BoolOp: ("values",),
-    ast.Call: ("func", "args", "keywords"),
+    ast.Call: ("func",),
     ast.Compare: ("left", "comparators"),
     ast.IfExp: ("body", "orelse"),
     ast.Subscript: ("value", "slice"),
-    ast.Dict: ("values",),
-    ast.Lambda: ("body",),
-    **dict.fromkeys([ast.Tuple, ast.List], ("elts",)),
-    **dict.fromkeys([ast.GeneratorExp, ast.ListComp], ("elt",)),
+    ast.Tuple: ("elts",),
     ast.UnaryOp: ("operand",),
+}
+# Those too that it may hold, or that a call may hand on.
+_INGREDIENTS = _SOURCES | {
+    ast.Call: ("func", "args", "keywords"),
+    ast.Dict: ("values",),
+    ast.GeneratorExp: ("elt",),
+    ast.Lambda: ("body",),
+    ast.List: ("elts",),
+    ast.ListComp: ("elt",),
+    ast.keyword: ("value",),
 }
 _PLAIN_TERMS: dict[type, str] = {
     ast.Yield: terms.YIELD,
@@ -86,8 +91,10 @@ class SectionReader:
         self.terms.update(" ".join(self.chains).replace(".", " ").replace(":", " ").split())
         self.chains = {chain for chain in self.chains if chain.partition(".")[0] not in local}
         self.callees = self._expanded(self.callees) & self.chains
-        self.results = self._origins(self._returned)
-        self.item_owners = self._origins(self._item_targets)
+        self.results = self._origins(self._returned, _SOURCES)
+        self.ingredients = self._origins(self._returned, _INGREDIENTS) - self.results
+        self.ingredients &= self.chains
+        self.item_owners = self._origins(self._item_targets, _INGREDIENTS)
         for target in self._item_targets:
             if "." in "".join(self._expanded({_chain(target) or "."})):
                 self.terms.add(terms.STORE)
@@ -168,7 +175,7 @@ class SectionReader:
                     pending.append((longer, passed | {head}))
         return chains
 
-    def _origins(self, roots: Iterable[ast.AST]) -> set[str]:
+    def _origins(self, roots: Iterable[ast.AST], parts: dict[type, tuple[str, ...]]) -> set[str]:
         """The chains that these values may come from, through any local variables."""
         found: set[str] = set()
         stack: list[Any] = list(roots)
@@ -183,7 +190,7 @@ class SectionReader:
             elif type(node) is ast.Constant:
                 found.update(_chains_in(node.value) if type(node.value) is str else ())
             else:
-                for name in _SOURCES.get(type(node), ()):
+                for name in parts.get(type(node), ()):
                     child = getattr(node, name)
                     stack += child if type(child) is list else (child,)
         return self._expanded(found)
