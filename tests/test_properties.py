@@ -78,7 +78,7 @@ def test_one_file_gets_the_findings_that_it_has_in_a_whole_run(case, random):
 
 
 @seeded
-@given(case=st.sampled_from(PROJECTS), random=randoms)
+@given(case=st.sampled_from(PROJECTS) | st.sampled_from(FILES), random=randoms)
 def test_a_cached_run_equals_a_cold_one_after_any_edits(case, random):
     with temporary_project() as project:
         project.copy(case).report(session=Session(use_cache=True))

@@ -13,7 +13,7 @@ from jaxscan.findings import Finding, Problem, Report
 from jaxscan.rules.base import Rule
 from jaxscan.rules.catalog import all_rules, selected_rules
 from jaxscan.semantic.facts import Facts, unusable
-from jaxscan.semantic.project import IndexedProject, ParsedFunctions
+from jaxscan.semantic.project import IndexedProject, ParsedFunctions, Question
 from jaxscan.semantic.reads import Recording
 from jaxscan.semantic.scopes import Module
 from jaxscan.source.errors import SourceError
@@ -26,7 +26,7 @@ _COUNTS = "counts"  # the summary's figures, which are kept like the result of a
 
 
 class _Checked(NamedTuple):
-    results: dict[str, Result]  # by rule
+    results: dict[Question, Result]
     groups: Groups
 
 
@@ -51,6 +51,7 @@ class Analysis:
         self._origin = batch.root, snapshot.metadata
         self._targets = dict.fromkeys(batch.targets)
         self._due: dict[str, list[str]] = {}  # for each file, the rules that still have to run
+        self._kept: dict[Question, Result] = {}
         self._packer = Packer() if session.use_cache else None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -70,7 +71,7 @@ class Analysis:
         modules = (self.project.modules[path] for path in self._targets)
         return [module for module in modules if not module.facts.error]
 
-    def wanted(self) -> list[tuple[str, str]]:
+    def wanted(self) -> list[Question]:
         """Each file and rule whose result may hold a finding in the targets."""
         targets = self.targets
         return [(module.path, _COUNTS) for module in targets] + [
@@ -80,22 +81,26 @@ class Analysis:
             if not module.facts.error
         ]
 
-    def schedule(self, missing: Iterable[tuple[str, str]]) -> list[str]:
-        for path, name in missing:
-            self._due.setdefault(path, []).append(name)
+    def schedule(self, wanted: Iterable[Question], kept: dict[Question, Result]) -> list[str]:
+        """The files to check, given the results that still hold."""
+        self._kept = dict(kept)
+        for path, name in wanted:
+            if (path, name) not in kept:
+                self._due.setdefault(path, []).append(name)
         return list(self._due)
 
     def check_file(self, path: str) -> tuple[_Checked, ParsedFunctions]:
-        results = {}
+        self.project.earlier_answers = self._kept
+        results = self.project.new_answers = {}
         for name in self._due[path]:
             with Recording() as recording:
                 report = self._report(self.project.modules[path], name)
             encoded = encode_report(report) if report.findings or report.counts else ""
-            results[name] = encoded, recording.reads
+            results[path, name] = encoded, recording.reads
         packer = self._packer
         packed = {
-            name: Result(encoded, packer.pack(reads) if packer else ())
-            for name, (encoded, reads) in results.items()
+            question: Result(value, packer.pack(reads) if packer else ())
+            for question, (value, reads) in results.items()
         }
         return _Checked(packed, packer.take_groups() if packer else {}), self._take_parsed()
 
@@ -151,16 +156,16 @@ def _note_problems(snapshot: Snapshot, analysis: Analysis, report: Report) -> No
 def run_rules(snapshot: Snapshot) -> Report:
     analysis = Analysis(snapshot)
     results, wanted = deep(lambda: (Results(snapshot, analysis.selected), analysis.wanted()))
-    due = analysis.schedule(key for key in wanted if key not in results.kept)
-    for path, checked in _over_files(snapshot, analysis.check_file, due):
-        results.kept.update(((path, name), result) for name, result in checked.results.items())
+    due = analysis.schedule(wanted, results.kept)
+    for _, checked in _over_files(snapshot, analysis.check_file, due):
+        results.kept.update(checked.results)
         results.groups.update(checked.groups)
     if due and snapshot.session.use_cache:
         results.save()
     report = Report()
     for key in wanted:
-        if key in results.kept and results.kept[key].report:
-            report.extend(decode_report(results.kept[key].report))
+        if key in results.kept and results.kept[key].value:
+            report.extend(decode_report(results.kept[key].value))
     _note_problems(snapshot, analysis, report)
     targets = set(snapshot.batch.targets)
     # A place that several starting points reach in several ways is still one finding.

@@ -1,4 +1,4 @@
-"""Each rule's result for each file, kept with what it read so that it outlives unrelated edits."""
+"""Results, kept with what they read so that they outlive unrelated edits."""
 
 import functools
 from collections.abc import Mapping
@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 from jaxscan.engine import cache
 from jaxscan.engine.snapshot import Snapshot
 from jaxscan.semantic.facts import Facts
-from jaxscan.semantic.reads import Group, Read, Reads
+from jaxscan.semantic.project import Question
+from jaxscan.semantic.reads import Group, Read, Reads, StoredReads
 from jaxscan.source import terms
 
-# A read, or the number of a group of them.
-StoredReads = tuple[Read | int, ...]
-Groups = dict[int, StoredReads]
+Groups = dict[int, StoredReads]  # by their numbers
 
 
 class Result(NamedTuple):
-    report: str  # encoded; empty if there is nothing in it
+    """A rule's encoded report on a file, empty if nothing is in it, or an answer of `cached`."""
+
+    value: Any
     reads: StoredReads
 
 
@@ -45,6 +46,7 @@ class _Edits:
     """What has changed in the files since an earlier run."""
 
     def __init__(self, changed: Mapping[str, tuple[Facts, Facts]]) -> None:
+        self.paths = changed.keys()
         self._terms = {path: _terms_of_changes(*versions) for path, versions in changed.items()}
         self._imports = {
             path
@@ -102,7 +104,7 @@ class Results:
         self._key = cache.digest(
             ascii((batch.files, snapshot.metadata, snapshot.failures)).encode()
         )
-        self.kept: dict[tuple[str, str], Result] = {}  # by file and rule
+        self.kept: dict[Question, Result] = {}
         self.groups: Groups = {}
         stored = cache.load(self._name) if snapshot.session.use_cache else None
         if stored and stored[0] == self._key:
@@ -121,18 +123,26 @@ class Results:
             }
         )
 
+        suspects = {"", *edits.paths}  # a search of all files has no path
+
+        def hold(reads: StoredReads) -> bool:
+            for read in reads:
+                if isinstance(read, int):
+                    if not group_holds(read):
+                        return False
+                elif read[1] in suspects and affects(read):
+                    return False
+            return True
+
         @functools.cache
-        def holds(read: Read | int) -> bool:
-            if not isinstance(read, int):
-                return not edits.affect(read)
-            is_valid = read in groups and all(map(holds, groups[read]))
+        def group_holds(number: int) -> bool:
+            is_valid = number in groups and hold(groups[number])
             if is_valid:
-                self.groups[read] = groups[read]
+                self.groups[number] = groups[number]
             return is_valid
 
-        self.kept = {
-            key: Result(*result) for key, result in results.items() if all(map(holds, result[1]))
-        }
+        affects = functools.cache(edits.affect)
+        self.kept = {key: Result(*result) for key, result in results.items() if hold(result[1])}
 
     def save(self) -> None:
         results = {key: tuple(result) for key, result in self.kept.items()}

@@ -102,6 +102,15 @@ def _union(scope: Scope, parts: list[n.Expr], depth: int) -> Hint:
     return united._replace(is_optional=any(hint.is_optional for hint in hints))
 
 
+_CONSTANT_HINTS = {
+    bool: Hint("bool"),
+    int: Hint("int"),
+    float: Hint("number"),
+    str: Hint("str"),
+    bytes: Hint("str"),
+    type(None): Hint(is_optional=True),
+}
+
+
 def constant_hint(value: object) -> Hint:
-    kinds: dict[type, Kind] = {bool: "bool", int: "int", float: "number", str: "str", bytes: "str"}
-    return Hint(kinds.get(type(value)), is_optional=value is None)
+    return _CONSTANT_HINTS.get(type(value), NOTHING)

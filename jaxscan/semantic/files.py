@@ -74,9 +74,15 @@ class File:
     def unrecorded_index(self) -> Index | None:
         return self.unrecorded_facts.read_index()
 
+    def stable_position(self, offset: int) -> tuple[int, int]:
+        """A top-level statement's number and an offset in it, which edits of others leave alone."""
+        tops = self.unrecorded_index.tops if self.unrecorded_index else []
+        count = bisect_right(tops, offset, key=lambda top: top.start)
+        return count, offset - (tops[count - 1].start if count else 0)
+
     def sections_using(self, wanted: frozenset[str]) -> list[Section] | None:
         """Those that have one of the terms. None if the file has no index."""
-        reads.note(("use", self.path, wanted))
+        reads.note(("use", self.path, wanted), unless=self._whole)
         return self.sections_within(0, END, wanted)
 
     def sections_within(

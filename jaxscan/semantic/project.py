@@ -10,9 +10,9 @@ from jaxscan.semantic import reads
 from jaxscan.semantic.facts import Facts
 from jaxscan.semantic.hierarchy import Hierarchy
 from jaxscan.semantic.import_paths import ImportPaths
-from jaxscan.semantic.reads import memo
+from jaxscan.semantic.reads import Reads, Recording, StoredReads, memo
 from jaxscan.semantic.resolver import Resolver
-from jaxscan.semantic.scopes import Classes, Module, Names, Project
+from jaxscan.semantic.scopes import Classes, Defined, Module, Names, Project
 from jaxscan.source import terms
 from jaxscan.source.layout import Root
 from jaxscan.syntax import codec
@@ -21,6 +21,8 @@ from jaxscan.syntax import nodes as n
 _T = TypeVar("_T")
 # Encoded functions, by their file's path and their offset.
 ParsedFunctions = dict[str, dict[int, bytes]]
+# A file's path, and what is asked about the file or about a definition in it.
+Question = tuple[str, str]
 
 
 class IndexedProject:
@@ -39,6 +41,8 @@ class IndexedProject:
         self.resolver: Names = Resolver(self)
         self.hierarchy: Classes = Hierarchy(self)
         self.newly_parsed: ParsedFunctions = {}
+        self.earlier_answers: Mapping[Question, tuple[Any, StoredReads]] = {}
+        self.new_answers: dict[Question, tuple[object, Reads]] = {}
         self._parsed = parsed
         self._analysis: Callable[[Any], Any] = memo(lambda build: build(self))
         self._spellings = memo(self._find_spellings)
@@ -47,6 +51,23 @@ class IndexedProject:
         """The one instance of a shared analysis, built on first use."""
         built: _T = self._analysis(build)
         return built
+
+    def cached(self, about: Defined, question: str, compute: Callable[[], _T]) -> _T:
+        """A costly answer, which later runs reuse until an edit changes what it has read.
+
+        It must be plain data, with a `stable_position` in place of any offset.
+        """
+        with Recording() as recording:
+            key = about.module.path, f"{question} of {_address(about)}"
+            answer: _T
+            if key in self.earlier_answers:
+                answer, stored = self.earlier_answers[key]
+                for read in stored:
+                    reads.note(read)
+                return answer
+            answer = compute()
+        self.new_answers[key] = answer, recording.reads
+        return answer
 
     @cached_property
     def _users(self) -> dict[str | None, list[Module]]:
@@ -94,3 +115,11 @@ class IndexedProject:
         if self._parsed is not None:
             self.newly_parsed.setdefault(module.path, {})[stub.start] = codec.encode((node,))
         return node
+
+
+def _address(scope: Defined) -> str:
+    """Names a definition apart from its namesakes, and counts as a read of it."""
+    namesakes = scope.parent.bindings_for(scope.name).get(scope.name, ())
+    rank = sum(binding.node.start < scope.header.start for binding in namesakes)
+    outer = _address(scope.parent) if isinstance(scope.parent, Defined) else ""
+    return f"{outer}.{scope.name}#{rank}"

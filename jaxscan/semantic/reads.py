@@ -17,6 +17,8 @@ _Value = TypeVar("_Value")
 Kind = Literal["file", "imports", "bind", "use", "users"]
 Read = tuple[Kind, str, str | frozenset[str]]  # with the file's path, and the name or the terms
 _MAX_LOOSE_READS = 24
+# Reads as plain data, in which a group is only its number.
+StoredReads = tuple[Read | int, ...]
 
 
 class Group:
@@ -27,12 +29,14 @@ class Group:
         self.number = random.getrandbits(62)  # unique across workers and runs
 
 
-Reads = frozenset[Read | Group]
-_recordings: list[set[Read | Group]] = []
+# A bare number stands for a group of an earlier run.
+Reads = frozenset[Read | Group | int]
+_recordings: list[set[Read | Group | int]] = []
 
 
-def note(read: Read) -> None:
-    if _recordings:
+def note(read: Read | int, unless: Read | None = None) -> None:
+    """`unless` is a wider read, which makes this one needless if it has been noted."""
+    if _recordings and unless not in _recordings[-1]:
         _recordings[-1].add(read)
 
 
@@ -46,9 +50,8 @@ class Recording:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.reads = frozenset(_recordings.pop())
-        if len(self.reads) > _MAX_LOOSE_READS:
-            self.reads = frozenset({Group(self.reads)})
+        reads = frozenset(_recordings.pop())
+        self.reads = reads if len(reads) <= _MAX_LOOSE_READS else frozenset({Group(reads)})
         if _recordings:
             _recordings[-1] |= self.reads
 

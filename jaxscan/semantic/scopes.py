@@ -85,8 +85,10 @@ class Reference(NamedTuple):
 
     def under(self, prefix: str) -> str | None:
         """What follows `prefix` and a dot in one of its names: `sum` for `jax.numpy`."""
-        names = (name for name in self.names if name.startswith(prefix + "."))
-        return next((name[len(prefix) + 1 :] for name in names), None)
+        for name in self.names:
+            if name.startswith(prefix + "."):
+                return name[len(prefix) + 1 :]
+        return None
 
 
 class UnknownBase(NamedTuple):
@@ -156,6 +158,7 @@ class Project(Protocol):
     hierarchy: Classes
 
     def analysis(self, build: Callable[[Project], _T]) -> _T: ...
+    def cached(self, about: Defined, question: str, compute: Callable[[], _T]) -> _T: ...
     def modules_using(self, wanted: Iterable[str]) -> list[Module]: ...
     def spellings(self, *words: str) -> frozenset[str]: ...
     def twin(self, module: Module) -> Module | None: ...
@@ -341,7 +344,7 @@ class Module(File, Scope):
         return self._bindings
 
     def bindings_for(self, name: str) -> Bindings:
-        reads.note(("bind", self.path, name))
+        reads.note(("bind", self.path, name), unless=self._whole)
         return self._bindings
 
     @cached_property

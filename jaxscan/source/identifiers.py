@@ -49,6 +49,7 @@ class Section(NamedTuple):
 
 
 class TopStatement(NamedTuple):
+    start: int
     digest: bytes  # of its text
     exports: tuple[str, ...]  # the names under which other code can get at what it defines
 
@@ -118,7 +119,7 @@ def build_index(text: str, tree: ast.Module, line_starts: Sequence[int]) -> Inde
             exports.update(() if is_in_class else reader.exports)
         start, end = index.sections[first_section].start, line_starts[statement.end_lineno or 0]
         digest = hashlib.blake2b(text[start:end].encode(errors="replace"), digest_size=12).digest()
-        index.tops.append(TopStatement(digest, tuple(exports)))
+        index.tops.append(TopStatement(start, digest, tuple(exports)))
     for term, signs in _SIGNS.items():
         if any(sign in text for sign in signs):
             index.by_term[term] = []

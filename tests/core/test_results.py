@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from jaxscan.checks.pytree import pytrees
 from jaxscan.engine.analysing import Analysis
 from jaxscan.engine.snapshot import Session
 
@@ -77,3 +78,61 @@ def test_a_new_subclass_outdates_the_verdict_on_its_base(edit):
 
 def test_other_arguments_and_options_reuse_the_results(edit):
     assert edit({}, "base.py", output_format="json") == ([], ["missing-self"])
+
+
+LOSSY_BASE = """
+    import jax
+
+    class Node:
+        def __init_subclass__(cls):
+            jax.tree_util.register_pytree_node_class(cls)
+
+        def tree_flatten(self):
+            names = set(vars(self))
+            return [getattr(self, name) for name in names], tuple(names)
+
+        @classmethod
+        def tree_unflatten(cls, names, children):
+            made = object.__new__(cls)
+            vars(made).update(zip(names, children))
+            return made
+"""
+SHAPES = """
+    from node import Node
+
+    class Disc(Node):
+        def __init__(self, centre, radius):
+            self.centre, self.radius = centre, radius
+
+    class Ring(Node):
+        def __init__(self, inner, outer):
+            self.inner, self.outer = inner, outer
+
+    class Box(Node):
+        def __init__(self, low, high):
+            self.low, self.high = low, high
+"""
+
+
+@pytest.fixture
+def simulated(edit, monkeypatch):
+    """The classes that are simulated after a first run on a family with one shared fault."""
+    assert "unstable-structure" in edit({"node.py": LOSSY_BASE, "shapes.py": SHAPES})[1]
+    names, explore = [], pytrees.explore
+    monkeypatch.setattr(
+        pytrees, "explore", lambda found: names.append(found.cls.name) or explore(found)
+    )
+    return names
+
+
+def test_an_edit_of_one_pytree_spares_its_siblings(edit, simulated):
+    _, rules = edit({"shapes.py": SHAPES.replace("high", "top")})
+    assert rules.count("unstable-structure") == 1
+    assert sorted(simulated) == ["Box", "Disc"]  # the first of the family words the finding
+
+
+def test_a_shared_cause_that_has_moved_is_still_one_finding(edit, simulated):
+    moved = f"\n    # A comment.{LOSSY_BASE}"
+    _, rules = edit({"node.py": moved, "shapes.py": SHAPES.replace("high", "top")})
+    assert rules.count("unstable-structure") == 1
+    assert "Ring" not in simulated

@@ -1,7 +1,7 @@
 """What the pytree rules share: a fault is found for each class, and reported once for its cause."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jaxscan.checks.pytree.pytrees import Pytree, Pytrees
 from jaxscan.checks.pytree.simulation import name_node
@@ -29,16 +29,27 @@ class Fault(NamedTuple):
         return self.topic, _position(self.cause)
 
     @property
-    def full_key(self) -> Hashable:
-        return self.topic, *map(_position, self.places)
-
-    @property
     def places(self) -> list[Code]:
         return [self.cause, *(code for code, _ in self.notes if code)]
 
 
+# The classes that share a fault, by its key and its positions.
+_Groups = dict[tuple[Hashable, Hashable], list[Class]]
+
+
+class _Digest(NamedTuple):
+    """All of a fault that decides which class reports it. Unlike the fault, it can be cached."""
+
+    key: Hashable
+    positions: Hashable  # of its cause and its notes
+    # Where the cause lies: in the class at this place of the MRO, or else in the module.
+    ancestor: int | None
+    is_own: bool  # the class itself has a part in it
+
+
 def _position(code: Code) -> Hashable:
-    return code.scope.module, code.expr.start, code.expr.end
+    module, expr = code.scope.module, code.expr
+    return module.path, module.stable_position(expr.start), expr.end - expr.start
 
 
 def heading(scope: Class | Function | None) -> Code | None:
@@ -81,10 +92,29 @@ def _enclosing_class(scope: Scope | None) -> Class | None:
     return scope
 
 
+def _digest(cls: Class, fault: Fault) -> _Digest:
+    owner = _enclosing_class(fault.cause.scope)
+    return _Digest(
+        fault.key,
+        tuple(map(_position, fault.places)),
+        cls.mro.index(owner) if owner in cls.mro else None,
+        any(_is_within(code, cls) for code in fault.places),
+    )
+
+
+def _home(cls: Class, digest: _Digest) -> Class | Module | None:
+    """The base or the module that holds the cause, if the class itself has no part in it."""
+    if digest.is_own:
+        return None
+    base = None if digest.ancestor is None else cls.mro[digest.ancestor]
+    return base if isinstance(base, Class) else cls.module
+
+
 class PytreeRule(Rule):
     def __init__(self, settings: Settings, selected: frozenset[str]) -> None:
         super().__init__(settings, selected)
         self._faults = memo(self._class_faults)
+        self._digests = memo(self._cached_digests)
         self._keys = memo(self._nearest_keys)
         self._sufferers = memo(self._group_by_cause)
 
@@ -93,48 +123,50 @@ class PytreeRule(Rule):
 
     def check(self, module: Module) -> Iterator[Finding]:
         for cls in module.classes if not module.is_stub else ():
-            for fault in self._new_faults(cls):
-                home = self._home(cls, fault)
-                group = self._sufferers(home).get(fault.full_key, []) if home else []
+            for digest in self._new_digests(cls):
+                home = _home(cls, digest)
+                group = self._sufferers(home).get(digest[:2], []) if home else []
                 if len(group) < 2:
-                    yield self.report(cls, fault)
+                    yield self.report(cls, self._faults(cls)[digest.key])
                 elif group[0] is cls and not self._speaks_for_subclasses(home):
-                    yield self._report_group(cls, fault, group[1:])
+                    yield self._report_group(cls, self._faults(cls)[digest.key], group[1:])
             if self._speaks_for_subclasses(cls):
                 yield from self._for_subclasses(cls)
 
-    def _class_faults(self, cls: Class) -> list[Fault]:
+    def _class_faults(self, cls: Class) -> dict[Hashable, Fault]:
         pytree = cls.project.analysis(Pytrees).of(cls)
-        return list({fault.key: fault for fault in self.faults(pytree)}.values()) if pytree else []
+        return {fault.key: fault for fault in self.faults(pytree)} if pytree else {}
+
+    def _cached_digests(self, cls: Class) -> list[_Digest]:
+        """With these, an edit of one class does not simulate all that share a base with it."""
+
+        def compute() -> list[tuple[Any, ...]]:
+            return [tuple(_digest(cls, fault)) for fault in self._faults(cls).values()]
+
+        if cls.project.analysis(Pytrees).of(cls) is None:
+            return []
+        return list(map(_Digest._make, cls.project.cached(cls, self.name, compute)))
 
     def _nearest_keys(self, cls: Class) -> frozenset[Hashable]:
         """The keys of the class's faults. For a class without any, those of its bases."""
-        own = frozenset(fault.key for fault in self._faults(cls))
+        own = frozenset(digest.key for digest in self._digests(cls))
         return own or own.union(
             *(self._keys(base) for base in cls.bases if isinstance(base, Class))
         )
 
-    def _new_faults(self, cls: Class) -> list[Fault]:
-        """Those that no base has too."""
-        bases = [base for base in cls.bases if isinstance(base, Class)]
-        found = self._faults(cls)
-        return [
-            fault for fault in found if not any(fault.key in self._keys(base) for base in bases)
-        ]
+    def _new_digests(self, cls: Class) -> list[_Digest]:
+        """Those of the class's faults that none of its bases has too."""
+        bases = (base for base in cls.bases if isinstance(base, Class))
+        found = self._digests(cls)
+        inherited = frozenset[Hashable]().union(*map(self._keys, bases if found else ()))
+        return [digest for digest in found if digest.key not in inherited]
 
-    def _home(self, cls: Class, fault: Fault) -> Class | Module | None:
-        """The base or the module that holds the cause, if the class itself has no part in it."""
-        if any(_is_within(code, cls) for code in fault.places):
-            return None
-        owner = _enclosing_class(fault.cause.scope)
-        return owner if owner in cls.mro else cls.module
-
-    def _group_by_cause(self, home: Class | Module) -> dict[Hashable, list[Class]]:
-        groups: dict[Hashable, list[Class]] = {}
+    def _group_by_cause(self, home: Class | Module) -> _Groups:
+        groups: _Groups = {}
         for cls in descendants(home) if isinstance(home, Class) else home.classes:
-            for fault in self._new_faults(cls):
-                if self._home(cls, fault) is home:
-                    groups.setdefault(fault.full_key, []).append(cls)
+            for digest in self._new_digests(cls):
+                if _home(cls, digest) is home:
+                    groups.setdefault(digest[:2], []).append(cls)
         return groups
 
     @staticmethod
@@ -151,10 +183,9 @@ class PytreeRule(Rule):
         )
 
     def _for_subclasses(self, base: Class) -> Iterator[Finding]:
-        for key, group in self._sufferers(base).items():
-            faults = (fault for fault in self._faults(group[0]) if fault.full_key == key)
+        for (key, _), group in self._sufferers(base).items():
             if len(group) > 1:
-                yield self._report_group(base, next(faults), group)
+                yield self._report_group(base, self._faults(group[0])[key], group)
 
     def _report_group(self, cls: Class, fault: Fault, others: list[Class]) -> Finding:
         more = f" and {len(others) - 1} more" * (len(others) > 1)

@@ -51,8 +51,9 @@ def elements(frame: Frame, node: n.Expr, value: v.Value, count: int | None = Non
         case _:
             raise Unfollowable
     run.step(len(items) // 4)
-    has_hashed_order = any(run.hint(item).kind not in NUMERIC for item in items)
-    if run.hint(value).kind == "set" and len(items) > 1 and has_hashed_order:
+    is_set = len(items) > 1 and run.hint(value).kind == "set"
+    # Numbers hash alike in every process.
+    if is_set and any(run.hint(item).kind not in NUMERIC for item in items):
         run.iterates_set = run.iterates_set or frame.code(node)
         return items[::-1] if run.reverses_sets else items
     return items

@@ -16,6 +16,7 @@ from jaxscan.syntax import nodes as n
 
 MAX_STEPS = 6_000
 MAX_DEPTH = 24
+_NO_SOURCES = frozenset[v.Symbol]()
 Phase = Literal["register", "construct", "flatten", "unflatten", "placeholders"]
 Failure = Literal["raise", "count", "keyword", "key", "missing", "read-only", "type"]
 
@@ -207,9 +208,7 @@ class Frame(v.Locals):
         key = op, *map(run.key, operands)
         found = run.memo.get(key)
         if not isinstance(found, v.Term):
-            used = frozenset[v.Symbol]().union(
-                *(v.sources(run.known(operand)) for operand in operands)
-            )
+            used = _NO_SOURCES.union(*map(v.sources, map(run.known, operands)))
             found = v.Term(op, tuple(operands), hint=hint, sources=used, origin=self.origin(node))
             run.memo[key] = found
         return found

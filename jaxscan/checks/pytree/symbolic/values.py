@@ -234,6 +234,8 @@ def sources(value: Value) -> frozenset[Symbol]:
     """The arguments and leaves that a value depends on."""
     if isinstance(value, Symbol):
         return value.sources
+    if isinstance(value, Const):
+        return frozenset()
     return frozenset().union(
         *(value.sources for value in reachable(value) if isinstance(value, Symbol))
     )
