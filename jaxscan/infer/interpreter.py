@@ -28,7 +28,7 @@ from jaxscan.infer.values import (
     join,
 )
 from jaxscan.models.catalog import KNOWN
-from jaxscan.models.naming import expects_error
+from jaxscan.models.naming import expects_error, is_test
 from jaxscan.semantic.arguments import bind
 from jaxscan.semantic.reads import memo
 from jaxscan.semantic.scopes import (
@@ -106,7 +106,7 @@ class Interpreter:
 
     def _examine_function(self, function: Function, outer: Frame | None) -> Events:
         """Runs it as an eager call that is not in sight would. A test may fail on purpose."""
-        if any(expects_error(node) for node in walk(function.body) if type(node) is n.Call):
+        if any(_shows_failure(function, node) for node in walk(function.body)):
             return {}
         frame = Frame(self, function, Context(), outer)
         frame.is_entry_point = True
@@ -216,6 +216,13 @@ class Interpreter:
         execute(frame, function.body)
         is_known = frame.results and not function.is_generator
         return _Summary(reduce(join, frame.results) if is_known else UNKNOWN, frame.events)
+
+
+def _shows_failure(function: Function, node: n.Node) -> bool:
+    """Outside tests, a function of the project that is named like `raises` means something else."""
+    if type(node) is not n.Call or not expects_error(node):
+        return False
+    return is_test(function) or not isinstance(function.resolve(node.func).target, Function)
 
 
 def _bind(frame: Frame, function: Function, arguments: Arguments) -> None:

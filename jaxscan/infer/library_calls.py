@@ -6,6 +6,7 @@ from typing import Literal
 
 from jaxscan.infer.events import Impure, Need
 from jaxscan.infer.frames import Frame
+from jaxscan.infer.names import original_word
 from jaxscan.infer.operators import element, inherited
 from jaxscan.infer.values import (
     NUMPY,
@@ -26,8 +27,9 @@ from jaxscan.infer.values import (
 )
 from jaxscan.models import jax, naming, numpy, python
 from jaxscan.models.library import words
+from jaxscan.semantic.scopes import Function, Scope
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import last_word, statements
+from jaxscan.syntax.walk import statements, walk
 
 _CONVERTERS = numpy.CONVERTERS | python.MATH_CONVERTERS
 _DETACHING = _CONVERTERS - words("numpy.arange numpy.int32 numpy.int64 math.factorial")
@@ -192,12 +194,19 @@ def _host_state(frame: Frame, node: n.Call, name: str, arguments: Arguments) -> 
 
 def _is_seeded(frame: Frame, draw: n.Call) -> bool:
     """Whether the trace has seeded the global generator, perhaps through a helper."""
-    effects = (
-        statement.value
-        for statement in statements(frame.scope.body)
-        if isinstance(statement, n.ExprStmt)
-    )
-    earlier = (call for call in effects if isinstance(call, n.Call) and call.start < draw.start)
-    return frame.context.is_seeded or any(
-        naming.SEEDER.search(last_word(call.func) or "") for call in earlier
-    )
+    effects = (node.value for node in statements(frame.scope.body) if isinstance(node, n.ExprStmt))
+    pending: list[tuple[Scope, n.Node]] = [
+        (frame.scope, effect) for effect in effects if effect.start < draw.start
+    ]
+    helpers = set()
+    for scope, call in pending:
+        if not isinstance(call, n.Call):
+            continue
+        helper = scope.resolve(call.func).target
+        if not isinstance(helper, Function):
+            if naming.SEEDER.search(original_word(scope, call.func) or ""):
+                return True
+        elif helper not in helpers:
+            helpers.add(helper)
+            pending += ((helper, node) for node in walk(helper.body))
+    return frame.context.is_seeded

@@ -48,6 +48,21 @@ Vector = Float[Array, "n"]
 def run_state(x: {name}):
     x[0] = 1
 """
+DRAWN = """
+import numpy as np
+def {name}():
+    print("ready")
+@jax.jit
+def jitter(x):
+    {name}()
+    return x + np.random.rand()
+"""
+PAID = """
+def {name}(salaries):
+    return salaries * 1.1
+def plan(salaries):
+    return jax.lax.map(lambda x: int(x), {name}(salaries) + jnp.ones(3))
+"""
 
 
 @pytest.mark.parametrize(
@@ -57,6 +72,8 @@ def run_state(x: {name}):
         (DECAYING, ["decay", "setup", "prepare_epoch"], "stale-self"),
         (DROPPED, ["bias", "kv_cache", "cached_bias"], "state-lost"),
         (COPIED, ["guess", "predict", "pallas"], "inplace-write"),
+        (DRAWN, ["announce", "print_seed"], "impure-call"),
+        (PAID, ["increases", "raises"], "concretized-tracer"),
         (ANNOTATED, ["jax.Array", "'jax.Array'", "Vector", "'Vector'"], "inplace-write"),
     ],
 )
@@ -66,6 +83,11 @@ def test_each_spelling_gets_the_finding(workspace, source, names, rule):
             select="pytree,tracing"
         )
         assert [finding.rule for finding in findings] == [rule], name
+
+
+def test_a_helper_of_any_name_may_seed_the_generator(workspace):
+    source = DRAWN.format(name="prepare").replace('print("ready")', "np.random.seed(0)")
+    assert workspace.write(HEAD + source).findings() == []
 
 
 def test_a_flag_that_skips_the_draw_spends_no_key(workspace):
