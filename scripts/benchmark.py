@@ -26,7 +26,7 @@ BARE_PARSE = (
 EDITED = "jax/experimental/sparse/bcoo.py"  # 2,800 lines, with work for every family
 # As one project, these stand for code that uses JAX. Far more of it has to be parsed than of JAX.
 LIBRARIES = ("flax", "numpyro", "optax", "blackjax")
-# A file of each. The last has a hundred pytree classes, which makes it the dearest edit of all.
+# A file of each, and a very long one that is full of pytree classes.
 EDITED_IN_LIBRARIES = (
     "flax/linen/attention.py",
     "numpyro/infer/hmc.py",
