@@ -13,7 +13,7 @@ from jaxscan.cli.signals import Ended, die_of, unwind_on_signals
 from jaxscan.settings import FAIL_LEVELS, OUTPUT_FORMATS
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
-_COLLECT_AFTER = 1_000_000
+_COLLECT_AFTER = 5_000_000
 
 
 def _split(context: click.Context, param: click.Parameter, values: tuple[str, ...]) -> Any:
