@@ -77,9 +77,11 @@ def test_one_file_gets_the_findings_that_it_has_in_a_whole_run(case, random):
             assert project.findings(path) == own
 
 
+@pytest.mark.parametrize("cases", [PROJECTS, FILES], ids=["projects", "files"])
 @seeded
-@given(case=st.sampled_from(PROJECTS) | st.sampled_from(FILES), random=randoms)
-def test_a_cached_run_equals_a_cold_one_after_any_edits(case, random):
+@given(data=st.data(), random=randoms)
+def test_a_cached_run_equals_a_cold_one_after_any_edits(cases, data, random):
+    case = data.draw(st.sampled_from(cases))
     with temporary_project() as project:
         project.copy(case).report(session=Session(use_cache=True))
         for _ in range(6):

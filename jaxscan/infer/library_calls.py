@@ -1,9 +1,10 @@
 """Calls of JAX, NumPy and the standard library, which are known and never entered."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import Literal
 
+from jaxscan.flow.summaries import Reachability
 from jaxscan.infer.events import Impure, Need
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.names import original_word
@@ -195,18 +196,17 @@ def _host_state(frame: Frame, node: n.Call, name: str, arguments: Arguments) -> 
 def _is_seeded(frame: Frame, draw: n.Call) -> bool:
     """Whether the trace has seeded the global generator, perhaps through a helper."""
     effects = (node.value for node in statements(frame.scope.body) if isinstance(node, n.ExprStmt))
-    pending: list[tuple[Scope, n.Node]] = [
-        (frame.scope, effect) for effect in effects if effect.start < draw.start
-    ]
-    helpers = set()
-    for scope, call in pending:
-        if not isinstance(call, n.Call):
-            continue
-        helper = scope.resolve(call.func).target
-        if not isinstance(helper, Function):
-            if naming.SEEDER.search(original_word(scope, call.func) or ""):
-                return True
-        elif helper not in helpers:
-            helpers.add(helper)
-            pending += ((helper, node) for node in walk(helper.body))
-    return frame.context.is_seeded
+    helpers = _unless_seeding(frame.scope, (node for node in effects if node.start < draw.start))
+    may_seed = Reachability[Function](lambda helper: _unless_seeding(helper, walk(helper.body)))
+    return frame.context.is_seeded or helpers is None or any(map(may_seed, helpers))
+
+
+def _unless_seeding(scope: Scope, nodes: Iterable[n.Node]) -> list[Function] | None:
+    """The project's functions that these nodes call. None if another callee may be a seeder."""
+    helpers = []
+    for callee in (node.func for node in nodes if isinstance(node, n.Call)):
+        if isinstance(target := scope.resolve(callee).target, Function):
+            helpers.append(target)
+        elif naming.SEEDER.search(original_word(scope, callee) or ""):
+            return None
+    return helpers

@@ -33,7 +33,7 @@ class Fault(NamedTuple):
         return [self.cause, *(code for code, _ in self.notes if code)]
 
 
-# The classes that share a fault, by its key and its positions.
+# The classes that share a fault, by its `full_key`.
 _Groups = dict[tuple[Hashable, Hashable], list[Class]]
 
 
@@ -45,6 +45,10 @@ class _Digest(NamedTuple):
     # Where the cause lies: in the class at this place of the MRO, or else in the module.
     ancestor: int | None
     is_own: bool  # the class itself has a part in it
+
+    @property
+    def full_key(self) -> tuple[Hashable, Hashable]:
+        return self.key, self.positions
 
 
 def _position(code: Code) -> Hashable:
@@ -125,7 +129,7 @@ class PytreeRule(Rule):
         for cls in module.classes if not module.is_stub else ():
             for digest in self._new_digests(cls):
                 home = _home(cls, digest)
-                group = self._sufferers(home).get(digest[:2], []) if home else []
+                group = self._sufferers(home).get(digest.full_key, []) if home else []
                 if len(group) < 2:
                     yield self.report(cls, self._faults(cls)[digest.key])
                 elif group[0] is cls and not self._speaks_for_subclasses(home):
@@ -166,7 +170,7 @@ class PytreeRule(Rule):
         for cls in descendants(home) if isinstance(home, Class) else home.classes:
             for digest in self._new_digests(cls):
                 if _home(cls, digest) is home:
-                    groups.setdefault(digest[:2], []).append(cls)
+                    groups.setdefault(digest.full_key, []).append(cls)
         return groups
 
     @staticmethod

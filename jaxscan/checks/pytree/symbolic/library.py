@@ -20,10 +20,6 @@ WRAPPERS = words(
     f"jax.tree_util.Partial jax.numpy.vectorize operator.itemgetter {INITIALIZER}"
 )
 _MODELLED = WRAPPERS | jax.PATH_KEYS | KNOWN.array_tests | KNOWN.tree_maps | {"jax.device_put"}
-_NUMERIC_PACKAGES = ("jax.", "numpy.", "math.", "chex.")
-_COLLECTION_BUILTINS = words(
-    "all any dict enumerate frozenset iter list map next range reversed set sorted tuple zip"
-)
 _SCALARS = {"float": Hint("number"), "complex": Hint("number"), "int": Hint("int")}
 _PURE = ("repr", "str", "print", "id", "hash", "callable", "format")
 
@@ -32,23 +28,20 @@ def call(
     frame: Frame, node: n.Expr, reference: Reference, args: list[v.Value], keywords: v.Map
 ) -> v.Value | None:
     """None if there is no model of the call."""
-    name = frame.scope.project.resolver.which(reference, _MODELLED) or reference.external or ""
-    if (word := name.removeprefix("builtins.")) != name:
-        if word in _COLLECTION_BUILTINS:
-            return _collection(frame, node, word, args, keywords)
-        return _builtin(frame, node, word, args)
     given = [*args, *keywords.entries.values()]
+    name = frame.scope.project.resolver.which(reference, _MODELLED) or reference.external or ""
     if name in WRAPPERS or name in jax.PATH_KEYS:
         return frame.term(node, name, given)
     if name in KNOWN.array_tests and args:
         return v.Const(conditions.is_array(frame, node, frame.run.known(args[0])))
     if name in KNOWN.tree_maps and len(args) > 1 and isinstance(args[1], v.Leaf):
         frame.call(node, args[0], args[1:])  # for what it does to the leaves
-    if result := name and _standard(frame, node, name, args, keywords):
+    if name.startswith("builtins."):
+        word = name.removeprefix("builtins.")
+        return _collection(frame, node, word, args, keywords) or _builtin(frame, node, word, args)
+    if result := _standard(frame, node, name, args, keywords):
         return result
-    is_numeric = any(name.startswith(_NUMERIC_PACKAGES) for name in reference.names)
-    is_modelled = is_numeric and not isinstance(reference.target, Class)
-    return _numeric(frame, node, reference, given) if is_modelled else None
+    return None if isinstance(reference.target, Class) else _numeric(frame, node, reference, given)
 
 
 def _numeric(
