@@ -3,29 +3,46 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from jaxscan.infer.declared import constructed, replaced
+from jaxscan.infer import frameworks
+from jaxscan.infer.class_state import State
 from jaxscan.infer.frames import Frame
+from jaxscan.infer.joins import each
 from jaxscan.infer.library_calls import library_call, unknown_result, written
 from jaxscan.infer.names import public_name
-from jaxscan.infer.objects import attribute, forget_contents, store_attribute
+from jaxscan.infer.objects import (
+    as_function,
+    attribute,
+    forget_contents,
+    note_cached,
+    resolved,
+    store_attribute,
+)
+from jaxscan.infer.operators import inherited
+from jaxscan.infer.records import constructed, may_be_patched, with_fields
 from jaxscan.infer.transformations import call_wrapped, control_flow, note_crossing, wrap
 from jaxscan.infer.values import (
     UNKNOWN,
+    Applied,
     Arguments,
+    Choice,
     Clock,
     Closure,
+    Const,
     Container,
     Data,
-    Held,
     Instance,
+    Lifted,
     Named,
+    Opaque,
     Partial,
     Pending,
     Value,
     Wrapped,
+    collect,
     combined,
+    is_code,
 )
-from jaxscan.models import linen
+from jaxscan.models import python
 from jaxscan.models.catalog import KNOWN, TRANSFORMATIONS
 from jaxscan.semantic.scopes import Class, Code
 from jaxscan.semantic.writes import writes
@@ -34,43 +51,133 @@ from jaxscan.syntax.walk import walk
 
 
 def call(frame: Frame, node: n.Expr, callee: Value, arguments: Arguments) -> Value:
+    callee = as_function(frame, node, callee)
     if (dicts := list(_known_dicts(arguments))) and _may_change_arguments(frame, callee):
         for value in dicts:
             forget_contents(frame, value)
     match callee:
+        case Choice():
+            return each(callee, lambda option: call(frame, node, option, arguments))
         case Named(reference=reference, name="") if isinstance(reference.target, Class):
-            return constructed(reference.target, arguments, frame.context.depth)
+            return _construct(frame, node, reference.target, arguments)
         case Named(name=name):
             return _named_call(frame, node, callee, name, arguments)
-        case Closure() if not frame.context.depth:
-            return Pending(callee, arguments)
-        case Closure():
-            result = frame.interpreter.enter(frame, callee, arguments)
+        case Closure() if not frame.depth:
+            return _eager_call(frame, node, callee, arguments)
+        case Closure(function=function):
+            result = frame.interpreter.enter(frame, node, callee, arguments)
+            if function.has_decorator(python.MEMOISERS) and not combined(arguments):
+                note_cached(frame, function, result)
             return unknown_result(arguments) if result is UNKNOWN else result
-        case Data() if data := combined(arguments, "tree"):  # a model that is a pytree
+        case Data() | Opaque.LAYER if data := combined(
+            arguments, "tree"
+        ):  # a pytree may be a model
             return data
         case Clock():
             return callee
         case Partial():
             return call(frame, node, callee.callee, callee.arguments.followed_by(arguments))
+        case Wrapped() if callee.transform.kind == "custom":
+            return call(frame, node, callee.inner, arguments)
         case Wrapped():
             return call_wrapped(frame, node, callee, arguments)
-        case Instance() if isinstance(
-            method := attribute(frame, node, callee, "__call__"), Partial
-        ):
-            return call(frame, node, method, arguments)
-        case Held(owner=owner, name="replace" | "_replace"):
-            return replaced(owner, arguments, frame.context.depth)
-        case Held(owner=owner) if callee.is_linen_apply:
-            return _apply_linen(frame, node, owner, arguments)
-    return unknown_result(arguments)
+        case Applied():
+            return _apply(frame, node, callee, arguments)
+        case Lifted(cls=cls, methods=methods):
+            plain = constructed(cls, arguments, frame.depth)
+            bound = {name: Partial(method, Arguments((plain,))) for name, method in methods}
+            return with_fields(plain, {**bound})
+    result = unknown_result(arguments)
+    return inherited(callee) if result is UNKNOWN else result
+
+
+def _eager_call(frame: Frame, node: n.Expr, callee: Closure, arguments: Arguments) -> Value:
+    """It is followed at once only where that may show code being traced, or attributes set."""
+    function, interpreter = callee.function, frame.interpreter
+    if frame.context.is_dry:
+        is_followed = function.name == "__init__" and arguments.get(0) == frame.receiver
+    elif is_followed := interpreter.may_transform(function):
+        given = (_unless_data(frame, value) for value in arguments.positional)
+        named = ((name, _unless_data(frame, value)) for name, value in arguments.keywords)
+        arguments = Arguments(tuple(given), tuple(named), arguments.is_open)
+        is_followed = frame.can_trace and any(map(_brings_code, arguments))
+    if is_followed:
+        return interpreter.enter(frame, node, callee, arguments)
+    return Pending(callee, arguments)
+
+
+def _unless_data(frame: Frame, value: Value) -> Value:
+    return made if is_code(made := resolved(frame, value)) else value
+
+
+def _brings_code(value: Value) -> bool:
+    """An object of which only a base class is known tells the callee nothing new."""
+    return value.ruled_out is None if isinstance(value, Instance) else is_code(value)
+
+
+def _construct(frame: Frame, node: n.Expr, cls: Class, arguments: Arguments) -> Value:
+    if not frame.depth:
+        given = replace(
+            arguments,
+            positional=tuple(_unless_data(frame, value) for value in arguments.positional),
+            keywords=tuple(
+                (name, _unless_data(frame, value)) for name, value in arguments.keywords
+            ),
+        )
+        arguments = given
+    made = constructed(cls, arguments, frame.depth)
+    constructor = cls.method("__init__") or cls.method("__post_init__")
+    closure = frame.interpreter.defined(frame, constructor) if constructor else UNKNOWN
+    if not isinstance(closure, Closure) or cls.find("__new__"):
+        return made
+    own = Arguments((made,))
+    own = own.followed_by(arguments) if closure.function.name == "__init__" else own
+    if not frame.depth:
+        if made.made_with and frame.can_trace and frame.interpreter.may_transform(closure.function):
+            frame.interpreter.enter(frame, node, closure, own)
+        return made
+    attributes = frame.interpreter.construct(frame, node, closure, own)
+    family = cls.project.analysis(State).family(cls)
+    lasting = {
+        name: value
+        for name, value in attributes.items()
+        if value is not UNKNOWN
+        and not (cls.method(name) or family.later_writes(name) or may_be_patched(cls.project, name))
+    }
+    return with_fields(made, lasting)
+
+
+def _apply(frame: Frame, node: n.Expr, applied: Applied, given: Arguments) -> Value:
+    entry, callee = applied.entry, applied.callee
+    own = {*entry.leading, *entry.options}
+    keywords = tuple(keyword for keyword in given.keywords if keyword[0] not in own)
+    inside = Arguments(given.positional[len(entry.leading) :], keywords, given.is_open)
+    match applied.module and given.get(None, "method"):
+        case Const(value=str(name)) if applied.module:
+            callee = attribute(frame, node, applied.module, name)
+        case Closure() as function if applied.module:
+            callee = Partial(function, Arguments((applied.module,)))
+        case Const(value=None) | None:
+            pass
+        case method:
+            callee = method or UNKNOWN
+    output = call(frame, node, callee, inside)
+    if not frame.context.staged:
+        return UNKNOWN
+    variables = Data("tree", frame.context.staged, frame.context.staged)
+    if entry.gives == "variables":
+        return variables
+    is_mutable = given.get(None, "mutable") or given.get(None, "capture_intermediates")
+    if entry.gives == "both" or (isinstance(is_mutable, Container) and is_mutable.items):
+        return collect("tuple", (output, variables), frame.depth)
+    return unknown_result(given) if is_mutable or given.is_open else output
 
 
 def _known_dicts(values: Iterable[Value]) -> Iterator[Container]:
     for value in values:
         if isinstance(value, Container):
             yield from _known_dicts(value.items)
-            yield from [value] if value.keys is not None else ()
+            yield from [value] if value.kind == "dict" and value.keys is not None else ()
         elif isinstance(value, Instance):
             yield from _known_dicts(field for _, field in value.fields)
 
@@ -85,7 +192,7 @@ def _may_change_arguments(frame: Frame, callee: Value) -> bool:
             )
         case Named(name=""):
             return True
-    return not isinstance(callee, Named | Partial | Wrapped)
+    return not isinstance(callee, Named | Partial | Wrapped | Applied | Choice)
 
 
 def _named_call(frame: Frame, node: n.Expr, callee: Named, name: str, given: Arguments) -> Value:
@@ -98,35 +205,28 @@ def _named_call(frame: Frame, node: n.Expr, callee: Named, name: str, given: Arg
             return wrap(frame, node, transform, function, rest)
         return UNKNOWN if given.is_open else Partial(callee, given)
     if name in KNOWN.partials:
-        return Partial(first, rest) if first and not given.is_open else UNKNOWN
+        if first is None or given.is_open:
+            return UNKNOWN
+        return each(as_function(frame, node, first), lambda function: Partial(function, rest))
     if name in KNOWN.tree_maps and isinstance(node, n.Call) and not node.keywords:
         for tree, value in list(written(node, given))[1:]:
             note_crossing(frame, Code(frame.scope, tree), value, is_tree_map=True)
-    if name in KNOWN.tree_maps and first and frame.context.depth:
-        leaves = [
-            value.shaped("array") if isinstance(value, Data) else UNKNOWN
-            for value in rest.positional
-        ]
-        if not given.keywords:
-            leaf = call(frame, node, first, Arguments(tuple(leaves), (), given.is_open))
-            return combined([leaf], "tree") or UNKNOWN
+    if name in KNOWN.tree_maps and first and frame.depth and not given.keywords:
+        leaves = tuple(map(_leaf, rest.positional))
+        leaf = call(frame, node, first, Arguments(leaves, (), given.is_open))
+        return combined([leaf], "tree") or UNKNOWN
     if (
         name == "builtins.setattr"
         and isinstance(node, n.Call)
         and len(given.positional) == len(node.args) == 3
     ):
         store_attribute(frame, node.args[0], given.positional[0], "", given.positional[2])
-    if isinstance(node, n.Call):
-        return library_call(frame, node, name, given)
-    return UNKNOWN
+    if made := frameworks.made_by(frame, node, name, given):
+        return made
+    return library_call(frame, node, name, given) if isinstance(node, n.Call) else UNKNOWN
 
 
-def _apply_linen(frame: Frame, node: n.Expr, module: Instance, given: Arguments) -> Value:
-    """`module.apply(variables, x)` calls a copy of the module on `x`."""
-    if given.get(None, "method") is None:
-        keywords = tuple(
-            keyword for keyword in given.keywords if keyword[0] not in linen.APPLY_OPTIONS
-        )
-        copy = Instance(module.cls, frame.context.depth)
-        call(frame, node, copy, Arguments(given.positional[1:], keywords, given.is_open))
-    return UNKNOWN
+def _leaf(tree: Value) -> Value:
+    leaves = tree.leaves if isinstance(tree, Instance) else tree
+    is_all_arrays = isinstance(tree, Data) or (isinstance(leaves, Data) and leaves.form == "tree")
+    return leaves.shaped("array") if is_all_arrays and isinstance(leaves, Data) else UNKNOWN

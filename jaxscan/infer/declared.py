@@ -1,24 +1,85 @@
 """What annotations and pytree declarations say about a value."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
+from typing import Protocol
 
 from jaxscan.infer import parameter_use
-from jaxscan.infer.pytrees.fields import Field
+from jaxscan.infer.dispatch import Dispatch
+from jaxscan.infer.joins import join
+from jaxscan.infer.pytrees.fields import declared_fields
 from jaxscan.infer.pytrees.registry import Registry
-from jaxscan.infer.pytrees.traits import traits
 from jaxscan.infer.types import NUMERIC, annotation_hint
-from jaxscan.infer.values import UNKNOWN, Arguments, Const, Data, Instance, Value, bounded
-from jaxscan.models.catalog import KNOWN
-from jaxscan.semantic.arguments import Slot, bind
-from jaxscan.semantic.index import calls_of, refers_to
-from jaxscan.semantic.scopes import Class, Function, Module, Scope
+from jaxscan.infer.values import (
+    DERIVED,
+    TRACER_TEST,
+    UNKNOWN,
+    Choice,
+    Const,
+    Data,
+    Instance,
+    Value,
+)
+from jaxscan.models import linen
+from jaxscan.models.catalog import KNOWN, NETWORK_BASES
+from jaxscan.semantic.index import refers_to
+from jaxscan.semantic.reads import memo
+from jaxscan.semantic.scopes import Class, Function, Module, Project, Scope
+from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
+
+
+class Depths(Protocol):
+    @property
+    def depth(self) -> int: ...
+    @property
+    def staged(self) -> int: ...
+
+
+class Leaves:
+    """Which attributes of pytrees are traced."""
+
+    def __init__(self, project: Project) -> None:
+        self._project, self._registry = project, project.analysis(Registry)
+        self.names = memo(self._names)
+        self.declarers = memo(self._declarers)
+
+    def _names(self, cls: Class) -> tuple[str, ...] | None:
+        """Its fields that are leaves. None unless it is a pytree that declares them."""
+        if layout := self._registry.layout(cls):
+            return layout.leaves
+        if not cls.inherits(frozenset({linen.TRAIN_STATE})):
+            return None
+        lineage = (ancestor for ancestor in cls.mro if isinstance(ancestor, Class))
+        fields = (field for home in lineage for field in declared_fields(home, kw_only=False))
+        own = (field.name for field in fields if field.is_known and not field.markers)
+        return *linen.TRAIN_STATE_LEAVES, *own
+
+    def _declarers(self, name: str) -> list[Class]:
+        """The project's pytrees with such an attribute, if it is a leaf in all of them."""
+        found = [
+            cls for cls in self._binding(name) if is_copied(cls) and not cls.inherits(linen.MODULE)
+        ]
+        return found if all(name in (self.names(cls) or ()) for cls in found) else []
+
+    def _binding(self, name: str) -> Iterator[Class]:
+        wanted = [terms.binds(name)]
+        for module in self._project.modules_using(wanted):
+            for statement in module.body_using(frozenset(wanted)):
+                if isinstance(statement, n.ClassDef):
+                    cls = module.child(statement)
+                    if name in cls.annotated or name in cls.bindings:
+                        yield cls
 
 
 def traced_instance(cls: Class, leaves: Data) -> Instance:
     """An argument of a transformation is a copy, if the call works at all."""
-    is_pytree = cls.project.analysis(Registry).layout(cls) is not None
-    return Instance(cls, leaves.trace, leaves if is_pytree else None)
+    registration = cls.project.analysis(Registry).registration(cls)
+    is_readable = cls.project.analysis(Leaves).names(cls) is not None or (
+        registration is not None and registration.is_hand_written
+    )
+    return Instance(cls, leaves.trace, leaves if is_readable else None)
 
 
 def may_hold_refs(module: Module) -> bool:
@@ -26,13 +87,16 @@ def may_hold_refs(module: Module) -> bool:
     return refers_to(module, KNOWN.mutable_references)
 
 
-def _narrowed(scope: Scope, annotation: n.Expr | None, data: Data) -> Value:
+def narrowed(scope: Scope, annotation: n.Expr | None, data: Data) -> Value:
+    """A traced pytree, as what its annotation says that it is."""
     hint = annotation_hint(scope, annotation)
     if hint.cls and not hint.is_optional:
         is_shared = data.form == "filtered" and not is_copied(hint.cls)
         return UNKNOWN if is_shared else traced_instance(hint.cls, data)
-    if not hint.is_optional and (hint.is_jax or (data.form == "tree" and hint.kind in NUMERIC)):
-        return data.shaped("tree" if may_hold_refs(scope.module) else "array")
+    if hint.is_jax or (data.form == "tree" and hint.kind in NUMERIC):
+        if may_hold_refs(scope.module):
+            return data.shaped("tree")
+        return data.shaped("optional" if hint.is_optional else "array")
     return data if data.form == "tree" and hint.kind != "str" else UNKNOWN
 
 
@@ -41,29 +105,87 @@ def is_copied(cls: Class) -> bool:
     return cls.project.analysis(Registry).status(cls) != "leaf"
 
 
-def parameter(function: Function, param: n.Param, value: Value) -> Value:
+def parameter(function: Function, param: n.Param, value: Value, trace: Depths) -> Value:
     """The value as the function sees it."""
-    if not isinstance(value, Data) or value.is_array:
+    if param.kind in ("*", "**") or (param is function.receiver and not isinstance(value, Data)):
         return value
+    if not isinstance(value, Data):
+        is_array = value in (DERIVED, TRACER_TEST) and parameter_use.is_array(function, param)
+        if is_array and trace.staged and param.annotation is None:
+            return Data("array")
+        return _refined(function.parent, param.annotation, value, trace)
+    if value.is_array or (value.form == "optional" and param.annotation is None):
+        return value
+    value = value.shaped("tree") if value.form == "optional" else value
     is_used_as_array = parameter_use.is_numeric if value.form == "tree" else parameter_use.is_array
     if param.annotation is None and is_used_as_array(function, param):
         return value.shaped("array")
-    return _narrowed(function.parent, param.annotation, value)
+    return narrowed(function.parent, param.annotation, value)
+
+
+def returned(function: Function, value: Value, trace: Depths) -> Value:
+    """The value as the function's caller sees it."""
+    return _refined(function.parent, function.returns, value, trace)
+
+
+def _refined(scope: Scope, annotation: n.Expr | None, value: Value, trace: Depths) -> Value:
+    """What the annotation adds to a value that is not known to be traced."""
+    is_derived = value in (DERIVED, TRACER_TEST)
+    if annotation is None or not (is_derived or value is UNKNOWN or isinstance(value, Instance)):
+        return value
+    hint = annotation_hint(scope, annotation)
+    if hint.is_optional:
+        return value
+    if isinstance(value, Instance):
+        is_closer = hint.cls and value.ruled_out is not None and value.cls in hint.cls.mro[1:]
+        return replace(value, cls=hint.cls) if hint.cls and is_closer else value
+    if is_derived and trace.staged:
+        leaves = Data("tree", trace.staged, trace.staged)
+        # A number, unlike an array, may have come from a shape or a static field.
+        if hint.cls and hint.kind == "object":
+            return traced_instance(hint.cls, leaves.shaped("filtered"))
+        if hint.kind == "array" and not hint.is_numpy:
+            return narrowed(scope, annotation, leaves)
+    if hint.cls and hint.kind == "object":
+        return Instance(hint.cls, trace.depth)
+    return value
+
+
+def annotated(scope: Scope, annotation: n.Expr | None) -> Value:
+    """A value outside any trace, of which only the annotation is known."""
+    hint = annotation_hint(scope, annotation)
+    if hint.cls:
+        made = Instance(hint.cls, 0)
+        return Choice((made,)) if hint.is_optional else made
+    is_array = hint.is_jax and not (hint.is_optional or may_hold_refs(scope.module))
+    return Data("array") if is_array else UNKNOWN
 
 
 def assumed(function: Function, param: n.Param) -> Value:
     """A parameter's value in an eager call that is not in sight."""
     if param is function.receiver:
         is_instance = function.owner and function.kind != "classmethod"
-        return Instance(function.owner, 0) if function.owner and is_instance else UNKNOWN
-    if param.kind in ("*", "**"):
-        return UNKNOWN
+        return function.project.analysis(Dispatch).receiver(function) if is_instance else UNKNOWN
+    return UNKNOWN if param.kind in ("*", "**") else annotated(function.parent, param.annotation)
+
+
+def presumed(function: Function, param: n.Param, leaves: Data, *, is_input: bool) -> Value:
+    """A parameter's value if a caller out of sight compiles the function, and keeps flags static.
+
+    The `is_input` parameter is traced unless its annotation says otherwise.
+    """
     hint = annotation_hint(function.parent, param.annotation)
-    if hint.is_optional:
-        return UNKNOWN
+    is_optional = hint.is_optional or default(param) == Const(None)
     if hint.cls:
-        return Instance(hint.cls, 0)
-    return Data("array") if hint.is_jax and not may_hold_refs(function.module) else UNKNOWN
+        is_data = is_copied(hint.cls) and not (is_optional or hint.cls.inherits(NETWORK_BASES))
+        return traced_instance(hint.cls, leaves.shaped("filtered")) if is_data else UNKNOWN
+    is_array = hint.kind == "array" and not hint.is_numpy
+    if is_array or (hint.kind is None and parameter_use.is_array(function, param)):
+        if may_hold_refs(function.module) or not (is_optional or param.default is None):
+            return UNKNOWN
+        return leaves.shaped("optional" if is_optional else "array")
+    is_free = hint.kind in (None, "number") and param.default is None
+    return leaves if is_input and is_free and not parameter_use.is_setting(param) else UNKNOWN
 
 
 def default(param: n.Param) -> Value:
@@ -72,55 +194,28 @@ def default(param: n.Param) -> Value:
 
 def traced_field(instance: Instance, name: str) -> Value | None:
     """None unless `name` is a field among the instance's traced leaves."""
-    layout = instance.leaves and instance.cls.project.analysis(Registry).layout(instance.cls)
-    if not (instance.leaves and layout and name in layout.leaves):
+    cls, leaves = instance.cls, instance.leaves
+    if not (leaves and name in (cls.project.analysis(Leaves).names(cls) or ())):
         return None
-    for owner in instance.cls.mro:
+    for owner in cls.mro:
         if isinstance(owner, Class) and name in owner.annotated:
             field = owner.annotated[name]
             if isinstance(field.value, n.Constant) and field.value.value is None:
-                return UNKNOWN  # optional, whatever its annotation says
-            return _narrowed(owner, field.annotation, instance.leaves)
-    return UNKNOWN
+                return DERIVED  # optional, whatever its annotation says
+            if (
+                leaves.form == "filtered"
+                and annotation_hint(owner, field.annotation).kind == "array"
+            ):
+                leaves = leaves.shaped("tree")
+            return narrowed(owner, field.annotation, leaves)
+    return leaves if leaves.form == "tree" else DERIVED
 
 
-def constructed(cls: Class, arguments: Arguments, depth: int) -> Instance:
-    """A new instance. An immutable record also has the fields that it is given."""
-    if arguments.is_open or all(value is UNKNOWN for value in arguments):
-        return Instance(cls, depth)
-    fields = _record_fields(cls) or ()
-    slots = (
-        Slot(field.name, "keyword-only" if field.kw_only else "positional") for field in fields
-    )
-    given = bind(slots, arguments.positional, dict(arguments.keywords)).named
-    return Instance(
-        cls, depth, fields=tuple((name, bounded(value)) for name, value in given.items())
-    )
-
-
-def replaced(original: Instance, changes: Arguments, depth: int) -> Value:
-    """The result of a record's `replace` or `_replace`."""
-    if changes.is_open or _record_fields(original.cls) is None:
-        return UNKNOWN
-    fields = {**dict(original.fields), **{name: bounded(value) for name, value in changes.keywords}}
-    return replace(original, depth=depth, fields=tuple(fields.items()))
-
-
-def _record_fields(cls: Class) -> list[Field] | None:
-    """Its constructor's fields, if it only stores them and nothing can change them later."""
-    own = traits(cls)
-    is_immutable = own.style in ("tuple", "flax", "equinox") or own.is_frozen
-    if not is_immutable and (registration := cls.project.analysis(Registry).registration(cls)):
-        is_immutable = registration.style in ("flax", "jdc")
-    hooks = ("__init__", "__new__", "__post_init__", "__getattribute__")
-    if not (is_immutable and own.has_known_bases and own.is_as_written):
-        return None
-    lineage = (ancestor for ancestor in cls.mro if isinstance(ancestor, Class))
-    forced = (found for ancestor in lineage for found in calls_of(ancestor, ["__setattr__"]))
-    if any(map(cls.find, hooks)) or any(forced):
-        return None
-    fields = cls.project.analysis(Registry).fields(cls) or []
-    is_plain = all(
-        field.is_known and not (field.converter or field.is_init_var) for field in fields
-    )
-    return [field for field in fields if field.init] if is_plain else None
+def field_by_name(project: Project, tree: Data, name: str) -> Value:
+    """An attribute of a traced object whose class is not known."""
+    declarers = project.analysis(Leaves).declarers(name)
+    values = [traced_field(traced_instance(cls, tree), name) or DERIVED for cls in declarers]
+    if not values and name in linen.TRAIN_STATE_LEAVES and tree.form == "tree":
+        return tree
+    found = reduce(join, values) if values else DERIVED
+    return found if isinstance(found, Data | Instance) else DERIVED

@@ -1,25 +1,26 @@
 """Which eager code is worth running, by the identifier index. It decides no finding.
 
-Eager code matters if it names a transformation, uses what its module makes with one, drops an
-indexed update, or assigns to an item of what may be a JAX array.
+Eager code matters if it names a transformation or code that may apply one, uses what its module
+makes with one, drops an indexed update, or assigns to an item of what may be a JAX array.
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from jaxscan.flow.summaries import Reachability
 from jaxscan.infer.library_calls import makes_arrays
 from jaxscan.infer.names import PublicNames, is_jax_api, is_part_of_jax, public_name
 from jaxscan.models.catalog import KNOWN, TRANSFORMATIONS
 from jaxscan.semantic.bindings import END
-from jaxscan.semantic.index import Chains, chain_end, last_words, section_of
+from jaxscan.semantic.index import Chains, chain_end, last_words, own_method, section_of
 from jaxscan.semantic.reads import memo
-from jaxscan.semantic.scopes import Function, Module, Project, Reference, Variable
+from jaxscan.semantic.scopes import Class, Function, Module, Project, Reference, Variable
 from jaxscan.source import terms
 from jaxscan.source.identifiers import Section
 from jaxscan.syntax import nodes as n
 
 _FEW_MODULES = 50
+_TRACERS = frozenset({*TRANSFORMATIONS, *KNOWN.callbacks})
 
 
 class EntryPoints:
@@ -27,7 +28,9 @@ class EntryPoints:
         self._project = project
         self._chains = project.analysis(Chains)
         self._public = project.analysis(PublicNames)
-        self._transformation_words = project.spellings(*last_words(TRANSFORMATIONS))
+        self._transformation_words = project.spellings(*last_words(_TRACERS))
+        self.may_transform = Reachability(self._callees)
+        self._class_may_transform = memo(self._has_transforming_method)
         self.of = memo(self._find)
         self.may_give_array = Reachability(self._sources_of)
         self._may_be_set_to_array = memo(self._is_set_beside_arrays)
@@ -45,19 +48,57 @@ class EntryPoints:
         }
         return sorted(found)
 
+    def _names_transformation(self, module: Module, section: Section) -> bool:
+        return any(
+            self._public.of(meaning) in _TRACERS
+            for chain in section.chains
+            if chain_end(chain) in self._transformation_words
+            for meaning in self._chains.meanings(module, chain)
+        )
+
+    def _callees(self, function: Function) -> list[Function] | None:
+        """The project's functions that it calls. None if it names a transformation itself."""
+        module = function.module
+        if is_part_of_jax(module):
+            return []
+        sections = module.sections_within(function.header.start, function.end)
+        if sections is None or any(self._names_transformation(module, one) for one in sections):
+            return None
+        section = sections[-1]
+        found = [own_method(function, section, chain) for chain in section.callees]
+        for meaning in self._meanings(module, section.callees):
+            target = meaning.target
+            found += [target.method("__init__")] if isinstance(target, Class) else []
+            found += [target] if isinstance(target, Function) else []
+        return [callee for callee in found if callee]
+
+    def _has_transforming_method(self, cls: Class) -> bool:
+        lineage = (ancestor for ancestor in cls.mro if isinstance(ancestor, Class))
+        return any(self.may_transform(method) for home in lineage for method in home.methods)
+
+    def _reaches_transformation(self, module: Module, section: Section) -> bool:
+        """Whether it calls, or decorates with, code of the project that may apply one."""
+        if section.kind == "import" or is_part_of_jax(module):
+            return False
+        chains = section.callees if section.kind == "function" else section.chains
+        targets = (meaning.target for meaning in self._meanings(module, chains))
+        return any(
+            (isinstance(target, Function) and self.may_transform(target))
+            or (isinstance(target, Class) and self._class_may_transform(target))
+            for target in targets
+        )
+
     def _using_transformations(self, module: Module, sections: list[Section]) -> list[Section]:
-        words = self._transformation_words
-        found = [
+        naming = module.sections_using(self._transformation_words) or ()
+        found = [section for section in naming if self._names_transformation(module, section)]
+        attributes = {chain for section in found for chain in section.chains if "." in chain}
+        kept = (word for word in last_words(attributes) if module.uses(terms.sets(word)))
+        found += module.sections_using(frozenset(map(terms.calls, kept))) or ()
+        found += (
             section
-            for section in module.sections_using(words) or ()
-            if any(
-                self._public.of(meaning) in TRANSFORMATIONS
-                for chain in section.chains
-                if chain_end(chain) in words
-                for meaning in self._chains.meanings(module, chain)
-            )
-        ]
-        found += (section for section in sections if self._uses_preset(module, section))
+            for section in sections
+            if self._uses_preset(module, section) or self._reaches_transformation(module, section)
+        )
         followed: set[str] = set()
         for section in found:
             for name in set(section.binds if section.kind == "other" else ()) - followed:
@@ -151,19 +192,30 @@ def picker(sections: list[Section] | None) -> Callable[[int, int], bool]:
 def callers(project: Project, homes: Iterable[tuple[Module, Iterable[str]]]) -> list[Module]:
     """These modules, and those that use the given globals of theirs, however indirectly.
 
-    Code gets at another module's function, or at an instance of its class, only by a name.
+    Code gets at another module's function, or at an instance of its class, only by a name: its
+    own, or that of a base class.
     """
     found: dict[Module, None] = {}
     latest: frozenset[str] = frozenset()
     for module, names in homes:
         found[module] = None
-        latest = latest if is_part_of_jax(module) else latest.union(names)
+        latest = latest if is_part_of_jax(module) else latest.union(_with_bases(module, names))
     seen = set(latest)
     while latest:
         users = project.modules_using(latest)
         found.update(dict.fromkeys(users))
         if 2 * len(found) > len(project.modules) > _FEW_MODULES:  # searching on would save little
             return list(project.modules.values())
-        latest = frozenset(name for user in users for name in user.exports(latest)) - seen
+        exported = (_with_bases(user, user.exports(latest)) for user in users)
+        latest = frozenset(name for names in exported for name in names) - seen
         seen |= latest
     return list(found)
+
+
+def _with_bases(module: Module, names: Iterable[str]) -> Iterator[str]:
+    for name in names:
+        yield name
+        for binding in module.bindings_for(name).get(name, ()):
+            if isinstance(binding.node, n.ClassDef):
+                lineage = module.child(binding.node).mro
+                yield from (base.name for base in lineage if isinstance(base, Class))

@@ -1,7 +1,7 @@
 """What the interpreter saw. Rules turn these into findings."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from jaxscan.infer.values import Instance, Pending, Value, Wrapped
 from jaxscan.semantic.scopes import Scope
@@ -12,6 +12,21 @@ Need = Literal[
 ]
 
 
+class Trail(NamedTuple):
+    """The way to an event, outermost step first: a call at `node`, or a transformation."""
+
+    scope: Scope
+    node: n.Node
+    wrapped: Wrapped | None
+    rest: "Trail | None"
+
+    def steps(self) -> list["Trail"]:
+        found = [self]
+        while rest := found[-1].rest:
+            found.append(rest)
+        return found
+
+
 @dataclass(frozen=True)
 class Event:
     scope: Scope
@@ -19,6 +34,7 @@ class Event:
     # The transformation to blame is given by its depth, until that one ends and puts itself here.
     depth: int = field(default=0, kw_only=True)
     origin: Wrapped | None = field(default=None, kw_only=True)
+    trail: Trail | None = field(default=None, kw_only=True, compare=False)
 
 
 @dataclass(frozen=True)
@@ -29,8 +45,11 @@ class Concretized(Event):
     consumer: str
 
 
+@dataclass(frozen=True)
 class Entered(Event):
-    """The function `scope` runs inside a trace that stages it."""
+    """The function `scope` runs inside a trace."""
+
+    is_staged: bool
 
 
 class Impure(Event):
@@ -42,6 +61,7 @@ class Leaked(Event):
     """A tracer is stored in `node`, which outlives the trace."""
 
     statement_end: int
+    cache: str = ""  # the name of the function, if `node` is a decorator that keeps its result
 
 
 @dataclass(frozen=True)

@@ -6,22 +6,30 @@ from collections.abc import Sequence
 from jaxscan.infer import operators
 from jaxscan.infer.calls import call
 from jaxscan.infer.frames import Frame
+from jaxscan.infer.joins import either, join
 from jaxscan.infer.methods import method_call
-from jaxscan.infer.objects import attribute, inherited_attribute, settled, store_inside
+from jaxscan.infer.objects import attribute, inherited_attribute, resolved, settled, store_inside
+from jaxscan.infer.parameter_use import has_axes
 from jaxscan.infer.values import (
+    DERIVED,
     NUMPY,
+    TRACER_TEST,
     UNKNOWN,
     Arguments,
     Closure,
     Const,
     Container,
     Data,
+    Form,
+    Held,
+    Instance,
     Value,
     collect,
     combined,
     is_array,
+    is_code,
+    is_mask,
     is_number,
-    join,
     truth,
 )
 from jaxscan.models import jax
@@ -61,7 +69,7 @@ def evaluate(frame: Frame, expr: n.Expr) -> Value:
             known = truth(tested)
             return operators.inherited(tested) if known is None else Const(not known)
         case n.UnaryOp():
-            return operators.unary(expr.op, evaluate(frame, expr.operand))
+            return _computed(frame, operators.unary(expr.op, evaluate(frame, expr.operand)))
         case n.BoolOp():
             return _short_circuit(frame, expr.op, expr.values)
         case n.IfExp():
@@ -96,19 +104,40 @@ def evaluate(frame: Frame, expr: n.Expr) -> Value:
 
 
 def binary(frame: Frame, left: Value, op: str, right: Value) -> Value:
-    result = operators.binary(left, op, right)
+    result = operators.binary(_operand(frame, left), op, _operand(frame, right))
     if isinstance(result, Data):
         frame.use(left, right)
-    return result
+    return _computed(frame, result)
+
+
+def _operand(frame: Frame, value: Value) -> Value:
+    """An attribute matters to an operation only if it holds a JAX array, which is then staged."""
+    held = settled(value) if isinstance(value, Held) and frame.context.staged else value
+    return held if isinstance(held, Data) else value
+
+
+def _computed(frame: Frame, result: Value) -> Value:
+    return result.computed(frame.context.staged) if isinstance(result, Data) else result
 
 
 def test(frame: Frame, expr: n.Expr, keyword: str) -> Value:
     """Evaluates an expression whose truth Python asks for."""
     value = evaluate(frame, expr)
     frame.use(value)
-    if is_array(value):
+    if isinstance(value, Data) and (value.is_array or value.form == "optional"):
         frame.concretize(expr, value, "branch", keyword)
     return value
+
+
+def present_arm(frame: Frame, condition: n.Expr) -> int | None:
+    """Of a test whether a traced argument is None, the number of the arm in which it is not."""
+    match condition:
+        case n.Compare(left=n.Name() | n.Attribute() as subject, ops=["is" | "is not" as op]):
+            with frame.quietly():
+                value = evaluate(frame, subject)
+            if isinstance(value, Data) and getattr(condition.comparators[0], "value", 0) is None:
+                return int(op == "is")
+    return None
 
 
 def _short_circuit(frame: Frame, op: str, operands: Sequence[n.Expr]) -> Value:
@@ -128,20 +157,33 @@ def _short_circuit(frame: Frame, op: str, operands: Sequence[n.Expr]) -> Value:
         return value
     # `flag and x > 0` is tested as a tracer whenever the flag is set.
     is_tested = op == "and" and isinstance(value, Data) and value.form == "mask"
-    return value if is_tested and not is_doubtful else operators.inherited(*undecided, value)
+    if is_tested and not is_doubtful:
+        return value
+    code = either([*undecided, value, UNKNOWN]) if op == "or" else UNKNOWN
+    return code if is_code(code) else operators.inherited(*undecided, value)
 
 
 def _conditional(frame: Frame, expr: n.IfExp) -> Value:
     tested = test(frame, expr.test, "if")
     if (known := truth(tested)) is not None:
         return evaluate(frame, expr.body if known else expr.orelse)
-    with frame.quietly(frame.doubts(tested)):
-        return join(evaluate(frame, expr.body), evaluate(frame, expr.orelse))
+    present, arms = present_arm(frame, expr.test), []
+    for number, arm in enumerate((expr.body, expr.orelse)):
+        with frame.quietly(frame.doubts(tested) and number != present):
+            arms.append(evaluate(frame, arm))
+    # What a tracer selects is traced, once the code is mended to do so.
+    if isinstance(tested, Data) and tested.hidden and (selected := combined(arms)):
+        return (
+            combined([selected, tested], "array" if any(map(is_array, arms)) else "tree") or UNKNOWN
+        )
+    return join(*arms)
 
 
 def _compare(frame: Frame, expr: n.Compare) -> Value:
     operands = [evaluate(frame, operand) for operand in (expr.left, *expr.comparators)]
-    results = list(map(operators.compare, operands, expr.ops, operands[1:]))
+    operands = [_operand(frame, operand) for operand in operands]
+    compared = map(operators.compare, operands, expr.ops, operands[1:])
+    results = [_computed(frame, result) for result in compared]
     if len(results) > 1:
         if is_array(results[0]):
             frame.concretize(expr, results[0], "branch", "and")
@@ -170,7 +212,8 @@ def _comprehension(frame: Frame, expr: n.Comprehension) -> Value:
 
 
 def bind_loop_target(frame: Frame, target: n.Expr, iterable: Value) -> None:
-    item = operators.element(iterable)
+    held = resolved(frame, iterable) if frame.depth else iterable
+    item = operators.element(held if is_code(held) else iterable)
     for name in target_names(target):
         frame.set(name.id, item if name is target else UNKNOWN)
     if isinstance(target, n.Tuple) and not any(
@@ -201,19 +244,33 @@ def index(frame: Frame, owner: Value, expr: n.Expr) -> Value:
         owner = settled(owner)
         if owner is NUMPY:
             frame.concretize(part, value, "index", "a NumPy array")
-        elif isinstance(owner, Container) and owner.kind != "iterator":
+        elif isinstance(owner, Container) and owner.kind in ("tuple", "list", "dict"):
             frame.concretize(part, value, "index", f"a {owner.kind}")
-        elif isinstance(owner, Data) and value.form == "mask":
+        elif is_mask(value) and (isinstance(owner, Data) or owner in (DERIVED, TRACER_TEST)):
             frame.concretize(part, value, "mask", "indexing")
     return parts[0] if parts and not isinstance(expr, n.Tuple) else combined(parts) or UNKNOWN
 
 
 def _subscript(frame: Frame, expr: n.Subscript) -> Value:
     owner = evaluate(frame, expr.value)
+    if frame.context.staged and owner in (DERIVED, TRACER_TEST) and has_axes(expr.index):
+        owner = Data("array")
     position = index(frame, owner, expr.index)
+    owner = _operand(frame, owner)
+    owner = made if is_code(made := resolved(frame, owner)) else owner
     match owner, position:
         case Container(kind="tuple", items=items), Const(value=int(at)):
             return items[at] if -len(items) <= at < len(items) else UNKNOWN
+        case Container(kind="prefix", items=items), Const(value=int(at)) if 0 <= at < len(items):
+            return items[at]
+        case Container(kind="record", keys=("value",), items=[array]), _:
+            return _computed(frame, array)
+        case Container(kind="tuple" | "list" | "dict", items=items), _ if is_code(owner) and not (
+            isinstance(expr.index, n.Slice)
+            or (isinstance(position, Const) and owner.depth and owner.keys)
+        ):
+            entry = owner.entry(position.value) if isinstance(position, Const) else None
+            return either([*([entry] if entry else items), UNKNOWN])
         # Outside a trace, and for a constant, code that is not in sight may well have changed it.
         case Container(keys=tuple(keys), items=items), Const(value=key) if (
             owner.depth and key in keys
@@ -221,9 +278,15 @@ def _subscript(frame: Frame, expr: n.Subscript) -> Value:
             entry = items[keys.index(key)]
             return UNKNOWN if isinstance(entry, Const) else entry
         case Data(), Data():
-            return combined([owner, position], "array" if position.is_array else "tree") or UNKNOWN
+            form: Form = "mask" if is_mask(owner) else "array" if position.is_array else "tree"
+            return _computed(frame, combined([owner, position], form) or UNKNOWN)
         case Data(), _:
-            return owner
+            is_sure = owner.form == "optional" or (owner.form == "tree" and has_axes(expr.index))
+            return _computed(frame, owner.shaped("array") if is_sure else owner)
+        case _, Data() if (
+            position.is_array and position.hidden and not isinstance(owner, Container | Instance)
+        ):
+            return position.shaped("tree")  # only a JAX array takes such an index
     return operators.inherited(owner)
 
 
@@ -250,8 +313,9 @@ def _arguments(frame: Frame, expr: n.Call) -> Arguments:
         value = evaluate(frame, arg.value if isinstance(arg, n.Starred) else arg)
         if not isinstance(arg, n.Starred):
             positional += () if is_open else [value]
-        elif isinstance(value, Container) and value.kind == "tuple" and not is_open:
+        elif isinstance(value, Container) and value.kind in ("tuple", "prefix") and not is_open:
             positional += value.items
+            is_open = value.kind == "prefix"
         else:
             is_open = True
     for keyword in expr.keywords:
@@ -275,7 +339,8 @@ def _call(frame: Frame, expr: n.Call) -> Value:
             operands = [owner, index(frame, owner, position), *_arguments(frame, expr)]
             is_update = func.attr in jax.UPDATES and isinstance(owner, Data)
             frame.use(*operands)
-            return (is_update and combined(operands)) or UNKNOWN
+            updated = is_update and combined(operands, "mask" if is_mask(owner) else "array")
+            return _computed(frame, updated or UNKNOWN)
         case n.Call(func=n.Name(id="super"), args=[]):
             return call(frame, expr, inherited_attribute(frame, func), _arguments(frame, expr))
         case n.Subscript(value=container) if func.attr in ("append", "extend"):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, Protocol
 
-from jaxscan.infer.events import Concretized, Event, Impure, Need
+from jaxscan.infer.events import Concretized, Event, Impure, Need, Trail
 from jaxscan.infer.values import (
     TRACER_TEST,
     Arguments,
@@ -14,6 +14,7 @@ from jaxscan.infer.values import (
     Closure,
     Data,
     Environment,
+    Held,
     Pending,
     Value,
     combined,
@@ -22,16 +23,16 @@ from jaxscan.infer.values import (
 from jaxscan.semantic.scopes import Class, Function, Reference, Scope
 from jaxscan.syntax import nodes as n
 
-# How many module-level names may be looked up by way of each other.
+# How many module-level names and attributes may be looked up by way of each other.
 LOOKUPS = 6
 
-Events = dict[Event, None]
+Events = dict[Event, Trail | None]  # each with the first way to it that was found
 
 
 class Context(NamedTuple):
     depth: int = 0
     staged: int = 0  # the depth of the innermost trace that stages even constant operations
-    callbacks: int = 0  # how many calls on the way here were handed a newly made callable
+    is_dry: bool = False  # the code is run only for its values, and nothing is traced
     lookups: int = LOOKUPS
     # The code is written for its transformation, so each branch of it is meant to run traced.
     is_dedicated: bool = True
@@ -50,8 +51,25 @@ class Evaluator(Protocol):
     def decorate(self, frame: Frame, function: Function) -> Value:
         """Applies a function's decorators, as running its `def` does."""
 
-    def enter(self, frame: Frame, closure: Closure, arguments: Arguments) -> Value:
-        """Calls a function of the project from traced code."""
+    def assumed(self, frame: Frame, function: Function, param: n.Param) -> Value:
+        """A parameter's value in an eager call that is not in sight."""
+
+    def enter(self, frame: Frame, node: n.Node, closure: Closure, arguments: Arguments) -> Value:
+        """Calls a function of the project."""
+
+    def construct(
+        self, frame: Frame, node: n.Node, closure: Closure, arguments: Arguments
+    ) -> dict[str, Value]:
+        """Calls a constructor, and gives the attributes that it sets."""
+
+    def held(self, frame: Frame, held: Held) -> Value:
+        """What the class's code puts into an attribute."""
+
+    def children(self, cls: Class) -> frozenset[str]:
+        """The attributes that a hand-written flatten gives as children."""
+
+    def may_transform(self, function: Function) -> bool:
+        """Whether an eager call of it may hand one of its arguments to a transformation."""
 
     def force(self, frame: Frame, pending: Pending) -> Value:
         """Works out the result of an eager call."""
@@ -80,7 +98,12 @@ class Frame(Environment):
         self.is_entry_point = False  # run for its own sake, not because a trace calls it
         self.is_transforming = False  # it stands for a transformation, calling its function
         self.is_quiet = False  # what runs now may be unreachable, or guarded
+        self.receiver: Value | None = None  # its attributes are variables too, named `.attribute`
         self._concretized: n.Stmt | None = None
+
+    @property
+    def can_trace(self) -> bool:
+        return not (self.is_quiet or self.context.is_dry)
 
     @contextmanager
     def quietly(self, condition: bool = True) -> Iterator[None]:
@@ -95,9 +118,9 @@ class Frame(Environment):
             return False
         return test is TRACER_TEST or not self.context.is_dedicated
 
-    def emit(self, event: Event) -> None:
+    def emit(self, event: Event, trail: Trail | None = None) -> None:
         if not self.is_quiet:
-            self.events[event] = None
+            self.events.setdefault(event, trail)
 
     def concretize(
         self, node: n.Node, value: Value, need: Need, consumer: str, *, detaches: bool = False

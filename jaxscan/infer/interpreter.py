@@ -1,31 +1,36 @@
 """Runs functions on abstract values. Each is summarised once for each kind of call."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import NamedTuple
 
 from jaxscan.flow.summaries import Summaries
 from jaxscan.infer import declared
 from jaxscan.infer.calls import call
-from jaxscan.infer.events import Entered
+from jaxscan.infer.entry_points import EntryPoints
+from jaxscan.infer.events import Entered, Trail
 from jaxscan.infer.expressions import evaluate
-from jaxscan.infer.frames import Context, Events, Frame
+from jaxscan.infer.frames import LOOKUPS, Context, Events, Frame
+from jaxscan.infer.frameworks import framework_method
+from jaxscan.infer.held import child_names, held_value
+from jaxscan.infer.joins import either, join
 from jaxscan.infer.names import PublicNames, is_sealed, public_name
+from jaxscan.infer.objects import resolved
 from jaxscan.infer.statements import execute
 from jaxscan.infer.values import (
     UNKNOWN,
     Arguments,
     Closure,
     Environment,
+    Held,
+    Instance,
     Named,
-    Partial,
     Pending,
     Value,
-    Wrapped,
     collect,
-    is_made_afresh,
-    join,
+    generation,
+    is_code,
 )
 from jaxscan.models.catalog import KNOWN
 from jaxscan.models.naming import expects_error, is_test
@@ -45,8 +50,8 @@ from jaxscan.semantic.scopes import (
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
-# Recursion can make new callables without end, so they are handed on through this many calls only.
-_MAX_CALLBACKS = 8
+# Recursion can make new callables without end, so only this many may wrap each other.
+_MAX_GENERATION = 8
 # Whether the code between two offsets is to be run.
 Picker = Callable[[int, int], bool]
 
@@ -64,13 +69,19 @@ class _Call:
 class _Summary(NamedTuple):
     result: Value
     events: Events
+    attributes: dict[str, Value]  # those that it leaves set on its receiver
+
+
+_NOTHING = _Summary(UNKNOWN, {}, {})
 
 
 def _share_events(cycle: list[_Summary]) -> list[_Summary]:
     """Functions that call each other all lead to whatever one of them does."""
-    for summary in cycle[1:]:
-        cycle[0].events.update(summary.events)
-    return [summary._replace(events=cycle[0].events) for summary in cycle]
+    if len(cycle) == 1:
+        return cycle
+    # The way to an event would depend on which of them happened to be called first.
+    shared: Events = {event: None for summary in cycle for event in summary.events}
+    return [summary._replace(events=shared) for summary in cycle]
 
 
 class Interpreter:
@@ -79,6 +90,9 @@ class Interpreter:
     def __init__(self, project: Project) -> None:
         self._public = project.analysis(PublicNames)
         self._summaries = Summaries(self._summarise, _share_events)
+        self._entry_points = project.analysis(EntryPoints)
+        self._held = memo(self._find_held)
+        self._children = memo(self._find_children)
         self._global = memo(self._evaluate_global)
         self._free_names = memo(_free_names)
         self._examine_outermost = memo(self._examine_function)
@@ -111,17 +125,38 @@ class Interpreter:
         frame = Frame(self, function, Context(), outer)
         frame.is_entry_point = True
         for param in function.params:
-            frame.set(param.name, declared.assumed(function, param))
+            frame.set(param.name, self.assumed(frame, function, param))
+        frame.receiver = frame.get(function.receiver.name) if function.receiver else None
         execute(frame, function.body)
         return self._with_nested(frame, lambda start, end: True)
 
     def at_rest(self, scope: Scope, expr: n.Expr) -> Value:
         """What an expression stands for, without running the code before it."""
-        frame = Frame(self, scope, Context())
-        frame.is_quiet = True
-        if isinstance(scope, Function) and scope.receiver:
-            frame.set(scope.receiver.name, declared.assumed(scope, scope.receiver))
-        return evaluate(frame, expr)
+        frame = self._resting(scope)
+        return resolved(frame, evaluate(frame, expr))
+
+    def _resting(self, scope: Scope) -> Frame:
+        outer = self._resting(scope.parent) if isinstance(scope.parent, Function) else None
+        frame = Frame(self, scope, Context(is_dry=True), outer)
+        if isinstance(scope, Function):
+            for name in scope.bindings:
+                frame.set(name, UNKNOWN)
+            for param in scope.params:
+                if len(scope.bindings[param.name]) == 1:
+                    frame.set(param.name, declared.assumed(scope, param))
+        return frame
+
+    def assumed(self, frame: Frame, function: Function, param: n.Param) -> Value:
+        value = declared.assumed(function, param)
+        return (
+            either([self._default(frame, function, param), UNKNOWN]) if value is UNKNOWN else value
+        )
+
+    def _default(self, frame: Frame, function: Function, param: n.Param) -> Value:
+        if isinstance(param.default, n.Name | n.Attribute):
+            target = function.parent.resolve(param.default).target
+            return self.defined(frame, target) if isinstance(target, Function) else UNKNOWN
+        return declared.default(param)
 
     def named(self, frame: Frame, reference: Reference) -> Value:
         target = reference.target
@@ -144,8 +179,7 @@ class Interpreter:
 
     def _evaluate_global(self, target: Function | Variable, lookups: int) -> Value:
         home = target.parent if isinstance(target, Function) else target.scope
-        frame = Frame(self, home, Context(lookups=lookups - 1))
-        frame.is_quiet = True
+        frame = Frame(self, home, Context(is_dry=True, lookups=lookups - 1))
         if not lookups:
             return UNKNOWN
         if isinstance(target, Function):
@@ -158,23 +192,59 @@ class Interpreter:
         for decorator in reversed(function.decorators):
             callee = decorator.func if isinstance(decorator, n.Call) else decorator
             if public_name(frame.scope, callee) not in KNOWN.passes_arguments:
+                if isinstance(decorator, n.Attribute) and decorator.attr == "defjvp":
+                    custom = evaluate(frame, decorator.value)
+                    framework_method(frame, decorator, custom, "defjvp", Arguments((value,)))
                 applied = evaluate(frame, decorator)
                 frame.decorating = function
-                with frame.quietly(not isinstance(applied, Named | Partial)):
-                    result = call(frame, decorator, applied, Arguments((value,)))
+                result = resolved(frame, call(frame, decorator, applied, Arguments((value,))))
                 frame.decorating = None
-                value = result if isinstance(result, Wrapped) else UNKNOWN
+                if isinstance(result, Closure) and result != value:
+                    result = replace(result, like=function)
+                value = result if is_code(result) and not isinstance(result, Instance) else UNKNOWN
         return value
 
-    def enter(self, frame: Frame, closure: Closure, arguments: Arguments) -> Value:
+    def enter(self, frame: Frame, node: n.Node, closure: Closure, arguments: Arguments) -> Value:
+        return self._enter(frame, node, closure, arguments).result
+
+    def construct(
+        self, frame: Frame, node: n.Node, closure: Closure, arguments: Arguments
+    ) -> dict[str, Value]:
+        return self._enter(frame, node, closure, arguments).attributes
+
+    def _enter(
+        self, frame: Frame, node: n.Node, closure: Closure, arguments: Arguments
+    ) -> _Summary:
         if frame.is_quiet:
-            return UNKNOWN
-        is_local = closure.frame is not None
+            return _NOTHING
+        is_local = closure.frame is not None or frame.context.is_dry
         is_dedicated = frame.context.is_dedicated and (is_local or frame.is_transforming)
         context = frame.context._replace(is_dedicated=is_dedicated)
-        result, events = self._run(closure, arguments, context, frame.is_transforming)
-        frame.events.update(events)
-        return result
+        summary = self._run(closure, arguments, context, frame.is_transforming)
+        for event, rest in summary.events.items():
+            if event not in frame.events:
+                is_step = not frame.is_transforming
+                frame.events[event] = Trail(frame.scope, node, None, rest) if is_step else rest
+        if summary.attributes and frame.receiver == arguments.get(0):
+            for name, value in summary.attributes.items():
+                frame.variables.assign(f".{name}", value)
+        return summary
+
+    def held(self, frame: Frame, held: Held) -> Value:
+        return self._held(held, frame.context.lookups)
+
+    def _find_held(self, held: Held, lookups: int) -> Value:
+        frame = Frame(self, held.owner.cls, Context(is_dry=True, lookups=lookups - 1))
+        return held_value(frame, held) if lookups else UNKNOWN
+
+    def children(self, cls: Class) -> frozenset[str]:
+        return self._children(cls)
+
+    def _find_children(self, cls: Class) -> frozenset[str]:
+        return child_names(Frame(self, cls, Context(is_dry=True)), cls)
+
+    def may_transform(self, function: Function) -> bool:
+        return self._entry_points.may_transform(function)
 
     def transformed(
         self, outer: Frame, node: n.Expr, context: Context, callee: Value, arguments: Arguments
@@ -186,36 +256,57 @@ class Interpreter:
         return result, frame.events
 
     def force(self, frame: Frame, pending: Pending) -> Value:
-        return UNKNOWN if frame.is_quiet else self.result_of(pending, frame.context)
+        return self.result_of(pending, frame.context.lookups)
 
-    def result_of(self, pending: Pending, context: Context) -> Value:
+    def result_of(self, pending: Pending, lookups: int = LOOKUPS) -> Value:
+        context = Context(is_dry=True, lookups=lookups)
         return self._run(pending.callee, pending.arguments, context).result
 
     def _run(
         self, closure: Closure, arguments: Arguments, context: Context, is_transformed: bool = False
     ) -> _Summary:
         function, outer = closure.function, closure.frame
-        if any(map(is_made_afresh, arguments)):
-            if context.callbacks == _MAX_CALLBACKS:
-                return _Summary(UNKNOWN, {})
-            context = context._replace(callbacks=context.callbacks + 1)
+        if any(generation(value) > _MAX_GENERATION for value in arguments):
+            return _NOTHING
         captured = tuple(map(outer.get, self._free_names(function))) if outer else ()
         # No function comes out of a transformation, so nothing can see the enclosing call later.
         # Calls that capture the same values then share one run, or nesting would double the work.
         home = outer.depths() if outer and is_transformed else outer
         summary = self._summaries.get(_Call(function, arguments, context, captured, home, outer))
-        return summary or _Summary(UNKNOWN, {})
+        return summary or _NOTHING
 
     def _summarise(self, key: _Call) -> _Summary:
         function = key.function
         frame = Frame(self, function, key.context, key.outer)
         frame.is_quiet = function.is_generator
-        if key.context.staged:
-            frame.emit(Entered(function, function.header))
-        _bind(frame, function, key.arguments)
+        inherited = key.outer.generation if key.outer else 0
+        frame.generation = max((inherited, *map(generation, key.arguments)))
+        if key.context.depth:
+            frame.emit(Entered(function, function.header, key.context.staged > 0))
+        self._bind(frame, function, key.arguments)
+        frame.receiver = frame.get(function.receiver.name) if function.receiver else None
         execute(frame, function.body)
         is_known = frame.results and not function.is_generator
-        return _Summary(reduce(join, frame.results) if is_known else UNKNOWN, frame.events)
+        result = reduce(join, frame.results) if is_known else UNKNOWN
+        attributes = {name[1:]: value for name, value in frame.variables.items() if name[0] == "."}
+        return _Summary(declared.returned(function, result, key.context), frame.events, attributes)
+
+    def _bind(self, frame: Frame, function: Function, arguments: Arguments) -> None:
+        bound = bind(function.params, arguments.positional, dict(arguments.keywords))
+        for param in function.params:
+            if param.name in bound.named:
+                value = bound.named[param.name]
+            elif arguments.is_open:
+                known = bound.extra_positional if param.kind == "*" else ()
+                value = collect("prefix", known, frame.depth) if known else UNKNOWN
+            elif param.kind == "*":
+                value = collect("tuple", bound.extra_positional, frame.depth)
+            elif param.kind == "**":
+                keywords = bound.extra_keywords
+                value = collect("dict", keywords.values(), frame.depth, tuple(keywords))
+            else:
+                value = self._default(frame, function, param)
+            frame.set(param.name, declared.parameter(function, param, value, frame.context))
 
 
 def _shows_failure(function: Function, node: n.Node) -> bool:
@@ -223,27 +314,6 @@ def _shows_failure(function: Function, node: n.Node) -> bool:
     if type(node) is not n.Call or not expects_error(node):
         return False
     return is_test(function) or not isinstance(function.resolve(node.func).target, Function)
-
-
-def _bind(frame: Frame, function: Function, arguments: Arguments) -> None:
-    bound, depth = (
-        bind(function.params, arguments.positional, dict(arguments.keywords)),
-        frame.depth,
-    )
-    for param in function.params:
-        if param.name in bound.named:
-            value = declared.parameter(function, param, bound.named[param.name])
-        elif arguments.is_open:
-            value = UNKNOWN
-        elif param.kind == "*":
-            value = collect("tuple", bound.extra_positional, depth)
-        elif param.kind == "**":
-            value = collect(
-                "dict", bound.extra_keywords.values(), depth, tuple(bound.extra_keywords)
-            )
-        else:
-            value = declared.default(param)
-        frame.set(param.name, value)
 
 
 def _free_names(function: Function) -> tuple[str, ...]:

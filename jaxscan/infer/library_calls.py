@@ -10,6 +10,7 @@ from jaxscan.infer.frames import Frame
 from jaxscan.infer.names import original_word
 from jaxscan.infer.operators import element, inherited
 from jaxscan.infer.values import (
+    DERIVED,
     NUMPY,
     TRACER_TEST,
     UNKNOWN,
@@ -20,13 +21,17 @@ from jaxscan.infer.values import (
     Data,
     Form,
     Generator,
+    Named,
+    Opaque,
     Value,
     collect,
     combined,
     contents,
     is_array,
+    is_mask,
 )
-from jaxscan.models import jax, naming, numpy, python
+from jaxscan.models import jax, naming, numpy, numpyro, python
+from jaxscan.models.catalog import KNOWN
 from jaxscan.models.library import words
 from jaxscan.semantic.scopes import Function, Scope
 from jaxscan.syntax import nodes as n
@@ -47,11 +52,27 @@ def makes_arrays(name: str) -> bool:
     namespace, _, function = name.rpartition(".")
     is_function = function.islower() or function == "PRNGKey"
     is_static = function in jax.NOT_ARRAYS or not is_function
-    return (namespace in jax.ARRAY_NAMESPACES and not is_static) or name == "jax.device_put"
+    is_numeric = namespace in jax.ARRAY_NAMESPACES or namespace.startswith(jax.DISTRIBUTIONS)
+    return (
+        (is_numeric and not is_static) or name == "jax.device_put" or name in KNOWN.array_functions
+    )
+
+
+def is_boolean_type(value: Value | None) -> bool:
+    return isinstance(value, Named) and value.name in jax.BOOLEAN_TYPES
 
 
 def library_call(frame: Frame, node: n.Call, name: str, arguments: Arguments) -> Value:
     namespace, _, function = name.rpartition(".")
+    if name == numpyro.SAMPLE and arguments.get(2, "obs") not in (None, Const(None)):
+        return UNKNOWN
+    if name in jax.PARTITION_SPECS:
+        return Opaque.SPEC
+    if name in KNOWN.tree_functions and (data := combined(arguments, "tree")):
+        return data
+    if name in jax.TREE_LEAVES and isinstance(tree := arguments.get(0), Data) and not node.keywords:
+        leaf = UNKNOWN if tree.form == "filtered" else tree.shaped("array")
+        return Container("iterator", (leaf,), frame.depth)
     if makes_arrays(name):
         frame.use(*arguments)
         _require_shapes(frame, node, name, arguments)
@@ -74,7 +95,12 @@ def library_call(frame: Frame, node: n.Call, name: str, arguments: Arguments) ->
         return source
     elif function not in jax.NOT_ARRAYS:
         return NUMPY if name in numpy.MAKERS else unknown_result(arguments)
-    return NUMPY if name in numpy.MAKERS else inherited(*arguments)
+    return NUMPY if name in numpy.MAKERS else _host_result(*arguments)
+
+
+def _host_result(*arguments: Value) -> Value:
+    """Of a function that gives no JAX array, whatever it is given."""
+    return inherited(*(value for value in arguments if value is not DERIVED))
 
 
 def written(node: n.Call, given: Arguments) -> Iterator[tuple[n.Expr, Value]]:
@@ -111,7 +137,7 @@ def _require_shapes(frame: Frame, node: n.Call, name: str, arguments: Arguments)
 def _array_result(frame: Frame, name: str, arguments: Arguments) -> Value:
     namespace, _, function = name.rpartition(".")
     data, staged = combined(arguments), frame.context.staged
-    form: Form = "mask" if name in jax.MASKS else "array"
+    form: Form = "mask" if _gives_mask(name, arguments) else "array"
     # Many functions of `lax` take whole pytrees, and hand constants through.
     if namespace in ("jax.lax", "jax"):
         if not isinstance(first := arguments.get(0), Data):
@@ -126,6 +152,17 @@ def _array_result(frame: Frame, name: str, arguments: Arguments) -> Value:
         return Data(form, staged, staged)
     hidden = max(data.hidden, staged)
     return Data(form, max(data.trace, hidden) if function in jax.SMOOTH else hidden, hidden)
+
+
+def _gives_mask(name: str, arguments: Arguments) -> bool:
+    if name in jax.MASKS or name in jax.BOOLEAN_TYPES:
+        return True
+    function = name.rpartition(".")[2]
+    by_position = 1 if function in ("array", "asarray", "zeros", "ones") else None
+    if dtype := arguments.get(by_position, "dtype"):
+        return is_boolean_type(dtype)
+    parts = list(contents(arguments.positional[:1]))
+    return function in jax.REARRANGING and bool(parts) and all(map(is_mask, parts))
 
 
 def _is_host_data(value: Value | None) -> bool:
@@ -152,9 +189,13 @@ def _builtin(frame: Frame, node: n.Call, name: str, arguments: Arguments) -> Val
             _require(frame, node, arguments, "branch", f"{name}()")
         case "min" | "max" | "sorted" if is_array(first) and not node.keywords:
             _require(frame, node, arguments, "branch", f"{name}()")
-        case "abs" if isinstance(first, Data):
+        case "abs" | "round" if isinstance(first, Data):
             return first.shaped("array")
-        case "sum" if is_array(first) or is_array(element(first)):
+        case "len":
+            return UNKNOWN
+        case "reversed" | "iter" if isinstance(first, Container) and first.kind != "dict":
+            return Container("iterator", (element(first),), depth)
+        case "sum" if isinstance(first, Data) or is_array(element(first)):
             return combined([first]) or UNKNOWN
         case "enumerate" | "zip" if not arguments.is_open:
             items = [UNKNOWN, element(first)] if name == "enumerate" else map(element, arguments)
@@ -163,7 +204,7 @@ def _builtin(frame: Frame, node: n.Call, name: str, arguments: Arguments) -> Val
             return TRACER_TEST
         case "isinstance" | "type" | "hasattr" | "getattr":
             return unknown_result(arguments)
-    return inherited(*contents(arguments))
+    return _host_result(*contents(arguments))
 
 
 def _range(arguments: Arguments, depth: int) -> Value:

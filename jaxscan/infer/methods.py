@@ -2,9 +2,21 @@
 
 from jaxscan.infer.events import Impure
 from jaxscan.infer.frames import Frame
-from jaxscan.infer.library_calls import written
+from jaxscan.infer.frameworks import UPDATERS, framework_method
+from jaxscan.infer.library_calls import is_boolean_type, written
 from jaxscan.infer.objects import forget_contents, settled, store_inside
-from jaxscan.infer.values import UNKNOWN, Arguments, Data, Generator, Value, combined
+from jaxscan.infer.values import (
+    DERIVED,
+    TRACER_TEST,
+    UNKNOWN,
+    Arguments,
+    Container,
+    Data,
+    Generator,
+    Value,
+    combined,
+    is_mask,
+)
 from jaxscan.models import jax, python
 from jaxscan.semantic.writes import MUTATORS
 from jaxscan.syntax import nodes as n
@@ -14,19 +26,21 @@ def method_call(
     frame: Frame, node: n.Call, func: n.Attribute, owner: Value, arguments: Arguments
 ) -> Value | None:
     """None unless it is such a method."""
+    staged = frame.context.staged
+    if staged and owner in (DERIVED, TRACER_TEST) and func.attr in jax.ARRAY_METHODS:
+        owner = Data("array")
     if isinstance(owner, Data):
         return _array_method(frame, node, func, owner, arguments)
     if func.attr in python.INSERTERS:
         store_inside(frame, func.value, owner, combined(arguments) or UNKNOWN)
     if func.attr in MUTATORS:
         forget_contents(frame, owner)
-    staged = frame.context.staged
     if staged and func.attr in python.DRAWS:
         generator = settled(owner)
         if isinstance(generator, Generator) and generator.depth == 0:
             frame.emit(Impure(frame.scope, node, depth=staged))
             return UNKNOWN
-    return None
+    return framework_method(frame, node, owner, func.attr, arguments)
 
 
 def _array_method(
@@ -37,8 +51,11 @@ def _array_method(
         return UNKNOWN
     if func.attr == "nonzero" and not node.keywords:
         frame.concretize(func.value, array, "size", "`nonzero`")
-    if func.attr == "copy":
+    if func.attr == "copy" or (func.attr in UPDATERS and not array.is_array):
         return array
+    if func.attr in ("values", "items") and not (array.is_array or node.args):
+        pair = Container("tuple", (UNKNOWN, array), frame.depth)
+        return Container("iterator", (array if func.attr == "values" else pair,), frame.depth)
     if func.attr not in jax.ARRAY_METHODS:
         return None
     if axis := node.argument(None, "axis"):
@@ -47,4 +64,11 @@ def _array_method(
         if func.attr == "reshape":
             frame.concretize(arg, value, "shape", "`reshape`")
     trace = array.trace if func.attr in jax.SMOOTH else array.hidden
-    return Data("array", trace, array.hidden)
+    gives_mask = (
+        func.attr in ("all", "any")
+        or (func.attr == "astype" and is_boolean_type(arguments.get(0, "dtype")))
+        or (func.attr in jax.REARRANGING and is_mask(array))
+    )
+    return Data("mask" if gives_mask else "array", trace, array.hidden).computed(
+        frame.context.staged
+    )

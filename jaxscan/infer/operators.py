@@ -1,9 +1,14 @@
 """What Python's operators give on abstract values."""
 
+from functools import reduce
+
+from jaxscan.infer.joins import either, join
 from jaxscan.infer.values import (
+    DERIVED,
     NUMPY,
     TRACER_TEST,
     UNKNOWN,
+    Choice,
     Clock,
     Const,
     Container,
@@ -13,7 +18,9 @@ from jaxscan.infer.values import (
     Value,
     combined,
     is_array,
+    is_mask,
     is_number,
+    options_of,
 )
 
 _LOGICAL = ("&", "|", "^")
@@ -21,10 +28,10 @@ _LOGICAL = ("&", "|", "^")
 
 def inherited(*operands: Value) -> Value:
     """What is left to know of a result that is no array."""
-    return next(
-        (operand for operand in operands if operand is TRACER_TEST or isinstance(operand, Clock)),
-        UNKNOWN,
+    found = (
+        operand for operand in operands if operand is TRACER_TEST or isinstance(operand, Clock)
     )
+    return next(found, DERIVED if DERIVED in operands else UNKNOWN)
 
 
 def _is_numeric(value: Value) -> bool:
@@ -33,7 +40,9 @@ def _is_numeric(value: Value) -> bool:
 
 def _has_own_operators(value: Value) -> bool:
     is_other_constant = isinstance(value, Const) and not is_number(value)
-    return is_other_constant or isinstance(value, Container | Instance)
+    return is_other_constant or any(
+        isinstance(option, Container | Instance) for option in options_of(value)
+    )
 
 
 def binary(left: Value, op: str, right: Value) -> Value:
@@ -44,9 +53,7 @@ def binary(left: Value, op: str, right: Value) -> Value:
         is_numpy = NUMPY in (left, right) and _is_numeric(left) and _is_numeric(right)
         return NUMPY if is_numpy else inherited(left, right)
     form: Form = "array"
-    if op in _LOGICAL and all(
-        isinstance(operand, Data) and operand.form == "mask" for operand in (left, right)
-    ):
+    if op in _LOGICAL and all(map(is_mask, (left, right))):
         form = "mask"
     elif op in ("+", "|", "*") and not (is_array(left) or is_array(right)):
         # Tuples and dicts have these too.
@@ -85,12 +92,25 @@ def _identity(left: Value, right: Value, expected: bool) -> Value:
 
 def element(value: Value) -> Value:
     """What iterating over it gives. A tree may be a dict, whose keys are not traced."""
-    if isinstance(value, Container) and value.kind in ("tuple", "iterator"):
-        return value.items[0] if len(set(value.items)) == 1 else UNKNOWN
-    return value if is_array(value) else UNKNOWN
+    match value:
+        case Container(kind="tuple" | "iterator", items=items) if items:
+            return reduce(join, items)
+        case Container(kind="list", items=items):
+            return either([*items, UNKNOWN])
+        case Data():
+            return value if value.is_array else DERIVED
+    return inherited(value)
 
 
 def unpacked(value: Value, count: int) -> tuple[Value, ...]:
-    if isinstance(value, Container) and value.kind == "tuple" and len(value.items) == count:
-        return value.items
+    match value:
+        case Container(kind="tuple", items=items) if len(items) == count:
+            return items
+        case Container(kind="record", items=items, keys=("init", "apply" | "update")) if count == 2:
+            return items  # these are named tuples
+        case Choice(options=options):
+            rows = (unpacked(option, count) for option in options)
+            return tuple(either([*column, UNKNOWN]) for column in zip(*rows, strict=True))
+        case Instance(leaves=Data() as leaves):
+            return (leaves.shaped("filtered"),) * count
     return (value if isinstance(value, Data) else inherited(value),) * count

@@ -1,5 +1,7 @@
 """What the way in which a function uses a parameter says about it."""
 
+from collections.abc import Iterator
+
 from jaxscan.infer.names import public_name
 from jaxscan.models import jax, naming
 from jaxscan.models.library import words
@@ -10,7 +12,9 @@ from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
 _ARITHMETIC = words("- * / ** @ //")
-_ONLY_ARRAYS_HAVE = words("argmax argmin astype max mean min ravel reshape sum")
+_ONLY_ARRAYS_HAVE = words(
+    "all any argmax argmin astype max mean min ravel reshape squeeze sum swapaxes"
+)
 _TAKE_LISTS = frozenset(f"jax.numpy.{name}" for name in words("concatenate stack hstack vstack"))
 _TAKE_NUMBERS = frozenset(
     f"jax.numpy.{name}" for name in jax.SMOOTH - words("array asarray concatenate stack")
@@ -19,7 +23,7 @@ _TAKE_NUMBERS = frozenset(
 
 def is_numeric(function: Function, param: n.Param) -> bool:
     """Whether it is a number or an array, rather than a container."""
-    if naming.FLAG.fullmatch(param.name) or is_array(function, param):
+    if is_array(function, param) or (is_setting(param) and not _is_container(function, param)):
         return True
     for node in walk(function.body):
         match node:
@@ -48,15 +52,44 @@ def _may_repeat(function: Function, product: n.BinOp) -> bool:
     )
 
 
+def is_setting(param: n.Param) -> bool:
+    """Whether it is named like a flag."""
+    return naming.FLAG.fullmatch(param.name) is not None
+
+
 def is_array(function: Function, param: n.Param) -> bool:
-    """Whether it is used as no Python number can be."""
-    methods = (node.func for node in walk(function.body) if isinstance(node, n.Call))
+    """Whether it is used as no Python number or container can be."""
     return any(
-        isinstance(attribute, n.Attribute)
-        and attribute.attr in _ONLY_ARRAYS_HAVE
-        and _is_param(function, param, attribute.value)
-        for attribute in methods
+        (isinstance(use, n.Attribute) and use.attr in _ONLY_ARRAYS_HAVE)
+        or (isinstance(use, n.Subscript) and has_axes(use.index))
+        for use in _uses(function, param)
     )
+
+
+def has_axes(index: n.Expr) -> bool:
+    """Whether only an array takes this index, as `[:, 0]` or `[..., None]`."""
+    return isinstance(index, n.Tuple) and any(
+        isinstance(part, n.Slice) or getattr(part, "value", 0) is ... for part in index.elts
+    )
+
+
+def _is_container(function: Function, param: n.Param) -> bool:
+    for use in _uses(function, param):
+        match use:
+            case (
+                n.Subscript(index=n.Constant(value=str()))
+                | n.Compare(ops=["in" | "not in"])
+                | n.Attribute(attr="get" | "items" | "keys" | "values")
+            ):
+                return True
+    return False
+
+
+def _uses(function: Function, param: n.Param) -> Iterator[n.Node | None]:
+    """The nodes directly around its reads, before anything rebinds it."""
+    around = surroundings(function)
+    reads = (name for name in around.variable(param.name) if _is_param(function, param, name))
+    return map(around.parent, reads)
 
 
 def _is_param(function: Function, param: n.Param, expr: n.Expr) -> bool:

@@ -2,9 +2,20 @@
 
 from typing import Literal, NamedTuple
 
-from jaxscan.infer.values import Arguments, Closure, Const, Container, Partial, Value, Wrapped
+from jaxscan.infer.values import (
+    UNKNOWN,
+    Applied,
+    Closure,
+    Const,
+    Container,
+    Opaque,
+    Partial,
+    Value,
+    Wrapped,
+)
 from jaxscan.semantic.scopes import Function
 from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import walk
 
 Role = Literal["traced", "static", "untouched", "unknown"]
 
@@ -14,9 +25,10 @@ class Signature(NamedTuple):
     positional: tuple[n.Param, ...]
     keyword_only: tuple[n.Param, ...]
     bound: frozenset[str] = frozenset()  # given by a partial's keywords
+    is_veiled: bool = False  # JAX sees only the `*args` and `**kwargs` of a function around it
 
     def has(self, kind: n.ParamKind) -> bool:
-        return any(param.kind == kind for param in self.function.params)
+        return self.is_veiled or any(param.kind == kind for param in self.function.params)
 
     def is_required(self, param: n.Param) -> bool:
         return param.default is None and param.name not in self.bound
@@ -33,10 +45,16 @@ class Signature(NamedTuple):
 
 def signature(value: Value) -> Signature | None:
     match value:
+        case Closure(function=wrapper, like=Function() as original) if _forwards(wrapper):
+            inner = signature(Closure(original))
+            return inner and inner._replace(is_veiled=True)
+        case Applied(callee=callee, entry=entry) if inner := signature(callee):
+            own = (n.Param(0, 0, name, "positional", None, None) for name in entry.leading)
+            return inner._replace(positional=(*own, *inner.positional), is_veiled=True)
         case Closure(function=function):
             positional = (param for param in function.params if param.kind.startswith("positional"))
-            keyword_only = (param for param in function.params if param.kind == "keyword-only")
-            return Signature(function, tuple(positional), tuple(keyword_only))
+            by_name = (param for param in function.params if param.kind == "keyword-only")
+            return Signature(function, tuple(positional), tuple(by_name))
         case Wrapped(inner=inner):
             return signature(inner)
         case Partial(callee=callee, arguments=given) if whole := signature(callee):
@@ -45,8 +63,20 @@ def signature(value: Value) -> Signature | None:
             cut = next(
                 (position for position, param in enumerate(left) if param.name in bound), len(left)
             )
-            return Signature(whole.function, left[:cut], left[cut:] + whole.keyword_only, bound)
+            keyword_only = left[cut:] + whole.keyword_only
+            return whole._replace(positional=left[:cut], keyword_only=keyword_only, bound=bound)
     return None
+
+
+def _forwards(wrapper: Function) -> bool:
+    """Whether it hands its positional arguments on as they are, the last of them as `*args`."""
+    names = [param.name for param in wrapper.params if param.kind not in ("keyword-only", "**")]
+    calls = (node for node in walk(wrapper.body) if isinstance(node, n.Call) and node.args)
+    return any(
+        isinstance(call.args[-1], n.Starred)
+        and [getattr(getattr(arg, "value", arg), "id", "") for arg in call.args] == names
+        for call in calls
+    )
 
 
 def role(
@@ -64,18 +94,26 @@ def role(
     transform, options = wrapped.transform, wrapped.options
     if options.is_open:
         return "unknown"
-    if transform.is_lifted:
-        has_rules = any("argn" in key or key == "in_axes" for key, _ in options.keywords)
-        return "unknown" if has_rules or not position else "traced"
+    if transform.is_immediate:
+        return "traced"
+    if transform.is_lifted and not position:
+        return "unknown" if position is None else "untouched"
+    if transform.is_lifted and options.get(None, "in_axes") not in (None, Const(0), Const(1)):
+        return "unknown"
     if transform.kind == "grad":
-        chosen = literals(options.get(None, "argnums") or Const(0))
-        return "traced" if position in (chosen or ()) else "untouched"
-    if transform.kind == "map" or transform.has_axes:
-        entry = axis(options, position)
-        if entry == Const(None):
-            return "untouched"
-        return "traced" if isinstance(entry, Const) else "unknown"
+        chosen = literals(options.get(None, "argnums") or Const(0)) or ()
+        is_counted = position is not None and _has_fixed_count(known)
+        from_end = position - len(known.positional) if position is not None and is_counted else None
+        return "traced" if position in chosen or from_end in chosen else "untouched"
+    has_axes = (transform.kind == "map" or transform.has_axes) and not transform.is_lifted
+    if has_axes and (unmapped := _unless_mapped(wrapped, position)):
+        return unmapped
     return _compiled_role(wrapped, known, position, name, is_seen)
+
+
+def _has_fixed_count(known: Signature) -> bool:
+    """Negative numbers count from the end of a call's arguments, which may else be anywhere."""
+    return not known.has("*") and all(map(known.is_required, known.positional))
 
 
 def _compiled_role(
@@ -90,7 +128,7 @@ def _compiled_role(
         return "unknown"
     listed = [param.name for param in known.positional]
     # JAX infers numbers from names, and names from numbers, only if one of the two is missing.
-    if not (is_seen and numbers and names):
+    if not (is_seen and ((numbers and names) or known.is_veiled)):
         if position is None and name in listed:
             position = listed.index(name)
         elif position is not None and position < len(listed):
@@ -100,8 +138,7 @@ def _compiled_role(
     from_end = [number for number in numbers if isinstance(number, int) and number < 0]
     if position is None or not from_end:
         return "traced"
-    # They count from the end of the call's arguments, which is not always that of the parameters.
-    if known.has("*") or not all(map(known.is_required, known.positional)):
+    if not _has_fixed_count(known):
         return "unknown"
     return "static" if position - len(listed) in from_end else "traced"
 
@@ -118,13 +155,14 @@ def literals(value: Value | None) -> tuple[object, ...] | None:
     return None
 
 
-def axis(options: Arguments, position: int | None) -> Value | None:
-    """The entry of `in_axes` for an argument. None if it cannot be read."""
-    axes = options.get(None, "in_axes")
-    if options.is_open:
+def _unless_mapped(wrapped: Wrapped, position: int | None) -> Role | None:
+    """None if the entry of `in_axes`, or of `in_specs`, maps the argument."""
+    entry = wrapped.options.get(None, wrapped.transform.axes)
+    if entry is None or position is None:
         return None
-    if axes is None or position is None:
-        return Const(0)
-    if isinstance(axes, Container):
-        return axes.items[position] if position < len(axes.items) and axes.kind != "dict" else None
-    return axes
+    if isinstance(entry, Container):
+        is_listed = position < len(entry.items) and entry.kind != "dict"
+        entry = entry.items[position] if is_listed else UNKNOWN
+    if entry == Const(None):
+        return "untouched"
+    return None if isinstance(entry, Const) or entry is Opaque.SPEC else "unknown"

@@ -10,10 +10,26 @@ from jaxscan.flow.walker import Arm, Jump, Loop, Walker
 from jaxscan.infer.declared import may_hold_refs
 from jaxscan.infer.entry_points import EntryPoints
 from jaxscan.infer.events import Discarded, ItemWrite, Kept
-from jaxscan.infer.expressions import binary, bind_loop_target, evaluate, index, test, updates
+from jaxscan.infer.expressions import (
+    binary,
+    bind_loop_target,
+    evaluate,
+    index,
+    present_arm,
+    test,
+    updates,
+)
 from jaxscan.infer.frames import Frame
+from jaxscan.infer.joins import join
 from jaxscan.infer.names import is_jax_api, original_word
-from jaxscan.infer.objects import forget_contents, leak, settled, store_attribute, store_inside
+from jaxscan.infer.objects import (
+    forget_contents,
+    leak,
+    resolved,
+    settled,
+    store_attribute,
+    store_inside,
+)
 from jaxscan.infer.operators import unpacked
 from jaxscan.infer.values import (
     NUMPY,
@@ -28,8 +44,8 @@ from jaxscan.infer.values import (
     collect,
     combined,
     is_array,
+    is_code,
     is_number,
-    join,
     truth,
 )
 from jaxscan.models import jax
@@ -39,7 +55,6 @@ from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, target_names, walk
 
 _EVALUATING = jax.EAGER_CONTEXTS | {"suppress"}
-_MAX_FACTORIES = 4  # that return what the next one makes
 
 
 @dataclass
@@ -69,6 +84,7 @@ class _Statements(Walker[_Path]):
         self._frame = frame
         self._guards = 0  # how many blocks around the running code deal with a tracer's error
         self._doubted: dict[n.Node, bool] = {}  # for each test, whether its arms are doubtful
+        self._present: dict[n.Node, int | None] = {}  # and the one of them that is not, if any
         self._iterables: dict[n.For, Value] = {}
         self._totals: dict[Loop, set[str]] = {}
 
@@ -121,6 +137,7 @@ class _Statements(Walker[_Path]):
         frame = self._resume(statement, state)
         tested = test(frame, statement.test, type(statement).__name__.lower())
         self._doubted[statement.test] = frame.doubts(tested)
+        self._present[statement.test] = present_arm(frame, statement.test)
         return truth(tested)
 
     def fork(self, state: _Path, arm: Arm | None = None) -> _Path:
@@ -128,7 +145,9 @@ class _Statements(Walker[_Path]):
         is_doubted = (
             any(_recovers(self._frame.scope, handler) for handler in test.handlers)
             if isinstance(test, n.Try)
-            else test is not None and self._doubted[test]
+            else arm is not None
+            and self._doubted[arm.test]
+            and self._present.get(arm.test) != arm.number
         )
         return _Path(state.variables.fork(), state.is_doubtful or is_doubted)
 
@@ -142,7 +161,8 @@ class _Statements(Walker[_Path]):
     def merge(self, before: _Path, ends: Sequence[_Path], jumps: Sequence[Jump[_Path]]) -> _Path:
         """What follows an early exit is as doubtful as the test that leads to that exit."""
         may_have_left = any(jump.state.is_doubtful and jump.kind != "raise" for jump in jumps)
-        return _Path(self.join(ends).variables, before.is_doubtful or may_have_left)
+        after = self.join(ends)
+        return _Path(after.variables, before.is_doubtful or (may_have_left and after.is_doubtful))
 
     def forget(self, target: n.Expr, state: _Path) -> None:
         frame = self._resume(self._frame.statement, state)
@@ -217,6 +237,7 @@ def _assign(frame: Frame, target: n.Expr, value: Value) -> None:
                 leak(frame, target, home.depth, value)
         case n.Tuple(elts=parts) | n.List(elts=parts):
             is_exact = not any(isinstance(part, n.Starred) for part in parts)
+            value = made if is_code(made := resolved(frame, value)) else value
             values = unpacked(value if is_exact else UNKNOWN, len(parts))
             for part, item in zip(parts, values, strict=True):
                 _assign(frame, part.value if isinstance(part, n.Starred) else part, item)
@@ -230,9 +251,8 @@ def _assign_item(frame: Frame, target: n.Subscript, value: Value) -> None:
     owner = held = evaluate(frame, target.value)
     if isinstance(owner, Held) and isinstance(target.value, n.Attribute):
         owner = settled(owner)
-    for _ in range(_MAX_FACTORIES):
-        if isinstance(owner, Pending) and _may_give_array(owner):
-            owner = frame.interpreter.force(frame, owner)
+    if isinstance(owner, Pending) and _may_give_array(owner):
+        owner = resolved(frame, owner)
     position = index(frame, UNKNOWN if isinstance(owner, Data) else owner, target.index)
     if isinstance(owner, Data):
         # No list or dict takes such an index.
@@ -249,7 +269,7 @@ def _assign_item(frame: Frame, target: n.Subscript, value: Value) -> None:
     if isinstance(value, Wrapped) and isinstance(held, Held):
         frame.emit(Kept(frame.scope, target, value, held.name))
     store_inside(frame, target.value, owner, value)
-    if isinstance(owner, Container) and owner.keys is not None:
+    if isinstance(owner, Container) and _has_entries(owner):
         _note_entry(frame, target.value, owner, position, value)
 
 
@@ -270,7 +290,7 @@ def _note_entry(frame: Frame, holder: n.Expr, owner: Container, key: Value, valu
 
 
 def _has_entries(value: Value | None) -> bool:
-    return isinstance(value, Container) and value.keys is not None
+    return isinstance(value, Container) and value.kind == "dict" and value.keys is not None
 
 
 def _forget_changed(frame: Frame, statement: n.Stmt) -> None:
@@ -285,7 +305,7 @@ def _augment(frame: Frame, node: n.AugAssign) -> None:
     with frame.quietly(isinstance(node.target, n.Subscript)):
         current = evaluate(frame, node.target)
     operand = evaluate(frame, node.value)
-    if isinstance(current, Container) and current.kind != "tuple":
+    if isinstance(current, Container) and current.kind in ("list", "dict"):
         store_inside(frame, node.target, current, operand)
         _assign(frame, node.target, Container(current.kind, (UNKNOWN,), current.depth))
     elif current is NUMPY and isinstance(operand, Data):

@@ -1,11 +1,14 @@
 """The one answer to "what is traced?". Get it through `project.analysis(Tracing)`."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
+from jaxscan.infer.contracts import by_contract, by_setting
 from jaxscan.infer.entry_points import EntryPoints, callers, picker
 from jaxscan.infer.events import Crossing, Entered, Event
-from jaxscan.infer.frames import Context
+from jaxscan.infer.frames import Events
 from jaxscan.infer.interpreter import Interpreter
 from jaxscan.infer.values import Instance, Pending, Value
 from jaxscan.models import jax
@@ -26,17 +29,31 @@ class Tracing:
         self._project = project
         self._interpreter = project.analysis(Interpreter)
         self._events = memo(self._examine)
+        self._declared = memo(partial(by_setting, self._interpreter))
         self._entered = memo(self._find_entered)
         self._starting_points = memo(self._find_starting_points)
         self.crossing = memo(self._find_crossing)
 
-    def events(self, module: Module, kind: type[_Event]) -> Iterator[_Event]:
-        """What comes to light by running the module's code. It may lie in another module."""
-        return (event for event in self._events(module) if isinstance(event, kind))
+    def events(
+        self, module: Module, kind: type[_Event], declared: tuple[str, ...] = ()
+    ) -> Iterator[_Event]:
+        """What comes to light by running the module's code. It may lie in another module.
 
-    def _examine(self, module: Module) -> list[Event]:
-        sections = [] if module.is_stub else self._project.analysis(EntryPoints).of(module)
-        return [] if sections == [] else list(self._interpreter.examine(module, picker(sections)))
+        `declared` has the patterns of the `traced` setting.
+        """
+        found = self._events(module)
+        found = self._declared(module, declared) | found if declared else found
+        return (
+            replace(event, trail=trail) for event, trail in found.items() if isinstance(event, kind)
+        )
+
+    def _examine(self, module: Module) -> Events:
+        if module.is_stub:
+            return {}
+        sections = self._project.analysis(EntryPoints).of(module)
+        seen = {} if sections == [] else self._interpreter.examine(module, picker(sections))
+        expected = by_contract(self._interpreter, module)
+        return seen | {event: trail for event, trail in expected.items() if event not in seen}
 
     def starting_points(self, targets: Sequence[Module]) -> list[Module]:
         """The modules whose events may lie in one of the targets."""
@@ -61,7 +78,7 @@ class Tracing:
         return function in self._entered(function.module)
 
     def _find_entered(self, module: Module) -> set[Scope]:
-        return {event.scope for event in self.events(module, Entered)}
+        return {event.scope for event in self.events(module, Entered) if event.is_staged}
 
     def _find_crossing(self, cls: Class) -> Code | None:
         """A place where an instance enters or leaves a transformation that traces all leaves."""
@@ -95,7 +112,7 @@ class Tracing:
 
     def _is_instance(self, value: Value, cls: Class) -> bool:
         if isinstance(value, Pending) and _may_return(value.callee.function, cls):
-            value = self._interpreter.result_of(value, Context())
+            value = self._interpreter.result_of(value)
         return isinstance(value, Instance) and value.cls is cls
 
 

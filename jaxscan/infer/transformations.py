@@ -1,25 +1,39 @@
 """Applying a transformation, and calling the function that results."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import reduce
 
 from jaxscan.infer.declared import assumed, is_copied, traced_instance
-from jaxscan.infer.events import Crossing, Event, StateRead, StaticArgument, Wrapping
-from jaxscan.infer.frames import Frame
-from jaxscan.infer.objects import attribute
+from jaxscan.infer.events import (
+    Concretized,
+    Crossing,
+    Entered,
+    Event,
+    Impure,
+    Leaked,
+    StateRead,
+    StaticArgument,
+    Trail,
+    Wrapping,
+)
+from jaxscan.infer.frames import Events, Frame
+from jaxscan.infer.joins import each, join
+from jaxscan.infer.objects import as_function, resolved
 from jaxscan.infer.pytrees.registry import Registry
-from jaxscan.infer.signatures import Role, Signature, role, signature
+from jaxscan.infer.signatures import Role, Signature, literals, role, signature
 from jaxscan.infer.values import (
     NUMPY,
     UNKNOWN,
     Arguments,
+    Choice,
     Closure,
     Const,
     Container,
     Data,
     Held,
     Instance,
+    Lifted,
     Named,
     Opaque,
     Partial,
@@ -27,8 +41,9 @@ from jaxscan.infer.values import (
     Value,
     Wrapped,
     contents,
+    is_code,
     is_number,
-    join,
+    options_of,
 )
 from jaxscan.models import jax
 from jaxscan.models.library import COUNTER, OPERANDS, ControlFlow, Transformation
@@ -46,44 +61,52 @@ def wrap(
     by_position = tuple(zip(transform.options, given.positional, strict=False))
     is_open = given.is_open or len(given.positional) > len(by_position)
     options = Arguments((), by_position + given.keywords, is_open)
-    inner = _callable(frame, node, function, transform)
-    wrapped = Wrapped(transform, inner, options, frame.scope, node, frame.decorating)
-    if frame.is_entry_point:
-        frame.emit(Wrapping(frame.scope, node, wrapped))
-    tried = wrapped
-    if (
-        isinstance(inner, Held)
-        and inner.is_linen_apply
-        and transform.kind == "jit"
-        and not any(options)
-    ):
-        copy = Instance(inner.owner.cls, frame.context.depth + 1)
-        tried = replace(wrapped, inner=attribute(frame, node, copy, "__call__"))
-    if not frame.is_quiet and (known := signature(tried)):
-        # Its calls may be anywhere and at any later time, so try one with typical arguments.
-        before, frame.settled_at = frame.settled_at, node.start
-        typical = _typical_arguments(tried, known)
-        declared = zip(known.positional, typical.positional, strict=False)
-        for position, (param, value) in enumerate(declared if frame.is_entry_point else ()):
-            is_declared = param.annotation and param is not known.function.receiver
-            if param.annotation and is_declared and _traces_leaves(tried, known, position, None):
-                note_crossing(frame, Code(known.function.parent, param.annotation), value)
-        _trace(frame, node, tried, typical)
-        frame.settled_at = before
-    return UNKNOWN if isinstance(function, Named) and transform.is_lifted else wrapped
+
+    def wrapped(inner: Value) -> Value:
+        if transform.is_immediate:
+            trace(frame, node, Wrapped(transform, inner, Arguments(), frame.scope, node), given)
+            return UNKNOWN
+        made = Wrapped(transform, inner, options, frame.scope, node, frame.decorating)
+        if transform.is_lifted and isinstance(inner, Named | Lifted):
+            return _lift_class(frame, made, inner)
+        if frame.is_entry_point:
+            frame.emit(Wrapping(frame.scope, node, made))
+        is_custom = transform.kind == "custom"
+        try_typical(frame, replace(made, transform=jax.DERIVATIVE_RULE) if is_custom else made)
+        return made
+
+    return each(as_function(frame, node, function), wrapped)
 
 
-def _callable(frame: Frame, node: n.Expr, value: Value, transform: Transformation) -> Value:
-    match value:
-        case Pending():
-            return frame.interpreter.force(frame, value)
-        case Instance():
-            return attribute(frame, node, value, "__call__")
-        case Named(reference=reference) if transform.is_lifted:
-            member = isinstance(reference.target, Class) and reference.target.find("__call__")
-            if member and member.function:
-                return frame.interpreter.defined(frame, member.function)
-    return value
+def _lift_class(frame: Frame, wrapped: Wrapped, target: Named | Lifted) -> Value:
+    cls = target.cls if isinstance(target, Lifted) else target.reference.target
+    listed = wrapped.options.get(None, "methods")
+    names = literals(listed) if listed else ("__call__",)
+    if not isinstance(cls, Class) or names is None:
+        return UNKNOWN
+    methods = dict(target.methods) if isinstance(target, Lifted) else {}
+    for name in map(str, names):
+        if method := cls.method(name):
+            inner = methods.get(name) or frame.interpreter.defined(frame, method)
+            methods[name] = lifted = replace(wrapped, inner=inner)
+            try_typical(frame, lifted)
+    return Lifted(cls, tuple(methods.items()))
+
+
+def try_typical(frame: Frame, wrapped: Wrapped) -> None:
+    """Its calls may be anywhere and at any later time, so try one with typical arguments."""
+    if not (frame.can_trace and (known := signature(wrapped))):
+        return
+    before, frame.settled_at = frame.settled_at, wrapped.node.start
+    typical = _typical_arguments(wrapped, known)
+    declared = zip(known.positional, typical.positional, strict=False)
+    is_seen = frame.is_entry_point and not wrapped.transform.expects
+    for position, (param, value) in enumerate(declared if is_seen else ()):
+        is_declared = param.annotation and param is not known.function.receiver
+        if param.annotation and is_declared and _traces_leaves(wrapped, known, position, None):
+            note_crossing(frame, Code(known.function.parent, param.annotation), value)
+    trace(frame, wrapped.node, wrapped, typical)
+    frame.settled_at = before
 
 
 def _typical_arguments(wrapped: Wrapped, known: Signature) -> Arguments:
@@ -91,11 +114,9 @@ def _typical_arguments(wrapped: Wrapped, known: Signature) -> Arguments:
 
     def typical(param: n.Param) -> Value:
         value = assumed(known.function, param)
-        return (
-            Opaque.UNTRACED
-            if has_static_nodes and param.annotation is None and value is UNKNOWN
-            else value
-        )
+        if has_static_nodes and param.annotation is None and value is UNKNOWN:
+            return Opaque.UNTRACED
+        return UNKNOWN if isinstance(value, Choice) else value
 
     axes = wrapped.options.get(None, "in_axes")
     passed = len(axes.items) if isinstance(axes, Container) else 0
@@ -112,14 +133,11 @@ def _typical_arguments(wrapped: Wrapped, known: Signature) -> Arguments:
 
 def call_wrapped(frame: Frame, node: n.Expr, wrapped: Wrapped, arguments: Arguments) -> Value:
     """Eager code is examined only for its calls of the functions that its own module transforms."""
-    if frame.is_quiet or (
-        not frame.context.depth and wrapped.scope.module is not frame.scope.module
-    ):
+    if not frame.can_trace or (not frame.depth and wrapped.scope.module is not frame.scope.module):
         return UNKNOWN
-    known = signature(wrapped)
     if isinstance(node, n.Call):
-        _note_arguments(frame, node, wrapped, known, arguments)
-    return _trace(frame, node, wrapped, arguments)
+        _note_arguments(frame, node, wrapped, signature(wrapped), arguments)
+    return trace(frame, node, wrapped, arguments)
 
 
 def _note_arguments(
@@ -186,7 +204,7 @@ def _lifted(value: Value, leaves: Data) -> Value:
             return Data(form, leaves.trace, leaves.hidden or value.hidden)
         case Const() if is_number(value) and not is_filtered:
             return leaves.shaped("array")
-        case Const() | Closure() | Partial() | Wrapped() | Named():
+        case Const() | Named():
             return value
         case Container(items=items):
             lifted = (_lifted(item, leaves) for item in items)
@@ -196,36 +214,46 @@ def _lifted(value: Value, leaves: Data) -> Value:
             return UNKNOWN
         case Instance():
             return _rebuilt(value, leaves, lambda field: _lifted(field, leaves))
+        case Choice():
+            return each(value, lambda option: _lifted(option, leaves))
+        case _ if is_code(value):
+            return value
     return leaves.shaped("array") if value is NUMPY else leaves
 
 
 def _rebuilt(original: Instance, leaves: Data, convert: Callable[[Value], Value]) -> Instance:
     """The copy that flatten and unflatten make. Of a leaf that is unknown, its annotation tells."""
-    copy = traced_instance(original.cls, leaves)
+    copy = replace(
+        traced_instance(original.cls, leaves),
+        ruled_out=original.ruled_out,
+        made_with=original.made_with,
+    )
     layout = original.cls.project.analysis(Registry).layout(original.cls)
     fields = (
-        (name, value if name in layout.static else convert(value))
+        (name, value if layout and name in layout.static else convert(value))
         for name, value in original.fields
-        if layout and name not in layout.dropped
+        if (name not in layout.dropped if layout else is_code(value))
     )
     return replace(copy, fields=tuple(field for field in fields if field[1] != leaves))
 
 
-def _trace(frame: Frame, node: n.Expr, wrapped: Wrapped, arguments: Arguments) -> Value:
-    known, transform, outside = signature(wrapped), wrapped.transform, frame.context
-    if known is None:
-        return _derivative(frame) if transform.kind == "grad" else UNKNOWN
-    depth = outside.depth + 1
-    if depth > _MAX_DEPTH:
-        return UNKNOWN
+def trace(frame: Frame, node: n.Expr, wrapped: Wrapped, arguments: Arguments) -> Value:
+    """Calls a transformed function."""
+    known, transform = signature(wrapped), wrapped.transform
+    depth = frame.depth + 1
+    if known is None or depth > _MAX_DEPTH or not frame.can_trace:
+        return _output(frame, transform)
     hidden = 0 if transform.kind == "grad" else depth
     leaves = Data("filtered" if transform.is_filtered else "tree", depth, hidden)
     statics: list[Value] = []
 
     def passed(position: int | None, name: str | None, value: Value) -> Value:
         treatment = role(wrapped, known, position, name, is_seen=not arguments.is_open)
+        if treatment == "traced" and isinstance(value, Pending | Held):
+            made = resolved(frame, value)
+            value = made if is_code(made) else value
         if _is_static(wrapped, treatment, value):
-            statics.append(replace(value, fields=()) if isinstance(value, Instance) else value)
+            statics.extend(options_of(value))
             return UNKNOWN if isinstance(value, Data) else value
         if treatment == "traced":
             return _lifted(value, leaves)
@@ -236,29 +264,71 @@ def _trace(frame: Frame, node: n.Expr, wrapped: Wrapped, arguments: Arguments) -
         tuple((name, passed(None, name, value)) for name, value in arguments.keywords),
         arguments.is_open,
     )
-    context = outside._replace(
-        depth=depth,
-        staged=depth if transform.stages else outside.staged,
-        is_dedicated=bool(wrapped.decorated) or isinstance(known.function.parent, Function),
-    )
-    result, events = frame.interpreter.transformed(frame, node, context, wrapped.inner, inside)
-    for event in events:
-        frame.emit(_blamed(event, wrapped, depth, statics))
-    if transform.kind == "grad":
-        return _derivative(frame)
+    is_dedicated = bool(wrapped.decorated) or isinstance(known.function.parent, Function)
+    result = run_traced(frame, node, wrapped, inside, is_dedicated=is_dedicated, statics=statics)
     if transform.kind == "jit" and not transform.is_filtered:
         note_crossing(frame, Code(wrapped.scope, wrapped.node), result)
-    return result if transform.flow else _returned(result, frame, UNKNOWN)
+    if transform.kind == "grad":
+        return _output(frame, transform)
+    return result if transform.flow else _returned(result, frame, _output(frame, transform))
 
 
-def _derivative(frame: Frame) -> Value:
+def run_traced(
+    frame: Frame,
+    node: n.Expr,
+    wrapped: Wrapped,
+    inside: Arguments,
+    *,
+    is_dedicated: bool,
+    statics: Sequence[Value] = (),
+) -> Value:
+    """Runs the function on arguments that are already as it receives them."""
+    transform, depth = wrapped.transform, frame.depth + 1
+    context = frame.context._replace(
+        depth=depth,
+        staged=depth if transform.stages else frame.context.staged,
+        is_dedicated=is_dedicated,
+    )
+    result, events = frame.interpreter.transformed(frame, node, context, wrapped.inner, inside)
+    if transform.spares_host_code:
+        events = _unless_host_code(events, depth, result)
+    for event, rest in events.items():
+        # Where only shapes are wanted, nothing is computed, and nothing is kept for its value.
+        is_moot = transform.is_immediate and transform.stages and isinstance(event, Impure | Leaked)
+        if not (is_moot and event.depth == depth):
+            step = Trail(wrapped.scope, wrapped.node, wrapped, rest)
+            frame.emit(_blamed(event, wrapped, depth, statics), step)
+    return result
+
+
+def _unless_host_code(events: Events, depth: int, result: Value) -> Events:
+    """A function that fetches values on purpose, or returns no arrays, is meant to run eagerly."""
+    own = [event for event in events if isinstance(event, Concretized) and event.depth == depth]
+    fetches = any(
+        event.need in ("cast", "host", "text") or event.consumer == "while" for event in own
+    )
+    computes = any(isinstance(part, Data | Instance) for part in contents([result]))
+    if fetches or not computes:
+        return {}
+    return {
+        event: trail
+        for event, trail in events.items()
+        if isinstance(event, Concretized | Entered) and event.depth in (0, depth)
+    }
+
+
+def _output(frame: Frame, transform: Transformation) -> Value:
+    """What is known of any result of a transformed function."""
     staged = frame.context.staged
-    return Data("tree", staged, staged) if staged else UNKNOWN
+    is_all_arrays = transform.kind == "grad" or not (transform.is_filtered or transform.flow)
+    return Data("tree", staged, staged) if staged and is_all_arrays else UNKNOWN
 
 
-def _blamed(event: Event, wrapped: Wrapped, depth: int, statics: list[Value]) -> Event:
+def _blamed(event: Event, wrapped: Wrapped, depth: int, statics: Sequence[Value]) -> Event:
     if isinstance(event, StateRead) and wrapped.transform.kind == "jit" and not event.is_static:
-        return replace(event, origin=wrapped, is_static=event.owner in statics)
+        owners = (value.cls for value in statics if isinstance(value, Instance))
+        is_static = any(cls in event.owner.cls.mro for cls in owners)
+        return replace(event, origin=wrapped, is_static=is_static)
     return replace(event, origin=wrapped, depth=0) if event.depth == depth else event
 
 
@@ -300,15 +370,14 @@ def control_flow(
             if receives == (OPERANDS,)
             else tuple(named.get(name, absent) for name in receives)
         )
-        value = named.get(body, UNKNOWN)
+        value = resolved(frame, named.get(body, UNKNOWN))
         results = [] if flow.is_loop else results  # a loop's last function gives its result
         for function in value.items if isinstance(value, Container) else (value,):
-            inner = _callable(frame, node, function, transform)
-            wrapped = Wrapped(transform, inner, Arguments(), frame.scope, node)
-            if frame.is_entry_point:
-                frame.emit(Wrapping(frame.scope, node, wrapped))
-            if not frame.is_quiet:
-                results.append(_trace(frame, node, wrapped, Arguments(passed, (), given.is_open)))
+            for inner in options_of(as_function(frame, node, function)):
+                wrapped = Wrapped(transform, inner, Arguments(), frame.scope, node)
+                if frame.is_entry_point:
+                    frame.emit(Wrapping(frame.scope, node, wrapped))
+                results.append(trace(frame, node, wrapped, Arguments(passed, (), given.is_open)))
     staged = frame.context.staged
     leaves = Data("tree", staged, staged) if transform.name.startswith("jax.") else UNKNOWN
     return _returned(reduce(join, results), frame, leaves) if results else leaves

@@ -6,22 +6,24 @@ A *depth* counts the transformations that are open: 0 is eager code, 1 is inside
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
 from typing import Literal
 
 from jaxscan.flow.variables import Variables
-from jaxscan.models import linen
-from jaxscan.models.library import Transformation
+from jaxscan.models.library import Entry, Transformation
 from jaxscan.semantic.scopes import Class, Function, Reference, Scope
 from jaxscan.syntax import nodes as n
 
-# "tree" is any pytree of arrays, so perhaps None or a dict. "filtered" is an argument of an
-# Equinox transformation, which traces it only if it is an array.
-Form = Literal["array", "mask", "tree", "filtered"]
+# "tree" is any pytree of arrays, so perhaps None or a dict, and "optional" an array or None.
+# "filtered" is an argument of an Equinox transformation, which traces it only if it is an array.
+Form = Literal["array", "mask", "optional", "tree", "filtered"]
+# A "record" is an object of a library, with its attributes as keys. A "prefix" is a tuple of which
+# only the first items are known.
+ContainerKind = Literal["tuple", "prefix", "list", "dict", "iterator", "record"]
 # Values are hashed, so their size is bounded.
 _MAX_ITEMS = 32
-_MAX_NESTING = 3
+_MAX_NESTING = 4
 
 
 class Opaque(Enum):
@@ -29,9 +31,13 @@ class Opaque(Enum):
     NUMPY = "a NumPy array"
     UNTRACED = "an argument that may be a pytree without leaves"
     TRACER_TEST = "an answer about a tracer, such as whether it is one"
+    DERIVED = "a part of a traced object, which is either traced or static"
+    SPEC = "a `PartitionSpec`"
+    LAYER = "a library's network layer"
 
 
 UNKNOWN, NUMPY, TRACER_TEST = Opaque.UNKNOWN, Opaque.NUMPY, Opaque.TRACER_TEST
+DERIVED = Opaque.DERIVED
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,15 +68,24 @@ class Data:
     def shaped(self, form: Form) -> Data:
         return Data(form, self.trace, self.hidden)
 
+    def computed(self, staged: int) -> Data:
+        """As the result of an operation, which a `jit` stages even if its operands are concrete."""
+        if not self.is_array or self.hidden >= staged:
+            return self
+        return Data(self.form, max(self.trace, staged), staged)
+
 
 @dataclass(frozen=True, slots=True)
 class Container:
     """The items of a list or dict are those it began with; an iterator has one typical item."""
 
-    kind: Literal["tuple", "list", "dict", "iterator"]
+    kind: ContainerKind
     items: tuple[Value, ...]
     depth: int  # where it was made
     keys: tuple[object, ...] | None = None  # of a dict's items, if they are all constants
+
+    def entry(self, key: object) -> Value | None:
+        return self.items[self.keys.index(key)] if self.keys and key in self.keys else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +93,10 @@ class Instance:
     cls: Class
     depth: int  # where it was made, or copied as a pytree
     leaves: Data | None = None  # what each leaf is that `fields` does not give
-    fields: tuple[tuple[str, Value], ...] = ()  # of an immutable record
+    fields: tuple[tuple[str, Value], ...] = ()  # those that nothing changes later
+    # It may be of any subclass but these. None if it is of `cls` itself.
+    ruled_out: frozenset[Class] | None = frozenset()
+    made_with: Arguments | None = None  # by its constructor, if it was handed code
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,10 +105,6 @@ class Held:
 
     owner: Instance
     name: str
-
-    @property
-    def is_linen_apply(self) -> bool:
-        return self.name == "apply" and self.owner.cls.inherits(linen.MODULE) is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,6 +157,7 @@ class Environment:
         self.scope, self.depth, self.outer = scope, depth, outer
         self.variables: Variables[str, Value] = Variables()
         self.settled_at: int | None = None  # names bound after this offset are unknown
+        self.generation = 0  # how many callables are wrapped up in its arguments, one in another
 
     def get(self, name: str) -> Value | None:
         """None if the name is for the resolver to find."""
@@ -184,9 +199,10 @@ class Environment:
 class Closure:
     function: Function
     frame: Environment | None = None
+    like: Function | None = None  # the function that it stands in for, as a decorator's wrapper
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True)
 class Partial:
     """Also a bound method."""
 
@@ -194,15 +210,31 @@ class Partial:
     arguments: Arguments
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True)
+class Applied:
+    """A network as `apply` or `init` calls it, with the framework's own arguments first."""
+
+    callee: Value
+    entry: Entry
+    module: Instance | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """Any of these functions or objects, or perhaps another of their kind that is not in sight."""
+
+    options: tuple[Value, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Pending:
-    """The result of an eager call, which is worked out only if it is transformed."""
+    """The result of an eager call, which is worked out only where that matters."""
 
     callee: Closure
     arguments: Arguments
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True)
 class Wrapped:
     """A transformed function, and the call or decorator that made it."""
 
@@ -212,6 +244,14 @@ class Wrapped:
     scope: Scope
     node: n.Expr
     decorated: Function | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Lifted:
+    """A Linen class with some of its methods transformed."""
+
+    cls: Class
+    methods: tuple[tuple[str, Value], ...]
 
 
 Value = (
@@ -226,20 +266,23 @@ Value = (
     | Generator
     | Closure
     | Partial
+    | Applied
+    | Choice
     | Pending
     | Wrapped
+    | Lifted
 )
 
 
 def collect(
-    kind: Literal["tuple", "list", "dict", "iterator"],
+    kind: ContainerKind,
     items: Iterable[Value],
     depth: int,
     keys: tuple[object, ...] | None = None,
 ) -> Value:
     kept = tuple(map(bounded, items))
     if len(kept) > _MAX_ITEMS:
-        return UNKNOWN if kind == "tuple" else Container(kind, (UNKNOWN,), depth)
+        return UNKNOWN if kind in ("tuple", "prefix") else Container(kind, (UNKNOWN,), depth)
     return Container(kind, kept, depth, keys)
 
 
@@ -250,6 +293,44 @@ def parts(value: Value) -> Iterable[Value]:
     return value.items if isinstance(value, Container) else ()
 
 
+def options_of(value: Value) -> tuple[Value, ...]:
+    return value.options if isinstance(value, Choice) else (value,)
+
+
+def is_code(value: Value) -> bool:
+    """Whether calling it, or a part of it, may run code of the project."""
+    if isinstance(value, Container):
+        return any(map(is_code, value.items))
+    if isinstance(value, Named):
+        return not value.name and isinstance(value.reference.target, Class)
+    return isinstance(value, Closure | Partial | Applied | Wrapped | Lifted | Instance | Choice)
+
+
+def generation(value: Value) -> int:
+    """How many callables or objects it wraps, one in another. Recursion can add to it for ever."""
+    inside: Iterable[Value]
+    match value:
+        case Closure(frame=frame):
+            return frame.generation + 1 if frame else 0
+        case Partial() | Pending():
+            return 1 + max(map(generation, (value.callee, *value.arguments)))
+        case Wrapped(inner=inner) | Applied(callee=inner):
+            return 1 + generation(inner)
+        case Held():
+            return generation(value.owner)
+        case Lifted():
+            inside = dict(value.methods).values()
+        case Instance(made_with=Arguments() as given):
+            return 1 + max(map(generation, (*given, *parts(value))), default=0)
+        case Choice():
+            inside = value.options
+        case Container() | Instance():
+            inside = parts(value)
+        case _:
+            return 0
+    return max(map(generation, inside), default=0)
+
+
 def bounded(value: Value) -> Value:
     """The value, as it is kept inside another."""
     return UNKNOWN if _nesting(value) >= _MAX_NESTING else value
@@ -258,16 +339,9 @@ def bounded(value: Value) -> Value:
 def _nesting(value: Value) -> int:
     if isinstance(value, Held):
         return _nesting(value.owner)
+    if isinstance(value, Choice):
+        return max(map(_nesting, value.options))
     return max((_nesting(part) + 1 for part in parts(value)), default=0)
-
-
-def is_made_afresh(value: Value) -> bool:
-    """Whether it is, or holds, a callable that equals none that another run of its code makes."""
-    if isinstance(value, Closure):
-        return value.frame is not None
-    if isinstance(value, Held):
-        return is_made_afresh(value.owner)
-    return isinstance(value, Partial | Pending | Wrapped) or any(map(is_made_afresh, parts(value)))
 
 
 def contents(values: Iterable[Value]) -> Iterator[Value]:
@@ -295,35 +369,11 @@ def is_array(value: Value | None) -> bool:
     return isinstance(value, Data) and value.is_array
 
 
+def is_mask(value: Value | None) -> bool:
+    return isinstance(value, Data) and value.form == "mask"
+
+
 def truth(value: Value) -> bool | None:
     if isinstance(value, Const):
         return bool(value.value)
     return bool(value.items) if isinstance(value, Container) and value.kind == "tuple" else None
-
-
-def join(first: Value, second: Value) -> Value:
-    """What is sure of a value that may be either."""
-    if first == second:
-        return first
-    if isinstance(first, Data) and isinstance(second, Data):
-        form: Form = "array" if first.is_array and second.is_array else "tree"
-        return Data(form, min(first.trace, second.trace), min(first.hidden, second.hidden))
-    if (
-        isinstance(first, Container)
-        and isinstance(second, Container)
-        and (first.kind, first.keys, len(first.items))
-        == (second.kind, second.keys, len(second.items))
-    ):
-        items = tuple(map(join, first.items, second.items))
-        return replace(first, items=items, depth=max(first.depth, second.depth))
-    if (
-        isinstance(first, Instance)
-        and isinstance(second, Instance)
-        and replace(first, fields=second.fields) == second
-    ):
-        one, other = dict(first.fields), dict(second.fields)
-        fields = (
-            (name, join(one.get(name, UNKNOWN), other.get(name, UNKNOWN))) for name in one | other
-        )
-        return replace(first, fields=tuple(fields))
-    return TRACER_TEST if TRACER_TEST in (first, second) else UNKNOWN

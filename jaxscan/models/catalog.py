@@ -30,3 +30,4 @@ TRANSFORMATIONS = {known.name: known for known in KNOWN.transformations}
 # All that may turn the class which it is given into a pytree or a dataclass.
 CLASS_TRANSFORMS = KNOWN.dataclass_makers.union(KNOWN.registrars)
 PYTREE_BASES = frozenset(KNOWN.pytree_bases)
+NETWORK_BASES = frozenset(KNOWN.networks)

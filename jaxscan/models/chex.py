@@ -11,6 +11,8 @@ LIBRARY = Library(
     },
     jax_arrays=words("chex.ArrayDevice"),
     numpy_arrays=words("chex.ArrayNumpy"),
+    key_types=words("chex.PRNGKey"),
+    keyless_packages=words("chex"),
     registrars={
         "chex.register_dataclass_type_with_jax_tree_util": Registrar("chex", ("data_class",)),
         "chex.dataclass": Registrar("chex", ("cls",), makes_dataclass=True),

@@ -1,9 +1,10 @@
 """Equinox."""
 
-from jaxscan.models.library import Library, Transformation, words
+from jaxscan.models.library import Library, Network, Transformation, words
 
 TREE_AT = "equinox.tree_at"
 _LAYERS = words("Linear MLP Conv Embedding LayerNorm Sequential StatefulLayer", "equinox.nn.")
+_CONTRACT = Transformation("equinox.Module", "stage", expects="a method of an Equinox module")
 
 LIBRARY = Library(
     namespaces=words("equinox"),
@@ -17,8 +18,12 @@ LIBRARY = Library(
     ),
     partials=words("equinox.Partial"),
     passes_arguments=words("equinox.debug.assert_max_traces"),
+    networks={"equinox.Module": Network(_CONTRACT, words("__call__"))},
+    tree_functions=words("equinox.apply_updates"),
+    layer_namespaces=words("equinox.nn"),
     array_tests=words("is_array is_inexact_array is_array_like", "equinox."),
     keyed_namespaces=words("equinox.nn"),
+    keyless_packages=words("equinox"),
     pytree_bases=dict.fromkeys(_LAYERS | {"equinox.Module"}, "equinox"),
     empty_bases=words("equinox.Module"),
     field_specifiers={"equinox.field": None, "equinox.static_field": "static"},

@@ -12,8 +12,9 @@ from jaxscan.models.library import (
 
 ARRAY_NAMESPACES = words(
     """jax.numpy jax.lax jax.random jax.nn jax.numpy.linalg jax.numpy.fft jax.scipy.special
-    jax.scipy.linalg"""
+    jax.scipy.linalg jax.scipy.signal jax.scipy.ndimage jax.image jax.ops"""
 )
+DISTRIBUTIONS = "jax.scipy.stats."  # each has a namespace of array functions below this
 # In the array namespaces, but they give no array, or hand a constant through.
 NOT_ARRAYS = words(
     """array_repr array_str broadcast_shapes can_cast dtype einsum_path finfo fromfile fromiter
@@ -35,9 +36,16 @@ SEVERAL_ARRAYS = words(
 )
 MASKS = words(
     """equal not_equal greater greater_equal less less_equal isclose isfinite isin isinf isnan
-    logical_and logical_not logical_or logical_xor""",
+    logical_and logical_not logical_or logical_xor all any allclose array_equal isneginf isposinf
+    signbit""",
     "jax.numpy.",
+) | {"jax.random.bernoulli"}
+# As functions or methods, they give a mask if they are given masks.
+REARRANGING = words(
+    """array asarray broadcast_to concatenate expand_dims flatten flip hstack ravel repeat reshape
+    roll squeeze stack swapaxes take tile transpose tril triu vstack"""
 )
+BOOLEAN_TYPES = words("builtins.bool jax.numpy.bool jax.numpy.bool_ numpy.bool numpy.bool_")
 # Their result surely depends on the argument's gradient.
 SMOOTH = words(
     """abs add array asarray concatenate cos dot einsum exp log log1p logsumexp matmul max maximum
@@ -45,9 +53,10 @@ SMOOTH = words(
     stack std subtract sum tanh transpose var"""
 )
 ARRAY_ATTRIBUTES = words("T mT real imag")
+STATIC_ATTRIBUTES = words("shape ndim size dtype itemsize nbytes sharding device weak_type aval")
 ARRAY_METHODS = words(
     """all any argmax argmin argsort astype clip conj cumprod cumsum dot flatten max mean min prod
-    ravel reshape round squeeze std sum swapaxes transpose var"""
+    ravel repeat reshape round squeeze std sum swapaxes take transpose var"""
 )
 HOST_METHODS = words("item tolist tobytes")
 UPDATES = words("set add subtract multiply mul divide power min max apply")
@@ -72,10 +81,13 @@ SHAPE_ARGUMENTS: dict[str, tuple[tuple[int, str], ...]] = {
     "jax.numpy.logspace": ((2, "num"),),
     "jax.numpy.pad": ((1, "pad_width"),),
     "jax.numpy.repeat": ((1, "repeats"),),
-    "jax.numpy.split": ((1, "indices_or_sections"),),
+    **dict.fromkeys(words("split array_split", "jax.numpy."), ((1, "indices_or_sections"),)),
     "jax.numpy.tile": ((1, "reps"),),
     "jax.nn.one_hot": ((1, "num_classes"),),
     "jax.lax.dynamic_slice": ((2, "slice_sizes"),),
+    "jax.lax.dynamic_slice_in_dim": ((2, "slice_size"),),
+    "jax.lax.slice": ((1, "start_indices"), (2, "limit_indices")),
+    "jax.lax.slice_in_dim": ((1, "start_index"), (2, "limit_index")),
     "jax.lax.top_k": ((1, "k"),),
     "jax.random.bernoulli": ((2, "shape"),),
     "jax.random.split": ((1, "num"),),
@@ -89,6 +101,10 @@ DATA_DEPENDENT = {
 DTYPES = words(
     "bool_ int8 int16 int32 int64 uint8 uint32 bfloat16 float16 float32 float64 complex64"
 )
+PARTITION_SPECS = words("jax.sharding.PartitionSpec jax.P jax.experimental.PartitionSpec")
+TREE_LEAVES = words("jax.tree.leaves jax.tree_util.tree_leaves jax.tree_leaves")
+# Only code that is written to be compiled has a reason to branch with these.
+BRANCHES = words("jax.lax.cond jax.lax.switch jax.lax.select")
 CACHE_CLEARERS = words("clear_cache clear_caches _clear_cache")
 SEEDERS = words("jax.random.key jax.random.PRNGKey")
 # The initializers that draw from their key have one of these in their names.
@@ -130,6 +146,21 @@ CONTROL_FLOW = {
     ),
     "switch": ControlFlow(("index", "branches"), {"branches": (OPERANDS,)}, is_loop=False),
 }
+DERIVATIVE_RULE = Transformation(
+    "jax.custom_vjp",
+    "stage",
+    static_numbers="nondiff_argnums",
+    static_names="nondiff_argnames",
+    expects="a function with a custom derivative",
+    spares_host_code=True,
+)
+PYTREE_METHOD = Transformation(
+    "jax.tree_util", "map", expects="a method of a pytree", spares_host_code=True
+)
+STATIC_EQUALITY = Transformation("jax.tree_util", "stage", expects="the equality of static data")
+BRANCHING = Transformation(
+    "jax.lax.cond", "stage", expects="code that branches with `jax.lax`", spares_host_code=True
+)
 _GRADIENTS = ("grad", "value_and_grad", "jacfwd", "jacrev", "jacobian", "hessian")
 
 LIBRARY = Library(
@@ -153,14 +184,34 @@ LIBRARY = Library(
         Transformation("jax.remat", "stage"),
         Transformation("jax.ad_checkpoint.checkpoint", "stage"),
         Transformation("jax.vmap", "map", ("in_axes",)),
-        Transformation("jax.shard_map", "map"),
+        Transformation("jax.shard_map", "map", axes="in_specs"),
         Transformation(
-            "jax.experimental.shard_map.shard_map", "map", ("mesh", "in_specs", "out_specs")
+            "jax.experimental.shard_map.shard_map",
+            "map",
+            ("mesh", "in_specs", "out_specs"),
+            axes="in_specs",
+        ),
+        Transformation(
+            "jax.numpy.vectorize", "map", function_keywords=("pyfunc",), static_numbers="excluded"
+        ),
+        Transformation("jax.eval_shape", "stage", is_immediate=True),
+        Transformation("jax.vjp", "grad", is_immediate=True),
+        Transformation("jax.linearize", "grad", is_immediate=True),
+        *(
+            Transformation(
+                f"jax.custom_{mode}",
+                "custom",
+                ("nondiff_argnums",),
+                static_numbers="nondiff_argnums",
+                static_names="nondiff_argnames",
+            )
+            for mode in ("jvp", "vjp")
         ),
     ),
     partials=words("jax.tree_util.Partial"),
     tree_maps=words("jax.tree.map jax.tree_util.tree_map jax.tree_map"),
     passes_arguments=words("jax.named_call jax.named_scope jax.profiler.annotate_function"),
+    identities=words("jax.named_call jax.device_put jax.block_until_ready jax.lax.stop_gradient"),
     keeps_result=words("jax.named_call jax.named_scope jax.tree_util.register_dataclass")
     | {REGISTER_CLASS, REGISTER_KEYED_CLASS, REGISTER_STATIC},
     types={
@@ -182,6 +233,9 @@ LIBRARY = Library(
     weibull_min""",
         "jax.random.",
     ),
+    key_makers=SEEDERS | words("split fold_in clone wrap_key_data", "jax.random."),
+    key_types=words("jax.random.PRNGKey jax.random.KeyArray jax.random.PRNGKeyArray"),
+    keyless_packages=words("jax"),
     registrars={
         "jax.tree_util.register_pytree_node": Registrar(
             "functions", ("nodetype", "flatten_func", "unflatten_func", "flatten_with_keys_func")

@@ -12,5 +12,6 @@ LIBRARY = Library(
         "number": words("jaxtyping.ArrayLike jaxtyping.Scalar"),
     },
     jax_arrays=words("jaxtyping.Array"),
+    key_types=words("jaxtyping.PRNGKeyArray jaxtyping.Key"),
     inert_packages=words("jaxtyping beartype typeguard"),
 )

@@ -15,8 +15,9 @@ Style = Literal[
 # The ways to call a field static: the metadata keys `static` and `pytree_node`, and `jdc.Static`.
 Marker = Literal["static", "pytree_node", "jdc"]
 # "jit" compiles and caches, "stage" traces without a cache, "map" traces the arguments that
-# `in_axes` maps, "grad" those in `argnums`, and "flow" is described by a `ControlFlow`.
-TraceKind = Literal["jit", "stage", "map", "grad", "flow"]
+# `in_axes` maps, "grad" those in `argnums`, and "flow" is described by a `ControlFlow`. "custom"
+# traces nothing itself, and gives a function rules for its derivative.
+TraceKind = Literal["jit", "stage", "map", "grad", "flow", "custom"]
 Names = frozenset[str]
 
 COUNTER, OPERANDS = "#", "*"
@@ -47,7 +48,14 @@ class Transformation:
     function_keywords: tuple[str, ...] = ("fun", "f")  # the function comes first, or under these
     static_numbers: str = "static_argnums"  # the option that makes arguments static by position
     static_names: str = "static_argnames"  # and by name
+    axes: str = "in_axes"  # the option in which None leaves an argument unmapped
     flow: ControlFlow | None = None
+    is_immediate: bool = False  # it calls the function at once, and traces the arguments after it
+    # Set for a contract, which says what kind of code users expect to be able to compile.
+    expects: str = ""
+    spares_host_code: bool = (
+        False  # the contract leaves out a function that is meant to run eagerly
+    )
     is_filtered: bool = False  # it traces arrays only, and takes the rest as static
     is_lifted: bool = False  # its function's first argument is a Linen module
     has_axes: bool = False  # `in_axes` chooses what it traces, though it is no "map"
@@ -79,6 +87,33 @@ class Transformation:
         return self.name.removeprefix("flax.").replace("jax.lax.", "lax.")
 
 
+class Callback(NamedTuple):
+    """A parameter of a library's function, for a function that is later run on tracers."""
+
+    position: int | None
+    keyword: str
+    transform: Transformation
+    # Which of that function's arguments are traced. "arrays" leaves flags and settings alone.
+    traces: Literal["all", "arrays", "none"] = "all"
+
+
+class Entry(NamedTuple):
+    """A method such as `apply`, which calls the user's function with the rest of its arguments."""
+
+    leading: tuple[str, ...]  # its own first parameters
+    options: Names = frozenset()  # and its own keywords
+    gives: Literal["output", "variables", "both"] = "output"
+
+
+class Network(NamedTuple):
+    """A base class for neural networks, whose methods are expected to compile."""
+
+    contract: Transformation
+    methods: Names  # those that the contract covers, besides the decorated ones
+    decorators: Names = frozenset()
+    entries: dict[str, Entry] | None = None  # the methods that it gives each subclass
+
+
 class Registrar(NamedTuple):
     """A function or decorator that makes a class a pytree."""
 
@@ -104,6 +139,18 @@ class Library:
     # Decorators, bare or called, that change neither the arguments nor when the function runs.
     passes_arguments: Names = frozenset()
     keeps_result: Names = frozenset()  # decorators that leave what a function or class gives alone
+    # They give their first argument back, as far as its structure and its functions go.
+    identities: Names = frozenset()
+
+    networks: dict[str, Network] = field(default_factory=dict)  # by base class
+    callbacks: dict[str, tuple[Callback, ...]] = field(default_factory=dict)
+    # Functions that make an immutable object of their arguments, with its positional fields.
+    records: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    # Functions that turn the user's function into an object with these methods.
+    purifiers: dict[str, dict[str, Entry]] = field(default_factory=dict)
+    array_functions: Names = frozenset()  # beyond JAX's own, those that give one JAX array
+    tree_functions: Names = frozenset()  # given traced arrays, they give a pytree of such
+    layer_namespaces: Names = frozenset()  # calling an instance of a class in one does the same
 
     types: dict[Kind, Names] = field(default_factory=dict)  # for annotations and `isinstance`
     jax_arrays: Names = frozenset()  # array types that no NumPy array is an instance of
@@ -114,6 +161,12 @@ class Library:
 
     key_consumers: Names = frozenset()  # they draw from their first argument, `key`
     keyed_namespaces: Names = frozenset()  # all in them draw from the keyword argument `key`
+    key_makers: Names = frozenset()  # they give a key, or an array of keys
+    key_types: Names = frozenset()
+    # Methods that draw from a key, whatever their object, with the keywords that take it.
+    sampling_methods: dict[str, Names] = field(default_factory=dict)
+    # Packages that use no key but those above, though they may be handed one.
+    keyless_packages: Names = frozenset()
 
     registrars: dict[str, Registrar] = field(default_factory=dict)
     dataclass_makers: Names = frozenset()  # class decorators that make fields and no pytree

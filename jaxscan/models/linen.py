@@ -1,11 +1,25 @@
 """Flax Linen, with `flax.struct` and the training state."""
 
-from jaxscan.models.library import Library, Registrar, Transformation, words
+from jaxscan.models.library import Entry, Library, Network, Registrar, Transformation, words
 
 MODULE = words("flax.linen.Module")
-# The keywords of `Module.apply` that do not go on to the method.
-APPLY_OPTIONS = ("rngs", "mutable", "capture_intermediates")
-_NODE, _TRAIN_STATE = "flax.struct.PyTreeNode", "flax.training.train_state.TrainState"
+TRAIN_STATE = "flax.training.train_state.TrainState"
+TRAIN_STATE_LEAVES = ("step", "params", "opt_state")
+# NNX has the same ones.
+ACTIVATIONS = """relu gelu elu silu swish sigmoid tanh softmax log_softmax softplus leaky_relu
+    one_hot logsumexp dot_product_attention make_attention_mask make_causal_mask"""
+_NODE = "flax.struct.PyTreeNode"
+_OPTIONS = words("rngs method mutable capture_intermediates")
+_NETWORK = Network(
+    Transformation("flax.linen.Module", "stage", expects="a method of a Linen module"),
+    words("__call__ setup"),
+    words("flax.linen.compact"),
+    {
+        "apply": Entry(("variables",), _OPTIONS),
+        "init": Entry(("rngs",), _OPTIONS, "variables"),
+        "init_with_output": Entry(("rngs",), _OPTIONS, "both"),
+    },
+)
 _DECORATORS = words("flax.linen.compact flax.linen.nowrap")
 
 LIBRARY = Library(
@@ -19,15 +33,21 @@ LIBRARY = Library(
     ),
     passes_arguments=_DECORATORS,
     keeps_result=_DECORATORS | words("flax.struct.dataclass"),
+    identities=words("flax.jax_utils.replicate flax.jax_utils.unreplicate"),
+    networks={"flax.linen.Module": _NETWORK},
+    records={f"{TRAIN_STATE}.create": ()},
+    array_functions=words(f"{ACTIVATIONS} avg_pool max_pool", "flax.linen."),
+    layer_namespaces=words("flax.linen"),
+    keyless_packages=words("flax"),
     registrars={"flax.struct.dataclass": Registrar("flax", ("clz",), makes_dataclass=True)},
-    pytree_bases={_NODE: "flax", _TRAIN_STATE: "flax"},
+    pytree_bases={_NODE: "flax", TRAIN_STATE: "flax"},
     empty_bases=words(_NODE),
     field_specifiers={"flax.struct.field": None},
     self_methods={
         _NODE: words("replace"),
-        _TRAIN_STATE: words("replace apply_gradients"),
+        TRAIN_STATE: words("replace apply_gradients"),
         "flax.linen.Module": words("clone copy bind"),
     },
-    self_classmethods={_TRAIN_STATE: words("create")},
+    self_classmethods={TRAIN_STATE: words("create")},
     adds_replace=words("flax.struct.dataclass"),
 )

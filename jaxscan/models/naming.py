@@ -14,6 +14,7 @@ from jaxscan.syntax.walk import last_word, walk
 
 # Hints that find more.
 FLAG = re.compile(r"(is|use|do|has|should|apply)_\w+|train(ing)?|deterministic|verbose|flag|done")
+KEY = re.compile(r"(?i)_*(?:\w*_)?(?:sub|prng|rng)?(?:key|rng)s?\d*(?:_\w*)?")
 SHAPE = re.compile(r"(^|_)shape$")
 CHILDREN = re.compile(r"child|lea[fv]|array|dynamic|values")
 AUX_DATA = re.compile(r"aux|static|meta|context|^_$")

@@ -1,9 +1,13 @@
 """Flax NNX."""
 
 from jaxscan.models.jax import CONTROL_FLOW
-from jaxscan.models.library import Copier, Library, Transformation, words
+from jaxscan.models.library import Copier, Library, Network, Transformation, words
+from jaxscan.models.linen import ACTIVATIONS
 
 _CLASSES = "Module Pytree Object Variable Param BatchStat Optimizer Metric Linear Conv Rngs"
+_CONTRACT = Transformation("flax.nnx.Module", "stage", expects="a method of an NNX module")
+# Mutable boxes, which hold an array as `value`.
+VARIABLES = words("Variable Param BatchStat Cache", "flax.nnx.")
 
 LIBRARY = Library(
     namespaces=words("flax.nnx"),
@@ -23,6 +27,10 @@ LIBRARY = Library(
         Transformation("flax.nnx.value_and_grad", "grad"),
     ),
     keeps_result=words("flax.nnx.dataclass"),
+    networks={"flax.nnx.Module": Network(_CONTRACT, words("__call__"))},
+    array_functions=words(ACTIVATIONS, "flax.nnx."),
+    layer_namespaces=words("flax.nnx"),
+    key_consumers=words("flax.nnx.Rngs"),
     dataclass_makers=words("flax.nnx.dataclass"),
     pytree_bases=dict.fromkeys(words(_CLASSES, "flax.nnx."), "nnx"),
     field_specifiers={"flax.nnx.data": None, "flax.nnx.static": "static"},

@@ -50,5 +50,6 @@ LIBRARY = Library(
         "dtype": words("numpy.dtype numpy.typing.DTypeLike"),
     },
     numpy_arrays=words("numpy.ndarray numpy.typing.NDArray"),
+    keyless_packages=words("numpy"),
     inert_packages=words("numpy"),
 )

@@ -6,6 +6,7 @@ from jaxscan.models.library import Copier, Library, words
 from jaxscan.semantic.hierarchy import NAMED_TUPLES
 
 PARTIAL = words("functools.partial")
+MEMOISERS = words("functools.cache functools.lru_cache")
 DATACLASS = "dataclasses.dataclass"
 DICT_MAKERS = words(
     """builtins.dict builtins.set collections.defaultdict collections.OrderedDict
@@ -44,8 +45,10 @@ LIBRARY = Library(
     partials=PARTIAL,
     passes_arguments=words(
         """builtins.staticmethod builtins.classmethod builtins.property abc.abstractmethod
-        typing.final typing.override typing.no_type_check functools.wraps"""
-    ),
+        typing.final typing.override typing.no_type_check functools.wraps
+        functools.cached_property"""
+    )
+    | MEMOISERS,
     keeps_result=words(
         """abc.abstractmethod typing.final typing.override typing.no_type_check typing.deprecated
         warnings.deprecated typing.runtime_checkable typing.dataclass_transform functools.cache
@@ -71,6 +74,7 @@ LIBRARY = Library(
     pytree_bases=dict.fromkeys(NAMED_TUPLES, "tuple"),
     empty_bases=NAMED_TUPLES | words("abc.ABC typing.Generic typing.Protocol"),
     field_specifiers={"dataclasses.field": None},
+    keyless_packages=frozenset(sys.stdlib_module_names),
     inert_packages=frozenset(sys.stdlib_module_names),
     self_methods=dict.fromkeys(NAMED_TUPLES, words("_replace")),
     self_classmethods=dict.fromkeys(NAMED_TUPLES, words("_make")),

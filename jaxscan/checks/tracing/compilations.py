@@ -16,7 +16,7 @@ from jaxscan.checks.tracing.repetition import Repetition
 from jaxscan.infer.events import StaticArgument, Wrapping
 from jaxscan.infer.signatures import signature
 from jaxscan.infer.tracing import Tracing
-from jaxscan.infer.values import Held, Partial, Wrapped
+from jaxscan.infer.values import Applied, Partial, Wrapped
 from jaxscan.models import naming
 from jaxscan.models.naming import is_test
 from jaxscan.semantic.arguments import Slot, bind_call
@@ -129,8 +129,8 @@ def _compiled(wrapped: Wrapped) -> Fresh | None:
 
 
 def _is_bound_method(wrapped: Wrapped, access: n.Attribute) -> bool:
-    if isinstance(wrapped.inner, Held):
-        return wrapped.inner.is_linen_apply
+    if isinstance(wrapped.inner, Applied):
+        return wrapped.inner.module is not None
     method = known.function if (known := signature(wrapped)) else None
     is_method = method is not None and method.name == access.attr and method.owner is not None
     return is_method and isinstance(wrapped.inner, Partial)

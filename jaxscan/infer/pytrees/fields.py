@@ -120,9 +120,9 @@ def _with_options(field: Field, specifier: str, options: dict[str, Code]) -> Fie
     }
     markers = set(field.markers)
     markers.update(filter(None, [KNOWN.field_specifiers[specifier]]))
-    if flags["static"] is True:
+    if flags["static"] not in (None, ..., False):
         markers.add("static")
-    if flags["pytree_node"] is False:
+    if flags["pytree_node"] == 0:
         markers.add("pytree_node")
     return field._replace(
         default=options.get("default"),

@@ -95,4 +95,5 @@ class ConcretizedTracer(TracedRule):
                 f"{consequence.format(by=event.consumer)}, so this raises",
                 help=remedy,
                 notes=traced_by(event.origin),
+                severity="warning" if event.origin.transform.expects else None,
             )

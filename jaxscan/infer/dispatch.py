@@ -1,0 +1,69 @@
+"""Which methods a call may reach, where the object may be of a subclass."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from jaxscan.infer.values import Instance
+from jaxscan.models.naming import is_test
+from jaxscan.semantic.hierarchy import descendants
+from jaxscan.semantic.reads import memo
+from jaxscan.semantic.scopes import Class, Function, Project
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import walk
+
+
+class Dispatch:
+    def __init__(self, project: Project) -> None:
+        self._overriders = memo(_overriders)
+        self.receiver = memo(self._receiver)
+
+    def _receiver(self, method: Function) -> Instance:
+        """What a method's `self` may be. A subclass that replaces the method never gets here."""
+        assert method.owner
+        others = self._overriders(method.owner, method.name).items()
+        replacing = (cls for cls, override in others if not _may_extend(override))
+        return Instance(method.owner, 0, ruled_out=frozenset(replacing))
+
+    def receivers(self, owner: Instance, name: str) -> list[Instance]:
+        """The object once for each method of that name that it may have, narrowed to fit."""
+        if owner.ruled_out is None or not (others := self._overriders(owner.cls, name)):
+            return [owner]
+        found = list(self._narrowed(owner, others))
+        own = owner.cls.method(name)
+        if not (found and (own is None or _is_placeholder(own))):
+            found.insert(0, replace(owner, ruled_out=owner.ruled_out.union(others)))
+        return found
+
+    @staticmethod
+    def _narrowed(owner: Instance, others: dict[Class, Function]) -> Iterator[Instance]:
+        ruled_out, seen = owner.ruled_out or frozenset(), set()
+        for cls, method in others.items():
+            if cls not in ruled_out and method not in seen and not _is_placeholder(method):
+                seen.add(method)
+                below = (
+                    sub
+                    for sub in descendants(cls)
+                    if sub in ruled_out or others.get(sub) is not method
+                )
+                yield replace(owner, cls=cls, ruled_out=frozenset(below))
+
+
+def _overriders(cls: Class, name: str) -> dict[Class, Function]:
+    """The classes below it that have another method of that name, apart from the fakes of tests."""
+    own = cls.method(name)
+    below = (sub for sub in descendants(cls) if sub.module is cls.module or not is_test(sub))
+    return {sub: method for sub in below if (method := sub.method(name)) and method is not own}
+
+
+def _may_extend(override: Function) -> bool:
+    """Whether it calls a method of its own name, as it does to run the inherited one."""
+    attributes = (node for node in walk(override.body) if isinstance(node, n.Attribute))
+    return override.uses("super") and any(node.attr == override.name for node in attributes)
+
+
+def _is_placeholder(method: Function) -> bool:
+    return all(
+        isinstance(statement, n.Pass | n.Raise)
+        or (isinstance(statement, n.ExprStmt) and isinstance(statement.value, n.Constant))
+        for statement in method.body
+    )

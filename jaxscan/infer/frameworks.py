@@ -1,0 +1,145 @@
+"""The objects that frameworks make, and the functions that they expect to be able to trace."""
+
+from dataclasses import replace
+
+from jaxscan.infer.declared import assumed, presumed
+from jaxscan.infer.frames import Frame
+from jaxscan.infer.joins import each, either
+from jaxscan.infer.objects import as_function, attribute, resolved
+from jaxscan.infer.records import is_train_state, replaced, with_fields
+from jaxscan.infer.signatures import signature
+from jaxscan.infer.transformations import run_traced, try_typical
+from jaxscan.infer.values import (
+    UNKNOWN,
+    Applied,
+    Arguments,
+    Container,
+    Data,
+    Instance,
+    Named,
+    Opaque,
+    Value,
+    Wrapped,
+    collect,
+    is_code,
+    options_of,
+)
+from jaxscan.models import haiku, jax, nnx, optax
+from jaxscan.models.catalog import KNOWN
+from jaxscan.semantic.scopes import Class
+from jaxscan.syntax import nodes as n
+
+UPDATERS = ("replace", "_replace", "apply_gradients")
+
+
+def made_by(frame: Frame, node: n.Expr, name: str, given: Arguments) -> Value | None:
+    """What a library's function gives. None unless it is one that deals in code or makes a box."""
+    _expect_callbacks(frame, node, name, given)
+    first = given.get(0) or UNKNOWN
+    if name in KNOWN.identities and is_code(kept := resolved(frame, first)):
+        return kept
+    if (fields := KNOWN.records.get(name)) is not None:
+        return _record(
+            frame, {**dict(zip(fields, given.positional, strict=False)), **dict(given.keywords)}
+        )
+    if entries := KNOWN.purifiers.get(name):
+        function = as_function(frame, node, first)
+        return each(
+            function,
+            lambda inner: _record(
+                frame, {key: Applied(inner, entry) for key, entry in entries.items()}
+            ),
+        )
+    if name == haiku.WITHOUT_APPLY_RNG:
+        return each(resolved(frame, first), lambda pair: _without_rng(frame, pair))
+    if name == optax.CHAIN:
+        updates = (attribute(frame, node, part, "update") for part in given.positional)
+        return _record(frame, {"init": UNKNOWN, "update": either([*updates, UNKNOWN])})
+    if name in nnx.VARIABLES:
+        return _record(frame, {"value": first}) if isinstance(first, Data) else UNKNOWN
+    namespace, _, word = name.rpartition(".")
+    return Opaque.LAYER if namespace in KNOWN.layer_namespaces and word[0].isupper() else None
+
+
+def framework_method(
+    frame: Frame, node: n.Expr, owner: Value, name: str, given: Arguments
+) -> Value | None:
+    """None unless it is a method that a library gives to records or to custom derivatives."""
+    match resolved(frame, owner) if name in (*UPDATERS, "create", "defvjp", "defjvp") else None:
+        case Instance(cls=cls) as original if name in UPDATERS and not cls.find(name):
+            if name == "apply_gradients":
+                given = replace(given, keywords=(("params", UNKNOWN), *given.keywords))
+            return replaced(original, given, frame.depth)
+        case Container(kind="record", keys=tuple(keys), items=items) if name in UPDATERS:
+            return _record(frame, {**dict(zip(keys, items, strict=True)), **dict(given.keywords)})
+        case Named(reference=reference) if name == "create":
+            state = reference.target
+            if isinstance(state, Class) and is_train_state(state) and not state.find(name):
+                made = Instance(state, frame.depth, ruled_out=None)
+                return with_fields(made, dict(given.keywords))
+        case Wrapped() as custom if custom.transform.kind == "custom":
+            expect_rules(frame, node, custom, name, given)
+            return UNKNOWN
+    return None
+
+
+def _record(frame: Frame, fields: dict[object, Value]) -> Value:
+    return collect("record", fields.values(), frame.depth, tuple(fields))
+
+
+def _without_rng(frame: Frame, pair: Value) -> Value:
+    if not (isinstance(pair, Container) and isinstance(apply := pair.entry("apply"), Applied)):
+        return UNKNOWN
+    entry = apply.entry._replace(leading=apply.entry.leading[:-1])
+    return _record(
+        frame, {"init": pair.entry("init") or UNKNOWN, "apply": replace(apply, entry=entry)}
+    )
+
+
+def _expect_callbacks(frame: Frame, node: n.Expr, name: str, given: Arguments) -> None:
+    for callback in KNOWN.callbacks.get(name, ()) if frame.can_trace else ():
+        function = given.get(callback.position, callback.keyword) or UNKNOWN
+        for inner in options_of(as_function(frame, node, function)):
+            wrapped = Wrapped(callback.transform, inner, Arguments(), frame.scope, node)
+            if callback.traces == "all":
+                try_typical(frame, wrapped)
+            elif callback.traces == "arrays":
+                expect(frame, wrapped)
+            elif signature(inner):
+                run_traced(frame, node, wrapped, Arguments(is_open=True), is_dedicated=True)
+
+
+def expect(
+    frame: Frame, wrapped: Wrapped, *, is_dedicated: bool = True, has_input: bool = True
+) -> None:
+    """Runs a function as a caller would who compiles it, and traces its arrays but no flags."""
+    if not (frame.can_trace and (known := signature(wrapped))):
+        return
+    leaves, function = Data("tree", frame.depth + 1, frame.depth + 1), known.function
+    params = (*known.positional, *known.keyword_only)
+    keywords = []
+    for param in (param for param in params if param.name not in known.bound):
+        value = presumed(function, param, leaves, is_input=has_input and param is params[0])
+        if value is UNKNOWN and isinstance(declared := assumed(function, param), Instance):
+            value = replace(declared, depth=leaves.trace)
+        keywords.append((param.name, value))
+    count = len(known.positional)
+    inside = Arguments(tuple(value for _, value in keywords[:count]), tuple(keywords[count:]), True)
+    run_traced(frame, wrapped.node, wrapped, inside, is_dedicated=is_dedicated)
+
+
+def expect_rules(frame: Frame, node: n.Expr, custom: Wrapped, name: str, given: Arguments) -> None:
+    """The rules of `defvjp` or `defjvp`. Their static arguments come first, except in `fwd`."""
+    rule = replace(
+        custom, transform=jax.DERIVATIVE_RULE, scope=frame.scope, node=node, decorated=None
+    )
+    if name == "defvjp":
+        for forward in options_of(as_function(frame, node, given.get(0, "fwd") or UNKNOWN)):
+            try_typical(frame, replace(rule, inner=forward))
+    last = (given.get(1, "bwd") if name == "defvjp" else given.get(0, "jvp")) or UNKNOWN
+    traced = (Data("tree", frame.depth + 1, frame.depth + 1),) * (1 if name == "defvjp" else 2)
+    for inner in options_of(as_function(frame, node, last)) if frame.can_trace else ():
+        if (known := signature(inner)) and not known.has("*"):
+            others = (UNKNOWN,) * (len(known.positional) - len(traced))
+            wrapped = replace(rule, inner=inner)
+            run_traced(frame, node, wrapped, Arguments(others + traced), is_dedicated=True)

@@ -1,0 +1,116 @@
+"""What the attributes of an object hold, found by running the code that sets them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
+
+from jaxscan.infer.class_state import State
+from jaxscan.infer.declared import annotated, traced_instance
+from jaxscan.infer.expressions import evaluate
+from jaxscan.infer.frames import Frame
+from jaxscan.infer.joins import each, either, join
+from jaxscan.infer.objects import resolved
+from jaxscan.infer.pytrees.registry import Registry
+from jaxscan.infer.values import (
+    UNKNOWN,
+    Arguments,
+    Closure,
+    Const,
+    Container,
+    Held,
+    Instance,
+    Value,
+    contents,
+)
+from jaxscan.semantic.scopes import Class, Function
+from jaxscan.syntax import nodes as n
+
+
+def held_value(frame: Frame, held: Held) -> Value:
+    """`frame` is a dry one."""
+    owner, name = held.owner, held.name
+    original = replace(owner, depth=0, leaves=None, fields=())
+    assigned = (resolved(frame, value) for value in _assigned(frame, original, name))
+    found = [value for value in assigned if value not in (UNKNOWN, Const(None))]
+    value = reduce(join, found) if found else _declared(frame, owner.cls, name)
+    return each(value, lambda option: _as_part_of(owner, option))
+
+
+def _assigned(frame: Frame, owner: Instance, name: str) -> Iterator[Value]:
+    family = owner.cls.project.analysis(State).family(owner.cls)
+    writers = dict.fromkeys(
+        write.scope
+        for write in family.writes(name)
+        if not write.is_in_place and _may_run_on(write.scope.parent, owner)
+    )
+
+    def run(method: Function, receiver: Instance, given: Arguments | None = None) -> Value:
+        if given is None:
+            named = (param for param in method.params[1:] if param.kind not in ("*", "**"))
+            keywords = (
+                (param.name, frame.interpreter.assumed(frame, method, param)) for param in named
+            )
+            given = Arguments((), tuple(keywords), is_open=True)
+        arguments = Arguments((receiver,)).followed_by(given)
+        attributes = frame.interpreter.construct(frame, method.header, Closure(method), arguments)
+        return attributes.get(name, UNKNOWN)
+
+    # A subclass's constructor knows more of what it hands to its base's.
+    constructor = owner.cls.method("__init__") if writers else None
+    first = run(constructor, owner, owner.made_with) if constructor else UNKNOWN
+    yield first
+    for method in writers:
+        assert isinstance(method, Function) and method.owner
+        is_inherited = method.owner in owner.cls.mro
+        if first is UNKNOWN or not (is_inherited and method.name == "__init__"):
+            yield run(method, owner if is_inherited else Instance(method.owner, 0))
+
+
+def _may_run_on(cls: object, owner: Instance) -> bool:
+    if not isinstance(cls, Class):
+        return False
+    is_below = owner.ruled_out is not None and cls not in owner.ruled_out and owner.cls in cls.mro
+    return is_below or cls in owner.cls.mro
+
+
+def _declared(frame: Frame, cls: Class, name: str) -> Value:
+    """What a field's annotation or default says."""
+    for home in cls.mro:
+        if isinstance(home, Class) and (field := home.annotated.get(name)):
+            value = annotated(home, field.annotation)
+            if value is UNKNOWN and isinstance(field.value, n.Name | n.Attribute):
+                default = evaluate(Frame(frame.interpreter, home, frame.context), field.value)
+                return either([default, UNKNOWN])
+            return value
+    return UNKNOWN
+
+
+def _as_part_of(owner: Instance, value: Value) -> Value:
+    """What a copy holds is copied too. A constant may have been replaced by code out of sight."""
+    match value:
+        case Instance() if owner.leaves:
+            return replace(
+                value, depth=owner.depth, leaves=traced_instance(value.cls, owner.leaves).leaves
+            )
+        case Instance():
+            return replace(value, depth=owner.depth)
+        case Container(items=items):
+            parts = tuple(_as_part_of(owner, item) for item in items)
+            return replace(value, items=parts, depth=owner.depth)
+    return UNKNOWN if isinstance(value, Const) else value
+
+
+def child_names(frame: Frame, cls: Class) -> frozenset[str]:
+    registration = cls.project.analysis(Registry).registration(cls)
+    flatten = registration.flatten if registration and registration.is_hand_written else None
+    if flatten is None:
+        return frozenset()
+    original = Instance(cls, 0, ruled_out=None)
+    match frame.interpreter.enter(frame, flatten.header, Closure(flatten), Arguments((original,))):
+        case Container(items=[children, _]):
+            return frozenset(
+                child.name
+                for child in contents([children])
+                if isinstance(child, Held) and child.owner == original
+            )
+    return frozenset()

@@ -1,0 +1,94 @@
+"""Objects whose constructor only stores its arguments, so that their fields are known."""
+
+from dataclasses import replace
+
+from jaxscan.infer.pytrees.fields import Field, declared_fields
+from jaxscan.infer.pytrees.registry import Registry
+from jaxscan.infer.pytrees.traits import traits
+from jaxscan.infer.values import UNKNOWN, Arguments, Instance, Value, bounded, is_code
+from jaxscan.models import linen
+from jaxscan.semantic.arguments import Slot, bind
+from jaxscan.semantic.index import calls_of
+from jaxscan.semantic.reads import memo
+from jaxscan.semantic.scopes import Class, Project
+from jaxscan.source import terms
+
+_HOOKS = ("__init__", "__new__", "__post_init__", "__getattribute__")
+_TRAIN_STATE = frozenset({linen.TRAIN_STATE})
+
+
+class Records:
+    def __init__(self, project: Project) -> None:
+        self.fields = memo(_record_fields)
+
+
+def constructed(cls: Class, arguments: Arguments, depth: int) -> Instance:
+    """A new instance. A record also has the fields that it is given."""
+    made = Instance(cls, depth, ruled_out=None)
+    if all(value is UNKNOWN for value in arguments):
+        return made
+    fields = cls.project.analysis(Records).fields(cls)
+    if fields is None:
+        return replace(made, made_with=arguments) if any(map(is_code, arguments)) else made
+    slots = (
+        Slot(field.name, "keyword-only" if field.kw_only else "positional") for field in fields
+    )
+    given = bind(slots, arguments.positional, dict(arguments.keywords)).named
+    return with_fields(made, given)
+
+
+def with_fields(instance: Instance, changes: dict[str, Value]) -> Instance:
+    fields = {**dict(instance.fields), **{name: bounded(value) for name, value in changes.items()}}
+    return replace(instance, fields=tuple(fields.items()))
+
+
+def is_train_state(cls: Class) -> bool:
+    return cls.inherits(_TRAIN_STATE) is not None
+
+
+def replaced(original: Instance, changes: Arguments, depth: int) -> Value:
+    """The result of a record's `replace` or `_replace`."""
+    cls = original.cls
+    if cls.project.analysis(Records).fields(cls) is None and not is_train_state(cls):
+        return UNKNOWN
+    if changes.is_open:
+        return Instance(cls, depth, ruled_out=original.ruled_out)
+    return with_fields(replace(original, depth=depth), dict(changes.keywords))
+
+
+def may_be_patched(project: Project, name: str) -> bool:
+    """Whether any code sets an attribute of this name on something other than `self`."""
+    wanted = terms.patches(name)
+    return any(module.uses(wanted) for module in project.modules_using([wanted]))
+
+
+def _record_fields(cls: Class) -> list[Field] | None:
+    """Its constructor's fields, if it only stores them and nothing changes them later."""
+    own, registry = traits(cls), cls.project.analysis(Registry)
+    lineage = [ancestor for ancestor in cls.mro if isinstance(ancestor, Class)]
+    forced = (found for ancestor in lineage for found in calls_of(ancestor, ["__setattr__"]))
+    if any(map(cls.find, _HOOKS)) or any(forced) or not own.is_as_written:
+        return None
+    if cls.inherits(linen.MODULE):
+        declared = (declared_fields(home, kw_only=False) for home in reversed(lineage))
+        return list({field.name: field for fields in declared for field in fields}.values())
+    fields = registry.fields(cls)
+    if not own.has_known_bases or fields is None:
+        return None
+    registration = registry.registration(cls)
+    is_immutable = (
+        own.style in ("tuple", "flax", "equinox")
+        or own.is_frozen
+        or (registration is not None and registration.style in ("flax", "jdc"))
+    )
+    if not is_immutable and any(_may_change(lineage, field.name) for field in fields):
+        return None
+    is_plain = all(
+        field.is_known and not (field.converter or field.is_init_var) for field in fields
+    )
+    return [field for field in fields if field.init] if is_plain else None
+
+
+def _may_change(lineage: list[Class], name: str) -> bool:
+    project = lineage[0].project
+    return any(cls.uses(terms.sets(name)) for cls in lineage) or may_be_patched(project, name)
