@@ -10,11 +10,11 @@ from jaxscan.infer.joins import each
 from jaxscan.infer.library_calls import library_call, unknown_result, written
 from jaxscan.infer.names import public_name
 from jaxscan.infer.objects import (
+    as_code,
     as_function,
     attribute,
     forget_contents,
     note_cached,
-    resolved,
     store_attribute,
 )
 from jaxscan.infer.operators import inherited
@@ -97,17 +97,17 @@ def _eager_call(frame: Frame, node: n.Expr, callee: Closure, arguments: Argument
     if frame.context.is_dry:
         is_followed = function.name == "__init__" and arguments.get(0) == frame.receiver
     elif is_followed := interpreter.may_transform(function):
-        given = (_unless_data(frame, value) for value in arguments.positional)
-        named = ((name, _unless_data(frame, value)) for name, value in arguments.keywords)
-        arguments = Arguments(tuple(given), tuple(named), arguments.is_open)
+        arguments = _with_code(frame, arguments)
         is_followed = frame.can_trace and any(map(_brings_code, arguments))
     if is_followed:
         return interpreter.enter(frame, node, callee, arguments)
     return Pending(callee, arguments)
 
 
-def _unless_data(frame: Frame, value: Value) -> Value:
-    return made if is_code(made := resolved(frame, value)) else value
+def _with_code(frame: Frame, given: Arguments) -> Arguments:
+    positional = tuple(as_code(frame, value) for value in given.positional)
+    keywords = tuple((name, as_code(frame, value)) for name, value in given.keywords)
+    return Arguments(positional, keywords, given.is_open)
 
 
 def _brings_code(value: Value) -> bool:
@@ -116,15 +116,7 @@ def _brings_code(value: Value) -> bool:
 
 
 def _construct(frame: Frame, node: n.Expr, cls: Class, arguments: Arguments) -> Value:
-    if not frame.depth:
-        given = replace(
-            arguments,
-            positional=tuple(_unless_data(frame, value) for value in arguments.positional),
-            keywords=tuple(
-                (name, _unless_data(frame, value)) for name, value in arguments.keywords
-            ),
-        )
-        arguments = given
+    arguments = arguments if frame.depth else _with_code(frame, arguments)
     made = constructed(cls, arguments, frame.depth)
     constructor = cls.method("__init__") or cls.method("__post_init__")
     closure = frame.interpreter.defined(frame, constructor) if constructor else UNKNOWN
@@ -137,6 +129,7 @@ def _construct(frame: Frame, node: n.Expr, cls: Class, arguments: Arguments) -> 
             frame.interpreter.enter(frame, node, closure, own)
         return made
     attributes = frame.interpreter.construct(frame, node, closure, own)
+    made = replace(made, made_with=None)
     family = cls.project.analysis(State).family(cls)
     lasting = {
         name: value

@@ -18,6 +18,7 @@ from jaxscan.infer.values import (
     Choice,
     Const,
     Data,
+    Form,
     Instance,
     Value,
 )
@@ -30,7 +31,7 @@ from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
 
 
-class Depths(Protocol):
+class OpenTraces(Protocol):
     @property
     def depth(self) -> int: ...
     @property
@@ -79,7 +80,8 @@ def traced_instance(cls: Class, leaves: Data) -> Instance:
     is_readable = cls.project.analysis(Leaves).names(cls) is not None or (
         registration is not None and registration.is_hand_written
     )
-    return Instance(cls, leaves.trace, leaves if is_readable else None)
+    # Whatever its flatten does, an array cannot be static, and so must be a leaf.
+    return Instance(cls, leaves.trace, leaves if is_readable else leaves.shaped("filtered"))
 
 
 def may_hold_refs(module: Module) -> bool:
@@ -105,7 +107,7 @@ def is_copied(cls: Class) -> bool:
     return cls.project.analysis(Registry).status(cls) != "leaf"
 
 
-def parameter(function: Function, param: n.Param, value: Value, trace: Depths) -> Value:
+def parameter(function: Function, param: n.Param, value: Value, trace: OpenTraces) -> Value:
     """The value as the function sees it."""
     if param.kind in ("*", "**") or (param is function.receiver and not isinstance(value, Data)):
         return value
@@ -123,12 +125,12 @@ def parameter(function: Function, param: n.Param, value: Value, trace: Depths) -
     return narrowed(function.parent, param.annotation, value)
 
 
-def returned(function: Function, value: Value, trace: Depths) -> Value:
+def returned(function: Function, value: Value, trace: OpenTraces) -> Value:
     """The value as the function's caller sees it."""
     return _refined(function.parent, function.returns, value, trace)
 
 
-def _refined(scope: Scope, annotation: n.Expr | None, value: Value, trace: Depths) -> Value:
+def _refined(scope: Scope, annotation: n.Expr | None, value: Value, trace: OpenTraces) -> Value:
     """What the annotation adds to a value that is not known to be traced."""
     is_derived = value in (DERIVED, TRACER_TEST)
     if annotation is None or not (is_derived or value is UNKNOWN or isinstance(value, Instance)):
@@ -195,20 +197,36 @@ def default(param: n.Param) -> Value:
 def traced_field(instance: Instance, name: str) -> Value | None:
     """None unless `name` is a field among the instance's traced leaves."""
     cls, leaves = instance.cls, instance.leaves
-    if not (leaves and name in (cls.project.analysis(Leaves).names(cls) or ())):
+    names = cls.project.analysis(Leaves).names(cls)
+    if leaves is None or (names is not None and name not in names) or not is_copied(cls):
         return None
-    for owner in cls.mro:
-        if isinstance(owner, Class) and name in owner.annotated:
-            field = owner.annotated[name]
-            if isinstance(field.value, n.Constant) and field.value.value is None:
-                return DERIVED  # optional, whatever its annotation says
-            if (
-                leaves.form == "filtered"
-                and annotation_hint(owner, field.annotation).kind == "array"
-            ):
-                leaves = leaves.shaped("tree")
-            return narrowed(owner, field.annotation, leaves)
-    return leaves if leaves.form == "tree" else DERIVED
+    if (declared := declaration(cls, name)) is None:
+        return None if names is None else leaves if leaves.form == "tree" else DERIVED
+    owner, field = declared
+    if isinstance(field.value, n.Constant) and field.value.value is None:
+        return DERIVED  # optional, whatever its annotation says
+    hint = annotation_hint(owner, field.annotation)
+    is_array = hint.kind == "array" and not hint.is_numpy
+    if names is None and not (is_array or hint.cls):
+        return None
+    form: Form = "tree" if is_array else "filtered" if names is None else leaves.form
+    value = narrowed(owner, field.annotation, leaves.shaped(form))
+    return None if value is UNKNOWN else value
+
+
+def declaration(cls: Class, name: str) -> tuple[Class, n.AnnAssign] | None:
+    """Where the class or a base annotates an attribute."""
+    homes = (home for home in cls.mro if isinstance(home, Class) and name in home.annotated)
+    return next(((home, home.annotated[name]) for home in homes), None)
+
+
+def array_field(cls: Class, name: str) -> Data | None:
+    """A field of a pytree that is declared an array. Traced code can only have stored JAX's."""
+    if not (is_copied(cls) and (declared := declaration(cls, name))):
+        return None
+    hint = annotation_hint(declared[0], declared[1].annotation)
+    is_array = hint.kind == "array" and not (hint.is_numpy or hint.is_optional)
+    return Data("array") if is_array and not may_hold_refs(cls.module) else None
 
 
 def field_by_name(project: Project, tree: Data, name: str) -> Value:

@@ -8,7 +8,14 @@ from jaxscan.infer.calls import call
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.joins import either, join
 from jaxscan.infer.methods import method_call
-from jaxscan.infer.objects import attribute, inherited_attribute, resolved, settled, store_inside
+from jaxscan.infer.objects import (
+    as_code,
+    attribute,
+    inherited_attribute,
+    settled,
+    simplified,
+    store_inside,
+)
 from jaxscan.infer.parameter_use import has_axes
 from jaxscan.infer.values import (
     DERIVED,
@@ -212,8 +219,7 @@ def _comprehension(frame: Frame, expr: n.Comprehension) -> Value:
 
 
 def bind_loop_target(frame: Frame, target: n.Expr, iterable: Value) -> None:
-    held = resolved(frame, iterable) if frame.depth else iterable
-    item = operators.element(held if is_code(held) else iterable)
+    item = operators.element(as_code(frame, iterable) if frame.depth else iterable)
     for name in target_names(target):
         frame.set(name.id, item if name is target else UNKNOWN)
     if isinstance(target, n.Tuple) and not any(
@@ -256,8 +262,7 @@ def _subscript(frame: Frame, expr: n.Subscript) -> Value:
     if frame.context.staged and owner in (DERIVED, TRACER_TEST) and has_axes(expr.index):
         owner = Data("array")
     position = index(frame, owner, expr.index)
-    owner = _operand(frame, owner)
-    owner = made if is_code(made := resolved(frame, owner)) else owner
+    owner = as_code(frame, _operand(frame, owner))
     match owner, position:
         case Container(kind="tuple", items=items), Const(value=int(at)):
             return items[at] if -len(items) <= at < len(items) else UNKNOWN
@@ -310,7 +315,7 @@ def _arguments(frame: Frame, expr: n.Call) -> Arguments:
     keywords: list[tuple[str, Value]] = []
     is_open = False
     for arg in expr.args:
-        value = evaluate(frame, arg.value if isinstance(arg, n.Starred) else arg)
+        value = simplified(frame, evaluate(frame, arg.value if isinstance(arg, n.Starred) else arg))
         if not isinstance(arg, n.Starred):
             positional += () if is_open else [value]
         elif isinstance(value, Container) and value.kind in ("tuple", "prefix") and not is_open:
@@ -319,7 +324,7 @@ def _arguments(frame: Frame, expr: n.Call) -> Arguments:
         else:
             is_open = True
     for keyword in expr.keywords:
-        value = evaluate(frame, keyword.value)
+        value = simplified(frame, evaluate(frame, keyword.value))
         if keyword.name:
             keywords.append((keyword.name, value))
         elif isinstance(value, Container) and value.keys is not None and value.depth:

@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import reduce
 
 from jaxscan.infer.class_state import State
-from jaxscan.infer.declared import annotated, traced_instance
+from jaxscan.infer.declared import annotated, declaration, traced_instance
+from jaxscan.infer.dispatch import Dispatch
 from jaxscan.infer.expressions import evaluate
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.joins import each, either, join
@@ -75,25 +76,23 @@ def _may_run_on(cls: object, owner: Instance) -> bool:
 
 def _declared(frame: Frame, cls: Class, name: str) -> Value:
     """What a field's annotation or default says."""
-    for home in cls.mro:
-        if isinstance(home, Class) and (field := home.annotated.get(name)):
-            value = annotated(home, field.annotation)
-            if value is UNKNOWN and isinstance(field.value, n.Name | n.Attribute):
-                default = evaluate(Frame(frame.interpreter, home, frame.context), field.value)
-                return either([default, UNKNOWN])
-            return value
-    return UNKNOWN
+    if (declared := declaration(cls, name)) is None:
+        return UNKNOWN
+    home, field = declared
+    value = annotated(home, field.annotation)
+    if value is UNKNOWN and isinstance(field.value, n.Name | n.Attribute):
+        default = evaluate(Frame(frame.interpreter, home, frame.context), field.value)
+        return either([default, UNKNOWN])
+    return value
 
 
 def _as_part_of(owner: Instance, value: Value) -> Value:
     """What a copy holds is copied too. A constant may have been replaced by code out of sight."""
     match value:
-        case Instance() if owner.leaves:
-            return replace(
-                value, depth=owner.depth, leaves=traced_instance(value.cls, owner.leaves).leaves
-            )
         case Instance():
-            return replace(value, depth=owner.depth)
+            leaves = owner.leaves and traced_instance(value.cls, owner.leaves).leaves
+            part = owner.cls.project.analysis(Dispatch).as_part(owner.cls, value)
+            return replace(part, depth=owner.depth, leaves=leaves)
         case Container(items=items):
             parts = tuple(_as_part_of(owner, item) for item in items)
             return replace(value, items=parts, depth=owner.depth)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from jaxscan.flow.summaries import Summaries
 from jaxscan.infer import declared
 from jaxscan.infer.calls import call
+from jaxscan.infer.depths import OUTERMOST, depths_of, is_tied
 from jaxscan.infer.entry_points import EntryPoints
 from jaxscan.infer.events import Entered, Trail
 from jaxscan.infer.expressions import evaluate
@@ -220,7 +221,9 @@ class Interpreter:
         is_local = closure.frame is not None or frame.context.is_dry
         is_dedicated = frame.context.is_dedicated and (is_local or frame.is_transforming)
         context = frame.context._replace(is_dedicated=is_dedicated)
-        summary = self._run(closure, arguments, context, frame.is_transforming)
+        summary = self._run_as_outermost(closure, arguments, context) or self._run(
+            closure, arguments, context, frame.is_transforming
+        )
         for event, rest in summary.events.items():
             if event not in frame.events:
                 is_step = not frame.is_transforming
@@ -261,6 +264,22 @@ class Interpreter:
     def result_of(self, pending: Pending, lookups: int = LOOKUPS) -> Value:
         context = Context(is_dry=True, lookups=lookups)
         return self._run(pending.callee, pending.arguments, context).result
+
+    def _run_as_outermost(
+        self, closure: Closure, arguments: Arguments, context: Context
+    ) -> _Summary | None:
+        back = context.depth > 1 and not is_tied([closure]) and depths_of(arguments, context)
+        if not back:
+            return None
+        context = context._replace(depth=1, staged=min(context.staged, 1))
+        result, events, attributes = self._run(closure, OUTERMOST.arguments(arguments), context)
+        if is_tied([result, *attributes.values()]):
+            return None
+        return _Summary(
+            back.value(result),
+            {back.event(event): trail for event, trail in events.items()},
+            {name: back.value(value) for name, value in attributes.items()},
+        )
 
     def _run(
         self, closure: Closure, arguments: Arguments, context: Context, is_transformed: bool = False

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import reduce
 
 from jaxscan.infer.class_state import State
-from jaxscan.infer.declared import field_by_name, traced_field, traced_instance
+from jaxscan.infer.declared import array_field, field_by_name, traced_field, traced_instance
 from jaxscan.infer.dispatch import Dispatch
 from jaxscan.infer.events import Kept, Leaked, StateRead
 from jaxscan.infer.frames import Frame
@@ -12,6 +12,7 @@ from jaxscan.infer.joins import each, either, join
 from jaxscan.infer.operators import inherited
 from jaxscan.infer.values import (
     DERIVED,
+    TRACER_TEST,
     UNKNOWN,
     Applied,
     Arguments,
@@ -56,6 +57,21 @@ def resolved(frame: Frame, value: Value, steps: int = _MAX_FACTORIES) -> Value:
     return value
 
 
+def as_code(frame: Frame, value: Value) -> Value:
+    """Worked out if that shows it to be code, and else left as it is."""
+    return made if is_code(made := resolved(frame, value)) else value
+
+
+def simplified(frame: Frame, value: Value) -> Value:
+    """What traced code hands on. Where a value came from would only keep like calls apart."""
+    if not (frame.depth and isinstance(value, Held | Pending | Choice)):
+        return value
+    made = as_code(frame, value)
+    if isinstance(made, Held):
+        made = settled(made)
+    return UNKNOWN if isinstance(made, Held | Pending) else made
+
+
 def as_function(frame: Frame, node: n.Expr, value: Value) -> Value:
     """What runs when the value is called."""
 
@@ -96,6 +112,9 @@ def _field(frame: Frame, owner: Instance, name: str) -> Value | None:
     known = next((value for field, value in owner.fields if field == name), None)
     if isinstance(known, Data) and known.form in ("tree", "filtered"):
         return traced_field(replace(owner, leaves=known), name) or known
+    if not (known or owner.leaves) or known in (UNKNOWN, DERIVED, TRACER_TEST):
+        is_made_in_trace = owner.depth and not owner.cls.inherits(NETWORK_BASES)
+        return (array_field(owner.cls, name) if is_made_in_trace else None) or known
     if known or not owner.leaves:
         return known
     if name not in frame.interpreter.children(owner.cls):

@@ -20,6 +20,7 @@ _TRAIN_STATE = frozenset({linen.TRAIN_STATE})
 class Records:
     def __init__(self, project: Project) -> None:
         self.fields = memo(_record_fields)
+        self.may_change = memo(_may_change)
 
 
 def constructed(cls: Class, arguments: Arguments, depth: int) -> Instance:
@@ -34,12 +35,12 @@ def constructed(cls: Class, arguments: Arguments, depth: int) -> Instance:
         Slot(field.name, "keyword-only" if field.kw_only else "positional") for field in fields
     )
     given = bind(slots, arguments.positional, dict(arguments.keywords)).named
-    return with_fields(made, given)
+    return _with_lasting(made, given)
 
 
 def with_fields(instance: Instance, changes: dict[str, Value]) -> Instance:
     fields = {**dict(instance.fields), **{name: bounded(value) for name, value in changes.items()}}
-    return replace(instance, fields=tuple(fields.items()))
+    return replace(instance, fields=tuple(sorted(fields.items(), key=lambda field: field[0])))
 
 
 def is_train_state(cls: Class) -> bool:
@@ -53,7 +54,13 @@ def replaced(original: Instance, changes: Arguments, depth: int) -> Value:
         return UNKNOWN
     if changes.is_open:
         return Instance(cls, depth, ruled_out=original.ruled_out)
-    return with_fields(replace(original, depth=depth), dict(changes.keywords))
+    return _with_lasting(replace(original, depth=depth), dict(changes.keywords))
+
+
+def _with_lasting(record: Instance, given: dict[str, Value]) -> Instance:
+    may_change = record.cls.project.analysis(Records).may_change
+    lasting = {name: value for name, value in given.items() if not may_change(record.cls, name)}
+    return with_fields(record, lasting)
 
 
 def may_be_patched(project: Project, name: str) -> bool:
@@ -63,32 +70,33 @@ def may_be_patched(project: Project, name: str) -> bool:
 
 
 def _record_fields(cls: Class) -> list[Field] | None:
-    """Its constructor's fields, if it only stores them and nothing changes them later."""
+    """Its constructor's fields, if it only stores them."""
     own, registry = traits(cls), cls.project.analysis(Registry)
-    lineage = [ancestor for ancestor in cls.mro if isinstance(ancestor, Class)]
+    lineage = _lineage(cls)
     forced = (found for ancestor in lineage for found in calls_of(ancestor, ["__setattr__"]))
-    if any(map(cls.find, _HOOKS)) or any(forced) or not own.is_as_written:
+    if any(map(cls.find, _HOOKS)) or any(forced):
         return None
-    if cls.inherits(linen.MODULE):
-        declared = (declared_fields(home, kw_only=False) for home in reversed(lineage))
-        return list({field.name: field for fields in declared for field in fields}.values())
     fields = registry.fields(cls)
-    if not own.has_known_bases or fields is None:
-        return None
-    registration = registry.registration(cls)
-    is_immutable = (
-        own.style in ("tuple", "flax", "equinox")
-        or own.is_frozen
-        or (registration is not None and registration.style in ("flax", "jdc"))
-    )
-    if not is_immutable and any(_may_change(lineage, field.name) for field in fields):
-        return None
+    # A class with annotations and no constructor is a dataclass, whoever makes it one.
+    if fields is None or not own.has_known_bases:
+        declared = (declared_fields(home, kw_only=False) for home in reversed(lineage))
+        fields = list({field.name: field for found in declared for field in found}.values())
+        if not (own.has_known_bases or cls.inherits(linen.MODULE)):
+            fields = [field._replace(kw_only=True) for field in fields]
     is_plain = all(
         field.is_known and not (field.converter or field.is_init_var) for field in fields
     )
-    return [field for field in fields if field.init] if is_plain else None
+    return [field for field in fields if field.init] if fields and is_plain else None
 
 
-def _may_change(lineage: list[Class], name: str) -> bool:
-    project = lineage[0].project
-    return any(cls.uses(terms.sets(name)) for cls in lineage) or may_be_patched(project, name)
+def _lineage(cls: Class) -> list[Class]:
+    return [ancestor for ancestor in cls.mro if isinstance(ancestor, Class)]
+
+
+def _may_change(cls: Class, name: str) -> bool:
+    own, registration = traits(cls), cls.project.analysis(Registry).registration(cls)
+    style = own.style or (registration and registration.style)
+    if style in ("tuple", "flax", "equinox", "jdc") or own.is_frozen:
+        return False
+    is_set = any(home.uses(terms.sets(name)) for home in _lineage(cls))
+    return is_set or may_be_patched(cls.project, name)

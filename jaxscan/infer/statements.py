@@ -23,6 +23,7 @@ from jaxscan.infer.frames import Frame
 from jaxscan.infer.joins import join
 from jaxscan.infer.names import is_jax_api, original_word
 from jaxscan.infer.objects import (
+    as_code,
     forget_contents,
     leak,
     resolved,
@@ -44,7 +45,6 @@ from jaxscan.infer.values import (
     collect,
     combined,
     is_array,
-    is_code,
     is_number,
     truth,
 )
@@ -237,8 +237,7 @@ def _assign(frame: Frame, target: n.Expr, value: Value) -> None:
                 leak(frame, target, home.depth, value)
         case n.Tuple(elts=parts) | n.List(elts=parts):
             is_exact = not any(isinstance(part, n.Starred) for part in parts)
-            value = made if is_code(made := resolved(frame, value)) else value
-            values = unpacked(value if is_exact else UNKNOWN, len(parts))
+            values = unpacked(as_code(frame, value) if is_exact else UNKNOWN, len(parts))
             for part, item in zip(parts, values, strict=True):
                 _assign(frame, part.value if isinstance(part, n.Starred) else part, item)
         case n.Attribute():

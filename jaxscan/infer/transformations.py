@@ -19,7 +19,7 @@ from jaxscan.infer.events import (
 )
 from jaxscan.infer.frames import Events, Frame
 from jaxscan.infer.joins import each, join
-from jaxscan.infer.objects import as_function, resolved
+from jaxscan.infer.objects import as_code, as_function, resolved
 from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.signatures import Role, Signature, literals, role, signature
 from jaxscan.infer.values import (
@@ -31,7 +31,6 @@ from jaxscan.infer.values import (
     Const,
     Container,
     Data,
-    Held,
     Instance,
     Lifted,
     Named,
@@ -249,9 +248,7 @@ def trace(frame: Frame, node: n.Expr, wrapped: Wrapped, arguments: Arguments) ->
 
     def passed(position: int | None, name: str | None, value: Value) -> Value:
         treatment = role(wrapped, known, position, name, is_seen=not arguments.is_open)
-        if treatment == "traced" and isinstance(value, Pending | Held):
-            made = resolved(frame, value)
-            value = made if is_code(made) else value
+        value = as_code(frame, value) if treatment == "traced" else value
         if _is_static(wrapped, treatment, value):
             statics.extend(options_of(value))
             return UNKNOWN if isinstance(value, Data) else value
