@@ -38,7 +38,7 @@ class Dispatch:
             return [owner]
         found = list(self._narrowed(owner, others))
         own = owner.cls.method(name)
-        if not (found and (own is None or _is_placeholder(own))):
+        if not (found and (own is None or is_placeholder(own))):
             found.insert(0, replace(owner, ruled_out=owner.ruled_out.union(others)))
         return found
 
@@ -46,7 +46,7 @@ class Dispatch:
     def _narrowed(owner: Instance, others: dict[Class, Function]) -> Iterator[Instance]:
         ruled_out, seen = owner.ruled_out or frozenset(), set()
         for cls, method in others.items():
-            if cls not in ruled_out and method not in seen and not _is_placeholder(method):
+            if cls not in ruled_out and method not in seen and not is_placeholder(method):
                 seen.add(method)
                 below = (
                     sub
@@ -88,7 +88,7 @@ def _may_extend(override: Function) -> bool:
     return override.uses("super") and any(node.attr == override.name for node in attributes)
 
 
-def _is_placeholder(method: Function) -> bool:
+def is_placeholder(method: Function) -> bool:
     return all(
         isinstance(statement, n.Pass | n.Raise)
         or (isinstance(statement, n.ExprStmt) and isinstance(statement.value, n.Constant))

@@ -17,7 +17,7 @@ from jaxscan.infer.frameworks import framework_method
 from jaxscan.infer.held import child_names, held_value
 from jaxscan.infer.joins import either, join
 from jaxscan.infer.names import PublicNames, is_sealed, public_name
-from jaxscan.infer.objects import resolved
+from jaxscan.infer.objects import as_function, resolved
 from jaxscan.infer.statements import execute
 from jaxscan.infer.values import (
     UNKNOWN,
@@ -131,20 +131,19 @@ class Interpreter:
         execute(frame, function.body)
         return self._with_nested(frame, lambda start, end: True)
 
-    def at_rest(self, scope: Scope, expr: n.Expr) -> Value:
-        """What an expression stands for, without running the code before it."""
-        frame = self._resting(scope)
-        return resolved(frame, evaluate(frame, expr))
+    def callee(self, scope: Scope, expr: n.Expr) -> Value:
+        """What calling an expression runs, without running the code before it."""
+        frame = self._resting(scope, LOOKUPS)
+        return as_function(frame, expr, evaluate(frame, expr))
 
-    def _resting(self, scope: Scope) -> Frame:
-        outer = self._resting(scope.parent) if isinstance(scope.parent, Function) else None
-        frame = Frame(self, scope, Context(is_dry=True), outer)
-        if isinstance(scope, Function):
-            for name in scope.bindings:
-                frame.set(name, UNKNOWN)
-            for param in scope.params:
-                if len(scope.bindings[param.name]) == 1:
-                    frame.set(param.name, declared.assumed(scope, param))
+    def _resting(self, scope: Scope, lookups: int) -> Frame:
+        """A frame that knows only its parameters, and leaves its variables to the resolver."""
+        around = scope.parent
+        outer = self._resting(around, lookups) if isinstance(around, Function) else None
+        frame = Frame(self, scope, Context(is_dry=True, lookups=lookups), outer)
+        for param in scope.params if isinstance(scope, Function) else ():
+            if isinstance(scope, Function) and len(scope.bindings[param.name]) == 1:
+                frame.set(param.name, declared.assumed(scope, param))
         return frame
 
     def assumed(self, frame: Frame, function: Function, param: n.Param) -> Value:
@@ -166,7 +165,8 @@ class Interpreter:
             return Named(reference, name)
         if isinstance(target, Function):
             return self.defined(frame, target)
-        if isinstance(target, Variable) and not isinstance(target.scope, Function):
+        is_dry = frame.context.is_dry
+        if isinstance(target, Variable) and (is_dry or not isinstance(target.scope, Function)):
             is_hidden = is_sealed(target.scope.module, frame.scope.module)
             return UNKNOWN if is_hidden else self._global(target, frame.context.lookups)
         return UNKNOWN
@@ -180,7 +180,7 @@ class Interpreter:
 
     def _evaluate_global(self, target: Function | Variable, lookups: int) -> Value:
         home = target.parent if isinstance(target, Function) else target.scope
-        frame = Frame(self, home, Context(is_dry=True, lookups=lookups - 1))
+        frame = self._resting(home, lookups - 1)
         if not lookups:
             return UNKNOWN
         if isinstance(target, Function):

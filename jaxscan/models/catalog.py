@@ -31,3 +31,5 @@ TRANSFORMATIONS = {known.name: known for known in KNOWN.transformations}
 CLASS_TRANSFORMS = KNOWN.dataclass_makers.union(KNOWN.registrars)
 PYTREE_BASES = frozenset(KNOWN.pytree_bases)
 NETWORK_BASES = frozenset(KNOWN.networks)
+# The packages whose import shows that a module deals with JAX.
+FRAMEWORKS = frozenset(name.partition(".")[0] for name in KNOWN.namespaces)

@@ -3,6 +3,7 @@
 from jaxscan.models.library import Library, Registrar, words
 
 LIBRARY = Library(
+    namespaces=words("chex"),
     passes_arguments=words("chex.assert_max_traces"),
     keeps_result=words("chex.dataclass"),
     types={

@@ -2,4 +2,7 @@
 
 from jaxscan.models.library import Library, words
 
-LIBRARY = Library(sampling_methods=dict.fromkeys(("sample", "sample_and_log_prob"), words("seed")))
+LIBRARY = Library(
+    namespaces=words("distrax"),
+    sampling_methods=dict.fromkeys(("sample", "sample_and_log_prob"), words("seed")),
+)

@@ -107,6 +107,9 @@ TREE_LEAVES = words("jax.tree.leaves jax.tree_util.tree_leaves jax.tree_leaves")
 BRANCHES = words("jax.lax.cond jax.lax.switch jax.lax.select")
 CACHE_CLEARERS = words("clear_cache clear_caches _clear_cache")
 SEEDERS = words("jax.random.key jax.random.PRNGKey")
+KEY_COPIERS = words("tile repeat broadcast_to", "jax.numpy.")
+# They give the keys that they are given, in another shape.
+KEY_ARRANGERS = words("array asarray expand_dims reshape stack", "jax.numpy.")
 # The initializers that draw from their key have one of these in their names.
 RANDOM_INITIALIZERS = ("normal", "uniform", "orthogonal", "variance_scaling")
 # Inside these context managers, operations on constants give values and no tracers.

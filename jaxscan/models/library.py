@@ -165,6 +165,7 @@ class Library:
     key_types: Names = frozenset()
     # Methods that draw from a key, whatever their object, with the keywords that take it.
     sampling_methods: dict[str, Names] = field(default_factory=dict)
+    distribution_namespaces: Names = frozenset()  # whose classes have those methods
     # Packages that use no key but those above, though they may be handed one.
     keyless_packages: Names = frozenset()
 

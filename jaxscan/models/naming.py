@@ -14,7 +14,9 @@ from jaxscan.syntax.walk import last_word, walk
 
 # Hints that find more.
 FLAG = re.compile(r"(is|use|do|has|should|apply)_\w+|train(ing)?|deterministic|verbose|flag|done")
-KEY = re.compile(r"(?i)_*(?:\w*_)?(?:sub|prng|rng)?(?:key|rng)s?\d*(?:_\w*)?")
+KEY_PARTS = frozenset({"key", "keys", "subkey", "subkeys", "rng", "rngs", "prng", "seed"})
+# Unlike `key` or `rng` alone, these mean neither a dict's key nor a generator with a state.
+RANDOM_KEY = re.compile(r"(?i)(?:\w*_)?(?:p?rng|random)_?key(?:s|Array|T)?|KeyArray")
 SHAPE = re.compile(r"(^|_)shape$")
 CHILDREN = re.compile(r"child|lea[fv]|array|dynamic|values")
 AUX_DATA = re.compile(r"aux|static|meta|context|^_$")
@@ -38,6 +40,15 @@ MUTABLE_REFERENCE = re.compile(r"(?<![a-z])refs?(?![a-z])")
 FIELD_SPECIFIER = re.compile("field|static", re.IGNORECASE)
 REGISTRAR = re.compile("regist")
 SEEDER = re.compile("seed")
+# It is handed a key only to move, show or keep it.
+KEY_HANDLER = re.compile(
+    r"(?:^|_)(?:log\w*|print|write|save|restore|dump|put|(?:un|re)?shard\w*|(?:un)?replicate\w*|device"
+    r"|broadcast|reshape|append|extend|add|insert|get|pop|assert\w*|check\w*|fold\w*|is|shape|to)(?:_|$)"
+)
+# It may well fold a counter of its own into the key that it is given.
+TRAINING_STEP = re.compile(r"train|update|learn|_step|step_")
+EVALUATION = re.compile(r"eval|test|valid|predict|infer|determin")
+TARGET_NETWORK = re.compile(r"targ|ema|teacher|slow")
 REPORTER = re.compile(r"print|warnings\.warn|(?i:[\w.]*log\w*)\.(?:debug|info|warning|error)")
 CLASS_VARIABLE = re.compile(r"cls\w*|klass|__class__|_?[A-Z]\w*")
 # An attribute that only describes its object, so that no computation depends on it.
@@ -52,6 +63,10 @@ VERSION = re.compile(r"version|(^|_)(ver|v?\d+_\d+)(_|$)", re.IGNORECASE)
 _TEST_FILE = re.compile(r"(?:.*_)?test_.*|.*_tests?|conftest|tests?")
 _TEST_FUNCTION = re.compile(r"_?test(_|[A-Z]|$)")
 _EXPECTS_ERROR = re.compile(r"raises(?:_regex\w*)?|_?(?:assert|expect)\w*[rR]aises\w*")
+
+
+def is_key_name(name: str) -> bool:
+    return not KEY_PARTS.isdisjoint(name.split("_"))
 
 
 def is_test(scope: Scope) -> bool:

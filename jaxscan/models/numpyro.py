@@ -24,5 +24,6 @@ LIBRARY = Library(
         "numpyro.infer.SVI": _models("numpyro.infer.SVI", "model", "guide"),
     },
     array_functions=words(SAMPLE),
+    distribution_namespaces=words("numpyro.distributions"),
     sampling_methods=dict.fromkeys(("sample", "sample_with_intermediates"), words("key")),
 )

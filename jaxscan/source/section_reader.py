@@ -100,6 +100,8 @@ class SectionReader:
                 self.terms.add(terms.STORE)
         self.binds = {function.name, *self._global} if function else self._stored
         self.terms.update(map(terms.binds, self.binds))
+        parts = {part for name in (*self._stored, *self._assigned) for part in name.split("_")}
+        self.terms.update(map(terms.names_with, parts))
         self.terms.update(
             map(terms.renames, self._renamed if self._has_class or not function else ())
         )
@@ -239,8 +241,7 @@ class SectionReader:
         self._assign(node.optional_vars, node.context_expr)
 
     def _visit_arg(self, node: ast.arg) -> None:
-        if node.annotation:
-            self._assigned[node.arg].append(node.annotation)
+        self._assigned[node.arg] += [node.annotation] if node.annotation else []
 
     def _visit_keyword(self, node: ast.keyword) -> None:
         if node.arg:

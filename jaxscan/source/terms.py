@@ -35,6 +35,11 @@ def discards(word: str) -> str:
     return f"drop:{word}"
 
 
+def names_with(part: str) -> str:
+    """A variable or a parameter has this part between the underscores of its name."""
+    return f"part:{part}"
+
+
 def passes(keyword: str) -> str:
     return f"keyword:{keyword}"
 

@@ -1,33 +1,42 @@
-"""Which calls consume a key: those of the libraries' samplers, and of functions that call them."""
+"""Which calls consume a key: samplers, functions that call them, and code that cannot be read."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from jaxscan.checks.keys.flow import KeyFlow
-from jaxscan.checks.keys.places import Place, Use
-from jaxscan.checks.tracing.freshness import maker
+from jaxscan.checks.keys.flow import Handed, KeyFlow, is_parameter
+from jaxscan.checks.keys.origins import is_library_call
+from jaxscan.checks.keys.places import How, Place, Use
+from jaxscan.checks.keys.samplers import drawn_by_library, is_sampling
 from jaxscan.flow.summaries import Reachability, Summaries
+from jaxscan.infer.dispatch import is_placeholder
 from jaxscan.infer.interpreter import Interpreter
 from jaxscan.infer.names import PublicNames, is_sealed, public_name
 from jaxscan.infer.signatures import signature
 from jaxscan.infer.values import (
     UNKNOWN,
+    Applied,
     Arguments,
+    Choice,
     Closure,
     Instance,
     Named,
     Partial,
     Value,
     Wrapped,
+    options_of,
 )
-from jaxscan.models import jax
-from jaxscan.models.catalog import KNOWN
-from jaxscan.semantic.arguments import Slot, bind_call
+from jaxscan.models import naming
+from jaxscan.models.catalog import FRAMEWORKS, KNOWN, TRANSFORMATIONS
+from jaxscan.models.library import OPERANDS, ControlFlow
+from jaxscan.semantic.arguments import Slot, bind, bind_call
 from jaxscan.semantic.index import Chains, chain_end, last_words, own_method, section_of
 from jaxscan.semantic.reads import memo
 from jaxscan.semantic.scopes import Class, Function, Project, Scope, Target, Variable
+from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import dotted, walk
+from jaxscan.syntax.walk import dotted, last_word, walk
+
+_KEY_TERMS = (*map(terms.names_with, naming.KEY_PARTS), *naming.KEY_PARTS)
 
 
 class Consumers:
@@ -37,8 +46,10 @@ class Consumers:
         self._flows: Summaries[Scope, KeyFlow] = Summaries(
             lambda scope: KeyFlow(scope, self._consumed)
         )
-        self._shallow_flow = memo(partial(KeyFlow, consumed=_consumed_by_library))
-        self._sampler_words = project.spellings(*last_words(KNOWN.key_consumers))
+        self._shallow_flow = memo(partial(KeyFlow, consumed=drawn_by_library))
+        self._exported = memo(self._find_exported)
+        self._key_words = project.spellings(*last_words(KNOWN.key_consumers | KNOWN.key_makers))
+        self.is_drawn_from = memo(self._is_drawn_from)
         # It only spares parsing, so it may say yes too often.
         self.may_consume = Reachability(self._callees)
 
@@ -47,54 +58,8 @@ class Consumers:
         assert flow is not None  # only a call within a recursion gets none
         return flow
 
-    def _consumed(self, scope: Scope, call: n.Call) -> tuple[Sequence[n.Expr], bool]:
-        keys, is_direct = _consumed_by_library(scope, call)
-        if is_direct or public_name(scope, call.func):
-            return keys, is_direct
-        keys, made = list(self._passed_keys(scope, call)), maker(scope, call.func)
-        if isinstance(made, n.FunctionDef) and not (made.decorators or keys):
-            keys = self._captured_keys(scope.child(made))
-        return keys, False
-
-    def _certain_uses(self, function: Function) -> dict[Place, Use]:
-        """Within a recursion, only what the function hands to a library itself."""
-        if not self.may_consume(function):
-            return {}
-        return dict((self._flows.get(function) or self._shallow_flow(function)).certain_uses())
-
-    def _captured_keys(self, function: Function) -> list[n.Expr]:
-        """Those of the scope around it that a local function consumes."""
-        return [
-            use.key
-            for place, use in self._certain_uses(function).items()
-            if isinstance(use.key, n.Name)
-            and place == (use.key.id,)
-            and use.key.id not in function.bindings
-        ]
-
-    def _passed_keys(self, scope: Scope, call: n.Call) -> Iterator[n.Expr]:
-        """The arguments that a function of the project consumes."""
-        value = self._callee(scope, call.func) if call.args or call.keywords else UNKNOWN
-        function = _function_in(value)
-        uses = self._certain_uses(function) if function else {}
-        if not uses or (known := signature(value)) is None:
-            return
-        keyword_only = (Slot(param.name, "keyword-only") for param in known.keyword_only)
-        given = bind_call([*known.positional, *keyword_only], call)
-        flags = {
-            name
-            for name, arg in given.items()
-            if isinstance(arg, n.Constant) and type(arg.value) is bool
-        }
-        for name, argument in given.items():
-            use = uses.get((name,))
-            if use and not (_may_be_switched_off(use, flags) or _may_be_no_key(use, name)):
-                yield argument
-
-    def _callee(self, scope: Scope, func: n.Expr) -> Value:
-        if dotted(func) is None:
-            return UNKNOWN
-        value = self._project.analysis(Interpreter).at_rest(scope, func)
+    def callee(self, scope: Scope, func: n.Expr) -> Value:
+        value = self._project.analysis(Interpreter).callee(scope, func)
         if isinstance(value, Named) and isinstance(cls := value.reference.target, Class):
             method = cls.method("__init__")
             if not method or method.decorators or is_sealed(method.module, scope.module):
@@ -102,13 +67,114 @@ class Consumers:
             return Partial(Closure(method), Arguments((Instance(cls, 0),)))
         return value
 
+    def _is_drawn_from(self, field: str) -> bool:
+        """Whether any code consumes a key in an attribute of this name."""
+        modules = self._project.modules_using([field])
+        functions = (function for module in modules for function in module.functions([field]))
+        return any(
+            self._reads_field(function, field)
+            for function in functions
+            if not naming.is_test(function) and self.may_consume(_outermost(function))
+        )
+
+    def _reads_field(self, function: Function, field: str) -> bool:
+        flow = self._shallow_flow(function)
+        return any(len(place) > 1 and place[-1] == field for place, _ in flow.uses)
+
+    def _consumed(self, scope: Scope, call: n.Call) -> Sequence[Handed]:
+        if drawn := drawn_by_library(scope, call):
+            return drawn
+        name = public_name(scope, call.func)
+        if (transform := TRANSFORMATIONS.get(name)) and transform.flow:
+            return list(self._by_bodies(scope, call, transform.flow))
+        if is_library_call(scope, call):
+            return []
+        callee = self.callee(scope, call.func)
+        found = [self._by_callee(scope, call, option) for option in options_of(callee)]
+        if not isinstance(callee, Choice):
+            return found[0]
+        return [one._replace(how="presumed") for handed in found for one in handed]
+
+    def _by_callee(self, scope: Scope, call: n.Call, callee: Value) -> list[Handed]:
+        inner, known = innermost(callee), signature(callee)
+        arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+        if isinstance(inner, Closure) and known and not is_placeholder(known.function):
+            keyword_only = (Slot(param.name, "keyword-only") for param in known.keyword_only)
+            given = bind_call([*known.positional, *keyword_only], call)
+            return list(self._by_function(scope, known.function, given))
+        if _only_handles(call.func):
+            return []
+        how: How = "presumed"
+        if isinstance(inner, Applied) and inner.module and inner.entry.gives != "output":
+            return [Handed(key, "derived") for key in call.args[:1]]
+        return [Handed(argument, how) for argument in arguments]
+
+    def _by_bodies(self, scope: Scope, call: n.Call, flow: ControlFlow) -> Iterator[Handed]:
+        """What the functions of a `scan` or a `cond` consume of their operands."""
+        keywords = {keyword.name: keyword.value for keyword in call.keywords}
+        bound = bind(map(Slot, flow.parameters), call.args, keywords)
+        for body, receives in flow.bodies.items():
+            operands = (
+                list(bound.extra_positional)
+                if receives == (OPERANDS,)
+                else [bound.named.get(name, n.Unparsed(0, 0)) for name in receives]
+            )
+            if func := bound.named.get(body):
+                made = n.Call(call.start, call.end, func, tuple(operands), ())
+                for option in options_of(self.callee(scope, func)):
+                    yield from self._by_callee(scope, made, option)
+
+    def _by_function(
+        self, scope: Scope, function: Function, given: dict[str, n.Expr]
+    ) -> Iterator[Handed]:
+        """The keys that it consumes among its arguments, and among the variables around it."""
+        for place, use, how in self._exported_uses(function):
+            name = str(place[0])
+            if _may_be_switched_off(function, use, given) or _may_be_no_key(use, name):
+                continue
+            if name in given:
+                yield Handed(given[name], how, place[1:], use.field)
+            elif function.parent is scope and not is_parameter(function, place):
+                mentions = (node for node in walk([use.key]) if isinstance(node, n.Name))
+                for mention in (mention for mention in mentions if mention.id == name):
+                    yield Handed(mention, how, place[1:])
+
+    def _exported_uses(self, function: Function) -> list[tuple[Place, Use, How]]:
+        """Within a recursion, only what the function hands to a library itself."""
+        if not self.may_consume(_outermost(function)):
+            return []
+        return self._exported(self._flows.get(function) or self._shallow_flow(function))
+
+    @staticmethod
+    def _find_exported(flow: KeyFlow) -> list[tuple[Place, Use, How]]:
+        function, certain = flow.scope, dict(flow.certain_uses())
+        assert isinstance(function, Function)
+        found: list[tuple[Place, Use, How]] = []
+        for place, use in {**dict(flow.kept), **dict(flow.uses), **certain}.items():
+            name, *steps = place
+            is_outer = is_parameter(function, place) or name not in function.bindings
+            is_named = naming.is_key_name(last_word(use.key) or "")
+            # A key that it replaces in its object is none of the caller's business.
+            is_replaced = steps and any(place in end.assigned for end in flow.ends)
+            is_fixed = all(isinstance(step, str) or _is_constant(step) for step in steps)
+            if isinstance(name, str) and is_outer and is_fixed and not is_replaced:
+                if use.how == "derived":
+                    found.append((place, use, "derived"))
+                elif place in certain and flow.counts(place, use):
+                    found.append((place, use, "project"))
+                elif is_named or flow.counts(place, use):
+                    found.append((place, use, "presumed"))
+        return found
+
     def _callees(self, function: Function) -> list[Function] | None:
         """The functions that it may hand a key to. None if it may consume one itself."""
         section, module = section_of(function), function.module
         if section is None:
             return None
+        if not FRAMEWORKS.isdisjoint(module.imported) and function.uses(*_KEY_TERMS):
+            return None
         # A sampler may be handed to `vmap`, and so need not be called here.
-        samplers = (chain for chain in section.chains if chain_end(chain) in self._sampler_words)
+        samplers = (chain for chain in section.chains if chain_end(chain) in self._key_words)
         found = [
             own_method(function, section, chain)
             for chain in section.callees
@@ -116,63 +182,52 @@ class Consumers:
         ]
         for chain in dict.fromkeys([*section.callees, *samplers]):
             for meaning in self._chains.meanings(module, chain):
-                if _is_sampling(name := self._public.of(meaning)):
+                if is_sampling(name := self._public.of(meaning)) or name in KNOWN.key_makers:
                     return None
                 found.append(None if name else self._function_behind(meaning.target))
         return [callee for callee in found if callee and not is_sealed(callee.module, module)]
 
     def _function_behind(self, target: Target | None) -> Function | None:
         if isinstance(target, Variable) and target.binding.value:
-            at_rest = self._project.analysis(Interpreter).at_rest
-            return _function_in(at_rest(target.scope, target.binding.value))
+            inner = innermost(self.callee(target.scope, target.binding.value))
+            return inner.function if isinstance(inner, Closure) else None
         if isinstance(target, Class):
             return target.method("__init__")
         return target if isinstance(target, Function) else None
 
 
-def _consumed_by_library(scope: Scope, call: n.Call) -> tuple[Sequence[n.Expr], bool]:
-    name, made = public_name(scope, call.func), maker(scope, call.func)
-    if name in KNOWN.key_consumers or (isinstance(made, n.Call) and _makes_sampler(scope, made)):
-        return list(filter(None, [call.argument(0, "key")])), True
-    if name.rpartition(".")[0] in KNOWN.keyed_namespaces:
-        return list(filter(None, [call.argument(None, "key")])), True
-    return (), name.startswith("jax.")
-
-
-def _function_in(value: Value) -> Function | None:
-    """The function that gets the arguments as they are, which `vmap` does not give it."""
-    while isinstance(value, Partial) or (
-        isinstance(value, Wrapped) and value.transform.kind != "map"
-    ):
+def innermost(value: Value) -> Value:
+    """What a partial or a transformed function calls in the end."""
+    while isinstance(value, Partial | Wrapped):
         value = value.callee if isinstance(value, Partial) else value.inner
-    return value.function if isinstance(value, Closure) else None
+    return value
 
 
-def _is_sampling(name: str) -> bool:
-    is_keyed = name.rpartition(".")[0] in KNOWN.keyed_namespaces
-    return name in KNOWN.key_consumers or is_keyed or _is_random_initializer(name)
+def _outermost(function: Function) -> Function:
+    while isinstance(function.parent, Function):
+        function = function.parent
+    return function
 
 
-def _is_random_initializer(name: str) -> bool:
-    namespace, _, function = name.rpartition(".")
-    return namespace.endswith(".initializers") and any(
-        word in function for word in jax.RANDOM_INITIALIZERS
-    )
+def _is_constant(step: object) -> bool:
+    return type(step) is tuple and type(step[0]) is tuple and len(step[0]) == 1
 
 
-def _makes_sampler(scope: Scope, call: n.Call) -> bool:
-    """As `vmap(normal)` and `initializers.normal()` do."""
-    name = public_name(scope, call.func)
-    if name == "jax.vmap" and call.args:
-        return public_name(scope, call.args[0]) in KNOWN.key_consumers
-    return _is_random_initializer(name)
+def _only_handles(func: n.Expr) -> bool:
+    return naming.KEY_HANDLER.search(last_word(func) or "") is not None
 
 
-def _may_be_switched_off(use: Use, flags: set[str]) -> bool:
-    """Whether an early exit tests one of these parameters, or may in a function that gets it."""
+def _may_be_switched_off(function: Function, use: Use, given: dict[str, n.Expr]) -> bool:
+    """Whether the use may depend on a flag that the call sets, or leaves at its default."""
+    settled = {
+        param.name
+        for param in function.params
+        if isinstance(value := given.get(param.name, param.default), n.Constant)
+        and (type(value.value) is bool or not all(guard.is_exit for guard in use.guards))
+    }
     tested = [guard.test for guard in use.guards if isinstance(guard.test, n.Expr)]
-    nodes = walk([*tested, *([] if use.is_direct else [use.call])])
-    return any(isinstance(node, n.Name) and node.id in flags for node in nodes)
+    nodes = walk([*tested, *([use.call] if use.how == "project" else [])])
+    return any(isinstance(node, n.Name) and node.id in settled for node in nodes)
 
 
 def _may_be_no_key(use: Use, parameter: str) -> bool:

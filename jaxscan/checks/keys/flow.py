@@ -1,16 +1,26 @@
 """Follows the keys of one function along its paths. A loop's body is run twice."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from jaxscan.checks.keys.places import Path, Place, Use, is_literal, may_exclude
+from jaxscan.checks.keys import origins
+from jaxscan.checks.keys.places import How, Path, Place, Use, is_literal, may_exclude
 from jaxscan.flow.walker import Arm, Jump, Walker
 from jaxscan.semantic.scopes import Function, Scope
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import assigned_pairs, children
 
-# The arguments that a call consumes as keys, and whether it is a call of a library.
-Consumed = Callable[[Scope, n.Call], tuple[Sequence[n.Expr], bool]]
+
+class Handed(NamedTuple):
+    """A call consumes the key that these steps lead to from an expression."""
+
+    holder: n.Expr
+    how: How
+    steps: tuple[Hashable, ...] = ()
+    field: str = ""
+
+
+Consumed = Callable[[Scope, n.Call], Sequence[Handed]]
 
 
 class Reuse(NamedTuple):
@@ -20,25 +30,52 @@ class Reuse(NamedTuple):
     loop: n.Node | None = None  # set if the second use is on a later pass
 
 
+class Stored(NamedTuple):
+    """A key that is already spent goes into a field."""
+
+    use: Use
+    place: Place
+    key: n.Expr
+    field: str
+
+
 class KeyFlow(Walker[Path]):
     def __init__(self, scope: Scope, consumed: Consumed) -> None:
         super().__init__()
         self.scope, self._consumed = scope, consumed
-        self.reuses: list[Reuse] = []
+        self._reuses: list[Reuse] = []
         self.uses: list[tuple[Place, Use]] = []
-        self.returns: list[tuple[n.Expr, dict[n.Expr, Place | None]]] = []
+        self.kept: list[tuple[Place, Use]] = []
+        self.stored: list[Stored] = []
+        self.returns: list[tuple[n.Expr, Path]] = []
+        self.results: list[tuple[n.Call, Place]] = []
+        self.copies: list[tuple[n.Call, n.Expr, Place]] = []  # of one key into an array
         self._repeating: n.Node | None = None
-        end = self.run(scope.body, Path(scope))
-        self._ends = [
+        self.start = Path(scope)
+        self.start.keys.update((name,) for name in origins.key_parameters(scope))
+        end = self.run(scope.body, self.start.fork())
+        self.ends = [
             *(jump.state for jump in self.jumps if jump.kind == "return"),
             *([end] if end else []),
+        ]
+
+    def counts(self, place: Place, use: Use) -> bool:
+        return use.how != "presumed" or self.start.is_key(place)
+
+    @property
+    def reuses(self) -> list[Reuse]:
+        """A place may turn out to be a key only after its first uses."""
+        return [
+            reuse
+            for reuse in self._reuses
+            if self.counts(reuse.place, reuse.first) or self.counts(reuse.place, reuse.second)
         ]
 
     def certain_uses(self) -> Iterator[tuple[Place, Use]]:
         """Those that no branch of the function leads around, except by an early exit."""
         last = [
             (place, use)
-            for end in self._ends[-1:]
+            for end in self.ends[-1:]
             for place in end.used
             if (use := end.use_of(place))
         ]
@@ -65,7 +102,7 @@ class KeyFlow(Walker[Path]):
                         state.assign(item.target)
             case n.Return(value=n.Expr() as value):
                 self._expression(value, state)
-                self.returns.append((value, {part: state.place(part) for part in _parts(value)}))
+                self.returns.append((value, state.fork()))
             case n.ExprStmt(value=value) | n.For(iter=value) | n.Match(subject=value):
                 self._expression(value, state)
         return True
@@ -98,8 +135,23 @@ class KeyFlow(Walker[Path]):
 
     def _assign(self, pairs: Iterable[tuple[n.Expr, n.Expr]], value: n.Expr, path: Path) -> None:
         self._expression(value, path)
-        for target, place in [(target, path.place(part)) for target, part in pairs]:
+        for target, part, place in [(target, part, path.place(part)) for target, part in pairs]:
+            if field := origins.assigned_field(target):
+                self._store(field, part, path)
+                self._keep(field, part, path)
             path.assign(target, place)
+
+    def _store(self, field: str, key: n.Expr, path: Path) -> None:
+        place = path.place(key)
+        use = path.use_of(place) if place else None
+        if place and use and not may_exclude(use, use._replace(guards=path.guards)):
+            self.stored.append(Stored(use, place, key, field))
+
+    def _keep(self, field: str, key: n.Expr, path: Path) -> None:
+        """For its callers, a constructor that keeps a key is as good as one that draws from it."""
+        if self.scope.name == "__init__" and (place := path.place(key)):
+            call = n.Call(key.start, key.end, key, (), ())
+            self.kept.append((place, Use(call, key, path.guards, "presumed", field=field)))
 
     def _either(self, test: n.Expr, arms: Sequence[n.Expr | None], path: Path) -> None:
         forks = [self.fork(path, Arm(test, number)) for number in range(len(arms))]
@@ -143,30 +195,56 @@ class KeyFlow(Walker[Path]):
                     self._expression(child, path)
                 if isinstance(node, n.Call):
                     self._call(node, path)
+                elif isinstance(node, n.Tuple | n.List | n.Dict):
+                    path.build(node, origins.displayed(node))
 
     def _call(self, call: n.Call, path: Path) -> None:
-        keys, is_direct = self._consumed(self.scope, call)
-        for key in keys:
-            if (place := path.place(key)) and not is_literal(place):
-                self._consume(place, Use(call, key, path.guards, is_direct), path)
-        if not is_direct:
+        scope = self.scope
+        handed: dict[Place, Handed] = {}
+        built = origins.built_by(scope, call)
+        for one in () if built else self._consumed(scope, call):
+            holder = path.place(one.holder)
+            if holder and not is_literal(place := path.part(holder, *one.steps)):
+                handed.setdefault(place, one)
+        for place, one in handed.items():
+            if one.how != "presumed":
+                path.keys.add(place)
+            is_inside = bool(one.steps) and place != path.place(one.holder)
+            self._consume(
+                place, Use(call, one.holder, path.guards, one.how, is_inside, one.field), path
+            )
+        self._note_result(call, built, path)
+        if not (built or origins.is_library_call(scope, call)):
             receivers = [call.func.value] if isinstance(call.func, n.Attribute) else []
             for owner in (*receivers, *call.args, *(keyword.value for keyword in call.keywords)):
                 path.disturb(owner)
+
+    def _note_result(self, call: n.Call, built: origins.Built | None, path: Path) -> None:
+        if built:
+            for step, part in built.parts.items():
+                if isinstance(step, str):
+                    self._store(step, part, path)
+            path.build(call, built.parts, path.place(built.original) if built.original else None)
+            return
+        arranged = origins.arranged_by(self.scope, call)
+        source = path.place(arranged) if arranged else None
+        if source and path.is_key(source) and not origins.is_copier(self.scope, call):
+            path.made[call] = source
+            return
+        path.build(call, {})
+        self.results.append((call, result := path.made[call]))
+        if source and arranged and path.is_key(source):
+            self.copies.append((call, arranged, result))
+        if origins.makes_keys(self.scope, call) or (source and path.is_key(source)):
+            path.keys.add(result)
 
     def _consume(self, place: Place, use: Use, path: Path) -> None:
         self.uses.append((place, use))
         earlier = path.use_of(place)
         if earlier and not may_exclude(earlier, use):
-            self.reuses.append(Reuse(earlier, use, place, self._repeating))
+            self._reuses.append(Reuse(earlier, use, place, self._repeating))
         if earlier is None or use.guards < earlier.guards:
             path.consume(place, use)
-
-
-def _parts(value: n.Expr) -> Iterator[n.Expr]:
-    yield value
-    for item in value.elts if isinstance(value, n.Tuple) else ():
-        yield from _parts(item)
 
 
 def is_parameter(function: Function, place: Place) -> bool:

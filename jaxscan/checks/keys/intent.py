@@ -3,14 +3,16 @@
 from collections.abc import Collection
 
 from jaxscan.checks.keys.flow import Reuse
-from jaxscan.checks.keys.places import is_seeded
+from jaxscan.checks.keys.places import Use, is_seeded
+from jaxscan.checks.tracing.freshness import maker
+from jaxscan.infer.class_state import State
 from jaxscan.infer.names import is_part_of_jax, original_word, public_name
 from jaxscan.models import jax, naming
 from jaxscan.models.library import words
 from jaxscan.semantic.scopes import Function, Scope
 from jaxscan.semantic.surroundings import loop_variables, surroundings
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import dotted, last_word, structure, walk
+from jaxscan.syntax.walk import dotted, last_word, statements, structure, target_names, walk
 
 _SELECTING = words("where select select_n cond switch")
 _COPYING = words("type __class__ replace _replace evolve")
@@ -21,17 +23,89 @@ def is_deliberate(scope: Scope, reuse: Reuse) -> bool:
     first, second = reuse.first.call, reuse.second.call
     is_direct = reuse.first.is_direct and reuse.second.is_direct
     if first is second:
-        return shuffles_one_of(scope, first, loop_variables(reuse.loop)) or (
-            _runs_over_settings(reuse.loop)
-            and (_is_seeded_in_loop(scope, reuse) or not (is_direct or _is_step(scope, first)))
-        )
+        return _repeats_on_purpose(scope, reuse)
     return (
         _shuffle_in_step(scope, first, second)
         or _are_antithetic(scope, first, second)
         or _take_different_parts(scope, first, second)
         or _meet(scope, first, second, is_direct)
         or (not is_direct and _treats_two_alike(scope, first, second))
+        or (not is_direct and _make_twins(scope, first, second))
     )
+
+
+def _repeats_on_purpose(scope: Scope, reuse: Reuse) -> bool:
+    use, call = reuse.first, reuse.first.call
+    word = last_word(call.func) or ""
+    if shuffles_one_of(scope, call, loop_variables(reuse.loop)):
+        return True
+    if use.how == "presumed" and naming.TRAINING_STEP.search(word):
+        return True
+    if not use.is_direct and naming.EVALUATION.search(word):  # a fixed key keeps scores comparable
+        return True
+    is_own_draw = use.is_direct or is_step(scope, call) or naming.INITIALIZER.search(word)
+    return _runs_over_settings(reuse.loop) and (_is_seeded_in_loop(scope, reuse) or not is_own_draw)
+
+
+def _make_twins(scope: Scope, first: n.Call, second: n.Call) -> bool:
+    """Two networks are meant to start alike, as an online network and its target are."""
+    if not naming.INITIALIZER.search(last_word(second.func) or ""):
+        return False
+    around = surroundings(scope)
+    keywords = (
+        node.name or "" for node, _ in around.ancestors(second) if isinstance(node, n.Keyword)
+    )
+    names = (dotted(second.func) or "", *around.receivers(second), *keywords)
+    is_target = any(map(naming.TARGET_NETWORK.search, names))
+    return is_target or structure(first) == structure(second)
+
+
+def leaves_subkey_unused(scope: Scope, use: Use) -> bool:
+    """Whether the split that gave the key also gave one that nothing reads, as after a slip."""
+    bindings = scope.bindings.get(dotted(use.key) or "", ())
+    earlier = [binding.node for binding in bindings if binding.at <= use.key.start]
+    match max(earlier, key=lambda node: node.start, default=None):
+        case n.Assign(targets=[target], value=n.Call() as call) as split if _is_split(scope, call):
+            names = {name.id for name in target_names(target)} - {dotted(use.key)}
+            return any(_is_dead(scope, name, split) for name in names - {"_"})
+    return False
+
+
+def _is_dead(scope: Scope, name: str, assignment: n.Stmt) -> bool:
+    """Whether the next mention of the variable, if there is one, binds it again."""
+    later = (use for use in surroundings(scope).variable(name) if use.start >= assignment.end)
+    rebinding = (one.node for one in scope.bindings.get(name, ()) if one.at > assignment.end)
+    again = next((node for node in rebinding if isinstance(node, n.Assign)), None)
+    targets = [] if again is None else list(walk(again.targets))
+    return all(use in targets for use in later if again is None or use.start < again.end)
+
+
+def maps_nothing_else(scope: Scope, use: Use) -> bool:
+    """Whether the key is the call's only argument, or the only one that its `vmap` maps."""
+    call, mapped = use.call, maker(scope, use.call.func)
+    axes = mapped.argument(1, "in_axes") if isinstance(mapped, n.Call) else None
+    if isinstance(axes, n.Tuple | n.List):
+        return sum(getattr(axis, "value", 0) is not None for axis in axes.elts) == 1
+    return len(call.args) + len(call.keywords) == 1
+
+
+def runs_only_once(method: Function) -> bool:
+    """Whether it, or a method that it calls, sets a flag and raises if that is already set."""
+    cls, state = method.owner, method.project.analysis(State)
+    called = (cls.method(name) for name in state.uses(method)) if cls else ()
+    for guard in (method, *filter(None, called)):
+        branches = (node for node in statements(guard.body) if isinstance(node, n.If | n.Assert))
+        refusals = [
+            node.test
+            for node in branches
+            if isinstance(node, n.Assert) or isinstance(node.body[0], n.Raise)
+        ]
+        if any(
+            isinstance(node, n.Attribute) and node.attr in state.own_writes(guard)
+            for node in walk(refusals)
+        ):
+            return True
+    return False
 
 
 def shuffles_one_of(scope: Scope, call: n.Call, names: Collection[str]) -> bool:
@@ -68,10 +142,20 @@ def _is_seeded_in_loop(scope: Scope, reuse: Reuse) -> bool:
     )
 
 
-def _is_step(scope: Scope, call: n.Call) -> bool:
+def is_step(scope: Scope, call: n.Call) -> bool:
     """Whether its result is among its arguments on the next pass."""
-    arguments = {node.id for node in walk([call]) if isinstance(node, n.Name)}
-    return not arguments.isdisjoint(surroundings(scope).receivers(call))
+    arguments = {dotted(node) for node in walk([call]) if isinstance(node, n.Name | n.Attribute)}
+    assignments = (
+        node for node, _ in surroundings(scope).ancestors(call) if isinstance(node, n.Assign)
+    )
+    targets = (
+        part
+        for node in assignments
+        for target in node.targets
+        for part in getattr(target, "elts", [target])
+    )
+    receivers = {*map(dotted, targets), *surroundings(scope).receivers(call)} - {None}
+    return not arguments.isdisjoint(receivers)
 
 
 def _treats_two_alike(scope: Scope, first: n.Call, second: n.Call) -> bool:

@@ -1,9 +1,9 @@
 """What tells one key from another, and which keys a path through a function has consumed."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from copy import copy
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from jaxscan.flow.variables import Variables, joined
 from jaxscan.infer.names import public_name
@@ -15,7 +15,11 @@ from jaxscan.syntax.walk import dotted, walk
 
 # Equal places hold the same value. A place is a root followed by attributes and indices.
 Place = tuple[Hashable, ...]
+# A library draws from it; a function of the project surely does; Linen derives its keys from it;
+# or it goes to code that cannot be read, which counts only if it is known to be a key.
+How = Literal["library", "project", "derived", "presumed"]
 _MAX_LENGTH = 8
+_ORIGINAL = object()  # the step from a changed copy to what it was copied from
 # A flag that each pass of a loop works out afresh does not keep the passes apart as a counter does.
 _FLAG: Place = (("either",),)
 _FLAG_VALUES = {_FLAG, ((True,),), ((False,),)}
@@ -32,18 +36,33 @@ class Guard(NamedTuple):
 
 class Use(NamedTuple):
     call: n.Call
-    key: n.Expr
+    key: n.Expr  # or the argument that holds it, if `is_inside`
     guards: frozenset[Guard]
-    is_direct: bool  # by JAX itself, and not inside a function of the project
+    how: How
+    is_inside: bool = False
+    field: str = ""  # the attribute that a constructor keeps it in
+
+    @property
+    def is_direct(self) -> bool:
+        return self.how == "library"
 
 
 def new_place() -> Place:
     return (object(),)
 
 
+def item(index: object) -> Hashable:
+    """The step to the item at a constant index."""
+    return ((index,),)
+
+
 def is_seeded(place: Place) -> bool:
     """Whether the key is made straight from a seed."""
     return type(place[0]) is tuple and place[0][0] == "key"
+
+
+def has_literal_seed(place: Place) -> bool:
+    return is_seeded(place) and isinstance(place[0], tuple) and isinstance(place[0][1], n.Constant)
 
 
 def is_literal(place: Place) -> bool:
@@ -65,6 +84,9 @@ class Path:
         self.guards: frozenset[Guard] = frozenset()
         self._is_shared = memo(partial(_is_shared, scope))
         self._consumed_inside: dict[Place, set[Place]] = {}  # on any path
+        # The forks of a path share these too.
+        self.made: dict[n.Expr, Place] = {}  # by the latest run of each call and each display
+        self.keys: set[Place] = set()
 
     def fork(self, guard: Guard | None = None) -> "Path":
         other = copy(self)
@@ -95,7 +117,9 @@ class Path:
             places = {arm.assigned.get(slot, slot) for arm in bound}
             if len(places) == 1:
                 return places.pop()
-            return _FLAG if places <= _FLAG_VALUES else new_place()
+            merged = _FLAG if places <= _FLAG_VALUES else new_place()
+            self.keys.update([merged] if any(map(self.is_key, places)) else [])
+            return merged
 
         def use_of(place: Place) -> Use | Disturbed:
             found = [arm.used[place] for arm in arms if place in arm.used]
@@ -112,6 +136,33 @@ class Path:
     def use_of(self, place: Place) -> Use | None:
         use = self.used.get(place)
         return use if isinstance(use, Use) else None
+
+    def is_key(self, place: Place) -> bool:
+        """Whether it is known to hold a key, or an array of keys."""
+        while len(place) > 1 and place not in self.keys and not isinstance(place[-1], str):
+            place = place[:-1]
+        return place in self.keys or (type(place[0]) is tuple and place[0][0] in ("key", "fold_in"))
+
+    def part(self, whole: Place, *steps: Hashable) -> Place:
+        """What an attribute or an item holds, by each step in turn."""
+        for step in steps:
+            while (*whole, step) not in self.assigned and (*whole, _ORIGINAL) in self.assigned:
+                whole = self.assigned[(*whole, _ORIGINAL)]
+            whole = self.assigned.get((*whole, step), (*whole, step))
+        return whole
+
+    def build(
+        self, expr: n.Expr, parts: Mapping[Hashable, n.Expr], original: Place | None = None
+    ) -> None:
+        """The expression gives a new object with these parts, and else those of the original."""
+        whole = self.made[expr] = new_place()
+        for step, part in parts.items():
+            self.assigned.assign((*whole, step), self.place(part) or new_place())
+        if original:
+            self.assigned.assign((*whole, _ORIGINAL), original)
+
+    def is_copy(self, place: Place) -> bool:
+        return (*place, _ORIGINAL) in self.assigned
 
     def consume(self, place: Place, use: Use) -> None:
         self.used.assign(place, use)
@@ -135,7 +186,9 @@ class Path:
     def place(self, expr: n.Expr) -> Place | None:
         """None if each evaluation may give another value."""
         slot = self._slot(expr)
-        return slot and self.assigned.get(slot, slot)
+        if slot and len(slot) > 1:
+            return self.part(slot[:-1], slot[-1])
+        return self.assigned.get(slot, slot) if slot else self.made.get(expr)
 
     def _slot(self, expr: n.Expr) -> Place | None:
         parts: list[Hashable | None]
@@ -172,8 +225,13 @@ class Path:
             case n.Tuple(elts=parts) | n.List(elts=parts):
                 is_exact = not any(isinstance(part, n.Starred) for part in parts)
                 for index, part in enumerate(parts):
-                    self.assign(part, (*place, ((index,),)) if place and is_exact else None)
-            case n.Starred(value=inner) | n.Subscript(value=inner):
+                    is_placed = place and (is_exact or self.is_key(place))
+                    self.assign(
+                        part, self.part(place, item(index)) if place and is_placed else None
+                    )
+            case n.Starred(value=inner):
+                self.assign(inner, place)
+            case n.Subscript(value=inner):
                 self.assign(inner)
             case _ if dotted(target) and (slot := self._slot(target)):
                 self.assigned.assign(slot, _bounded(place) or new_place())
@@ -204,8 +262,8 @@ def _bounded(place: Place | None) -> Place | None:
     return place if place and len(place) <= _MAX_LENGTH and _depth(place) <= _MAX_LENGTH else None
 
 
-def _depth(item: object) -> int:
-    return 1 + max(map(_depth, item), default=0) if type(item) is tuple else 0
+def _depth(part: object) -> int:
+    return 1 + max(map(_depth, part), default=0) if type(part) is tuple else 0
 
 
 def may_exclude(first: Use, second: Use) -> bool:

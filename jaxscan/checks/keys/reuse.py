@@ -3,45 +3,80 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from jaxscan.checks.keys.consumers import Consumers
-from jaxscan.checks.keys.flow import KeyFlow, is_parameter
+from jaxscan.checks.keys.consumers import Consumers, innermost
+from jaxscan.checks.keys.escapes import carried_keys, is_harmful, returned_keys, stored_keys
+from jaxscan.checks.keys.flow import KeyFlow
 from jaxscan.checks.keys.intent import (
     is_deliberate,
+    is_step,
+    maps_nothing_else,
     passes_to_successor,
     picks_by_variable,
+    runs_only_once,
     shuffles_one_of,
 )
-from jaxscan.checks.keys.places import Place, Use
+from jaxscan.checks.keys.places import Place, Use, has_literal_seed
 from jaxscan.checks.tracing.repetition import Repetition
 from jaxscan.infer.class_state import State
 from jaxscan.infer.names import is_jax_api, public_name
-from jaxscan.models import naming
+from jaxscan.infer.values import Closure
+from jaxscan.models import linen, naming
 from jaxscan.models.catalog import KNOWN, TRANSFORMATIONS
 from jaxscan.models.naming import is_test
 from jaxscan.semantic.arguments import Slot, bind_call
 from jaxscan.semantic.attributes import class_of
-from jaxscan.semantic.index import imported_by
-from jaxscan.semantic.scopes import Class, Function, Module, Scope, Variable
+from jaxscan.semantic.index import calls_of, imported_by
+from jaxscan.semantic.scopes import Class, Function, Module, Scope
+from jaxscan.semantic.surroundings import surroundings
 from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import walk
+from jaxscan.syntax.walk import last_word, walk
+
+Kind = Literal["twice", "loop", "body", "stored", "escapes", "copied", "constant"]
 
 
 class KeyReuse(NamedTuple):
     scope: Scope
     use: Use
-    kind: Literal["twice", "loop", "body", "stored"]
-    cause: n.Node | None  # the first use, or the call that runs a body
+    kind: Kind
+    cause: n.Node | None  # the first use, the call that runs a body, or what hands the key on
 
 
 def key_reuses(module: Module) -> Iterator[KeyReuse]:
-    """One for each call that consumes a spent key."""
+    """One for each call that consumes a spent key, or spends one that is still needed."""
     found: dict[n.Call, KeyReuse] = {}
+    consumers = module.project.analysis(Consumers)
     for scope in _scopes(module):
-        flow = module.project.analysis(Consumers).flow(scope)
-        for reuse in (*_on_paths(flow), *_in_bodies(scope), *_stored(flow)):
-            if not (_may_be_property(reuse) or picks_by_variable(reuse.scope, reuse.use.call)):
-                found.setdefault(reuse.use.call, reuse)
+        flow = consumers.flow(scope)
+        twice = list(_on_paths(flow))
+        escapes = (
+            *stored_keys(flow),
+            *carried_keys(flow, is_loop_body=False),
+            *returned_keys(flow),
+        )
+        # Once the first use has a key of its own, the key is no longer spent when it leaves.
+        reported = {reuse.cause for reuse in twice}
+        for reuse in (
+            *twice,
+            *_in_bodies(scope),
+            *_stored(flow),
+            *(
+                KeyReuse(scope, use, "escapes", node)
+                for use, node in escapes
+                if use.call not in reported
+            ),
+            *_copied(flow),
+            *_constant(flow),
+        ):
+            is_kept = not reuse.use.field or consumers.is_drawn_from(reuse.use.field)
+            is_moot = _may_be_property(reuse) or picks_by_variable(reuse.scope, reuse.use.call)
+            earlier = found.get(reuse.use.call)
+            if (
+                is_kept
+                and not is_moot
+                and (earlier is None or (earlier.kind, reuse.kind) == ("escapes", "body"))
+            ):
+                found[reuse.use.call] = reuse
     return iter(found.values())
 
 
@@ -63,6 +98,12 @@ def _scopes(module: Module) -> Iterator[Scope]:
 
 def _on_paths(flow: KeyFlow) -> Iterator[KeyReuse]:
     for reuse in flow.reuses:
+        first, second = reuse.first, reuse.second
+        is_mixed = (first.how == "derived") != (second.how == "derived")
+        if is_mixed and not (is_harmful(flow, first) and is_harmful(flow, second)):
+            continue
+        if first.field and not flow.scope.project.analysis(Consumers).is_drawn_from(first.field):
+            continue
         if not is_deliberate(flow.scope, reuse):
             cause = None if reuse.first.call is reuse.second.call else reuse.first.call
             yield KeyReuse(flow.scope, reuse.second, "twice" if cause else "loop", cause)
@@ -77,8 +118,16 @@ def _in_bodies(scope: Scope) -> Iterator[KeyReuse]:
         for place, use in flow.certain_uses():
             if shuffles_one_of(body, use.call, [param.name for param in body.params]):
                 continue
-            if _is_captured(body, place) or _is_carried_on(flow, place):
+            is_counted = use.how in ("library", "project") or _draws_streams(use)
+            if is_counted and _is_captured(body, place):
                 yield KeyReuse(body, use, "body", call)
+        if public_name(scope, call.func) in TRANSFORMATIONS:
+            for use, _ in carried_keys(flow, is_loop_body=True):
+                yield KeyReuse(body, use, "body", call)
+
+
+def _draws_streams(use: Use) -> bool:
+    return use.how == "derived" and use.call.argument(None, linen.RNGS) is not None
 
 
 def _repeated_function(scope: Scope, call: n.Call) -> Function | None:
@@ -89,12 +138,12 @@ def _repeated_function(scope: Scope, call: n.Call) -> Function | None:
         expr = bind_call(map(Slot, flow.parameters), call).get(parameter)
     else:
         expr = call.argument(0, "f") if name in KNOWN.tree_maps else None
-    target = expr and scope.resolve(expr).target
-    if isinstance(target, Variable):
-        scope, expr = target.scope, target.binding.value
-    if isinstance(expr, n.Lambda):
-        target = scope.child(expr)
-    return target if isinstance(target, Function) and target.module is scope.module else None
+    body = innermost(scope.project.analysis(Consumers).callee(scope, expr)) if expr else None
+    return (
+        body.function
+        if isinstance(body, Closure) and body.function.module is scope.module
+        else None
+    )
 
 
 def _is_captured(body: Function, place: Place) -> bool:
@@ -115,35 +164,48 @@ def _is_invariant(part: object) -> bool:
     return all(map(_is_invariant, part)) if type(part) is tuple else type(part) is not object
 
 
-def _is_carried_on(flow: KeyFlow, place: Place) -> bool:
-    """Whether each exit hands the consumed key on to the next pass."""
-    if not (isinstance(flow.scope, Function) and is_parameter(flow.scope, place) and flow.returns):
-        return False
-    return all(
-        any(places[part] == place for part in _carry(value, len(place)))
-        for value, places in flow.returns
-    )
-
-
-def _carry(value: n.Expr, levels: int) -> list[n.Expr]:
-    """The parts of a result that may go to the next pass. `scan` also returns an output."""
-    if not isinstance(value, n.Tuple) or not value.elts:
-        return [value]
-    first = value.elts[0]
-    return (
-        [*first.elts] if isinstance(first, n.Tuple) else [*value.elts[: None if levels > 1 else 1]]
-    )
-
-
 def _stored(flow: KeyFlow) -> Iterator[KeyReuse]:
     """A key in an attribute or a global that nothing ever replaces."""
     function = flow.scope
     if not isinstance(function, Function) or naming.STARTS_OVER.search(function.name):
         return
     for place, use in flow.uses:
+        if use.how not in ("library", "project") and not _draws_streams(use):
+            continue
         is_fixed = _is_fixed_attribute(function, place) or _is_fixed_global(function, place)
-        if is_fixed and not passes_to_successor(function, use.call):
+        if is_fixed and not (passes_to_successor(function, use.call) or runs_only_once(function)):
             yield KeyReuse(function, use, "stored", None)
+
+
+def _copied(flow: KeyFlow) -> Iterator[KeyReuse]:
+    """Copies of one key are all that tells the rows of a mapped call apart."""
+    for copier, key, copies in flow.copies:
+        for place, use in flow.uses:
+            if place == copies and maps_nothing_else(flow.scope, use):
+                yield KeyReuse(flow.scope, use._replace(call=copier, key=key), "copied", use.call)
+
+
+def _constant(flow: KeyFlow) -> Iterator[KeyReuse]:
+    """A step that runs many times makes its key from a literal seed."""
+    function = flow.scope
+    if not isinstance(function, Function) or not naming.TRAINING_STEP.search(function.name):
+        return
+    if naming.RUNS_ONCE.search(function.name) or naming.EVALUATION.search(function.name):
+        return
+    for place, use in flow.certain_uses():
+        is_drawn = use.how in ("library", "project") or _draws_streams(use)
+        is_initial = naming.INITIALIZER.search(last_word(use.call.func) or "")
+        if is_drawn and has_literal_seed(place) and not is_initial and _is_called_in_loop(function):
+            yield KeyReuse(function, use, "constant", None)
+
+
+def _is_called_in_loop(function: Function) -> bool:
+    """With its own result among its arguments, so that each call is a further step."""
+    return any(
+        surroundings(scope).loop_around(call) and is_step(scope, call)
+        for module in function.project.modules_using([function.name])
+        for scope, call in calls_of(module, [function.name])
+    )
 
 
 def _is_fixed_attribute(method: Function, place: Place) -> bool:

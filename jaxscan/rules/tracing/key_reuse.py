@@ -11,10 +11,25 @@ _WORDING = {
     "twice": ("is consumed a second time, so the draws are not independent", _SPLIT),
     "loop": ("is consumed on every pass of the loop, so each gets the same draw", _FOLD),
     "body": ("is consumed on every run of this function, so each gets the same draw", _FOLD),
+    "escapes": ("is consumed here and then handed on, so its next use repeats this draw", _SPLIT),
+    "copied": (
+        "is copied for every row, so all rows get the same draw",
+        "Give each row its own key: `jax.random.split(key, rows)`.",
+    ),
+    "constant": (
+        "is made from the same seed on every step, so each gets the same draw",
+        "Take a key as an argument, and split it or fold the step's number into it.",
+    ),
     "stored": (
         "is never advanced, so every call gets the same draw",
         "Split it and store the new key, or take a key as an argument.",
     ),
+}
+_CAUSES = {
+    "twice": "first consumed here",
+    "body": "run repeatedly here",
+    "escapes": "handed on here",
+    "copied": "consumed here",
 }
 
 
@@ -72,11 +87,11 @@ class KeyReuse(Rule):
     def check(self, module: Module) -> Iterator[Finding]:
         for scope, use, kind, cause in key_reuses(module):
             consequence, remedy = _WORDING[kind]
-            label = "first consumed here" if kind == "twice" else "run repeatedly here"
+            key = f"the key in {scope.quote(use.key)}" if use.is_inside else scope.quote(use.key)
             yield self.finding(
                 scope,
                 use.call,
-                f"{scope.quote(use.key)} {consequence}",
+                f"{key} {consequence}",
                 help=remedy,
-                notes=[Note(scope.locate(cause), label)] if cause else [],
+                notes=[Note(scope.locate(cause), _CAUSES[kind])] if cause else [],
             )

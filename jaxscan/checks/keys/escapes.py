@@ -1,0 +1,112 @@
+"""Keys that leave their function after they are spent, and are consumed again where they arrive."""
+
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
+
+from jaxscan.checks.keys.consumers import Consumers
+from jaxscan.checks.keys.flow import KeyFlow, is_parameter
+from jaxscan.checks.keys.intent import leaves_subkey_unused
+from jaxscan.checks.keys.places import Disturbed, Path, Place, Use, item, may_exclude
+from jaxscan.infer.names import public_name
+from jaxscan.models import naming
+from jaxscan.models.catalog import TRANSFORMATIONS
+from jaxscan.semantic.index import calls_of
+from jaxscan.semantic.scopes import Function
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import last_word, walk
+
+
+class Escape(NamedTuple):
+    use: Use
+    node: n.Expr  # that hands the key on
+
+
+def stored_keys(flow: KeyFlow) -> Iterator[Escape]:
+    is_drawn_from = flow.scope.project.analysis(Consumers).is_drawn_from
+    for use, place, key, field in flow.stored:
+        if flow.counts(place, use) and is_harmful(flow, use):
+            if leaves_subkey_unused(flow.scope, use) or is_drawn_from(field):
+                yield Escape(use, key)
+
+
+def is_harmful(flow: KeyFlow, use: Use) -> bool:
+    """Linen's keys are independent of those that `split` gives, so only a slip is worth a word."""
+    return use.how != "derived" or leaves_subkey_unused(flow.scope, use)
+
+
+def carried_keys(flow: KeyFlow, *, is_loop_body: bool) -> Iterator[Escape]:
+    """A step consumes a key in its state, and returns a state with a spent key in that place."""
+    function = flow.scope
+    if not (isinstance(function, Function) and flow.returns):
+        return
+    is_repeated = is_loop_body or _is_compiled(function)
+    for place, first in dict(flow.certain_uses()).items():
+        is_key = flow.counts(place, first) or naming.is_key_name(last_word(first.key) or "")
+        if is_key and is_parameter(function, place) and (is_loop_body or len(place) > 1):
+            found = [
+                _spent_in_result(value, path, place, is_repeated) for value, path in flow.returns
+            ]
+            is_step = naming.TRAINING_STEP.search(last_word(first.call.func) or "")
+            if (last := found[-1]) and all(found) and not (first.how == "presumed" and is_step):
+                yield last
+
+
+def _spent_in_result(value: n.Expr, path: Path, source: Place, is_repeated: bool) -> Escape | None:
+    """The state is the result, or the first of a pair, as `scan` wants it."""
+    result = path.place(value)
+    is_pair = isinstance(value, n.Tuple) and len(value.elts) == 2
+    for state in [path.part(result, item(0)), result][not is_pair :] if result else ():
+        place = path.part(state, *source[1:])
+        # A helper may leave its caller to advance the key of a state that it only passes through.
+        is_passed = state == source[:1] or (path.is_copy(state) and place == source)
+        found = path.used.get(place)
+        use = found.use if isinstance(found, Disturbed) and state != source[:1] else found
+        if isinstance(use, Use) and (is_repeated or not is_passed) and _surely_precedes(use, path):
+            return Escape(use, value)
+    return None
+
+
+def _surely_precedes(use: Use, path: Path) -> bool:
+    return not may_exclude(use, use._replace(guards=path.guards))
+
+
+def _is_compiled(function: Function) -> bool:
+    parts = (node for node in walk(function.decorators) if isinstance(node, n.Name | n.Attribute))
+    transforms = (TRANSFORMATIONS.get(public_name(function.parent, part)) for part in parts)
+    return function.owner is None and any(one and one.kind == "jit" for one in transforms)
+
+
+def returned_keys(flow: KeyFlow) -> Iterator[Escape]:
+    function = flow.scope
+    for value, path in flow.returns if isinstance(function, Function) else ():
+        assert isinstance(function, Function)
+        for steps, part in _parts(value):
+            place = path.place(part) if isinstance(part, n.Name) else None
+            use = path.use_of(place) if place else None
+            if not (place and use and flow.counts(place, use) and _surely_precedes(use, path)):
+                continue
+            if leaves_subkey_unused(function, use) or (
+                is_harmful(flow, use) and _is_consumed_by_caller(function, steps)
+            ):
+                yield Escape(use, part)
+
+
+def _parts(value: n.Expr) -> Iterator[tuple[tuple[Hashable, ...], n.Expr]]:
+    yield (), value
+    for index, element in enumerate(value.elts if isinstance(value, n.Tuple) else ()):
+        yield from (((item(index), *steps), part) for steps, part in _parts(element))
+
+
+def _is_consumed_by_caller(function: Function, steps: tuple[Hashable, ...]) -> bool:
+    consumers = function.project.analysis(Consumers)
+    is_local = isinstance(function.parent, Function)
+    homes = [function.parent] if is_local else function.project.modules_using([function.name])
+    callers = dict.fromkeys(scope for home in homes for scope, _ in calls_of(home, [function.name]))
+    for flow in (consumers.flow(scope) for scope in callers if not naming.is_test(scope)):
+        consumed = {place for place, _ in flow.uses}
+        if any(
+            last_word(call.func) == function.name and (*result, *steps) in consumed
+            for call, result in flow.results
+        ):
+            return True
+    return False
