@@ -53,6 +53,7 @@ _CHECKS: dict[str, Check] = {
     "unsafe-fixes": _FLAG,
     "self-import": _one_of("typing", "typing_extensions"),
     "constructors": _NAMES,
+    "traced": _NAMES,
     "jax-version": _matching(
         'a version such as "0.4.38", "installed" or "latest"', r"\d+(\.\d+){1,3}|installed|latest"
     ),

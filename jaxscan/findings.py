@@ -129,6 +129,15 @@ class PytreeRow(NamedTuple):
     dropped: tuple[str, ...] | None
 
 
+class TracedRow(NamedTuple):
+    """A function that is analysed as traced."""
+
+    location: Location
+    symbol: str
+    reason: str
+    rank: int  # of several reasons, the lowest says most
+
+
 @dataclass
 class Report:
     findings: list[Finding] = field(default_factory=list)
@@ -136,6 +145,7 @@ class Report:
     runtime: list[RuntimeRow] = field(default_factory=list)
     methods: list[MethodRow] = field(default_factory=list)
     pytrees: list[PytreeRow] = field(default_factory=list)
+    traced: list[TracedRow] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     notices: list[str] = field(default_factory=list)
     sources: dict[str, bytes] = field(default_factory=dict)  # the files reported on, as analysed
@@ -146,6 +156,7 @@ class Report:
         self.runtime += other.runtime
         self.methods += other.methods
         self.pytrees += other.pytrees
+        self.traced += other.traced
         self.counts.update(other.counts)
         self.notices += [notice for notice in other.notices if notice not in self.notices]
 

@@ -28,6 +28,7 @@ class Settings(NamedTuple):
     unsafe_fixes: bool = False
     self_import: str | None = None
     constructors: tuple[str, ...] = ("tree_unflatten", "fromdense")
+    traced: tuple[str, ...] = ()
     jax_version: str | None = None
     factories: tuple[tuple[str, str], ...] = ()
     runtime_timeout: float = 30.0
@@ -37,5 +38,6 @@ class Settings(NamedTuple):
         return Settings(
             self_import=self.self_import,
             constructors=self.constructors,
+            traced=self.traced,
             jax_version=self.jax_version,
         )

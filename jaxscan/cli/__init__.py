@@ -111,7 +111,7 @@ def fix(**options: Any) -> int:
 @_shared_options
 @click.option("--verbose", "-v", is_flag=True, help="Print each method's source.")
 def census(**options: Any) -> int:
-    """List self-returning methods, constructors and pytree classes."""
+    """List self-returning methods, constructors, pytree classes and traced functions."""
     from jaxscan.cli.census import run_census
 
     return run_census(options)

@@ -4,14 +4,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
+from jaxscan.checks.tracing.census import best_rows, traced_rows
 from jaxscan.engine.census import survey, tally
 from jaxscan.engine.encoding import decode_report, encode_report
 from jaxscan.engine.results import Groups, Packer, Result, Results
 from jaxscan.engine.snapshot import Snapshot
 from jaxscan.engine.workers import deep
 from jaxscan.findings import Finding, Problem, Report
+from jaxscan.infer.tracing import Tracing
 from jaxscan.rules.base import Rule
 from jaxscan.rules.catalog import all_rules, selected_rules
+from jaxscan.rules.tracing._traced import TracedRule
 from jaxscan.semantic.facts import Facts, unusable
 from jaxscan.semantic.project import IndexedProject, ParsedFunctions, Question
 from jaxscan.semantic.reads import Recording
@@ -23,6 +26,7 @@ from jaxscan.source.reading import is_notebook
 
 _Part = TypeVar("_Part")
 _COUNTS = "counts"  # the summary's figures, which are kept like the result of a rule
+_TRACED = "traced"  # and so are the functions that a module's code has traced
 
 
 class _Checked(NamedTuple):
@@ -74,12 +78,21 @@ class Analysis:
     def wanted(self) -> list[Question]:
         """Each file and rule whose result may hold a finding in the targets."""
         targets = self.targets
+        starts = {
+            name: rule.starting_points(self.project, targets) for name, rule in self.rules.items()
+        }
+        if any(isinstance(rule, TracedRule) for rule in self.rules.values()):
+            starts[_TRACED] = self.tracing_starts()
         return [(module.path, _COUNTS) for module in targets] + [
             (module.path, name)
-            for name, rule in self.rules.items()
-            for module in rule.starting_points(self.project, targets)
+            for name, modules in starts.items()
+            for module in modules
             if not module.facts.error
         ]
+
+    def tracing_starts(self) -> list[Module]:
+        modules = self.project.analysis(Tracing).starting_points(self.targets)
+        return [module for module in modules if not module.facts.error]
 
     def schedule(self, wanted: Iterable[Question], kept: dict[Question, Result]) -> list[str]:
         """The files to check, given the results that still hold."""
@@ -95,7 +108,9 @@ class Analysis:
         for name in self._due[path]:
             with Recording() as recording:
                 report = self._report(self.project.modules[path], name)
-            encoded = encode_report(report) if report.findings or report.counts else ""
+            encoded = (
+                encode_report(report) if report.findings or report.counts or report.traced else ""
+            )
             results[path, name] = encoded, recording.reads
         packer = self._packer
         packed = {
@@ -108,6 +123,8 @@ class Analysis:
         if name == _COUNTS:
             families = {rule.family() for rule in self.rules.values()}
             return Report(counts=tally(module, self.settings.for_rules(), families))
+        if name == _TRACED:
+            return Report(traced=traced_rows(module, self.settings.traced))
         return Report(list(map(self._sparing_generated_code, self.rules[name].check(module))))
 
     def _sparing_generated_code(self, finding: Finding) -> Finding:
@@ -117,7 +134,10 @@ class Analysis:
         return finding
 
     def survey_file(self, path: str) -> tuple[Report, ParsedFunctions]:
-        return survey(self.project.modules[path], self.settings), self._take_parsed()
+        module = self.project.modules[path]
+        report = survey(module, self.settings) if path in self._targets else Report()
+        report.extend(self._report(module, _TRACED))
+        return report, self._take_parsed()
 
     def _take_parsed(self) -> ParsedFunctions:
         parsed, self.project.newly_parsed = self.project.newly_parsed, {}
@@ -168,19 +188,34 @@ def run_rules(snapshot: Snapshot) -> Report:
             report.extend(decode_report(results.kept[key].value))
     _note_problems(snapshot, analysis, report)
     targets = set(snapshot.batch.targets)
-    # A place that several starting points reach in several ways is still one finding.
-    unique: dict[object, Finding] = {}
-    own = (finding for finding in report.findings if finding.location.path in targets)
-    for finding in sorted(own, key=Finding.order):
-        unique.setdefault(
-            (finding.rule, finding.location, finding.symbol, finding.message), finding
-        )
-    report.findings = list(unique.values())
+    report.findings = _distinct(one for one in report.findings if one.location.path in targets)
+    if any(name == _TRACED for _, name in wanted):
+        report.counts["traced_functions"] = len(best_rows(report.traced, targets))
+    report.traced = []
     for rule in analysis.rules.values():
         notices = rule.notices(analysis.project, analysis.targets)
         report.extend(Report(notices=list(dict.fromkeys(notices))))
     report.notices += _unread_code_notices(analysis)
     return report
+
+
+def _distinct(findings: Iterable[Finding]) -> list[Finding]:
+    """A place that several starting points reach in several ways is still one finding.
+
+    The shortest way is kept, and an error makes a warning of the same rule needless.
+    """
+    unique: dict[tuple[object, ...], Finding] = {}
+    for one in sorted(findings, key=lambda one: (len(one.notes), one.order(), repr(one.notes))):
+        unique.setdefault((one.rule, one.location, one.symbol, one.message), one)
+    errors = {(one.rule, one.location) for one in unique.values() if one.severity == "error"}
+    kept = (
+        one
+        for one in unique.values()
+        if one.severity == "error"
+        or one.family != "tracing"
+        or (one.rule, one.location) not in errors
+    )
+    return sorted(kept, key=Finding.order)
 
 
 def _unread_code_notices(analysis: Analysis) -> list[str]:
@@ -197,9 +232,11 @@ def _unread_code_notices(analysis: Analysis) -> list[str]:
 
 def take_census(snapshot: Snapshot) -> Report:
     analysis = Analysis(snapshot)
-    paths = [module.path for module in analysis.targets]
+    modules = deep(lambda: [*analysis.targets, *analysis.tracing_starts()])
+    paths = list(dict.fromkeys(module.path for module in modules))
     report = Report()
     for _, part in _over_files(snapshot, analysis.survey_file, paths):
         report.extend(part)
+    report.traced = best_rows(report.traced, snapshot.batch.targets)
     _note_problems(snapshot, analysis, report)
     return report

@@ -37,6 +37,7 @@ def census(plan: Plan, session: Session) -> Report:
         report.extend(take_census(Snapshot(batch, session)))
     report.methods.sort(key=lambda row: (row.location.path, row.location.offset))
     report.pytrees.sort(key=lambda row: (row.location.path, row.location.offset))
+    report.traced.sort(key=lambda row: (row.location.path, row.location.offset))
     return report
 
 

@@ -4,15 +4,17 @@ import json
 from collections import Counter
 from typing import Any
 
-from jaxscan.findings import Edit, Finding, Fix, Location, Note, Problem, Report
+from jaxscan.findings import Edit, Finding, Fix, Location, Note, Problem, Report, TracedRow
 
 
 def encode_report(report: Report) -> str:
-    return json.dumps((report.findings, report.problems, report.counts, report.notices))
+    return json.dumps(
+        (report.findings, report.problems, report.counts, report.notices, report.traced)
+    )
 
 
 def decode_report(encoded: str) -> Report:
-    findings, problems, counts, notices = json.loads(encoded)
+    findings, problems, counts, notices, traced = json.loads(encoded)
     return Report(
         findings=[_finding(Finding(*fields)) for fields in findings],
         problems=[
@@ -21,6 +23,7 @@ def decode_report(encoded: str) -> Report:
         ],
         counts=Counter(counts),
         notices=notices,
+        traced=[TracedRow(Location(*place), *rest) for place, *rest in traced],
     )
 
 

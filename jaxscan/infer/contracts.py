@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from jaxscan.infer.declared import traced_instance
 from jaxscan.infer.dispatch import Dispatch
-from jaxscan.infer.events import Concretized
+from jaxscan.infer.events import Concretized, LeftEager
 from jaxscan.infer.frames import Context, Evaluator, Events, Frame
 from jaxscan.infer.frameworks import expect
 from jaxscan.infer.names import is_part_of_jax, public_name
@@ -23,7 +23,7 @@ from jaxscan.infer.values import (
     Wrapped,
 )
 from jaxscan.models import jax
-from jaxscan.models.catalog import KNOWN, NETWORK_BASES
+from jaxscan.models.catalog import KNOWN, NETWORK_BASES, TRANSFORMATIONS
 from jaxscan.models.library import Transformation
 from jaxscan.models.naming import is_test
 from jaxscan.semantic.bindings import END
@@ -31,10 +31,11 @@ from jaxscan.semantic.index import calls_of, last_words
 from jaxscan.semantic.scopes import Class, Function, Module, Reference
 from jaxscan.syntax import nodes as n
 
+_COMPILERS = frozenset(name for name in TRANSFORMATIONS if name.endswith("jit"))
 DECLARED = Transformation("traced", "stage")  # by the setting of that name
 
 
-def by_contract(interpreter: Evaluator, module: Module) -> Events:
+def by_contract(interpreter: Evaluator, module: Module, seen: Events) -> Events:
     """Tests break contracts on purpose, and JAX's own code handles tracers by design."""
     events: Events = {}
     if is_part_of_jax(module) or is_test(module):
@@ -45,6 +46,10 @@ def by_contract(interpreter: Evaluator, module: Module) -> Events:
         if is_own and public_name(scope, call.func) in jax.BRANCHES and not is_test(scope):
             assert isinstance(scope, Function)
             expected.setdefault(scope, jax.BRANCHING)
+    for event in (event for event in seen if isinstance(event, LeftEager)):
+        expected = {
+            function: one for function, one in expected.items() if function is not event.scope
+        }
     for function, contract in expected.items():
         found = _examine(interpreter, function, contract)
         is_faulty = any(isinstance(event, Concretized) for event in found)
@@ -95,9 +100,11 @@ def _of_class(cls: Class) -> Iterator[tuple[Function, Transformation]]:
     network = KNOWN.networks.get(cls.inherits(NETWORK_BASES) or "")
     registration = cls.project.analysis(Registry).registration(cls)
     has_children = registration and registration.style not in ("static", "nnx")
+    # Where some methods are compiled by themselves, the others may be meant to drive them eagerly.
+    drives = any(method.has_decorator(_COMPILERS) for method in cls.methods)
     for method in cls.methods:
         if network and (method.name in network.methods or method.has_decorator(network.decorators)):
-            yield method, network.contract
+            yield from [] if drives else [(method, network.contract)]
         elif method.name == "__eq__":
             yield method, jax.STATIC_EQUALITY
         elif has_children and method.kind in ("method", "property"):

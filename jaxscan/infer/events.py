@@ -52,6 +52,10 @@ class Entered(Event):
     is_staged: bool
 
 
+class LeftEager(Event):
+    """A transformation of its class leaves the method `scope` out."""
+
+
 class Impure(Event):
     """A call whose result is frozen into a trace."""
 

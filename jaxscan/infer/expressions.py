@@ -23,6 +23,7 @@ from jaxscan.infer.values import (
     TRACER_TEST,
     UNKNOWN,
     Arguments,
+    Choice,
     Closure,
     Const,
     Container,
@@ -30,6 +31,7 @@ from jaxscan.infer.values import (
     Form,
     Held,
     Instance,
+    Partial,
     Value,
     collect,
     combined,
@@ -39,9 +41,11 @@ from jaxscan.infer.values import (
     is_number,
     truth,
 )
-from jaxscan.models import jax
+from jaxscan.models import jax, naming
+from jaxscan.semantic.scopes import Scope
+from jaxscan.semantic.writes import writes
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import children, target_names
+from jaxscan.syntax.walk import children, dotted, target_names
 
 _NUMBER_FORMAT = re.compile(r"[\s)]*=?\s*:[<>^+ ]?[\d,]*(?:\.\d+)?[defg%]\}")
 
@@ -136,15 +140,38 @@ def test(frame: Frame, expr: n.Expr, keyword: str) -> Value:
     return value
 
 
-def present_arm(frame: Frame, condition: n.Expr) -> int | None:
-    """Of a test whether a traced argument is None, the number of the arm in which it is not."""
+def sure_arm(frame: Frame, condition: n.Expr) -> int | None:
+    """The number of an arm that traced code reaches, though the test's result is not known.
+
+    That is where a traced argument is not None, and where a memo is still empty.
+    """
     match condition:
-        case n.Compare(left=n.Name() | n.Attribute() as subject, ops=["is" | "is not" as op]):
+        case n.Compare(
+            left=subject, ops=["is" | "is not" as op], comparators=[n.Constant(value=None)]
+        ):
+            if _is_filled_here(frame.scope, subject):
+                return int(op == "is not")
             with frame.quietly():
-                value = evaluate(frame, subject)
-            if isinstance(value, Data) and getattr(condition.comparators[0], "value", 0) is None:
-                return int(op == "is")
+                value = evaluate(frame, subject) if dotted(subject) else UNKNOWN
+            return int(op == "is") if isinstance(value, Data) else None
+        case n.Compare(ops=["in" | "not in" as op], comparators=[memo]):
+            return int(op == "in") if _is_filled_here(frame.scope, memo) else None
     return None
+
+
+def _is_filled_here(scope: Scope, place: n.Expr) -> bool:
+    """Whether it is a global, an attribute or a container that the function stores into."""
+    name = dotted(place)
+    if name is None or name in scope.bindings.outer_names:
+        return name is not None
+    stored = (write.place.value if write.is_in_place else write.place for write in writes(scope))
+    return name not in scope.bindings and name in map(dotted, stored)
+
+
+def unless_switched(frame: Frame, condition: n.Node, value: Value) -> Value:
+    """A function that is chosen by a test may be the one for eager runs."""
+    is_doubtful = frame.is_quiet or naming.is_eager_switch(condition)
+    return UNKNOWN if is_doubtful and isinstance(value, Closure | Partial | Choice) else value
 
 
 def _short_circuit(frame: Frame, op: str, operands: Sequence[n.Expr]) -> Value:
@@ -174,10 +201,10 @@ def _conditional(frame: Frame, expr: n.IfExp) -> Value:
     tested = test(frame, expr.test, "if")
     if (known := truth(tested)) is not None:
         return evaluate(frame, expr.body if known else expr.orelse)
-    present, arms = present_arm(frame, expr.test), []
+    sure, arms = sure_arm(frame, expr.test), []
     for number, arm in enumerate((expr.body, expr.orelse)):
-        with frame.quietly(frame.doubts(tested) and number != present):
-            arms.append(evaluate(frame, arm))
+        with frame.quietly(frame.doubts(tested) and number != sure):
+            arms.append(unless_switched(frame, expr.test, evaluate(frame, arm)))
     # What a tracer selects is traced, once the code is mended to do so.
     if isinstance(tested, Data) and tested.hidden and (selected := combined(arms)):
         return (

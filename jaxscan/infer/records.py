@@ -10,8 +10,10 @@ from jaxscan.models import linen
 from jaxscan.semantic.arguments import Slot, bind
 from jaxscan.semantic.index import calls_of
 from jaxscan.semantic.reads import memo
-from jaxscan.semantic.scopes import Class, Project
+from jaxscan.semantic.scopes import Class, Project, Scope
 from jaxscan.source import terms
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import last_word
 
 _HOOKS = ("__init__", "__new__", "__post_init__", "__getattribute__")
 _TRAIN_STATE = frozenset({linen.TRAIN_STATE})
@@ -61,6 +63,19 @@ def _with_lasting(record: Instance, given: dict[str, Value]) -> Instance:
     may_change = record.cls.project.analysis(Records).may_change
     lasting = {name: value for name, value in given.items() if not may_change(record.cls, name)}
     return with_fields(record, lasting)
+
+
+def static_fields_set(scope: Scope, expr: n.Expr, value: Value) -> list[n.Expr]:
+    """What the call that has just made a pytree gave to its static fields by keyword."""
+    home, made = scope.assigned(expr)
+    if home is not scope or not isinstance(made, n.Call):
+        return []
+    if isinstance(value, Instance) and not is_train_state(value.cls):
+        layout = scope.project.analysis(Registry).layout(value.cls)
+        static = layout.static if layout else ()
+    else:
+        static = linen.TRAIN_STATE_STATICS if last_word(made.func) in ("replace", "create") else ()
+    return [keyword.value for keyword in made.keywords if keyword.name in static]
 
 
 def may_be_patched(project: Project, name: str) -> bool:

@@ -15,8 +15,9 @@ from jaxscan.infer.expressions import (
     bind_loop_target,
     evaluate,
     index,
-    present_arm,
+    sure_arm,
     test,
+    unless_switched,
     updates,
 )
 from jaxscan.infer.frames import Frame
@@ -35,10 +36,12 @@ from jaxscan.infer.operators import unpacked
 from jaxscan.infer.values import (
     NUMPY,
     UNKNOWN,
+    Closure,
     Const,
     Container,
     Data,
     Held,
+    Partial,
     Pending,
     Value,
     Wrapped,
@@ -61,6 +64,7 @@ _EVALUATING = jax.EAGER_CONTEXTS | {"suppress"}
 class _Path:
     variables: Variables[str, Value]
     is_doubtful: bool = False  # it may well not run under the trace
+    condition: n.Node | None = None  # the innermost undecided test that it depends on
 
 
 def execute(frame: Frame, body: Sequence[n.Stmt]) -> None:
@@ -84,7 +88,7 @@ class _Statements(Walker[_Path]):
         self._frame = frame
         self._guards = 0  # how many blocks around the running code deal with a tracer's error
         self._doubted: dict[n.Node, bool] = {}  # for each test, whether its arms are doubtful
-        self._present: dict[n.Node, int | None] = {}  # and the one of them that is not, if any
+        self._sure: dict[n.Node, int | None] = {}  # and the one of them that is not, if any
         self._iterables: dict[n.For, Value] = {}
         self._totals: dict[Loop, set[str]] = {}
 
@@ -99,6 +103,8 @@ class _Statements(Walker[_Path]):
         match statement:
             case n.Assign():
                 value = evaluate(frame, statement.value)
+                if isinstance(value, Closure | Partial) and state.condition:
+                    value = unless_switched(frame, state.condition, value)
                 for target in statement.targets:
                     _assign(frame, target, value)
             case n.ExprStmt():
@@ -137,7 +143,7 @@ class _Statements(Walker[_Path]):
         frame = self._resume(statement, state)
         tested = test(frame, statement.test, type(statement).__name__.lower())
         self._doubted[statement.test] = frame.doubts(tested)
-        self._present[statement.test] = present_arm(frame, statement.test)
+        self._sure[statement.test] = sure_arm(frame, statement.test)
         return truth(tested)
 
     def fork(self, state: _Path, arm: Arm | None = None) -> _Path:
@@ -147,9 +153,13 @@ class _Statements(Walker[_Path]):
             if isinstance(test, n.Try)
             else arm is not None
             and self._doubted[arm.test]
-            and self._present.get(arm.test) != arm.number
+            and self._sure.get(arm.test) != arm.number
         )
-        return _Path(state.variables.fork(), state.is_doubtful or is_doubted)
+        return _Path(
+            state.variables.fork(),
+            state.is_doubtful or is_doubted,
+            test if isinstance(test, n.Expr) else state.condition,
+        )
 
     def join(self, states: Sequence[_Path]) -> _Path:
         paths = [state.variables for state in states]
@@ -162,7 +172,11 @@ class _Statements(Walker[_Path]):
         """What follows an early exit is as doubtful as the test that leads to that exit."""
         may_have_left = any(jump.state.is_doubtful and jump.kind != "raise" for jump in jumps)
         after = self.join(ends)
-        return _Path(after.variables, before.is_doubtful or (may_have_left and after.is_doubtful))
+        return _Path(
+            after.variables,
+            before.is_doubtful or (may_have_left and after.is_doubtful),
+            before.condition,
+        )
 
     def forget(self, target: n.Expr, state: _Path) -> None:
         frame = self._resume(self._frame.statement, state)

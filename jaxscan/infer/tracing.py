@@ -52,7 +52,7 @@ class Tracing:
             return {}
         sections = self._project.analysis(EntryPoints).of(module)
         seen = {} if sections == [] else self._interpreter.examine(module, picker(sections))
-        expected = by_contract(self._interpreter, module)
+        expected = by_contract(self._interpreter, module, seen)
         return seen | {event: trail for event, trail in expected.items() if event not in seen}
 
     def starting_points(self, targets: Sequence[Module]) -> list[Module]:

@@ -12,6 +12,7 @@ from jaxscan.infer.events import (
     Event,
     Impure,
     Leaked,
+    LeftEager,
     StateRead,
     StaticArgument,
     Trail,
@@ -21,6 +22,7 @@ from jaxscan.infer.frames import Events, Frame
 from jaxscan.infer.joins import each, join
 from jaxscan.infer.objects import as_code, as_function, resolved
 from jaxscan.infer.pytrees.registry import Registry
+from jaxscan.infer.records import static_fields_set
 from jaxscan.infer.signatures import Role, Signature, literals, role, signature
 from jaxscan.infer.values import (
     NUMPY,
@@ -89,6 +91,9 @@ def _lift_class(frame: Frame, wrapped: Wrapped, target: Named | Lifted) -> Value
             inner = methods.get(name) or frame.interpreter.defined(frame, method)
             methods[name] = lifted = replace(wrapped, inner=inner)
             try_typical(frame, lifted)
+    for method in cls.methods:
+        if listed and method.name not in methods:
+            frame.emit(LeftEager(method, method.header))
     return Lifted(cls, tuple(methods.items()))
 
 
@@ -157,6 +162,9 @@ def _note_arguments(
         is_receiver = expr not in node.args and name is None
         if not is_receiver and _traces_leaves(wrapped, known, position, name):
             note_crossing(frame, Code(frame.scope, expr), value)
+            is_compiled = frame.is_entry_point and wrapped.transform.kind == "jit"
+            for field in static_fields_set(frame.scope, expr, value) if is_compiled else ():
+                frame.emit(StaticArgument(frame.scope, node, field, UNKNOWN, wrapped))
         elif (
             known
             and wrapped.transform.kind == "jit"
@@ -302,7 +310,8 @@ def _unless_host_code(events: Events, depth: int, result: Value) -> Events:
     """A function that fetches values on purpose, or returns no arrays, is meant to run eagerly."""
     own = [event for event in events if isinstance(event, Concretized) and event.depth == depth]
     fetches = any(
-        event.need in ("cast", "host", "text") or event.consumer == "while" for event in own
+        event.need not in ("branch", "shape") or event.consumer in ("while", "a slice")
+        for event in own
     )
     computes = any(isinstance(part, Data | Instance) for part in contents([result]))
     if fetches or not computes:

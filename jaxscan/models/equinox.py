@@ -18,7 +18,7 @@ LIBRARY = Library(
     ),
     partials=words("equinox.Partial"),
     passes_arguments=words("equinox.debug.assert_max_traces"),
-    networks={"equinox.Module": Network(_CONTRACT, words("__call__"))},
+    networks={"equinox.Module": Network(_CONTRACT, words("__call__"), key_parameter="key")},
     tree_functions=words("equinox.apply_updates"),
     layer_namespaces=words("equinox.nn"),
     array_tests=words("is_array is_inexact_array is_array_like", "equinox."),

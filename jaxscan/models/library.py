@@ -112,6 +112,7 @@ class Network(NamedTuple):
     methods: Names  # those that the contract covers, besides the decorated ones
     decorators: Names = frozenset()
     entries: dict[str, Entry] | None = None  # the methods that it gives each subclass
+    key_parameter: str = ""  # the name under which its methods take a random key
 
 
 class Registrar(NamedTuple):

@@ -5,6 +5,7 @@ from jaxscan.models.library import Entry, Library, Network, Registrar, Transform
 MODULE = words("flax.linen.Module")
 TRAIN_STATE = "flax.training.train_state.TrainState"
 TRAIN_STATE_LEAVES = ("step", "params", "opt_state")
+TRAIN_STATE_STATICS = ("apply_fn", "tx")
 MAKE_RNG, RNGS = "make_rng", "rngs"
 # NNX has the same ones.
 ACTIVATIONS = """relu gelu elu silu swish sigmoid tanh softmax log_softmax softplus leaky_relu

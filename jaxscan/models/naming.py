@@ -14,6 +14,7 @@ from jaxscan.syntax.walk import last_word, walk
 
 # Hints that find more.
 FLAG = re.compile(r"(is|use|do|has|should|apply)_\w+|train(ing)?|deterministic|verbose|flag|done")
+SINGLE_KEY = re.compile(r"(?i)(?:key|rng)$")
 KEY_PARTS = frozenset({"key", "keys", "subkey", "subkeys", "rng", "rngs", "prng", "seed"})
 # Unlike `key` or `rng` alone, these mean neither a dict's key nor a generator with a state.
 RANDOM_KEY = re.compile(r"(?i)(?:\w*_)?(?:p?rng|random)_?key(?:s|Array|T)?|KeyArray")
@@ -27,6 +28,7 @@ RUNS_ONCE = re.compile(
     r"(?:^|_)(?:init\w*|new|setup|create|build|make|load|restore|main|compile|warmup|bench\w*"
     r"|profile|export)(?:_|$)|^(?:fit|run|train)$"
 )
+RUNS_OFTEN = re.compile(r"__call__|(?:^|_)(?:step|update)$")
 STARTS_OVER = re.compile(r"(?:^|_)(?:init\w*|reset|setup|build|create|fit)(?:_|$)")
 FINISHES_CONSTRUCTION = re.compile(
     r"(?:^|_)(?:init|set_?up|build|compile|prepare|precompute|configure)"
@@ -43,11 +45,14 @@ SEEDER = re.compile("seed")
 # It is handed a key only to move, show or keep it.
 KEY_HANDLER = re.compile(
     r"(?:^|_)(?:log\w*|print|write|save|restore|dump|put|(?:un|re)?shard\w*|(?:un)?replicate\w*|device"
-    r"|broadcast|reshape|append|extend|add|insert|get|pop|assert\w*|check\w*|fold\w*|is|shape|to)(?:_|$)"
+    r"|broadcast|reshape|append|extend|add|insert|get|pop|assert\w*|check\w*|fold\w*|is|shape|to|lower|trace)(?:_|$)"
 )
 # It may well fold a counter of its own into the key that it is given.
 TRAINING_STEP = re.compile(r"train|update|learn|_step|step_")
 EVALUATION = re.compile(r"eval|test|valid|predict|infer|determin")
+# Keywords that turn a network's randomness off, each with the value that does so.
+WITHOUT_NOISE = {"train": False, "training": False, "is_training": False, "deterministic": True}
+EAGER_SWITCH = re.compile(r"jit|eager|debug|verbose|compile|unroll|numpy|check|validat", re.I)
 TARGET_NETWORK = re.compile(r"targ|ema|teacher|slow")
 REPORTER = re.compile(r"print|warnings\.warn|(?i:[\w.]*log\w*)\.(?:debug|info|warning|error)")
 CLASS_VARIABLE = re.compile(r"cls\w*|klass|__class__|_?[A-Z]\w*")
@@ -67,6 +72,12 @@ _EXPECTS_ERROR = re.compile(r"raises(?:_regex\w*)?|_?(?:assert|expect)\w*[rR]ais
 
 def is_key_name(name: str) -> bool:
     return not KEY_PARTS.isdisjoint(name.split("_"))
+
+
+def is_eager_switch(test: n.Node) -> bool:
+    """Whether the condition may choose between code for a trace and code that needs values."""
+    parts = (node for node in walk([test]) if isinstance(node, n.Name | n.Attribute))
+    return any(EAGER_SWITCH.search(last_word(part) or "") for part in parts)
 
 
 def is_test(scope: Scope) -> bool:

@@ -8,7 +8,7 @@ _UPDATE = Transformation(
 )
 _SCHEDULE = Transformation("optax.Schedule", "stage", expects="an Optax schedule")
 _PAIRS = words("optax.GradientTransformation optax.GradientTransformationExtraArgs")
-_OPTIMISERS = words(
+OPTIMISERS = words(
     """adabelief adadelta adafactor adagrad adam adamax adamaxw adamw amsgrad lamb lars lion nadam
     nadamw novograd radam rmsprop sgd yogi scale_by_learning_rate""",
     "optax.",
@@ -18,7 +18,7 @@ LIBRARY = Library(
     namespaces=words("optax"),
     callbacks={
         **dict.fromkeys(_PAIRS, (Callback(1, "update", _UPDATE),)),
-        **dict.fromkeys(_OPTIMISERS, (Callback(0, "learning_rate", _SCHEDULE),)),
+        **dict.fromkeys(OPTIMISERS, (Callback(0, "learning_rate", _SCHEDULE),)),
         "optax.scale_by_schedule": (Callback(0, "step_size_fn", _SCHEDULE),),
     },
     records=dict.fromkeys(_PAIRS, ("init", "update")),

@@ -1,6 +1,6 @@
 """The census as text, in the layout of the survey behind PEP 673."""
 
-from jaxscan.findings import Location, MethodRow, PytreeRow, Report
+from jaxscan.findings import Location, MethodRow, PytreeRow, Report, TracedRow
 from jaxscan.output.common import Style, place, printable
 from jaxscan.output.terminal import Line, to_text
 
@@ -37,6 +37,10 @@ def _pytree(row: PytreeRow) -> Line:
     ]
 
 
+def _traced(row: TracedRow) -> Line:
+    return [*_subject(row.location, row.symbol), (printable(f"  {row.reason}"), "cyan")]
+
+
 def _heading(title: str, count: int) -> Line:
     return [(f"{title}: {count}", "bold")]
 
@@ -57,4 +61,7 @@ def render(report: Report, style: Style, *, verbose: bool) -> str:
         lines += [*map(_method, report.methods), []] if report.methods else []
     lines += [_heading("Pytree classes", len(report.pytrees))]
     lines += [[], *map(_pytree, report.pytrees)] if report.pytrees else []
+    lines += [[]] if report.pytrees else []
+    lines += [_heading("Functions analysed as traced", len(report.traced))]
+    lines += [[], *map(_traced, report.traced)] if report.traced else []
     return to_text(lines, colour=style.colour)

@@ -60,4 +60,5 @@ def render_census(report: Report) -> str:
         {},
         methods=rows(report.methods, "annotation", "verdict", "reason", "returns"),
         pytrees=rows(report.pytrees, "mechanism", "children", "aux", "dropped"),
+        traced=rows(report.traced, "reason"),
     )

@@ -31,6 +31,8 @@ def table_rows(report: Report) -> list[tuple[str, int]]:
             rows.append((f"`{key.removesuffix('_classmethods')}` classmethods", counts[key]))
     if "pytrees" in counts:
         rows.append(("Pytree classes", counts["pytrees"]))
+    if "traced_functions" in counts:
+        rows.append(("Functions analysed as traced", counts["traced_functions"]))
     if report.runtime:
         statuses: Counter[str] = Counter(row.status for row in report.runtime)
         rows.append(("Classes tried in real JAX", len(report.runtime)))

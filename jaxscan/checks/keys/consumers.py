@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from jaxscan.checks.keys.flow import Handed, KeyFlow, is_parameter
-from jaxscan.checks.keys.origins import is_library_call
+from jaxscan.checks.keys.origins import initial_key, is_library_call
 from jaxscan.checks.keys.places import How, Place, Use
-from jaxscan.checks.keys.samplers import drawn_by_library, is_sampling
+from jaxscan.checks.keys.samplers import drawn_by_library, has_noise_off, is_sampling
 from jaxscan.flow.summaries import Reachability, Summaries
 from jaxscan.infer.dispatch import is_placeholder
 from jaxscan.infer.interpreter import Interpreter
@@ -102,12 +102,16 @@ class Consumers:
             keyword_only = (Slot(param.name, "keyword-only") for param in known.keyword_only)
             given = bind_call([*known.positional, *keyword_only], call)
             return list(self._by_function(scope, known.function, given))
-        if _only_handles(call.func):
+        if naming.KEY_HANDLER.search(last_word(call.func) or "") or has_noise_off(call):
             return []
-        how: How = "presumed"
-        if isinstance(inner, Applied) and inner.module and inner.entry.gives != "output":
+        if isinstance(inner, Applied):
+            is_linen_init = inner.module is not None and inner.entry.gives != "output"
+        else:
+            is_init = last_word(call.func) == "init" and initial_key(call) is not None
+            is_linen_init = is_init and "flax" in scope.module.imported
+        if is_linen_init:
             return [Handed(key, "derived") for key in call.args[:1]]
-        return [Handed(argument, how) for argument in arguments]
+        return [Handed(argument, "presumed") for argument in arguments]
 
     def _by_bodies(self, scope: Scope, call: n.Call, flow: ControlFlow) -> Iterator[Handed]:
         """What the functions of a `scan` or a `cond` consume of their operands."""
@@ -211,10 +215,6 @@ def _outermost(function: Function) -> Function:
 
 def _is_constant(step: object) -> bool:
     return type(step) is tuple and type(step[0]) is tuple and len(step[0]) == 1
-
-
-def _only_handles(func: n.Expr) -> bool:
-    return naming.KEY_HANDLER.search(last_word(func) or "") is not None
 
 
 def _may_be_switched_off(function: Function, use: Use, given: dict[str, n.Expr]) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from jaxscan.checks.keys.consumers import Consumers
 from jaxscan.checks.keys.flow import KeyFlow, is_parameter
-from jaxscan.checks.keys.intent import leaves_subkey_unused
+from jaxscan.checks.keys.intent import leaves_subkey_unused, may_want_same_key
 from jaxscan.checks.keys.places import Disturbed, Path, Place, Use, item, may_exclude
 from jaxscan.infer.names import public_name
 from jaxscan.models import naming
@@ -46,8 +46,7 @@ def carried_keys(flow: KeyFlow, *, is_loop_body: bool) -> Iterator[Escape]:
             found = [
                 _spent_in_result(value, path, place, is_repeated) for value, path in flow.returns
             ]
-            is_step = naming.TRAINING_STEP.search(last_word(first.call.func) or "")
-            if (last := found[-1]) and all(found) and not (first.how == "presumed" and is_step):
+            if (last := found[-1]) and all(found) and not may_want_same_key(first):
                 yield last
 
 

@@ -31,20 +31,41 @@ def is_deliberate(scope: Scope, reuse: Reuse) -> bool:
         or _meet(scope, first, second, is_direct)
         or (not is_direct and _treats_two_alike(scope, first, second))
         or (not is_direct and _make_twins(scope, first, second))
+        or (not is_direct and _is_warm_up(scope, first, second))
+        or (not is_direct and _seeds_anew(reuse))
     )
+
+
+def may_want_same_key(use: Use) -> bool:
+    """A step out of sight may fold in its own counter, and a fixed key keeps scores comparable."""
+    word = last_word(use.call.func) or ""
+    if use.how == "presumed" and naming.TRAINING_STEP.search(word):
+        return True
+    return not use.is_direct and naming.EVALUATION.search(word) is not None
 
 
 def _repeats_on_purpose(scope: Scope, reuse: Reuse) -> bool:
     use, call = reuse.first, reuse.first.call
     word = last_word(call.func) or ""
-    if shuffles_one_of(scope, call, loop_variables(reuse.loop)):
-        return True
-    if use.how == "presumed" and naming.TRAINING_STEP.search(word):
-        return True
-    if not use.is_direct and naming.EVALUATION.search(word):  # a fixed key keeps scores comparable
+    if shuffles_one_of(scope, call, loop_variables(reuse.loop)) or may_want_same_key(use):
         return True
     is_own_draw = use.is_direct or is_step(scope, call) or naming.INITIALIZER.search(word)
     return _runs_over_settings(reuse.loop) and (_is_seeded_in_loop(scope, reuse) or not is_own_draw)
+
+
+def _is_warm_up(scope: Scope, first: n.Call, second: n.Call) -> bool:
+    """The same function is first called only to have it compiled."""
+    around = surroundings(scope)
+    statement = next(
+        (node for node, _ in around.ancestors(first) if isinstance(node, n.Stmt)), None
+    )
+    is_dropped = isinstance(statement, n.ExprStmt) or around.receivers(first) == {"_"}
+    return is_dropped and structure(first.func) == structure(second.func)
+
+
+def _seeds_anew(reuse: Reuse) -> bool:
+    """Writing the seed out again, for another part of a program, is a choice."""
+    return is_seeded(reuse.place) and isinstance(reuse.second.key, n.Call)
 
 
 def _make_twins(scope: Scope, first: n.Call, second: n.Call) -> bool:

@@ -9,12 +9,12 @@ from jaxscan.infer.frameworks import UPDATERS
 from jaxscan.infer.names import public_name
 from jaxscan.infer.records import Records, is_train_state
 from jaxscan.models import jax, linen, naming
-from jaxscan.models.catalog import KNOWN
+from jaxscan.models.catalog import KNOWN, NETWORK_BASES
 from jaxscan.semantic.annotations import unquoted
 from jaxscan.semantic.arguments import Slot, bind_call
 from jaxscan.semantic.scopes import Class, Function, Scope
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import last_word, walk
+from jaxscan.syntax.walk import last_word
 
 
 class Built(NamedTuple):
@@ -28,22 +28,36 @@ def key_parameters(scope: Scope) -> Iterator[str]:
     """Those of it, and of the functions around it, that are declared or plainly named as keys."""
     shadowed: set[str] = set()
     while isinstance(scope, Function):
+        network = KNOWN.networks.get((scope.owner and scope.owner.inherits(NETWORK_BASES)) or "")
         for param in scope.params:
-            is_key = naming.RANDOM_KEY.fullmatch(param.name) or _is_key_type(scope, param)
+            is_key = (
+                naming.RANDOM_KEY.fullmatch(param.name)
+                or (network and network.key_parameter == param.name)
+                or _is_key_type(scope.parent, param.annotation)
+            )
             if is_key and param.name not in shadowed:
                 yield param.name
         shadowed.update(scope.bindings)
         scope = scope.parent
 
 
-def _is_key_type(function: Function, param: n.Param) -> bool:
-    parts = walk([unquoted(function.parent, param.annotation)] if param.annotation else [])
-    return any(
-        function.parent.which(part, KNOWN.key_types)
-        or naming.RANDOM_KEY.fullmatch(last_word(part) or "")
-        for part in parts
-        if isinstance(part, n.Name | n.Attribute)
-    )
+def _is_key_type(scope: Scope, annotation: n.Expr | None) -> bool:
+    match expr := annotation and unquoted(scope, annotation):
+        case n.BinOp(op="|"):
+            return _is_key_type(scope, expr.left) or _is_key_type(scope, expr.right)
+        case n.Subscript(value=generic) if last_word(generic) == "Optional":
+            return _is_key_type(scope, expr.index)
+        case n.Subscript(value=name) | (n.Name() | n.Attribute() as name):
+            is_named = naming.RANDOM_KEY.fullmatch(last_word(name) or "")
+            return bool(is_named or scope.which(name, KNOWN.key_types))
+    return False
+
+
+def initial_key(call: n.Call) -> n.Expr | None:
+    """What an initializer is given first, if that is named like a key."""
+    first = call.argument(0)
+    is_named = first and naming.SINGLE_KEY.search(last_word(first) or "")
+    return first if is_named and naming.INITIALIZER.search(last_word(call.func) or "") else None
 
 
 def makes_keys(scope: Scope, call: n.Call) -> bool:

@@ -146,7 +146,12 @@ class Path:
     def part(self, whole: Place, *steps: Hashable) -> Place:
         """What an attribute or an item holds, by each step in turn."""
         for step in steps:
-            while (*whole, step) not in self.assigned and (*whole, _ORIGINAL) in self.assigned:
+            # A copy's changes are known by name, so any of its positions may have changed.
+            while (
+                isinstance(step, str)
+                and (*whole, step) not in self.assigned
+                and self.is_copy(whole)
+            ):
                 whole = self.assigned[(*whole, _ORIGINAL)]
             whole = self.assigned.get((*whole, step), (*whole, step))
         return whole

@@ -40,6 +40,7 @@ class KeyReuse(NamedTuple):
     use: Use
     kind: Kind
     cause: n.Node | None  # the first use, the call that runs a body, or what hands the key on
+    is_presumed: bool = False  # that code which may not draw from the key does so
 
 
 def key_reuses(module: Module) -> Iterator[KeyReuse]:
@@ -106,7 +107,13 @@ def _on_paths(flow: KeyFlow) -> Iterator[KeyReuse]:
             continue
         if not is_deliberate(flow.scope, reuse):
             cause = None if reuse.first.call is reuse.second.call else reuse.first.call
-            yield KeyReuse(flow.scope, reuse.second, "twice" if cause else "loop", cause)
+            yield KeyReuse(
+                flow.scope,
+                reuse.second,
+                "twice" if cause else "loop",
+                cause,
+                first.how == "presumed",
+            )
 
 
 def _in_bodies(scope: Scope) -> Iterator[KeyReuse]:

@@ -4,17 +4,27 @@ from jaxscan.checks.keys.flow import Handed
 from jaxscan.checks.keys.origins import displayed
 from jaxscan.checks.tracing.freshness import maker
 from jaxscan.infer.names import public_name
-from jaxscan.models import jax, linen
+from jaxscan.models import jax, linen, naming
 from jaxscan.models.catalog import FRAMEWORKS, KNOWN
 from jaxscan.semantic.attributes import callee_of
 from jaxscan.semantic.scopes import Scope
 from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import last_word
 
 
 def drawn_by_library(scope: Scope, call: n.Call) -> list[Handed]:
     if key := _drawn(scope, call):
         return [Handed(key, "library")]
-    return [Handed(key, "derived") for key in _streams(scope, call)]
+    return [Handed(key, "derived") for key in _streams(scope, call) if not has_noise_off(call)]
+
+
+def has_noise_off(call: n.Call) -> bool:
+    """Whether it runs a network with a keyword such as `train=False`."""
+    return not naming.INITIALIZER.search(last_word(call.func) or "") and any(
+        isinstance(keyword.value, n.Constant)
+        and naming.WITHOUT_NOISE.get(keyword.name or "", ...) is keyword.value.value
+        for keyword in call.keywords
+    )
 
 
 def _drawn(scope: Scope, call: n.Call) -> n.Expr | None:

@@ -1,6 +1,6 @@
 """Places that compile something new each time that they run, and keep nothing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from jaxscan.checks.tracing.freshness import Fresh, fresh, maker
@@ -10,6 +10,7 @@ from jaxscan.checks.tracing.lifetimes import (
     is_only_returned,
     is_read_on_host,
     results_of,
+    takers_among,
     uses_of,
 )
 from jaxscan.checks.tracing.repetition import Repetition
@@ -17,13 +18,14 @@ from jaxscan.infer.events import StaticArgument, Wrapping
 from jaxscan.infer.signatures import signature
 from jaxscan.infer.tracing import Tracing
 from jaxscan.infer.values import Applied, Partial, Wrapped
-from jaxscan.models import naming
+from jaxscan.models import jax, naming
 from jaxscan.models.naming import is_test
 from jaxscan.semantic.arguments import Slot, bind_call
+from jaxscan.semantic.attributes import callee_of
 from jaxscan.semantic.scopes import Function, Module, Scope
 from jaxscan.semantic.surroundings import Loop, loop_variables, surroundings
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import statements, walk
+from jaxscan.syntax.walk import dotted, last_word, statements, target_names, walk
 
 _MAX_STATEMENTS = 10
 
@@ -83,6 +85,9 @@ def _of_wrapping(wrapped: Wrapped) -> Iterator[Recompilation]:
         return
     uses = uses_of(scope, node, wrapped.decorated)
     yield from _dropped(scope, node, wrapped, made, calls_among(scope, uses))
+    if _is_always_the_same(scope, made) and (takers := takers_among(scope, uses)):
+        is_repeated = scope.project.analysis(Repetition).is_called_in_loop(scope)
+        yield from _dropped(scope, node, wrapped, made, takers if is_repeated else [])
     if isinstance(scope, Function) and is_only_returned(scope, uses) and not is_lazy(scope, node):
         for caller, result in results_of(scope):
             product = Fresh(result, f"function from `{scope.name}`")
@@ -95,8 +100,15 @@ def _dropped(
 ) -> Iterator[Recompilation]:
     if calls and _is_one_call_each(scope, made.node, calls):
         loop = _loop(scope, made)
-        if not (loop and _differs_by_pass(made.node, loop)):
+        if not (loop and _differs_by_pass(scope, made.node, loop)):
             yield Recompilation(scope, node, wrapped, made, loop)
+
+
+def _is_always_the_same(scope: Scope, made: Fresh) -> bool:
+    """Whether a method builds it from nothing but its instance and globals."""
+    if not (isinstance(scope, Function) and scope.receiver and isinstance(made.node, n.Expr)):
+        return False
+    return _names_in([made.node]) & scope.bindings.keys() == {scope.receiver.name}
 
 
 def _loop(scope: Scope, made: Fresh) -> Loop | None:
@@ -154,18 +166,39 @@ def _is_made_on_some_passes(scope: Scope, made: n.Node, calls: Sequence[n.Node])
     return False
 
 
-def _differs_by_pass(made: n.Node, loop: Loop) -> bool:
-    """A loop over functions has another one to compile on each pass."""
+def _differs_by_pass(scope: Scope, made: n.Node, loop: Loop) -> bool:
+    """A loop over functions or models has another one to compile on each pass."""
     names = loop_variables(loop)
-    callees: list[n.Node] = [
-        node.func for node in walk([made], nested=True) if isinstance(node, n.Call)
-    ]
-    callees += made.args[:1] if isinstance(made, n.Call) else [made]
-    heads = (
-        callee.value if isinstance(callee, n.Attribute) and callee is made else callee
-        for callee in callees
+    is_counted = (
+        isinstance(loop, n.For) and last_word(getattr(loop.iter, "func", loop.iter)) == "range"
     )
-    return any(isinstance(callee, n.Name) and callee.id in names for callee in heads)
+    for node in () if is_counted else walk([loop]):
+        if isinstance(node, n.Assign) and not names.isdisjoint(_names_in([node.value])):
+            names.update(name.id for target in node.targets for name in target_names(target))
+    handed = made.args[:1] if isinstance(made, n.Call) else [made]
+    called = _called_names(made) | {node.id for node in handed if isinstance(node, n.Name)}
+    factory = callee_of(scope, made.func) if isinstance(made, n.Call) else None
+    if factory and isinstance(made, n.Call):
+        given, inside = bind_call(factory.params, made), _called_names(factory.node)
+        called |= _names_in(given[name] for name in inside & given.keys())
+    return not names.isdisjoint(called)
+
+
+def _names_in(nodes: Iterable[n.Node]) -> set[str]:
+    return {node.id for node in walk(nodes, nested=True) if isinstance(node, n.Name)}
+
+
+def _called_names(code: n.Node) -> set[str]:
+    """The variables that it calls, or of which it calls or hands on a method that no array has."""
+    calls = [node for node in walk([code], nested=True) if isinstance(node, n.Call)]
+    handed = (arg for call in calls if call is code for arg in call.args[:1])
+    methods = (node for node in (*handed, code) if isinstance(node, n.Attribute))
+    chains = (dotted(node) or "" for node in (*(call.func for call in calls), *methods))
+    return {
+        chain.partition(".")[0]
+        for chain in chains
+        if chain.rpartition(".")[2] not in jax.ARRAY_METHODS
+    }
 
 
 def _recurs(found: Recompilation) -> bool:
@@ -179,7 +212,14 @@ def _recurs(found: Recompilation) -> bool:
     # Control flow is usually written to be compiled by a caller, and so is a nested function.
     if found.wrapped.transform.kind == "flow" or not isinstance(scope, Function):
         return False
-    is_often = found.loop or _looks_like_a_step(scope, found)
+    is_often = (
+        found.loop
+        or _looks_like_a_step(scope, found)
+        or (
+            _is_always_the_same(scope, found.made)
+            and (naming.RUNS_OFTEN.search(scope.name) or repetition.is_called_in_loop(scope))
+        )
+    )
     return bool(is_often) and not scope.project.analysis(Tracing).is_staged(scope)
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from jaxscan.infer.declared import is_copied
 from jaxscan.infer.names import is_sealed, public_name
+from jaxscan.models import optax
 from jaxscan.models.catalog import TRANSFORMATIONS
 from jaxscan.semantic.scopes import Class, External, Function, Scope, Variable
 from jaxscan.syntax import nodes as n
@@ -45,6 +46,8 @@ def _fresh_result(scope: Scope, call: n.Call, is_filtered: bool) -> Fresh | None
     name = public_name(scope, call.func)
     if name == "functools.partial" or (name == "jax.tree_util.Partial" and not is_filtered):
         return Fresh(call, "partial")
+    if name in optax.OPTIMISERS or name == optax.CHAIN:
+        return Fresh(call, "optimiser")
     if (transform := TRANSFORMATIONS.get(name)) and not transform.flow and call.args:
         if transform.is_filtered:
             inner = call.args[0]

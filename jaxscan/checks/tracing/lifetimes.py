@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from jaxscan.semantic.attributes import callee_of
 from jaxscan.semantic.scopes import Function, Scope
 from jaxscan.semantic.surroundings import surroundings
+from jaxscan.semantic.writes import MUTATORS
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import statements
+from jaxscan.syntax.walk import last_word, statements
 
 _PROPERTY = frozenset({"builtins.property"})
 # A script may bind one name again and again. Past this many reads, the value counts as kept.
@@ -51,6 +52,21 @@ def calls_among(scope: Scope, uses: list[n.Expr]) -> list[n.Call]:
     around = surroundings(scope)
     calls = [call for use in uses if use in around.own and (call := around.call_of(use))]
     return calls if len(calls) == len(uses) else []
+
+
+def takers_among(scope: Scope, uses: list[n.Expr]) -> list[n.Call]:
+    """Empty unless each use is an argument of a call that makes no object which might keep it."""
+    around = surroundings(scope)
+    parents = (around.parent(use) for use in uses)
+    calls = (around.parent(node) if isinstance(node, n.Keyword) else node for node in parents)
+    takers = [
+        call
+        for call in calls
+        if isinstance(call, n.Call)
+        and (last_word(call.func) or "").islower()
+        and last_word(call.func) not in (*MUTATORS, "setattr", "partial")
+    ]
+    return takers if len(takers) == len(uses) else []
 
 
 def is_only_returned(function: Function, uses: list[n.Expr]) -> bool:

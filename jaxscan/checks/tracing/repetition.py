@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from jaxscan.infer.tracing import Tracing
 from jaxscan.models.naming import is_test
 from jaxscan.semantic.attributes import callee_of
+from jaxscan.semantic.index import calls_of
 from jaxscan.semantic.reads import memo
 from jaxscan.semantic.scopes import Class, Function, Module, Project, Scope
 from jaxscan.semantic.surroundings import surroundings
@@ -20,6 +21,7 @@ class Repetition:
     def __init__(self, project: Project) -> None:
         self._tracing = project.analysis(Tracing)
         self._eager = memo(self._find_eager)
+        self.is_called_in_loop = memo(self._find_loop)
 
     def is_eager(self, scope: Scope) -> bool:
         return scope in self._eager(scope.module)
@@ -27,6 +29,17 @@ class Repetition:
     def is_repeated(self, scope: Scope) -> bool:
         """Whether eager code calls it twice, or in a loop."""
         return self._eager(scope.module).get(scope, False)
+
+    def _find_loop(self, scope: Scope) -> bool:
+        """Whether a loop anywhere in the project calls the method."""
+        modules = scope.project.modules_using([terms.calls(scope.name)])
+        calls = (found for module in modules for found in calls_of(module, [scope.name]))
+        return any(
+            surroundings(caller).loop_around(call)
+            and callee_of(caller, call.func) is scope
+            and not is_test(caller)
+            for caller, call in calls
+        )
 
     def _find_eager(self, module: Module) -> dict[Scope, bool]:
         entries = (

@@ -10,7 +10,7 @@ from jaxscan.infer.events import Kept, Leaked, StateRead
 from jaxscan.infer.tracing import Tracing
 from jaxscan.infer.values import Container, Wrapped
 from jaxscan.models import jax, naming
-from jaxscan.semantic.index import mentions
+from jaxscan.semantic.index import calls_of, mentions
 from jaxscan.semantic.scopes import Class, Function, Module, Scope
 from jaxscan.semantic.surroundings import surroundings
 from jaxscan.semantic.writes import Write, writes
@@ -87,6 +87,10 @@ def _is_change(read: StateRead, write: Write) -> bool:
     cls, state = read.owner.cls, read.scope.project.analysis(State)
     method = write.scope if isinstance(write.scope.parent, Class) else write.scope.parent
     if method is None or method in state.family(cls).constructors:
+        return False
+    # An object that another one holds changes only if its holder has it do so.
+    is_held = isinstance(read.node, n.Attribute) and not isinstance(read.node.value, n.Name)
+    if is_held and not any(calls_of(read.scope.module, [method.name])):
         return False
     if write.scope is read.scope:  # a counter that is only counted up does no harm
         is_counted = write.how == "augment" and not write.is_in_place

@@ -3,14 +3,19 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from jaxscan.findings import Note
-from jaxscan.infer.events import Event
+from jaxscan.findings import Finding, Note
+from jaxscan.infer.contracts import DECLARED
+from jaxscan.infer.events import Event, Trail
 from jaxscan.infer.tracing import Tracing
 from jaxscan.infer.values import Wrapped
+from jaxscan.models import naming
 from jaxscan.rules.base import Rule
 from jaxscan.semantic.scopes import Module, Project
+from jaxscan.semantic.surroundings import surroundings
+from jaxscan.syntax import nodes as n
 
 _E = TypeVar("_E", bound=Event)
+_MAX_STEPS = 8  # of a chain in the notes; a longer one loses its middle
 
 
 class TracedRule(Rule):
@@ -18,6 +23,24 @@ class TracedRule(Rule):
 
     def starting_points(self, project: Project, targets: Sequence[Module]) -> Iterable[Module]:
         return project.analysis(Tracing).starting_points(targets)
+
+    def faults(self, module: Module, kind: type[_E]) -> Iterator[_E]:
+        """The events to report, with those that the `traced` setting brings to light."""
+        for event in module.project.analysis(Tracing).events(module, kind, self.settings.traced):
+            if not (_expectation(event) and _is_exempt(event)):
+                yield event
+
+    def traced_finding(self, event: Event, sure: str, expected: str, *, help: str) -> Finding:
+        """An error where a transformation is in sight. Else a warning, worded as `expected`."""
+        is_expected = bool(_expectation(event))
+        return self.finding(
+            event.scope,
+            event.node,
+            expected if is_expected else sure,
+            help=help,
+            notes=[*traced_by(event.origin), *_chain(event)],
+            severity="warning" if is_expected else None,
+        )
 
 
 def events(module: Module, kind: type[_E]) -> Iterator[_E]:
@@ -27,4 +50,47 @@ def events(module: Module, kind: type[_E]) -> Iterator[_E]:
 def traced_by(wrapped: Wrapped | None, verb: str = "traced") -> list[Note]:
     if wrapped is None:
         return []
-    return [Note(wrapped.scope.locate(wrapped.node), f"{verb} by `{wrapped.transform.label}` here")]
+    transform = wrapped.transform
+    if transform is DECLARED:
+        label = "the `traced` setting lists this"
+    elif transform.expects:
+        label = f"expected to compile, as {transform.expects}"
+    else:
+        label = f"{verb} by `{transform.label}` here"
+    return [Note(wrapped.scope.locate(wrapped.node), label)]
+
+
+def _expectation(event: Event) -> str:
+    return event.origin.transform.expects if event.origin else ""
+
+
+def _is_exempt(event: Event) -> bool:
+    """Tests break a contract on purpose, and so does code behind a switch such as `debug`."""
+    assert event.origin
+    places = [(step.scope, step.node) for step in _steps(event)] + [(event.scope, event.node)]
+    return naming.is_test(event.origin.scope) or any(
+        isinstance(branch, n.If | n.IfExp)
+        and inner is not branch.test
+        and naming.is_eager_switch(branch.test)
+        for scope, node in places
+        for branch, inner in surroundings(scope).ancestors(node)
+    )
+
+
+def _steps(event: Event) -> list[Trail]:
+    """Those from the transformation that is to blame."""
+    steps = event.trail.steps() if event.trail else []
+    is_blamed = [step.wrapped is not None and step.wrapped is event.origin for step in steps]
+    return steps[is_blamed.index(True) + 1 :] if any(is_blamed) else []
+
+
+def _chain(event: Event) -> list[Note]:
+    """The calls that lead from the transformed function to the faulty line."""
+    steps = _steps(event)
+    reached = [*(step.scope for step in steps[1:]), event.scope]
+    notes = [
+        Note(step.scope.locate(step.node), f"which leads to `{callee.qualname}` here")
+        for step, callee in zip(steps, reached, strict=False)
+    ]
+    half = _MAX_STEPS // 2
+    return notes if len(notes) <= _MAX_STEPS else notes[:half] + notes[-half:]

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from jaxscan.findings import Finding
 from jaxscan.infer.events import Concretized, Need
-from jaxscan.rules.tracing._traced import TracedRule, events, traced_by
+from jaxscan.rules.tracing._traced import TracedRule
 from jaxscan.semantic.scopes import Module
 
 _STATIC = "make the argument that it comes from static"
@@ -86,14 +86,12 @@ class ConcretizedTracer(TracedRule):
     severity = "error"
 
     def check(self, module: Module) -> Iterator[Finding]:
-        for event in events(module, Concretized):
+        for event in self.faults(module, Concretized):
             consequence, remedy = _WORDING[event.need]
-            yield self.finding(
-                event.scope,
-                event.node,
-                f"{event.scope.quote(event.node)} is traced, but "
-                f"{consequence.format(by=event.consumer)}, so this raises",
+            code, need = event.scope.quote(event.node), consequence.format(by=event.consumer)
+            yield self.traced_finding(
+                event,
+                f"{code} is traced, but {need}, so this raises",
+                f"`{event.scope.name}` cannot be compiled: {code} is then traced, but {need}",
                 help=remedy,
-                notes=traced_by(event.origin),
-                severity="warning" if event.origin.transform.expects else None,
             )

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from jaxscan.findings import Finding
 from jaxscan.infer.events import Impure
-from jaxscan.rules.tracing._traced import TracedRule, events, traced_by
+from jaxscan.rules.tracing._traced import TracedRule
 from jaxscan.semantic.scopes import Module
 
 
@@ -54,13 +54,12 @@ class ImpureCall(TracedRule):
     severity = "error"
 
     def check(self, module: Module) -> Iterator[Finding]:
-        for event in events(module, Impure):
-            yield self.finding(
-                event.scope,
-                event.node,
-                f"{event.scope.quote(event.node)} runs only while tracing, "
-                "so the compiled code reuses its first result",
+        for event in self.faults(module, Impure):
+            code = event.scope.quote(event.node)
+            yield self.traced_finding(
+                event,
+                f"{code} runs only while tracing, so the compiled code reuses its first result",
+                f"once `{event.scope.name}` is compiled, every call reuses the first result of {code}",
                 help="Compute it outside and pass it in. For random numbers, pass a key and use "
                 "`jax.random`.",
-                notes=traced_by(event.origin),
             )

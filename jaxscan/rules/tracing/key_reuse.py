@@ -85,7 +85,7 @@ class KeyReuse(Rule):
     severity = "error"
 
     def check(self, module: Module) -> Iterator[Finding]:
-        for scope, use, kind, cause in key_reuses(module):
+        for scope, use, kind, cause, is_presumed in key_reuses(module):
             consequence, remedy = _WORDING[kind]
             key = f"the key in {scope.quote(use.key)}" if use.is_inside else scope.quote(use.key)
             yield self.finding(
@@ -94,4 +94,5 @@ class KeyReuse(Rule):
                 f"{key} {consequence}",
                 help=remedy,
                 notes=[Note(scope.locate(cause), _CAUSES[kind])] if cause else [],
+                severity="warning" if is_presumed or use.how == "presumed" else None,
             )

@@ -2,8 +2,11 @@ from collections.abc import Iterator
 
 from jaxscan.findings import Finding
 from jaxscan.infer.events import Leaked
-from jaxscan.rules.tracing._traced import TracedRule, events, traced_by
+from jaxscan.rules.tracing._traced import TracedRule
 from jaxscan.semantic.scopes import Module
+
+_RETURN = "Return the value, and store it outside the transformed function."
+_FILL_EARLY = "Compute it before the trace, with NumPy, or under `jax.ensure_compile_time_eval()`."
 
 
 class LeakedTracer(TracedRule):
@@ -62,12 +65,14 @@ class LeakedTracer(TracedRule):
     severity = "error"
 
     def check(self, module: Module) -> Iterator[Finding]:
-        for event in events(module, Leaked):
-            yield self.finding(
-                event.scope,
-                event.node,
-                f"a traced value is stored in {event.scope.quote(event.node)}, "
-                "which outlives the trace and is left holding a tracer",
-                help="Return the value, and store it outside the transformed function.",
-                notes=traced_by(event.origin),
+        for event in self.faults(module, Leaked):
+            place, remedy = event.scope.quote(event.node), _RETURN
+            if event.cache:
+                place, remedy = f"the cache of `{event.cache}`", _FILL_EARLY
+            fault = f"a traced value is stored in {place}, which outlives the trace"
+            yield self.traced_finding(
+                event,
+                f"{fault} and is left holding a tracer",
+                f"once `{event.scope.name}` is compiled, {fault}",
+                help=remedy,
             )
