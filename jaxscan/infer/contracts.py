@@ -11,6 +11,7 @@ from jaxscan.infer.frames import Context, Evaluator, Events, Frame
 from jaxscan.infer.frameworks import expect
 from jaxscan.infer.names import is_part_of_jax, public_name
 from jaxscan.infer.pytrees.registry import MARKERS, Registry
+from jaxscan.infer.sizes import is_size_fault, sizing_functions
 from jaxscan.infer.types import annotation_hint
 from jaxscan.infer.values import (
     Arguments,
@@ -55,6 +56,9 @@ def by_contract(interpreter: Evaluator, module: Module, seen: Events) -> Events:
         is_faulty = any(isinstance(event, Concretized) for event in found)
         if contract is not jax.STATIC_EQUALITY or (is_faulty and _is_static_data(function)):
             events = found | events
+    for function in sizing_functions(module):
+        found = _examine(interpreter, function, jax.SIZING)
+        events = {event: trail for event, trail in found.items() if is_size_fault(event)} | events
     return events
 
 
@@ -153,7 +157,7 @@ def _examine(interpreter: Evaluator, function: Function, contract: Transformatio
     expect(
         frame,
         wrapped,
-        is_dedicated=is_network or contract in (DECLARED, jax.STATIC_EQUALITY),
+        is_dedicated=is_network or contract in (DECLARED, jax.STATIC_EQUALITY, jax.SIZING),
         has_input=is_network or contract is DECLARED,
     )
     return frame.events

@@ -164,6 +164,7 @@ STATIC_EQUALITY = Transformation("jax.tree_util", "stage", expects="the equality
 BRANCHING = Transformation(
     "jax.lax.cond", "stage", expects="code that branches with `jax.lax`", spares_host_code=True
 )
+SIZING = Transformation("jax.numpy", "stage", expects="code that computes with arrays")
 _GRADIENTS = ("grad", "value_and_grad", "jacfwd", "jacrev", "jacobian", "hessian")
 
 LIBRARY = Library(

@@ -53,7 +53,7 @@ EVALUATION = re.compile(r"eval|test|valid|predict|infer|determin")
 # Keywords that turn a network's randomness off, each with the value that does so.
 WITHOUT_NOISE = {"train": False, "training": False, "is_training": False, "deterministic": True}
 EAGER_SWITCH = re.compile(r"jit|eager|debug|verbose|compile|unroll|numpy|check|validat", re.I)
-TARGET_NETWORK = re.compile(r"targ|ema|teacher|slow")
+TARGET_NETWORK = re.compile(r"targ|(?:^|_)ema(?:_|$)|teacher|slow")
 REPORTER = re.compile(r"print|warnings\.warn|(?i:[\w.]*log\w*)\.(?:debug|info|warning|error)")
 CLASS_VARIABLE = re.compile(r"cls\w*|klass|__class__|_?[A-Z]\w*")
 # An attribute that only describes its object, so that no computation depends on it.

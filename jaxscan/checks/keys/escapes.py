@@ -34,23 +34,29 @@ def is_harmful(flow: KeyFlow, use: Use) -> bool:
     return use.how != "derived" or leaves_subkey_unused(flow.scope, use)
 
 
-def carried_keys(flow: KeyFlow, *, is_loop_body: bool) -> Iterator[Escape]:
-    """A step consumes a key in its state, and returns a state with a spent key in that place."""
+def carried_keys(flow: KeyFlow, carry: str = "") -> Iterator[Escape]:
+    """A step consumes a key in its state, and returns a state with a spent key in that place.
+
+    `carry` names the parameter with the state, if a loop is seen to run the function.
+    """
     function = flow.scope
     if not (isinstance(function, Function) and flow.returns):
         return
-    is_repeated = is_loop_body or _is_compiled(function)
+    is_repeated = bool(carry) or _is_compiled(function)
     for place, first in dict(flow.certain_uses()).items():
-        is_key = flow.counts(place, first) or naming.is_key_name(last_word(first.key) or "")
-        if is_key and is_parameter(function, place) and (is_loop_body or len(place) > 1):
+        is_state = is_parameter(function, place) and (place[0] == carry or len(place) > 1)
+        if is_state and _is_key(flow, place, first):
             found = [
-                _spent_in_result(value, path, place, is_repeated) for value, path in flow.returns
+                _spent_in_result(flow, value, path, place, is_repeated)
+                for value, path in flow.returns
             ]
             if (last := found[-1]) and all(found) and not may_want_same_key(first):
                 yield last
 
 
-def _spent_in_result(value: n.Expr, path: Path, source: Place, is_repeated: bool) -> Escape | None:
+def _spent_in_result(
+    flow: KeyFlow, value: n.Expr, path: Path, source: Place, is_repeated: bool
+) -> Escape | None:
     """The state is the result, or the first of a pair, as `scan` wants it."""
     result = path.place(value)
     is_pair = isinstance(value, n.Tuple) and len(value.elts) == 2
@@ -60,9 +66,17 @@ def _spent_in_result(value: n.Expr, path: Path, source: Place, is_repeated: bool
         is_passed = state == source[:1] or (path.is_copy(state) and place == source)
         found = path.used.get(place)
         use = found.use if isinstance(found, Disturbed) and state != source[:1] else found
-        if isinstance(use, Use) and (is_repeated or not is_passed) and _surely_precedes(use, path):
+        is_spent = (
+            isinstance(use, Use) and _is_key(flow, place, use) and _surely_precedes(use, path)
+        )
+        if isinstance(use, Use) and is_spent and (is_repeated or not is_passed):
             return Escape(use, value)
     return None
+
+
+def _is_key(flow: KeyFlow, place: Place, use: Use) -> bool:
+    """In a state that JAX carries, the name can mean neither a dict's key nor a generator."""
+    return flow.counts(place, use) or naming.is_key_name(last_word(use.key) or "")
 
 
 def _surely_precedes(use: Use, path: Path) -> bool:

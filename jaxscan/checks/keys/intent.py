@@ -29,7 +29,7 @@ def is_deliberate(scope: Scope, reuse: Reuse) -> bool:
         or _are_antithetic(scope, first, second)
         or _take_different_parts(scope, first, second)
         or _meet(scope, first, second, is_direct)
-        or (not is_direct and _treats_two_alike(scope, first, second))
+        or (not (is_direct or _drop_units(reuse)) and _treats_two_alike(scope, first, second))
         or (not is_direct and _make_twins(scope, first, second))
         or (not is_direct and _is_warm_up(scope, first, second))
         or (not is_direct and _seeds_anew(reuse))
@@ -51,6 +51,14 @@ def _repeats_on_purpose(scope: Scope, reuse: Reuse) -> bool:
         return True
     is_own_draw = use.is_direct or is_step(scope, call) or naming.INITIALIZER.search(word)
     return _runs_over_settings(reuse.loop) and (_is_seeded_in_loop(scope, reuse) or not is_own_draw)
+
+
+def _drop_units(reuse: Reuse) -> bool:
+    """Whether both run Linen networks, which have no reason to share a mask, but for a target."""
+    parts = walk([reuse.first.call, reuse.second.call])
+    words = (last_word(part) or "" for part in parts if isinstance(part, n.Name | n.Attribute))
+    is_linen = reuse.first.how == reuse.second.how == "derived"
+    return is_linen and not any(map(naming.TARGET_NETWORK.search, words))
 
 
 def _is_warm_up(scope: Scope, first: n.Call, second: n.Call) -> bool:

@@ -112,6 +112,8 @@ class Path:
         after = copy(self)
         after.guards = self.guards.intersection(*(other.guards for other in others))
 
+        spent: dict[Place, Use] = {}  # a variable's key that an arm has bound and then consumed
+
         def place_in(slot: Place) -> Place:
             bound = (arm for arm in arms if slot in arm.assigned or not self._starts_unbound(slot))
             places = {arm.assigned.get(slot, slot) for arm in bound}
@@ -119,6 +121,9 @@ class Path:
                 return places.pop()
             merged = _FLAG if places <= _FLAG_VALUES else new_place()
             self.keys.update([merged] if any(map(self.is_key, places)) else [])
+            uses = (arm.use_of(arm.assigned[slot]) for arm in arms if slot in arm.assigned)
+            if use := next(filter(None, uses), None):
+                spent[merged] = use
             return merged
 
         def use_of(place: Place) -> Use | Disturbed:
@@ -131,6 +136,8 @@ class Path:
 
         after.assigned = joined([arm.assigned for arm in arms], place_in)
         after.used = joined([arm.used for arm in arms], use_of)
+        for merged, use in spent.items():
+            after.used.assign(merged, use)
         return after
 
     def use_of(self, place: Place) -> Use | None:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from jaxscan.checks.keys.consumers import Consumers, innermost
+from jaxscan.checks.keys.consumers import Consumers
 from jaxscan.checks.keys.escapes import carried_keys, is_harmful, returned_keys, stored_keys
 from jaxscan.checks.keys.flow import KeyFlow
 from jaxscan.checks.keys.intent import (
     is_deliberate,
     is_step,
     maps_nothing_else,
+    may_want_same_key,
     passes_to_successor,
     picks_by_variable,
     runs_only_once,
@@ -19,7 +20,7 @@ from jaxscan.checks.keys.places import Place, Use, has_literal_seed
 from jaxscan.checks.tracing.repetition import Repetition
 from jaxscan.infer.class_state import State
 from jaxscan.infer.names import is_jax_api, public_name
-from jaxscan.infer.values import Closure
+from jaxscan.infer.signatures import signature
 from jaxscan.models import linen, naming
 from jaxscan.models.catalog import KNOWN, TRANSFORMATIONS
 from jaxscan.models.naming import is_test
@@ -52,7 +53,7 @@ def key_reuses(module: Module) -> Iterator[KeyReuse]:
         twice = list(_on_paths(flow))
         escapes = (
             *stored_keys(flow),
-            *carried_keys(flow, is_loop_body=False),
+            *carried_keys(flow),
             *returned_keys(flow),
         )
         # Once the first use has a key of its own, the key is no longer spent when it leaves.
@@ -119,38 +120,39 @@ def _on_paths(flow: KeyFlow) -> Iterator[KeyReuse]:
 def _in_bodies(scope: Scope) -> Iterator[KeyReuse]:
     """Functions that a `lax` loop or a tree map calls many times."""
     for call in walk(scope.body):
-        if not isinstance(call, n.Call) or not (body := _repeated_function(scope, call)):
+        if not isinstance(call, n.Call) or not (repeated := _repeated_function(scope, call)):
             continue
+        body, carry = repeated
         flow = scope.project.analysis(Consumers).flow(body)
         for place, use in flow.certain_uses():
-            if shuffles_one_of(body, use.call, [param.name for param in body.params]):
-                continue
-            is_counted = use.how in ("library", "project") or _draws_streams(use)
-            if is_counted and _is_captured(body, place):
+            is_in_step = shuffles_one_of(body, use.call, [param.name for param in body.params])
+            if _is_drawn(use) and _is_captured(body, place) and not is_in_step:
                 yield KeyReuse(body, use, "body", call)
-        if public_name(scope, call.func) in TRANSFORMATIONS:
-            for use, _ in carried_keys(flow, is_loop_body=True):
-                yield KeyReuse(body, use, "body", call)
+        for use, _ in carried_keys(flow, carry) if carry else ():
+            yield KeyReuse(body, use, "body", call)
 
 
-def _draws_streams(use: Use) -> bool:
-    return use.how == "derived" and use.call.argument(None, linen.RNGS) is not None
+def _is_drawn(use: Use) -> bool:
+    """Whether it surely draws noise, and not the first weights of a network."""
+    is_applied = use.how == "derived" and use.call.argument(None, linen.RNGS) is not None
+    return use.how in ("library", "project") or (is_applied and not may_want_same_key(use))
 
 
-def _repeated_function(scope: Scope, call: n.Call) -> Function | None:
+def _repeated_function(scope: Scope, call: n.Call) -> tuple[Function, str] | None:
+    """With the name of its parameter that gets the loop's state, if it has one."""
     name = public_name(scope, call.func)
     flow = TRANSFORMATIONS[name].flow if name in TRANSFORMATIONS else None
+    receives: tuple[str, ...] = ()
     if flow and flow.is_loop:
-        *_, parameter = flow.bodies
+        *_, (parameter, receives) = flow.bodies.items()
         expr = bind_call(map(Slot, flow.parameters), call).get(parameter)
     else:
         expr = call.argument(0, "f") if name in KNOWN.tree_maps else None
-    body = innermost(scope.project.analysis(Consumers).callee(scope, expr)) if expr else None
-    return (
-        body.function
-        if isinstance(body, Closure) and body.function.module is scope.module
-        else None
-    )
+    known = signature(scope.project.analysis(Consumers).callee(scope, expr)) if expr else None
+    if known is None or known.function.module is not scope.module:
+        return None
+    names = dict(zip(receives, (param.name for param in known.positional), strict=False))
+    return known.function, names.get((flow and flow.carry) or "", "")
 
 
 def _is_captured(body: Function, place: Place) -> bool:
@@ -177,7 +179,7 @@ def _stored(flow: KeyFlow) -> Iterator[KeyReuse]:
     if not isinstance(function, Function) or naming.STARTS_OVER.search(function.name):
         return
     for place, use in flow.uses:
-        if use.how not in ("library", "project") and not _draws_streams(use):
+        if not _is_drawn(use):
             continue
         is_fixed = _is_fixed_attribute(function, place) or _is_fixed_global(function, place)
         if is_fixed and not (passes_to_successor(function, use.call) or runs_only_once(function)):
@@ -200,9 +202,13 @@ def _constant(flow: KeyFlow) -> Iterator[KeyReuse]:
     if naming.RUNS_ONCE.search(function.name) or naming.EVALUATION.search(function.name):
         return
     for place, use in flow.certain_uses():
-        is_drawn = use.how in ("library", "project") or _draws_streams(use)
         is_initial = naming.INITIALIZER.search(last_word(use.call.func) or "")
-        if is_drawn and has_literal_seed(place) and not is_initial and _is_called_in_loop(function):
+        if (
+            _is_drawn(use)
+            and has_literal_seed(place)
+            and not is_initial
+            and _is_called_in_loop(function)
+        ):
             yield KeyReuse(function, use, "constant", None)
 
 
