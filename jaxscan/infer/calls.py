@@ -112,7 +112,7 @@ def _with_code(frame: Frame, given: Arguments) -> Arguments:
 
 def _brings_code(value: Value) -> bool:
     """An object of which only a base class is known tells the callee nothing new."""
-    return value.ruled_out is None if isinstance(value, Instance) else is_code(value)
+    return value.is_exact if isinstance(value, Instance) else is_code(value)
 
 
 def _construct(frame: Frame, node: n.Expr, cls: Class, arguments: Arguments) -> Value:

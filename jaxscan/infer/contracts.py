@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from jaxscan.infer.declared import traced_instance
 from jaxscan.infer.dispatch import Dispatch
-from jaxscan.infer.events import Concretized, LeftEager
+from jaxscan.infer.events import Concretized, LeftEager, Overridable
 from jaxscan.infer.frames import Context, Evaluator, Events, Frame
 from jaxscan.infer.frameworks import expect
 from jaxscan.infer.names import is_part_of_jax, public_name
@@ -59,6 +59,23 @@ def by_contract(interpreter: Evaluator, module: Module, seen: Events) -> Events:
     for function in sizing_functions(module):
         found = _examine(interpreter, function, jax.SIZING)
         events = {event: trail for event, trail in found.items() if is_size_fault(event)} | events
+    return events
+
+
+def by_overrides(interpreter: Evaluator, seen: Events) -> Events:
+    """The overrides of the methods that traced code calls, and of those that they call in turn."""
+    events: Events = {}
+    pending = [event for event in seen if isinstance(event, Overridable)]
+    done: set[Function] = set()
+    for call in pending:
+        for method in call.cls.project.analysis(Dispatch).overrides(call.cls, call.scope.name):
+            if method not in done:
+                done.add(method)
+                found = _examine(interpreter, method, jax.OVERRIDE)
+                pending += (event for event in found if isinstance(event, Overridable))
+                events.update(
+                    (event, trail) for event, trail in found.items() if event not in events
+                )
     return events
 
 
@@ -170,7 +187,7 @@ def _receiver(method: Function, contract: Transformation) -> Value:
         return Named(Reference(cls), "")
     plain = method.project.analysis(Dispatch).receiver(method)
     registration = method.project.analysis(Registry).registration(cls)
-    if contract is jax.STATIC_EQUALITY or registration is None:
+    if contract in (jax.STATIC_EQUALITY, jax.OVERRIDE) or registration is None:
         return replace(plain, depth=1)
     # Python scalars among the fields of an Equinox module stay as they are under its filters.
     form: Form = (

@@ -22,13 +22,14 @@ from jaxscan.infer.values import (
     Instance,
     Value,
 )
-from jaxscan.models import linen
+from jaxscan.models import linen, naming
 from jaxscan.models.catalog import KNOWN, NETWORK_BASES
 from jaxscan.semantic.index import refers_to
 from jaxscan.semantic.reads import memo
 from jaxscan.semantic.scopes import Class, Function, Module, Project, Scope
 from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import last_word
 
 
 class OpenTraces(Protocol):
@@ -139,14 +140,15 @@ def _refined(scope: Scope, annotation: n.Expr | None, value: Value, trace: OpenT
     if hint.is_optional:
         return value
     if isinstance(value, Instance):
-        is_closer = hint.cls and value.ruled_out is not None and value.cls in hint.cls.mro[1:]
+        is_closer = hint.cls and not value.is_exact and value.cls in hint.cls.mro[1:]
         return replace(value, cls=hint.cls) if hint.cls and is_closer else value
     if is_derived and trace.staged:
         leaves = Data("tree", trace.staged, trace.staged)
         # A number, unlike an array, may have come from a shape or a static field.
         if hint.cls and hint.kind == "object":
             return traced_instance(hint.cls, leaves.shaped("filtered"))
-        if hint.kind == "array" and not hint.is_numpy:
+        is_spelled_out = naming.ARRAY_TYPE.search(last_word(annotation) or "")
+        if hint.kind == "array" and is_spelled_out and not hint.is_numpy:
             return narrowed(scope, annotation, leaves)
     if hint.cls and hint.kind == "object":
         return Instance(hint.cls, trace.depth)

@@ -75,6 +75,7 @@ class Depths(NamedTuple):
             instance.depth and self.made,
             instance.leaves and self._data(instance.leaves),
             tuple((name, self.value(field)) for name, field in instance.fields),
+            instance.is_exact,
             instance.ruled_out,
             instance.made_with and self.arguments(instance.made_with),
         )

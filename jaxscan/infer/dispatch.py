@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from jaxscan.infer.types import annotation_hint
 from jaxscan.infer.values import Instance
 from jaxscan.models.naming import is_test
 from jaxscan.semantic.hierarchy import descendants
@@ -16,7 +15,6 @@ from jaxscan.syntax.walk import walk
 class Dispatch:
     def __init__(self, project: Project) -> None:
         self._overriders = memo(_overriders)
-        self._composites = memo(_composites)
         self.receiver = memo(self._receiver)
 
     def _receiver(self, method: Function) -> Instance:
@@ -26,14 +24,15 @@ class Dispatch:
         replacing = (cls for cls, override in others if not _may_extend(override))
         return Instance(method.owner, 0, ruled_out=frozenset(replacing))
 
-    def as_part(self, whole: Class, part: Instance) -> Instance:
-        """Wrappers may wrap each other in any order, and trying them all would show no more."""
-        if part.ruled_out is None or part.cls not in whole.mro:
-            return part
-        return replace(part, ruled_out=part.ruled_out | self._composites(part.cls))
+    def overrides(self, cls: Class, name: str) -> list[Function]:
+        methods = dict.fromkeys(self._overriders(cls, name).values())
+        return [method for method in methods if not is_placeholder(method)]
 
     def receivers(self, owner: Instance, name: str) -> list[Instance]:
-        """The object once for each method of that name that it may have, narrowed to fit."""
+        """A method's `self`, once for each method of that name that it may have.
+
+        Any other object stays as it is: a program may use only some of the subclasses there.
+        """
         if owner.ruled_out is None or not (others := self._overriders(owner.cls, name)):
             return [owner]
         found = list(self._narrowed(owner, others))
@@ -61,25 +60,6 @@ def _overriders(cls: Class, name: str) -> dict[Class, Function]:
     own = cls.method(name)
     below = (sub for sub in descendants(cls) if sub.module is cls.module or not is_test(sub))
     return {sub: method for sub in below if (method := sub.method(name)) and method is not own}
-
-
-def _composites(base: Class) -> frozenset[Class]:
-    """The classes below it that are made from other instances of it."""
-
-    def takes_base(cls: Class) -> bool:
-        constructors = (home.method("__init__") for home in cls.mro if isinstance(home, Class))
-        declared = [
-            *(annotation_hint(cls, field.annotation) for field in cls.annotated.values()),
-            *(
-                annotation_hint(constructor.parent, param.annotation)
-                for constructor in filter(None, constructors)
-                for param in constructor.params[1:]
-            ),
-        ]
-        named = ((hint.item or hint).cls for hint in declared)
-        return any(other and base in other.mro for other in named)
-
-    return frozenset(filter(takes_base, descendants(base)))
 
 
 def _may_extend(override: Function) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from jaxscan.infer.values import Instance, Pending, Value, Wrapped
-from jaxscan.semantic.scopes import Scope
+from jaxscan.semantic.scopes import Class, Scope
 from jaxscan.syntax import nodes as n
 
 Need = Literal[
@@ -50,6 +50,13 @@ class Entered(Event):
     """The function `scope` runs inside a trace."""
 
     is_staged: bool
+
+
+@dataclass(frozen=True)
+class Overridable(Event):
+    """Traced code calls the method `scope` on an object that may be of a subclass of `cls`."""
+
+    cls: Class
 
 
 class LeftEager(Event):

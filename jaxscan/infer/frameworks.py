@@ -75,7 +75,7 @@ def framework_method(
         case Named(reference=reference) if name == "create":
             state = reference.target
             if isinstance(state, Class) and is_train_state(state) and not state.find(name):
-                made = Instance(state, frame.depth, ruled_out=None)
+                made = Instance(state, frame.depth, is_exact=True)
                 return with_fields(made, dict(given.keywords))
         case Wrapped() as custom if custom.transform.kind == "custom":
             expect_rules(frame, node, custom, name, given)

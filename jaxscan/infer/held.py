@@ -6,7 +6,6 @@ from functools import reduce
 
 from jaxscan.infer.class_state import State
 from jaxscan.infer.declared import annotated, declaration, traced_instance
-from jaxscan.infer.dispatch import Dispatch
 from jaxscan.infer.expressions import evaluate
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.joins import each, either, join
@@ -91,8 +90,7 @@ def _as_part_of(owner: Instance, value: Value) -> Value:
     match value:
         case Instance():
             leaves = owner.leaves and traced_instance(value.cls, owner.leaves).leaves
-            part = owner.cls.project.analysis(Dispatch).as_part(owner.cls, value)
-            return replace(part, depth=owner.depth, leaves=leaves)
+            return replace(value, depth=owner.depth, leaves=leaves)
         case Container(items=items):
             parts = tuple(_as_part_of(owner, item) for item in items)
             return replace(value, items=parts, depth=owner.depth)
@@ -104,7 +102,7 @@ def child_names(frame: Frame, cls: Class) -> frozenset[str]:
     flatten = registration.flatten if registration and registration.is_hand_written else None
     if flatten is None:
         return frozenset()
-    original = Instance(cls, 0, ruled_out=None)
+    original = Instance(cls, 0, is_exact=True)
     match frame.interpreter.enter(frame, flatten.header, Closure(flatten), Arguments((original,))):
         case Container(items=[children, _]):
             return frozenset(

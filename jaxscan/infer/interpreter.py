@@ -9,8 +9,9 @@ from jaxscan.flow.summaries import Summaries
 from jaxscan.infer import declared
 from jaxscan.infer.calls import call
 from jaxscan.infer.depths import OUTERMOST, depths_of, is_tied
+from jaxscan.infer.dispatch import is_placeholder
 from jaxscan.infer.entry_points import EntryPoints
-from jaxscan.infer.events import Entered, Trail
+from jaxscan.infer.events import Entered, Overridable, Trail
 from jaxscan.infer.expressions import evaluate
 from jaxscan.infer.frames import LOOKUPS, Context, Events, Frame
 from jaxscan.infer.frameworks import framework_method
@@ -304,8 +305,13 @@ class Interpreter:
             frame.emit(Entered(function, function.header, key.context.staged > 0))
         self._bind(frame, function, key.arguments)
         frame.receiver = frame.get(function.receiver.name) if function.receiver else None
+        if isinstance(owner := frame.receiver, Instance) and key.context.staged:
+            is_open = not owner.is_exact and owner.ruled_out is None and owner.cls.subclasses
+            frame.events.update(
+                {Overridable(function, function.header, owner.cls): None} if is_open else {}
+            )
         execute(frame, function.body)
-        is_known = frame.results and not function.is_generator
+        is_known = frame.results and not (function.is_generator or is_placeholder(function))
         result = reduce(join, frame.results) if is_known else UNKNOWN
         attributes = {name[1:]: value for name, value in frame.variables.items() if name[0] == "."}
         return _Summary(declared.returned(function, result, key.context), frame.events, attributes)

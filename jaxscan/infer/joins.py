@@ -78,11 +78,11 @@ def _join_instances(first: Instance, second: Instance) -> Instance:
         )
         for name in one | other
     )
-    is_one_kind = first.ruled_out == second.ruled_out
     return Instance(
         first.cls,
         max(first.depth, second.depth),
         _join_data(first.leaves, second.leaves) if first.leaves and second.leaves else None,
         tuple(fields),
-        first.ruled_out if is_one_kind else frozenset(),
+        first.is_exact and second.is_exact,
+        first.ruled_out if first.ruled_out == second.ruled_out else None,
     )

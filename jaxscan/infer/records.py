@@ -27,7 +27,7 @@ class Records:
 
 def constructed(cls: Class, arguments: Arguments, depth: int) -> Instance:
     """A new instance. A record also has the fields that it is given."""
-    made = Instance(cls, depth, ruled_out=None)
+    made = Instance(cls, depth, is_exact=True)
     if all(value is UNKNOWN for value in arguments):
         return made
     fields = cls.project.analysis(Records).fields(cls)
@@ -55,7 +55,7 @@ def replaced(original: Instance, changes: Arguments, depth: int) -> Value:
     if cls.project.analysis(Records).fields(cls) is None and not is_train_state(cls):
         return UNKNOWN
     if changes.is_open:
-        return Instance(cls, depth, ruled_out=original.ruled_out)
+        return Instance(cls, depth, is_exact=original.is_exact, ruled_out=original.ruled_out)
     return _with_lasting(replace(original, depth=depth), dict(changes.keywords))
 
 

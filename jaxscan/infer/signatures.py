@@ -18,6 +18,7 @@ from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
 Role = Literal["traced", "static", "untouched", "unknown"]
+_WRAPS = frozenset({"functools.wraps"})  # JAX looks through it
 
 
 class Signature(NamedTuple):
@@ -47,7 +48,7 @@ def signature(value: Value) -> Signature | None:
     match value:
         case Closure(function=wrapper, like=Function() as original) if _forwards(wrapper):
             inner = signature(Closure(original))
-            return inner and inner._replace(is_veiled=True)
+            return inner and inner._replace(is_veiled=not wrapper.has_decorator(_WRAPS))
         case Applied(callee=callee, entry=entry) if inner := signature(callee):
             own = (n.Param(0, 0, name, "positional", None, None) for name in entry.leading)
             return inner._replace(positional=(*own, *inner.positional), is_veiled=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from jaxscan.infer.contracts import by_contract, by_setting
+from jaxscan.infer.contracts import by_contract, by_overrides, by_setting
 from jaxscan.infer.entry_points import EntryPoints, callers, picker
 from jaxscan.infer.events import Crossing, Entered, Event
 from jaxscan.infer.frames import Events
@@ -53,6 +53,7 @@ class Tracing:
         sections = self._project.analysis(EntryPoints).of(module)
         seen = {} if sections == [] else self._interpreter.examine(module, picker(sections))
         expected = by_contract(self._interpreter, module, seen)
+        expected = by_overrides(self._interpreter, seen | expected) | expected
         return seen | {event: trail for event, trail in expected.items() if event not in seen}
 
     def starting_points(self, targets: Sequence[Module]) -> list[Module]:

@@ -13,6 +13,7 @@ from jaxscan.infer.events import (
     Impure,
     Leaked,
     LeftEager,
+    Overridable,
     StateRead,
     StaticArgument,
     Trail,
@@ -47,7 +48,7 @@ from jaxscan.infer.values import (
     options_of,
 )
 from jaxscan.models import jax
-from jaxscan.models.library import COUNTER, OPERANDS, ControlFlow, Transformation
+from jaxscan.models.library import COUNTER, OPERANDS, ControlFlow, Names, Transformation
 from jaxscan.semantic.arguments import Slot, bind, bind_call
 from jaxscan.semantic.index import refers_to
 from jaxscan.semantic.scopes import Class, Code, Function
@@ -232,6 +233,7 @@ def _rebuilt(original: Instance, leaves: Data, convert: Callable[[Value], Value]
     """The copy that flatten and unflatten make. Of a leaf that is unknown, its annotation tells."""
     copy = replace(
         traced_instance(original.cls, leaves),
+        is_exact=original.is_exact,
         ruled_out=original.ruled_out,
         made_with=original.made_with,
     )
@@ -295,8 +297,8 @@ def run_traced(
         is_dedicated=is_dedicated,
     )
     result, events = frame.interpreter.transformed(frame, node, context, wrapped.inner, inside)
-    if transform.spares_host_code:
-        events = _unless_host_code(events, depth, result)
+    if transform.eager_signs:
+        events = _unless_host_code(events, depth, result, transform.eager_signs)
     for event, rest in events.items():
         # Where only shapes are wanted, nothing is computed, and nothing is kept for its value.
         is_moot = transform.is_immediate and transform.stages and isinstance(event, Impure | Leaked)
@@ -306,20 +308,16 @@ def run_traced(
     return result
 
 
-def _unless_host_code(events: Events, depth: int, result: Value) -> Events:
+def _unless_host_code(events: Events, depth: int, result: Value, signs: Names) -> Events:
     """A function that fetches values on purpose, or returns no arrays, is meant to run eagerly."""
-    own = [event for event in events if isinstance(event, Concretized) and event.depth == depth]
-    fetches = any(
-        event.need not in ("branch", "shape") or event.consumer in ("while", "a slice")
-        for event in own
-    )
-    computes = any(isinstance(part, Data | Instance) for part in contents([result]))
-    if fetches or not computes:
+    own = (event for event in events if isinstance(event, Concretized) and event.depth == depth)
+    fetches = any(event.need in signs or event.consumer in signs for event in own)
+    if fetches or all(isinstance(part, Const) or part is NUMPY for part in contents([result])):
         return {}
     return {
         event: trail
         for event, trail in events.items()
-        if isinstance(event, Concretized | Entered) and event.depth in (0, depth)
+        if isinstance(event, Concretized | Entered | Overridable)
     }
 
 

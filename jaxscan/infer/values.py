@@ -94,8 +94,9 @@ class Instance:
     depth: int  # where it was made, or copied as a pytree
     leaves: Data | None = None  # what each leaf is that `fields` does not give
     fields: tuple[tuple[str, Value], ...] = ()  # those that nothing changes later
-    # It may be of any subclass but these. None if it is of `cls` itself.
-    ruled_out: frozenset[Class] | None = frozenset()
+    is_exact: bool = False  # it is of `cls` itself, and not of a subclass
+    # Set for a method's `self`, which stands for every subclass but these.
+    ruled_out: frozenset[Class] | None = None
     made_with: Arguments | None = None  # by its constructor, if it was handed code
 
 

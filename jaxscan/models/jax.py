@@ -149,20 +149,27 @@ CONTROL_FLOW = {
     ),
     "switch": ControlFlow(("index", "branches"), {"branches": (OPERANDS,)}, is_loop=False),
 }
+_FETCHING = words("cast count host index mask size text while") | {"a slice"}
 DERIVATIVE_RULE = Transformation(
     "jax.custom_vjp",
     "stage",
     static_numbers="nondiff_argnums",
     static_names="nondiff_argnames",
     expects="a function with a custom derivative",
-    spares_host_code=True,
+    eager_signs=_FETCHING,
 )
 PYTREE_METHOD = Transformation(
-    "jax.tree_util", "map", expects="a method of a pytree", spares_host_code=True
+    "jax.tree_util", "map", expects="a method of a pytree", eager_signs=_FETCHING
 )
 STATIC_EQUALITY = Transformation("jax.tree_util", "stage", expects="the equality of static data")
 BRANCHING = Transformation(
-    "jax.lax.cond", "stage", expects="code that branches with `jax.lax`", spares_host_code=True
+    "jax.lax.cond", "stage", expects="code that branches with `jax.lax`", eager_signs=_FETCHING
+)
+OVERRIDE = Transformation(
+    "jax.jit",
+    "stage",
+    expects="an override of a method that traced code calls",
+    eager_signs=words("host text while"),
 )
 SIZING = Transformation("jax.numpy", "stage", expects="code that computes with arrays")
 _GRADIENTS = ("grad", "value_and_grad", "jacfwd", "jacrev", "jacobian", "hessian")

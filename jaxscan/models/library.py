@@ -53,9 +53,9 @@ class Transformation:
     is_immediate: bool = False  # it calls the function at once, and traces the arguments after it
     # Set for a contract, which says what kind of code users expect to be able to compile.
     expects: str = ""
-    spares_host_code: bool = (
-        False  # the contract leaves out a function that is meant to run eagerly
-    )
+    # What shows that a function under the contract is meant to run eagerly after all: the ways in
+    # which Python may need a tracer's value, or the operations that need it.
+    eager_signs: Names = frozenset()
     is_filtered: bool = False  # it traces arrays only, and takes the rest as static
     is_lifted: bool = False  # its function's first argument is a Linen module
     has_axes: bool = False  # `in_axes` chooses what it traces, though it is no "map"

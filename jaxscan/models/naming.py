@@ -18,6 +18,7 @@ SINGLE_KEY = re.compile(r"(?i)(?:key|rng)$")
 KEY_PARTS = frozenset({"key", "keys", "subkey", "subkeys", "rng", "rngs", "prng", "seed"})
 # Unlike `key` or `rng` alone, these mean neither a dict's key nor a generator with a state.
 RANDOM_KEY = re.compile(r"(?i)(?:\w*_)?(?:p?rng|random)_?key(?:s|Array|T)?|KeyArray")
+ARRAY_TYPE = re.compile("[aA]rray")  # an alias such as `Int` often stands for Python's numbers too
 SHAPE = re.compile(r"(^|_)shape$")
 CHILDREN = re.compile(r"child|lea[fv]|array|dynamic|values")
 AUX_DATA = re.compile(r"aux|static|meta|context|^_$")

@@ -87,7 +87,7 @@ class Consumers:
         name = public_name(scope, call.func)
         if (transform := TRANSFORMATIONS.get(name)) and transform.flow:
             return list(self._by_bodies(scope, call, transform.flow))
-        if is_library_call(scope, call):
+        if is_library_call(scope, call) or has_noise_off(call):
             return []
         callee = self.callee(scope, call.func)
         found = [self._by_callee(scope, call, option) for option in options_of(callee)]
@@ -102,7 +102,7 @@ class Consumers:
             keyword_only = (Slot(param.name, "keyword-only") for param in known.keyword_only)
             given = bind_call([*known.positional, *keyword_only], call)
             return list(self._by_function(scope, known.function, given))
-        if naming.KEY_HANDLER.search(last_word(call.func) or "") or has_noise_off(call):
+        if naming.KEY_HANDLER.search(last_word(call.func) or ""):
             return []
         if isinstance(inner, Applied):
             is_linen_init = inner.module is not None and inner.entry.gives != "output"

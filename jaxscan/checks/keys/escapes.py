@@ -70,7 +70,9 @@ def _spent_in_result(
             isinstance(use, Use) and _is_key(flow, place, use) and _surely_precedes(use, path)
         )
         if isinstance(use, Use) and is_spent and (is_repeated or not is_passed):
-            return Escape(use, value)
+            # A draw under a flag of its own is mostly for a log, and does the training no harm.
+            is_usual = all(guard.is_exit for guard in use.guards - path.guards)
+            return Escape(use, value) if is_usual or leaves_subkey_unused(flow.scope, use) else None
     return None
 
 

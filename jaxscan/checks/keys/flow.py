@@ -6,7 +6,8 @@ from typing import NamedTuple
 from jaxscan.checks.keys import origins
 from jaxscan.checks.keys.places import How, Path, Place, Use, is_literal, may_exclude
 from jaxscan.flow.walker import Arm, Jump, Walker
-from jaxscan.semantic.scopes import Function, Scope
+from jaxscan.infer.declared import is_copied
+from jaxscan.semantic.scopes import Class, Function, Scope
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import assigned_pairs, children
 
@@ -149,7 +150,9 @@ class KeyFlow(Walker[Path]):
 
     def _keep(self, field: str, key: n.Expr, path: Path) -> None:
         """For its callers, a constructor that keeps a key is as good as one that draws from it."""
-        if self.scope.name == "__init__" and (place := path.place(key)):
+        cls = self.scope.parent if self.scope.name == "__init__" else None
+        # That of a pytree is often replaced before anything draws from it.
+        if isinstance(cls, Class) and not is_copied(cls) and (place := path.place(key)):
             call = n.Call(key.start, key.end, key, (), ())
             self.kept.append((place, Use(call, key, path.guards, "presumed", field=field)))
 

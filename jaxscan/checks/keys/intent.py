@@ -32,7 +32,7 @@ def is_deliberate(scope: Scope, reuse: Reuse) -> bool:
         or (not (is_direct or _drop_units(reuse)) and _treats_two_alike(scope, first, second))
         or (not is_direct and _make_twins(scope, first, second))
         or (not is_direct and _is_warm_up(scope, first, second))
-        or (not is_direct and _seeds_anew(reuse))
+        or (not is_direct and (_seeds_anew(reuse) or is_for_evaluation(scope, second)))
     )
 
 
@@ -69,6 +69,11 @@ def _is_warm_up(scope: Scope, first: n.Call, second: n.Call) -> bool:
     )
     is_dropped = isinstance(statement, n.ExprStmt) or around.receivers(first) == {"_"}
     return is_dropped and structure(first.func) == structure(second.func)
+
+
+def is_for_evaluation(scope: Scope, call: n.Call) -> bool:
+    """Whether its result is named so. A fixed key then keeps the scores comparable."""
+    return any(map(naming.EVALUATION.search, surroundings(scope).receivers(call)))
 
 
 def _seeds_anew(reuse: Reuse) -> bool:

@@ -244,6 +244,8 @@ class Path:
             case n.Starred(value=inner):
                 self.assign(inner, place)
             case n.Subscript(value=inner):
+                if slot := self._slot(target):
+                    self.assigned.assign(slot, new_place())
                 self.assign(inner)
             case _ if dotted(target) and (slot := self._slot(target)):
                 self.assigned.assign(slot, _bounded(place) or new_place())

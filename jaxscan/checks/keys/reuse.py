@@ -8,6 +8,7 @@ from jaxscan.checks.keys.escapes import carried_keys, is_harmful, returned_keys,
 from jaxscan.checks.keys.flow import KeyFlow
 from jaxscan.checks.keys.intent import (
     is_deliberate,
+    is_for_evaluation,
     is_step,
     maps_nothing_else,
     may_want_same_key,
@@ -16,7 +17,8 @@ from jaxscan.checks.keys.intent import (
     runs_only_once,
     shuffles_one_of,
 )
-from jaxscan.checks.keys.places import Place, Use, has_literal_seed
+from jaxscan.checks.keys.origins import makes_keys
+from jaxscan.checks.keys.places import Place, Use, has_literal_seed, is_seeded
 from jaxscan.checks.tracing.repetition import Repetition
 from jaxscan.infer.class_state import State
 from jaxscan.infer.names import is_jax_api, public_name
@@ -126,7 +128,8 @@ def _in_bodies(scope: Scope) -> Iterator[KeyReuse]:
         flow = scope.project.analysis(Consumers).flow(body)
         for place, use in flow.certain_uses():
             is_in_step = shuffles_one_of(body, use.call, [param.name for param in body.params])
-            if _is_drawn(use) and _is_captured(body, place) and not is_in_step:
+            is_fixed = is_seeded(place) and is_for_evaluation(body, use.call)
+            if _is_drawn(use) and _is_captured(body, place) and not (is_in_step or is_fixed):
                 yield KeyReuse(body, use, "body", call)
         for use, _ in carried_keys(flow, carry) if carry else ():
             yield KeyReuse(body, use, "body", call)
@@ -189,6 +192,9 @@ def _stored(flow: KeyFlow) -> Iterator[KeyReuse]:
 def _copied(flow: KeyFlow) -> Iterator[KeyReuse]:
     """Copies of one key are all that tells the rows of a mapped call apart."""
     for copier, key, copies in flow.copies:
+        calls = (node for node in walk([key]) if isinstance(node, n.Call))
+        if any(makes_keys(flow.scope, call) for call in calls):
+            continue  # a seed that is written out there is meant to be shared
         for place, use in flow.uses:
             if place == copies and maps_nothing_else(flow.scope, use):
                 yield KeyReuse(flow.scope, use._replace(call=copier, key=key), "copied", use.call)

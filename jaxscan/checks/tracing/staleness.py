@@ -103,7 +103,11 @@ def _is_change(read: StateRead, write: Write) -> bool:
         is_whole = isinstance(write.place.index, n.Constant) and write.place.index.value is ...
         if is_whole or may_hold_refs(cls.module):  # compiled code sees a reference change
             return False
-    return not _is_lazy(write, read.name)
+    is_awaited = any(
+        isinstance(node, n.Compare) and _tests_presence(node, read.name)
+        for node in walk(read.scope.body)
+    )
+    return not (_is_lazy(write, read.name) or (is_awaited and method.name.startswith("_")))
 
 
 def _is_left_unset(cls: Class, name: str, write: Write) -> bool:

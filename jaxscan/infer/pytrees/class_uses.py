@@ -172,6 +172,7 @@ def _search(function: Function, names: set[str], passed: Passed, creates: bool) 
         match node:
             case (
                 n.Assign(targets=[n.Name(id=name)], value=value)
+                | n.AnnAssign(target=n.Name(id=name), value=n.Expr() as value)
                 | n.For(target=n.Name(id=name), iter=value)
             ) if is_subject(value):
                 names.add(name)
