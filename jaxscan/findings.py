@@ -146,6 +146,8 @@ class Report:
     methods: list[MethodRow] = field(default_factory=list)
     pytrees: list[PytreeRow] = field(default_factory=list)
     traced: list[TracedRow] = field(default_factory=list)
+    # With their files, for the summary's count. Unlike a row, one outlives an edit that moves it.
+    traced_symbols: list[tuple[str, str]] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     notices: list[str] = field(default_factory=list)
     sources: dict[str, bytes] = field(default_factory=dict)  # the files reported on, as analysed
@@ -157,6 +159,7 @@ class Report:
         self.methods += other.methods
         self.pytrees += other.pytrees
         self.traced += other.traced
+        self.traced_symbols += other.traced_symbols
         self.counts.update(other.counts)
         self.notices += [notice for notice in other.notices if notice not in self.notices]
 

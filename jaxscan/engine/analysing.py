@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from jaxscan.checks.tracing.census import best_rows, traced_rows
+from jaxscan.checks.tracing.census import best_rows, traced_rows, traced_symbols
 from jaxscan.engine.census import survey, tally
 from jaxscan.engine.encoding import decode_report, encode_report
 from jaxscan.engine.results import Groups, Packer, Result, Results
@@ -109,7 +109,9 @@ class Analysis:
             with Recording() as recording:
                 report = self._report(self.project.modules[path], name)
             encoded = (
-                encode_report(report) if report.findings or report.counts or report.traced else ""
+                encode_report(report)
+                if report.findings or report.counts or report.traced_symbols
+                else ""
             )
             results[path, name] = encoded, recording.reads
         packer = self._packer
@@ -124,7 +126,7 @@ class Analysis:
             families = {rule.family() for rule in self.rules.values()}
             return Report(counts=tally(module, self.settings.for_rules(), families))
         if name == _TRACED:
-            return Report(traced=traced_rows(module, self.settings.traced))
+            return Report(traced_symbols=traced_symbols(module, self.settings.traced))
         return Report(list(map(self._sparing_generated_code, self.rules[name].check(module))))
 
     def _sparing_generated_code(self, finding: Finding) -> Finding:
@@ -136,7 +138,7 @@ class Analysis:
     def survey_file(self, path: str) -> tuple[Report, ParsedFunctions]:
         module = self.project.modules[path]
         report = survey(module, self.settings) if path in self._targets else Report()
-        report.extend(self._report(module, _TRACED))
+        report.traced = traced_rows(module, self.settings.traced)
         return report, self._take_parsed()
 
     def _take_parsed(self) -> ParsedFunctions:
@@ -190,8 +192,9 @@ def run_rules(snapshot: Snapshot) -> Report:
     targets = set(snapshot.batch.targets)
     report.findings = _distinct(one for one in report.findings if one.location.path in targets)
     if any(name == _TRACED for _, name in wanted):
-        report.counts["traced_functions"] = len(best_rows(report.traced, targets))
-    report.traced = []
+        traced = {(path, symbol) for path, symbol in report.traced_symbols if path in targets}
+        report.counts["traced_functions"] = len(traced)
+    report.traced_symbols = []
     for rule in analysis.rules.values():
         notices = rule.notices(analysis.project, analysis.targets)
         report.extend(Report(notices=list(dict.fromkeys(notices))))

@@ -4,12 +4,12 @@ import json
 from collections import Counter
 from typing import Any
 
-from jaxscan.findings import Edit, Finding, Fix, Location, Note, Problem, Report, TracedRow
+from jaxscan.findings import Edit, Finding, Fix, Location, Note, Problem, Report
 
 
 def encode_report(report: Report) -> str:
     return json.dumps(
-        (report.findings, report.problems, report.counts, report.notices, report.traced)
+        (report.findings, report.problems, report.counts, report.notices, report.traced_symbols)
     )
 
 
@@ -23,7 +23,7 @@ def decode_report(encoded: str) -> Report:
         ],
         counts=Counter(counts),
         notices=notices,
-        traced=[TracedRow(Location(*place), *rest) for place, *rest in traced],
+        traced_symbols=[(path, symbol) for path, symbol in traced],
     )
 
 

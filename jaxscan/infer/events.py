@@ -43,6 +43,7 @@ class Concretized(Event):
 
     need: Need
     consumer: str
+    is_first: bool  # in its statement, which has one cause however often it touches the tracer
 
 
 @dataclass(frozen=True)

@@ -128,10 +128,9 @@ class Frame(Environment):
         """Python needs the value. If it `detaches` it from the gradient, `grad` objects too."""
         data = combined([value])
         depth = data and (data.hidden or (data.trace if detaches else 0))
-        # One statement has one cause, however often it touches the tracer.
-        if depth and not self.is_quiet and self._concretized is not self.statement:
-            self._concretized = self.statement
-            self.emit(Concretized(self.scope, node, need, consumer, depth=depth))
+        if depth and not self.is_quiet:
+            is_first, self._concretized = self._concretized is not self.statement, self.statement
+            self.emit(Concretized(self.scope, node, need, consumer, is_first, depth=depth))
 
     def use(self, *values: Value) -> None:
         """The values enter the traced computation."""

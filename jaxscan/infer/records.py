@@ -67,8 +67,10 @@ def _with_lasting(record: Instance, given: dict[str, Value]) -> Instance:
 
 def static_fields_set(scope: Scope, expr: n.Expr, value: Value) -> list[n.Expr]:
     """What the call that has just made a pytree gave to its static fields by keyword."""
-    home, made = scope.assigned(expr)
-    if home is not scope or not isinstance(made, n.Call):
+    bindings = scope.bindings.get(expr.id, ()) if isinstance(expr, n.Name) else ()
+    earlier = [binding.value for binding in bindings if binding.at <= expr.start]
+    made = earlier[-1] if earlier else expr
+    if not isinstance(made, n.Call):
         return []
     if isinstance(value, Instance) and not is_train_state(value.cls):
         layout = scope.project.analysis(Registry).layout(value.cls)

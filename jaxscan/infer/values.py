@@ -299,9 +299,9 @@ def options_of(value: Value) -> tuple[Value, ...]:
 
 
 def is_code(value: Value) -> bool:
-    """Whether calling it, or a part of it, may run code of the project."""
+    """Whether calling it, or a part of it, may run code of the project. Any object may."""
     if isinstance(value, Container):
-        return any(map(is_code, value.items))
+        return value.kind == "record" or any(map(is_code, value.items))
     if isinstance(value, Named):
         return not value.name and isinstance(value.reference.target, Class)
     return isinstance(value, Closure | Partial | Applied | Wrapped | Lifted | Instance | Choice)

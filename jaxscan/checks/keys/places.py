@@ -62,7 +62,7 @@ def is_seeded(place: Place) -> bool:
 
 
 def has_literal_seed(place: Place) -> bool:
-    return is_seeded(place) and isinstance(place[0], tuple) and isinstance(place[0][1], n.Constant)
+    return is_seeded(place) and isinstance(place[0], tuple) and isinstance(place[0][1], n.Call)
 
 
 def is_literal(place: Place) -> bool:

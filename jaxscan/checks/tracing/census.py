@@ -1,6 +1,6 @@
 """The functions that are analysed as traced, and why."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Iterator
 
 from jaxscan.findings import TracedRow
 from jaxscan.infer.contracts import DECLARED
@@ -13,18 +13,26 @@ _EXPECTED = 1000  # ranks a contract behind any chain of calls from a transforma
 
 
 def traced_rows(module: Module, declared: tuple[str, ...]) -> list[TracedRow]:
-    """Those that the module's code leads to, wherever they lie. Lambdas are left out."""
-    events = module.project.analysis(Tracing).events(module, Entered, declared)
-    rows = (_row(event) for event in events if isinstance(event.node, n.Definition))
-    return best_rows(rows)
+    """Those that the module's code leads to, wherever they lie."""
+    return list(map(_row, _entered(module, declared)))
 
 
-def best_rows(rows: Iterable[TracedRow], paths: Collection[str] | None = None) -> list[TracedRow]:
-    """One for each function, in these files if they are given."""
-    wanted = None if paths is None else set(paths)
+def traced_symbols(module: Module, declared: tuple[str, ...]) -> list[tuple[str, str]]:
+    functions = (event.scope for event in _entered(module, declared))
+    return sorted({(function.module.path, function.qualname) for function in functions})
+
+
+def best_rows(rows: Iterable[TracedRow], paths: Iterable[str]) -> list[TracedRow]:
+    """One for each function in these files."""
     worst_first = sorted(rows, key=lambda row: (row.rank, row.reason), reverse=True)
-    best = {row.location: row for row in worst_first}
-    return [row for row in best.values() if wanted is None or row.location.path in wanted]
+    best, wanted = {(row.location.path, row.symbol): row for row in worst_first}, set(paths)
+    return [row for row in best.values() if row.location.path in wanted]
+
+
+def _entered(module: Module, declared: tuple[str, ...]) -> Iterator[Entered]:
+    """Lambdas are left out."""
+    events = module.project.analysis(Tracing).events(module, Entered, declared)
+    return (event for event in events if isinstance(event.node, n.Definition))
 
 
 def _row(event: Entered) -> TracedRow:

@@ -86,7 +86,7 @@ class ConcretizedTracer(TracedRule):
     severity = "error"
 
     def check(self, module: Module) -> Iterator[Finding]:
-        for event in self.faults(module, Concretized):
+        for event in (event for event in self.faults(module, Concretized) if event.is_first):
             consequence, remedy = _WORDING[event.need]
             code, need = event.scope.quote(event.node), consequence.format(by=event.consumer)
             yield self.traced_finding(
