@@ -69,16 +69,22 @@ def call(frame: Frame, node: n.Expr, callee: Value, arguments: Arguments) -> Val
             if function.has_decorator(python.MEMOISERS) and not combined(arguments):
                 note_cached(frame, function, result)
             return unknown_result(arguments) if result is UNKNOWN else result
-        case Data() | Opaque.LAYER if data := combined(
-            arguments, "tree"
-        ):  # a pytree may be a model
+        case Data() if data := combined(arguments, "tree"):  # a model that is a pytree
             return data
+        case Opaque.LAYER | Opaque.NOISY_LAYER if frame.depth:
+            staged = Data("tree", frame.context.staged, frame.context.staged)
+            return combined([*arguments, staged], "tree") or UNKNOWN
         case Clock():
             return callee
         case Partial():
             return call(frame, node, callee.callee, callee.arguments.followed_by(arguments))
         case Wrapped() if callee.transform.kind == "custom":
-            return call(frame, node, callee.inner, arguments)
+            # A gradient alone hands it plain values, and leaves the rest to its rule.
+            values = (
+                Data(one.form) if isinstance(one, Data) and not one.hidden else one
+                for one in arguments.positional
+            )
+            return call(frame, node, callee.inner, replace(arguments, positional=tuple(values)))
         case Wrapped():
             return call_wrapped(frame, node, callee, arguments)
         case Applied():

@@ -105,6 +105,17 @@ class State:
         )
         return frozenset[Ancestor]().union(*above)
 
+    def is_run_early(self, method: Function) -> bool:
+        """Whether a constructor uses it, or a statement does only to fill a cache before a trace."""
+        constructors = self.family(method.owner).constructors if method.owner else ()
+        dropping = terms.discards(method.name)
+        return any(method.name in self.uses(constructor) for constructor in constructors) or any(
+            isinstance(statement, n.ExprStmt)
+            and last_word(getattr(statement.value, "func", statement.value)) == method.name
+            for module in method.project.modules_using([dropping])
+            for _, statement in module.statements_using([dropping])
+        )
+
     def outside_writes(self, cls: Class, name: str) -> list[tuple[n.Expr, Write]]:
         """Those in its module, to a variable that was given a new instance."""
         found, relatives = self._outside_writes(cls.module, name), self.family(cls).classes

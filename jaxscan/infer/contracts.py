@@ -23,7 +23,7 @@ from jaxscan.infer.values import (
     Value,
     Wrapped,
 )
-from jaxscan.models import jax
+from jaxscan.models import jax, naming
 from jaxscan.models.catalog import KNOWN, NETWORK_BASES, TRANSFORMATIONS
 from jaxscan.models.library import Transformation
 from jaxscan.models.naming import is_test
@@ -52,6 +52,8 @@ def by_contract(interpreter: Evaluator, module: Module, seen: Events) -> Events:
             function: one for function, one in expected.items() if function is not event.scope
         }
     for function, contract in expected.items():
+        if contract.eager_signs and naming.HOST_METHOD.search(function.name):
+            continue
         found = _examine(interpreter, function, contract)
         is_faulty = any(isinstance(event, Concretized) for event in found)
         if contract is not jax.STATIC_EQUALITY or (is_faulty and _is_static_data(function)):
@@ -175,7 +177,7 @@ def _examine(interpreter: Evaluator, function: Function, contract: Transformatio
         frame,
         wrapped,
         is_dedicated=is_network or contract in (DECLARED, jax.STATIC_EQUALITY, jax.SIZING),
-        has_input=is_network or contract is DECLARED,
+        is_declared=contract is DECLARED,
     )
     return frame.events
 

@@ -184,7 +184,7 @@ def presumed(function: Function, param: n.Param, leaves: Data, *, is_input: bool
         is_data = is_copied(hint.cls) and not (is_optional or hint.cls.inherits(NETWORK_BASES))
         return traced_instance(hint.cls, leaves.shaped("filtered")) if is_data else UNKNOWN
     is_array = hint.kind == "array" and not hint.is_numpy
-    if is_array or (hint.kind is None and parameter_use.is_array(function, param)):
+    if is_array or (hint.kind is None and parameter_use.has_shape(function, param)):
         if may_hold_refs(function.module) or not (is_optional or param.default is None):
             return UNKNOWN
         return leaves.shaped("optional" if is_optional else "array")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from jaxscan.infer import operators
 from jaxscan.infer.calls import call
+from jaxscan.infer.class_state import State
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.joins import either, join
 from jaxscan.infer.methods import method_call
@@ -42,7 +43,7 @@ from jaxscan.infer.values import (
     truth,
 )
 from jaxscan.models import jax, naming
-from jaxscan.semantic.scopes import Scope
+from jaxscan.semantic.scopes import Function, Scope
 from jaxscan.semantic.writes import writes
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import children, dotted, target_names
@@ -160,12 +161,14 @@ def sure_arm(frame: Frame, condition: n.Expr) -> int | None:
 
 
 def _is_filled_here(scope: Scope, place: n.Expr) -> bool:
-    """Whether it is a global, an attribute or a container that the function stores into."""
+    """Whether it is a global, an attribute or a container that the function is first to fill."""
     name = dotted(place)
     if name is None or name in scope.bindings.outer_names:
         return name is not None
     stored = (write.place.value if write.is_in_place else write.place for write in writes(scope))
-    return name not in scope.bindings and name in map(dotted, stored)
+    if name in scope.bindings or name not in map(dotted, stored):
+        return False
+    return not (isinstance(scope, Function) and scope.project.analysis(State).is_run_early(scope))
 
 
 def unless_switched(frame: Frame, condition: n.Node, value: Value) -> Value:

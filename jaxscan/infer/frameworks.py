@@ -30,6 +30,7 @@ from jaxscan.semantic.scopes import Class
 from jaxscan.syntax import nodes as n
 
 UPDATERS = ("replace", "_replace", "apply_gradients")
+_NOISY = ("Drop", "Attention", "Sequential")  # in the names of the layers that may use a key
 
 
 def made_by(frame: Frame, node: n.Expr, name: str, given: Arguments) -> Value | None:
@@ -58,7 +59,9 @@ def made_by(frame: Frame, node: n.Expr, name: str, given: Arguments) -> Value | 
     if name in nnx.VARIABLES:
         return _record(frame, {"value": first}) if isinstance(first, Data) else UNKNOWN
     namespace, _, word = name.rpartition(".")
-    return Opaque.LAYER if namespace in KNOWN.layer_namespaces and word[0].isupper() else None
+    if namespace not in KNOWN.layer_namespaces or not word[0].isupper():
+        return None
+    return Opaque.NOISY_LAYER if any(part in word for part in _NOISY) else Opaque.LAYER
 
 
 def framework_method(
@@ -110,7 +113,7 @@ def _expect_callbacks(frame: Frame, node: n.Expr, name: str, given: Arguments) -
 
 
 def expect(
-    frame: Frame, wrapped: Wrapped, *, is_dedicated: bool = True, has_input: bool = True
+    frame: Frame, wrapped: Wrapped, *, is_dedicated: bool = True, is_declared: bool = False
 ) -> None:
     """Runs a function as a caller would who compiles it, and traces its arrays but no flags."""
     if not (frame.can_trace and (known := signature(wrapped))):
@@ -119,7 +122,7 @@ def expect(
     params = (*known.positional, *known.keyword_only)
     keywords = []
     for param in (param for param in params if param.name not in known.bound):
-        value = presumed(function, param, leaves, is_input=has_input and param is params[0])
+        value = presumed(function, param, leaves, is_input=is_declared and param is params[0])
         if value is UNKNOWN and isinstance(declared := assumed(function, param), Instance):
             value = replace(declared, depth=leaves.trace)
         keywords.append((param.name, value))

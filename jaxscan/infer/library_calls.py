@@ -7,7 +7,7 @@ from typing import Literal
 from jaxscan.flow.summaries import Reachability
 from jaxscan.infer.events import Impure, Need
 from jaxscan.infer.frames import Frame
-from jaxscan.infer.names import original_word
+from jaxscan.infer.names import original_word, public_name
 from jaxscan.infer.operators import element, inherited
 from jaxscan.infer.values import (
     DERIVED,
@@ -34,6 +34,7 @@ from jaxscan.models import jax, naming, numpy, numpyro, python
 from jaxscan.models.catalog import KNOWN
 from jaxscan.models.library import words
 from jaxscan.semantic.scopes import Function, Scope
+from jaxscan.semantic.surroundings import surroundings
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, walk
 
@@ -228,10 +229,20 @@ def _host_state(frame: Frame, node: n.Call, name: str, arguments: Arguments) -> 
     if name in python.SEEDERS and frame.context.staged:
         frame.context = frame.context._replace(is_seeded=True)
     if namespace in python.RANDOM_MODULES and function in python.DRAWS:
-        if frame.context.staged and not _is_seeded(frame, node):
+        if frame.context.staged and not (_is_seeded(frame, node) or _initialises(frame, node)):
             frame.emit(Impure(frame.scope, node, depth=frame.context.staged))
         return UNKNOWN
     return None
+
+
+def _initialises(frame: Frame, draw: n.Call) -> bool:
+    """Whether the draw only gives an object or a parameter its first value."""
+    calls = (
+        node for node, _ in surroundings(frame.scope).ancestors(draw) if isinstance(node, n.Call)
+    )
+    return frame.scope.name == "__init__" or any(
+        ".initializers." in public_name(frame.scope, call.func) for call in calls
+    )
 
 
 def _is_seeded(frame: Frame, draw: n.Call) -> bool:

@@ -177,9 +177,8 @@ def _property(frame: Frame, node: n.Expr, owner: Instance, getter: Closure) -> V
         return Pending(getter, arguments)
     if not is_cached_property(function) or owner.depth:
         return frame.interpreter.enter(frame, node, getter, arguments)
-    state = frame.scope.project.analysis(State)
-    if any(function.name in state.uses(method) for method in state.family(owner.cls).constructors):
-        return Pending(getter, arguments)  # it has its value before any trace
+    if frame.scope.project.analysis(State).is_run_early(function):
+        return Pending(getter, arguments)
     value = frame.interpreter.enter(frame, node, getter, arguments)
     note_cached(frame, function, value)
     return value

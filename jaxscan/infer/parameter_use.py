@@ -66,6 +66,12 @@ def is_array(function: Function, param: n.Param) -> bool:
     )
 
 
+def has_shape(function: Function, param: n.Param) -> bool:
+    """Whether it is used as an array, or asked for what an array has, as a Python number is not."""
+    uses = (use for use in _uses(function, param) if isinstance(use, n.Attribute))
+    return is_array(function, param) or any(use.attr in ("shape", "ndim", "at") for use in uses)
+
+
 def has_axes(index: n.Expr) -> bool:
     """Whether only an array takes this index, as `[:, 0]` or `[..., None]`."""
     return isinstance(index, n.Tuple) and any(

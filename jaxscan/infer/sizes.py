@@ -5,13 +5,18 @@ from collections.abc import Iterator
 from jaxscan.infer.events import Concretized, Event
 from jaxscan.infer.library_calls import makes_arrays
 from jaxscan.infer.names import public_name
+from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.models import naming
+from jaxscan.models.catalog import FRAMEWORKS
+from jaxscan.models.library import words
 from jaxscan.semantic.scopes import Function, Module, Scope
 from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import children, walk
+from jaxscan.syntax.walk import children, last_word, walk
 
 _SIZES = ("shape", "ndim")
+_SHAPERS = words("reshape broadcast_to expand_dims zeros ones eye full")
+_PURE = FRAMEWORKS | {"", "builtins", "math"}
 _USERS = [terms.calls(word) for word in ("int", "item", "prod", "arange")]
 
 
@@ -19,11 +24,22 @@ def sizing_functions(module: Module) -> Iterator[Function]:
     """Those that may compute such a size. Code that sets things up may well run only eagerly."""
     for function in module.functions(_USERS) if "jax" in module.imported else ():
         is_exempt = naming.RUNS_ONCE.search(function.name) or naming.is_test(function)
-        if function.uses(*_SIZES) and not is_exempt:
+        if function.uses(*_SIZES) and not is_exempt and _is_array_code(function):
             calls = (node for node in walk(function.body) if isinstance(node, n.Call))
             arrays = (call for call in calls if makes_arrays(public_name(function, call.func)))
             if any(_is_from_shapes(function, call) for call in arrays):
                 yield function
+
+
+def _is_array_code(function: Function) -> bool:
+    """Whether it belongs to a pytree or shapes an array, and uses no library for the host."""
+    callees = [node.func for node in walk(function.body) if isinstance(node, n.Call)]
+    names = [public_name(function, callee) for callee in callees]
+    if any(name == "builtins.print" or name.partition(".")[0] not in _PURE for name in names):
+        return False
+    owner = function.owner
+    is_pytree = owner is not None and function.project.analysis(Registry).registration(owner)
+    return bool(is_pytree) or any(last_word(callee) in _SHAPERS for callee in callees)
 
 
 def is_size_fault(event: Event) -> bool:

@@ -52,7 +52,9 @@ from jaxscan.models.library import COUNTER, OPERANDS, ControlFlow, Names, Transf
 from jaxscan.semantic.arguments import Slot, bind, bind_call
 from jaxscan.semantic.index import refers_to
 from jaxscan.semantic.scopes import Class, Code, Function
+from jaxscan.semantic.surroundings import surroundings
 from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import walk
 
 _MAX_DEPTH = 16  # of transformations within each other, which recursion can nest without end
 
@@ -311,7 +313,9 @@ def run_traced(
 def _unless_host_code(events: Events, depth: int, result: Value, signs: Names) -> Events:
     """A function that fetches values on purpose, or returns no arrays, is meant to run eagerly."""
     own = (event for event in events if isinstance(event, Concretized) and event.depth == depth)
-    fetches = any(event.need in signs or event.consumer in signs for event in own)
+    fetches = any(
+        event.need in signs or event.consumer in signs or _ends_loop(event) for event in own
+    )
     if fetches or all(isinstance(part, Const) or part is NUMPY for part in contents([result])):
         return {}
     return {
@@ -319,6 +323,16 @@ def _unless_host_code(events: Events, depth: int, result: Value, signs: Names) -
         for event, trail in events.items()
         if isinstance(event, Concretized | Entered | Overridable)
     }
+
+
+def _ends_loop(event: Event) -> bool:
+    """Whether the value decides when a Python loop stops, as it does in an eager driver."""
+    around = surroundings(event.scope)
+    branches = (
+        node for node, inner in around.ancestors(event.node) if getattr(node, "test", None) is inner
+    )
+    exits = (node for node in walk(branches) if isinstance(node, n.Break | n.Return))
+    return around.loop_around(event.node) is not None and any(exits)
 
 
 def _output(frame: Frame, transform: Transformation) -> Value:

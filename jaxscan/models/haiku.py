@@ -4,6 +4,7 @@ from jaxscan.models.jax import CONTROL_FLOW
 from jaxscan.models.library import Callback, Entry, Library, Network, Transformation, words
 
 WITHOUT_APPLY_RNG = "haiku.without_apply_rng"
+KEY_TAKERS = ("next_rng_key", "next_rng_keys", "maybe_next_rng_key")  # of the key of `apply`
 _MODULE = Transformation("haiku.Module", "stage", expects="a method of a Haiku module")
 _FUNCTION = Transformation("haiku.transform", "stage", expects="a function that Haiku transforms")
 _INIT = Entry(("rng",), gives="variables")
@@ -37,5 +38,6 @@ LIBRARY = Library(
     layer_namespaces=words("haiku haiku.nets"),
     key_consumers=words("haiku.dropout haiku.PRNGSequence"),
     key_makers=words("haiku.next_rng_key"),
+    key_streams=words("haiku.PRNGSequence"),
     keyless_packages=words("haiku"),
 )

@@ -164,6 +164,7 @@ class Library:
     keyed_namespaces: Names = frozenset()  # all in them draw from the keyword argument `key`
     key_makers: Names = frozenset()  # they give a key, or an array of keys
     key_types: Names = frozenset()
+    key_streams: Names = frozenset()  # classes that hand out a new key each time
     # Methods that draw from a key, whatever their object, with the keywords that take it.
     sampling_methods: dict[str, Names] = field(default_factory=dict)
     distribution_namespaces: Names = frozenset()  # whose classes have those methods

@@ -46,14 +46,22 @@ SEEDER = re.compile("seed")
 # It is handed a key only to move, show or keep it.
 KEY_HANDLER = re.compile(
     r"(?:^|_)(?:log\w*|print|write|save|restore|dump|put|(?:un|re)?shard\w*|(?:un)?replicate\w*|device"
-    r"|broadcast|reshape|append|extend|add|insert|get|pop|assert\w*|check\w*|fold\w*|is|shape|to|lower|trace)(?:_|$)"
+    r"|broadcast|reshape|append|extend|add|insert|get|pop|assert\w*|check\w*|fold\w*|is|shape|to|lower|trace|callback\w*|hook\w*)(?:_|$)"
 )
 # It may well fold a counter of its own into the key that it is given.
 TRAINING_STEP = re.compile(r"train|update|learn|_step|step_")
 EVALUATION = re.compile(r"eval|test|valid|predict|infer|determin")
 # Keywords that turn a network's randomness off, each with the value that does so.
 WITHOUT_NOISE = {"train": False, "training": False, "is_training": False, "deterministic": True}
-EAGER_SWITCH = re.compile(r"jit|eager|debug|verbose|compile|unroll|numpy|check|validat", re.I)
+EAGER_SWITCH = re.compile(
+    r"jit|eager|debug|verbose|compile|unroll|numpy|check|validat|initializing", re.I
+)
+SHARED_KEY = re.compile(r"fixed|dummy|fake|unused|shared|common|same")
+POPULATION = re.compile(r"pop|genotype|candidate|offspring|member")
+TAKES_KEY_FIRST = re.compile(r"(?i)init|^(?:reset|step|sample)$")
+HOST_METHOD = re.compile(
+    r"(?:^|_)(?:to|render|plot|show|draw|save|print|log|fit|summary|generate)(?:_|$)"
+)
 TARGET_NETWORK = re.compile(r"targ|(?:^|_)ema(?:_|$)|teacher|slow")
 REPORTER = re.compile(r"print|warnings\.warn|(?i:[\w.]*log\w*)\.(?:debug|info|warning|error)")
 CLASS_VARIABLE = re.compile(r"cls\w*|klass|__class__|_?[A-Z]\w*")
@@ -69,6 +77,10 @@ VERSION = re.compile(r"version|(^|_)(ver|v?\d+_\d+)(_|$)", re.IGNORECASE)
 _TEST_FILE = re.compile(r"(?:.*_)?test_.*|.*_tests?|conftest|tests?")
 _TEST_FUNCTION = re.compile(r"_?test(_|[A-Z]|$)")
 _EXPECTS_ERROR = re.compile(r"raises(?:_regex\w*)?|_?(?:assert|expect)\w*[rR]aises\w*")
+
+
+def only_handles_keys(callee: str) -> bool:
+    return KEY_HANDLER.search(re.sub("(?<=[a-z])(?=[A-Z])", "_", callee).lower()) is not None
 
 
 def is_key_name(name: str) -> bool:

@@ -31,6 +31,7 @@ LIBRARY = Library(
     array_functions=words(ACTIVATIONS, "flax.nnx."),
     layer_namespaces=words("flax.nnx"),
     key_consumers=words("flax.nnx.Rngs"),
+    key_streams=words("flax.nnx.Rngs"),
     dataclass_makers=words("flax.nnx.dataclass"),
     pytree_bases=dict.fromkeys(words(_CLASSES, "flax.nnx."), "nnx"),
     field_specifiers={"flax.nnx.data": None, "flax.nnx.static": "static"},

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from jaxscan.checks.keys.flow import Handed, KeyFlow, is_parameter
-from jaxscan.checks.keys.origins import initial_key, is_library_call
+from jaxscan.checks.keys.origins import is_library_call, leading_key
 from jaxscan.checks.keys.places import How, Place, Use
 from jaxscan.checks.keys.samplers import drawn_by_library, has_noise_off, is_sampling
 from jaxscan.flow.summaries import Reachability, Summaries
@@ -20,16 +20,25 @@ from jaxscan.infer.values import (
     Closure,
     Instance,
     Named,
+    Opaque,
     Partial,
     Value,
     Wrapped,
     options_of,
 )
-from jaxscan.models import naming
+from jaxscan.models import haiku, linen, naming
 from jaxscan.models.catalog import FRAMEWORKS, KNOWN, TRANSFORMATIONS
 from jaxscan.models.library import OPERANDS, ControlFlow
 from jaxscan.semantic.arguments import Slot, bind, bind_call
-from jaxscan.semantic.index import Chains, chain_end, last_words, own_method, section_of
+from jaxscan.semantic.index import (
+    Chains,
+    chain_end,
+    imported_by,
+    last_words,
+    mentions,
+    own_method,
+    section_of,
+)
 from jaxscan.semantic.reads import memo
 from jaxscan.semantic.scopes import Class, Function, Project, Scope, Target, Variable
 from jaxscan.source import terms
@@ -97,20 +106,17 @@ class Consumers:
 
     def _by_callee(self, scope: Scope, call: n.Call, callee: Value) -> list[Handed]:
         inner, known = innermost(callee), signature(callee)
-        arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
-        if isinstance(inner, Closure) and known and not is_placeholder(known.function):
+        word = last_word(call.func) or ""
+        if known and not (is_placeholder(known.function) or call.argument(None, "method")):
             keyword_only = (Slot(param.name, "keyword-only") for param in known.keyword_only)
             given = bind_call([*known.positional, *keyword_only], call)
-            return list(self._by_function(scope, known.function, given))
-        if naming.KEY_HANDLER.search(last_word(call.func) or ""):
+            own = _by_framework(inner, known.function, given) if isinstance(inner, Applied) else []
+            return [*own, *self._by_function(scope, known.function, given)]
+        if inner is Opaque.LAYER or naming.only_handles_keys(word):
             return []
-        if isinstance(inner, Applied):
-            is_linen_init = inner.module is not None and inner.entry.gives != "output"
-        else:
-            is_init = last_word(call.func) == "init" and initial_key(call) is not None
-            is_linen_init = is_init and "flax" in scope.module.imported
-        if is_linen_init:
-            return [Handed(key, "derived") for key in call.args[:1]]
+        if word == "init" and "flax" in scope.module.imported and (key := leading_key(scope, call)):
+            return [Handed(key, "derived")]
+        arguments = (*call.args, *(keyword.value for keyword in call.keywords))
         return [Handed(argument, "presumed") for argument in arguments]
 
     def _by_bodies(self, scope: Scope, call: n.Call, flow: ControlFlow) -> Iterator[Handed]:
@@ -139,9 +145,8 @@ class Consumers:
             if name in given:
                 yield Handed(given[name], how, place[1:], use.field)
             elif function.parent is scope and not is_parameter(function, place):
-                mentions = (node for node in walk([use.key]) if isinstance(node, n.Name))
-                for mention in (mention for mention in mentions if mention.id == name):
-                    yield Handed(mention, how, place[1:])
+                names = (node for node in walk([use.key]) if isinstance(node, n.Name))
+                yield from (Handed(node, how, place[1:]) for node in names if node.id == name)
 
     def _exported_uses(self, function: Function) -> list[tuple[Place, Use, How]]:
         """Within a recursion, only what the function hands to a library itself."""
@@ -205,6 +210,24 @@ def innermost(value: Value) -> Value:
     while isinstance(value, Partial | Wrapped):
         value = value.callee if isinstance(value, Partial) else value.inner
     return value
+
+
+def _by_framework(applied: Applied, network: Function, given: dict[str, n.Expr]) -> list[Handed]:
+    """The key of `init`, and that of Haiku's `apply` if the network may ask for one."""
+    if applied.module:
+        return (
+            [Handed(given[linen.RNGS], "derived")]
+            if linen.RNGS in applied.entry.leading and linen.RNGS in given
+            else []
+        )
+    imported = (
+        target.module for target in imported_by(network.module) if isinstance(target, Scope)
+    )
+    asks = (
+        found for home in (network.module, *imported) for found in mentions(home, haiku.KEY_TAKERS)
+    )
+    is_drawn = applied.entry.gives == "variables" or any(asks)
+    return [Handed(given["rng"], "presumed")] if is_drawn and "rng" in given else []
 
 
 def _outermost(function: Function) -> Function:

@@ -210,7 +210,7 @@ class KeyFlow(Walker[Path]):
             if holder and not is_literal(place := path.part(holder, *one.steps)):
                 handed.setdefault(place, one)
         for place, one in handed.items():
-            if one.how != "presumed" or one.holder is origins.initial_key(call):
+            if one.how != "presumed" or one.holder is origins.leading_key(scope, call):
                 path.keys.add(place)
             is_inside = bool(one.steps) and place != path.place(one.holder)
             self._consume(

@@ -7,8 +7,10 @@ from jaxscan.checks.keys.places import Use, is_seeded
 from jaxscan.checks.tracing.freshness import maker
 from jaxscan.infer.class_state import State
 from jaxscan.infer.names import is_part_of_jax, original_word, public_name
-from jaxscan.models import jax, naming
+from jaxscan.models import jax, naming, python
+from jaxscan.models.catalog import TRANSFORMATIONS
 from jaxscan.models.library import words
+from jaxscan.semantic.index import last_words
 from jaxscan.semantic.scopes import Function, Scope
 from jaxscan.semantic.surroundings import loop_variables, surroundings
 from jaxscan.syntax import nodes as n
@@ -16,12 +18,16 @@ from jaxscan.syntax.walk import dotted, last_word, statements, structure, target
 
 _SELECTING = words("where select select_n cond switch")
 _COPYING = words("type __class__ replace _replace evolve")
+_RUNS = words("run fit train solve optimize")
+_CLOCKS = last_words(python.CLOCKS) | {"block_until_ready"}
 _COMPARING = words("allclose isclose array_equal array_equiv equal tree_equal")
 
 
 def is_deliberate(scope: Scope, reuse: Reuse) -> bool:
     first, second = reuse.first.call, reuse.second.call
     is_direct = reuse.first.is_direct and reuse.second.is_direct
+    if is_shared_on_purpose(reuse.second):
+        return True
     if first is second:
         return _repeats_on_purpose(scope, reuse)
     return (
@@ -29,11 +35,67 @@ def is_deliberate(scope: Scope, reuse: Reuse) -> bool:
         or _are_antithetic(scope, first, second)
         or _take_different_parts(scope, first, second)
         or _meet(scope, first, second, is_direct)
-        or (not (is_direct or _drop_units(reuse)) and _treats_two_alike(scope, first, second))
-        or (not is_direct and _make_twins(scope, first, second))
-        or (not is_direct and _is_warm_up(scope, first, second))
-        or (not is_direct and (_seeds_anew(reuse) or is_for_evaluation(scope, second)))
+        or (not is_direct and _calls_share_on_purpose(scope, reuse))
     )
+
+
+def is_shared_on_purpose(use: Use) -> bool:
+    """A name such as `fixed_key`, or a literal seed for code that may ignore it, says so."""
+    is_filler = isinstance(use.key, n.Call) and use.how == "presumed"
+    is_named = naming.SHARED_KEY.search(last_word(use.key) or "") is not None
+    return is_filler or (is_named and not use.is_direct)
+
+
+def _calls_share_on_purpose(scope: Scope, reuse: Reuse) -> bool:
+    first, second = reuse.first.call, reuse.second.call
+    return (
+        (_treats_two_alike(scope, first, second) and not _drop_units(reuse))
+        or _evaluate_one_loss(scope, first, second)
+        or _make_twins(scope, first, second)
+        or _compare_runs(first, second)
+        or _is_warm_up(scope, first, second)
+        or _applies_what_it_made(first, second)
+        or _seeds_anew(reuse)
+        or is_for_evaluation(scope, second)
+    )
+
+
+def _evaluate_one_loss(scope: Scope, first: n.Call, second: n.Call) -> bool:
+    """A loss and its gradient need the same noise, and so do its values at points nearby."""
+    makers = [maker(scope, call.func) for call in (first, second)]
+    losses = [_differentiated(scope, made) for made in makers]
+    names = {dotted(loss or call.func) for loss, call in zip(losses, (first, second), strict=True)}
+    # The parameters of two different networks are no points nearby.
+    is_other_network = any(
+        isinstance(one, n.Attribute)
+        and isinstance(other, n.Attribute)
+        and dotted(one) != dotted(other)
+        for one, other in zip(first.args[:1], second.args[:1], strict=False)
+    )
+    return any(losses) and len(names) == 1 and not is_other_network
+
+
+def _differentiated(scope: Scope, made: n.Node) -> n.Expr | None:
+    transform = (
+        TRANSFORMATIONS.get(public_name(scope, made.func)) if isinstance(made, n.Call) else None
+    )
+    return (
+        made.argument(0)
+        if isinstance(made, n.Call) and transform and transform.kind == "grad"
+        else None
+    )
+
+
+def _compare_runs(first: n.Call, second: n.Call) -> bool:
+    """Two whole runs, as of two models, start from one seed to be comparable."""
+    word = last_word(first.func)
+    return word == last_word(second.func) and word in _RUNS
+
+
+def _applies_what_it_made(first: n.Call, second: n.Call) -> bool:
+    """The noise that `init` draws is thrown away, so `apply` may as well draw it again."""
+    words = [last_word(call.func) or "" for call in (first, second)]
+    return words[0].startswith("init") and words[1].startswith("apply")
 
 
 def may_want_same_key(use: Use) -> bool:
@@ -68,7 +130,8 @@ def _is_warm_up(scope: Scope, first: n.Call, second: n.Call) -> bool:
         (node for node, _ in around.ancestors(first) if isinstance(node, n.Stmt)), None
     )
     is_dropped = isinstance(statement, n.ExprStmt) or around.receivers(first) == {"_"}
-    return is_dropped and structure(first.func) == structure(second.func)
+    is_timed = not _CLOCKS.isdisjoint(around.mentions) and structure(first) == structure(second)
+    return is_timed or (is_dropped and structure(first.func) == structure(second.func))
 
 
 def is_for_evaluation(scope: Scope, call: n.Call) -> bool:
@@ -112,6 +175,14 @@ def _is_dead(scope: Scope, name: str, assignment: n.Stmt) -> bool:
     again = next((node for node in rebinding if isinstance(node, n.Assign)), None)
     targets = [] if again is None else list(walk(again.targets))
     return all(use in targets for use in later if again is None or use.start < again.end)
+
+
+def wants_equal_rows(scope: Scope, copier: n.Call, use: Use) -> bool:
+    """Replicas must start with the same weights, and a population is judged on the same trials."""
+    parts = walk([maker(scope, use.call.func), copier])
+    names = [last_word(part) or "" for part in parts if isinstance(part, n.Name | n.Attribute)]
+    hints = naming.RUNS_ONCE, naming.POPULATION, naming.SHARED_KEY, naming.EVALUATION
+    return any(hint.search(name) for hint in hints for name in names)
 
 
 def maps_nothing_else(scope: Scope, use: Use) -> bool:

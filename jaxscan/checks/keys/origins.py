@@ -8,13 +8,18 @@ from jaxscan.checks.keys.places import item
 from jaxscan.infer.frameworks import UPDATERS
 from jaxscan.infer.names import public_name
 from jaxscan.infer.records import Records, is_train_state
-from jaxscan.models import jax, linen, naming
-from jaxscan.models.catalog import KNOWN, NETWORK_BASES
+from jaxscan.models import jax, linen, naming, python
+from jaxscan.models.catalog import FRAMEWORKS, KNOWN, NETWORK_BASES
 from jaxscan.semantic.annotations import unquoted
 from jaxscan.semantic.arguments import Slot, bind_call
+from jaxscan.semantic.index import last_words, mentions
 from jaxscan.semantic.scopes import Class, Function, Scope
+from jaxscan.semantic.surroundings import surroundings
+from jaxscan.semantic.visibility import enclosing
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import last_word
+
+_GENERATORS = last_words(python.GENERATORS | KNOWN.key_streams) | {"Generator"}
 
 
 class Built(NamedTuple):
@@ -53,11 +58,33 @@ def _is_key_type(scope: Scope, annotation: n.Expr | None) -> bool:
     return False
 
 
-def initial_key(call: n.Call) -> n.Expr | None:
-    """What an initializer is given first, if that is named like a key."""
+def leading_key(scope: Scope, call: n.Call) -> n.Expr | None:
+    """What an initializer, an environment or a sampler is given first, if it is named like a key."""
     first = call.argument(0)
-    is_named = first and naming.SINGLE_KEY.search(last_word(first) or "")
-    return first if is_named and naming.INITIALIZER.search(last_word(call.func) or "") else None
+    name = last_word(first) if first else None
+    if not (
+        name
+        and naming.SINGLE_KEY.search(name)
+        and naming.TAKES_KEY_FIRST.search(last_word(call.func) or "")
+    ):
+        return None
+    # The name may as well stand for a generator, which has a state and can be used again.
+    around = surroundings(scope)
+    has_methods = any(isinstance(around.parent(use), n.Attribute) for use in around.variable(name))
+    is_jax = not FRAMEWORKS.isdisjoint(scope.module.imported)
+    return first if is_jax and not (has_methods or _names_generator(scope)) else None
+
+
+def _names_generator(scope: Scope) -> bool:
+    """Whether it, or a function around it, makes or declares a generator with a state."""
+    return any(
+        any(mentions(home, _GENERATORS))
+        or any(
+            last_word(param.annotation) in _GENERATORS for param in home.params if param.annotation
+        )
+        for home in enclosing(scope)
+        if isinstance(home, Function)
+    )
 
 
 def makes_keys(scope: Scope, call: n.Call) -> bool:

@@ -9,6 +9,7 @@ from jaxscan.checks.keys.flow import KeyFlow
 from jaxscan.checks.keys.intent import (
     is_deliberate,
     is_for_evaluation,
+    is_shared_on_purpose,
     is_step,
     maps_nothing_else,
     may_want_same_key,
@@ -16,6 +17,7 @@ from jaxscan.checks.keys.intent import (
     picks_by_variable,
     runs_only_once,
     shuffles_one_of,
+    wants_equal_rows,
 )
 from jaxscan.checks.keys.origins import makes_keys
 from jaxscan.checks.keys.places import Place, Use, has_literal_seed, is_seeded
@@ -138,7 +140,8 @@ def _in_bodies(scope: Scope) -> Iterator[KeyReuse]:
 def _is_drawn(use: Use) -> bool:
     """Whether it surely draws noise, and not the first weights of a network."""
     is_applied = use.how == "derived" and use.call.argument(None, linen.RNGS) is not None
-    return use.how in ("library", "project") or (is_applied and not may_want_same_key(use))
+    is_noise = use.how in ("library", "project") or (is_applied and not may_want_same_key(use))
+    return is_noise and not is_shared_on_purpose(use)
 
 
 def _repeated_function(scope: Scope, call: n.Call) -> tuple[Function, str] | None:
@@ -196,7 +199,8 @@ def _copied(flow: KeyFlow) -> Iterator[KeyReuse]:
         if any(makes_keys(flow.scope, call) for call in calls):
             continue  # a seed that is written out there is meant to be shared
         for place, use in flow.uses:
-            if place == copies and maps_nothing_else(flow.scope, use):
+            is_alone = place == copies and maps_nothing_else(flow.scope, use)
+            if is_alone and not wants_equal_rows(flow.scope, copier, use):
                 yield KeyReuse(flow.scope, use._replace(call=copier, key=key), "copied", use.call)
 
 

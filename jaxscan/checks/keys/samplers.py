@@ -19,11 +19,18 @@ def drawn_by_library(scope: Scope, call: n.Call) -> list[Handed]:
 
 
 def has_noise_off(call: n.Call) -> bool:
-    """Whether it runs a network with a keyword such as `train=False`."""
-    return not naming.INITIALIZER.search(last_word(call.func) or "") and any(
-        isinstance(keyword.value, n.Constant)
-        and naming.WITHOUT_NOISE.get(keyword.name or "", ...) is keyword.value.value
-        for keyword in call.keywords
+    """Whether it runs a network with `train=False` or the like, perhaps given by position."""
+    word = last_word(call.func) or ""
+    is_off = word.startswith("apply") and any(
+        getattr(arg, "value", None) is False for arg in call.args
+    )
+    return is_off or (
+        not naming.INITIALIZER.search(word)
+        and any(
+            isinstance(keyword.value, n.Constant)
+            and naming.WITHOUT_NOISE.get(keyword.name or "", ...) is keyword.value.value
+            for keyword in call.keywords
+        )
     )
 
 

@@ -10,8 +10,9 @@ from jaxscan.infer.tracing import Tracing
 from jaxscan.infer.values import Wrapped
 from jaxscan.models import naming
 from jaxscan.rules.base import Rule
-from jaxscan.semantic.scopes import Module, Project
+from jaxscan.semantic.scopes import Class, Module, Project, Scope
 from jaxscan.semantic.surroundings import surroundings
+from jaxscan.semantic.visibility import enclosing
 from jaxscan.syntax import nodes as n
 
 _E = TypeVar("_E", bound=Event)
@@ -27,12 +28,12 @@ class TracedRule(Rule):
     def faults(self, module: Module, kind: type[_E]) -> Iterator[_E]:
         """The events to report, with those that the `traced` setting brings to light."""
         for event in module.project.analysis(Tracing).events(module, kind, self.settings.traced):
-            if not (_expectation(event) and _is_exempt(event)):
+            if not _is_exempt(event):
                 yield event
 
     def traced_finding(self, event: Event, sure: str, expected: str, *, help: str) -> Finding:
         """An error where a transformation is in sight. Else a warning, worded as `expected`."""
-        is_expected = bool(_expectation(event))
+        is_expected = bool(event.origin and event.origin.transform.expects) or _is_in_hook(event)
         return self.finding(
             event.scope,
             event.node,
@@ -60,19 +61,34 @@ def traced_by(wrapped: Wrapped | None, verb: str = "traced") -> list[Note]:
     return [Note(wrapped.scope.locate(wrapped.node), label)]
 
 
-def _expectation(event: Event) -> str:
-    return event.origin.transform.expects if event.origin else ""
+def _is_in_hook(event: Event) -> bool:
+    """Whether a subclass leads to it, on which the compiled method of its base may never be used."""
+    origin = event.origin
+    homes = (home for home in enclosing(origin.scope) if isinstance(home, Class)) if origin else ()
+    base = next(iter(homes), None)
+    scopes = (event.scope, *(step.scope for step in _steps(event)))
+    return any(
+        isinstance(home, Class) and base in home.mro[1:]
+        for scope in scopes
+        for home in enclosing(scope)
+    )
 
 
 def _is_exempt(event: Event) -> bool:
     """Tests break a contract on purpose, and so does code behind a switch such as `debug`."""
-    assert event.origin
+    if not (origin := event.origin):
+        return False
+    if not origin.transform.expects:
+        return _is_in_hook(event) and _is_switched(origin.scope, origin.node)
     places = [(step.scope, step.node) for step in _steps(event)] + [(event.scope, event.node)]
-    return naming.is_test(event.origin.scope) or any(
+    return naming.is_test(origin.scope) or any(_is_switched(*place) for place in places)
+
+
+def _is_switched(scope: Scope, node: n.Node) -> bool:
+    return any(
         isinstance(branch, n.If | n.IfExp)
         and inner is not branch.test
         and naming.is_eager_switch(branch.test)
-        for scope, node in places
         for branch, inner in surroundings(scope).ancestors(node)
     )
 

@@ -92,6 +92,6 @@ class ConcretizedTracer(TracedRule):
             yield self.traced_finding(
                 event,
                 f"{code} is traced, but {need}, so this raises",
-                f"`{event.scope.name}` cannot be compiled: {code} is then traced, but {need}",
+                f"`{event.scope.qualname}` cannot be compiled: {code} is then traced, but {need}",
                 help=remedy,
             )

@@ -59,7 +59,7 @@ class ImpureCall(TracedRule):
             yield self.traced_finding(
                 event,
                 f"{code} runs only while tracing, so the compiled code reuses its first result",
-                f"once `{event.scope.name}` is compiled, every call reuses the first result of {code}",
+                f"once `{event.scope.qualname}` is compiled, every call reuses the first result of {code}",
                 help="Compute it outside and pass it in. For random numbers, pass a key and use "
                 "`jax.random`.",
             )

@@ -8,20 +8,23 @@ from jaxscan.semantic.scopes import Module
 _SPLIT = "Give each use its own key: `key, subkey = jax.random.split(key)`."
 _FOLD = "Split the key on each pass, or derive one with `jax.random.fold_in(key, step)`."
 _WORDING = {
-    "twice": ("is consumed a second time, so the draws are not independent", _SPLIT),
-    "loop": ("is consumed on every pass of the loop, so each gets the same draw", _FOLD),
-    "body": ("is consumed on every run of this function, so each gets the same draw", _FOLD),
-    "escapes": ("is consumed here and then handed on, so its next use repeats this draw", _SPLIT),
+    "twice": ("is consumed a second time", "the draws are not independent", _SPLIT),
+    "loop": ("is consumed on every pass of the loop", "each gets the same draw", _FOLD),
+    "body": ("is consumed on every run of this function", "each gets the same draw", _FOLD),
+    "escapes": ("is consumed here and then handed on", "its next use repeats this draw", _SPLIT),
     "copied": (
-        "is copied for every row, so all rows get the same draw",
+        "is copied for every row",
+        "all rows get the same draw",
         "Give each row its own key: `jax.random.split(key, rows)`.",
     ),
     "constant": (
-        "is made from the same seed on every step, so each gets the same draw",
+        "is made from the same seed on every step",
+        "each gets the same draw",
         "Take a key as an argument, and split it or fold the step's number into it.",
     ),
     "stored": (
-        "is never advanced, so every call gets the same draw",
+        "is never advanced",
+        "every call gets the same draw",
         "Split it and store the new key, or take a key as an argument.",
     ),
 }
@@ -86,13 +89,15 @@ class KeyReuse(Rule):
 
     def check(self, module: Module) -> Iterator[Finding]:
         for scope, use, kind, cause, is_presumed in key_reuses(module):
-            consequence, remedy = _WORDING[kind]
+            fault, consequence, remedy = _WORDING[kind]
+            is_presumed = is_presumed or use.how == "presumed"
+            link = ", so if the callee draws from it, " if is_presumed else ", so "
             key = f"the key in {scope.quote(use.key)}" if use.is_inside else scope.quote(use.key)
             yield self.finding(
                 scope,
                 use.call,
-                f"{key} {consequence}",
+                f"{key} {fault}{link}{consequence}",
                 help=remedy,
                 notes=[Note(scope.locate(cause), _CAUSES[kind])] if cause else [],
-                severity="warning" if is_presumed or use.how == "presumed" else None,
+                severity="warning" if is_presumed else None,
             )

@@ -73,6 +73,6 @@ class LeakedTracer(TracedRule):
             yield self.traced_finding(
                 event,
                 f"{fault} and is left holding a tracer",
-                f"once `{event.scope.name}` is compiled, {fault}",
+                f"once `{event.scope.qualname}` is compiled, {fault}",
                 help=remedy,
             )
