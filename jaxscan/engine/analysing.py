@@ -14,7 +14,6 @@ from jaxscan.findings import Finding, Problem, Report
 from jaxscan.infer.tracing import Tracing
 from jaxscan.rules.base import Rule
 from jaxscan.rules.catalog import all_rules, selected_rules
-from jaxscan.rules.tracing._traced import TracedRule
 from jaxscan.semantic.facts import Facts, unusable
 from jaxscan.semantic.project import IndexedProject, ParsedFunctions, Question
 from jaxscan.semantic.reads import Recording
@@ -81,7 +80,7 @@ class Analysis:
         starts = {
             name: rule.starting_points(self.project, targets) for name, rule in self.rules.items()
         }
-        if any(isinstance(rule, TracedRule) for rule in self.rules.values()):
+        if any(rule.family() == "tracing" for rule in self.rules.values()):
             starts[_TRACED] = self.tracing_starts()
         return [(module.path, _COUNTS) for module in targets] + [
             (module.path, name)

@@ -106,7 +106,7 @@ class State:
         return frozenset[Ancestor]().union(*above)
 
     def is_run_early(self, method: Function) -> bool:
-        """Whether a constructor uses it, or a statement does only to fill a cache before a trace."""
+        """Whether a constructor uses it, or a statement does only to fill its cache."""
         constructors = self.family(method.owner).constructors if method.owner else ()
         dropping = terms.discards(method.name)
         return any(method.name in self.uses(constructor) for constructor in constructors) or any(

@@ -1,5 +1,6 @@
 """Code that is expected to compile, though no transformation of it may be in sight."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -102,7 +103,9 @@ def declared_functions(module: Module, patterns: Sequence[str]) -> list[Function
 
     found: list[Function] = []
     is_package = module.path.endswith("__init__.py")
-    for name in module.bindings if patterns else ():
+    stems = [re.split(r"[*?[]", pattern)[0] for pattern in patterns]
+    is_near = any(stem.startswith(module.name) or module.name.startswith(stem) for stem in stems)
+    for name in module.bindings if is_near else ():
         target = module.project.resolver.resolve_name(module, name, END).target
         if isinstance(target, Function | Class):
             is_offered = target.module is module or is_package

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from jaxscan.infer import operators
+from jaxscan.infer.arms import is_filled_here, unless_switched
 from jaxscan.infer.calls import call
-from jaxscan.infer.class_state import State
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.joins import either, join
 from jaxscan.infer.methods import method_call
@@ -24,7 +24,6 @@ from jaxscan.infer.values import (
     TRACER_TEST,
     UNKNOWN,
     Arguments,
-    Choice,
     Closure,
     Const,
     Container,
@@ -32,7 +31,6 @@ from jaxscan.infer.values import (
     Form,
     Held,
     Instance,
-    Partial,
     Value,
     collect,
     combined,
@@ -42,9 +40,7 @@ from jaxscan.infer.values import (
     is_number,
     truth,
 )
-from jaxscan.models import jax, naming
-from jaxscan.semantic.scopes import Function, Scope
-from jaxscan.semantic.writes import writes
+from jaxscan.models import jax
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import children, dotted, target_names
 
@@ -150,31 +146,14 @@ def sure_arm(frame: Frame, condition: n.Expr) -> int | None:
         case n.Compare(
             left=subject, ops=["is" | "is not" as op], comparators=[n.Constant(value=None)]
         ):
-            if _is_filled_here(frame.scope, subject):
+            if is_filled_here(frame.scope, subject):
                 return int(op == "is not")
             with frame.quietly():
                 value = evaluate(frame, subject) if dotted(subject) else UNKNOWN
             return int(op == "is") if isinstance(value, Data) else None
         case n.Compare(ops=["in" | "not in" as op], comparators=[memo]):
-            return int(op == "in") if _is_filled_here(frame.scope, memo) else None
+            return int(op == "in") if is_filled_here(frame.scope, memo) else None
     return None
-
-
-def _is_filled_here(scope: Scope, place: n.Expr) -> bool:
-    """Whether it is a global, an attribute or a container that the function is first to fill."""
-    name = dotted(place)
-    if name is None or name in scope.bindings.outer_names:
-        return name is not None
-    stored = (write.place.value if write.is_in_place else write.place for write in writes(scope))
-    if name in scope.bindings or name not in map(dotted, stored):
-        return False
-    return not (isinstance(scope, Function) and scope.project.analysis(State).is_run_early(scope))
-
-
-def unless_switched(frame: Frame, condition: n.Node, value: Value) -> Value:
-    """A function that is chosen by a test may be the one for eager runs."""
-    is_doubtful = frame.is_quiet or naming.is_eager_switch(condition)
-    return UNKNOWN if is_doubtful and isinstance(value, Closure | Partial | Choice) else value
 
 
 def _short_circuit(frame: Frame, op: str, operands: Sequence[n.Expr]) -> Value:

@@ -30,7 +30,6 @@ from jaxscan.semantic.scopes import Class
 from jaxscan.syntax import nodes as n
 
 UPDATERS = ("replace", "_replace", "apply_gradients")
-_NOISY = ("Drop", "Attention", "Sequential")  # in the names of the layers that may use a key
 
 
 def made_by(frame: Frame, node: n.Expr, name: str, given: Arguments) -> Value | None:
@@ -61,7 +60,7 @@ def made_by(frame: Frame, node: n.Expr, name: str, given: Arguments) -> Value | 
     namespace, _, word = name.rpartition(".")
     if namespace not in KNOWN.layer_namespaces or not word[0].isupper():
         return None
-    return Opaque.NOISY_LAYER if any(part in word for part in _NOISY) else Opaque.LAYER
+    return Opaque.NOISY_LAYER if any(part in word for part in KNOWN.noisy_layers) else Opaque.LAYER
 
 
 def framework_method(

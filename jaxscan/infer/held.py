@@ -12,11 +12,13 @@ from jaxscan.infer.joins import each, either, join
 from jaxscan.infer.objects import resolved
 from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.values import (
+    NUMPY,
     UNKNOWN,
     Arguments,
     Closure,
     Const,
     Container,
+    Data,
     Held,
     Instance,
     Value,
@@ -25,10 +27,15 @@ from jaxscan.infer.values import (
 from jaxscan.semantic.scopes import Class, Function
 from jaxscan.syntax import nodes as n
 
+_PLAIN = (n.Constant, n.Compare, n.FormattedString)  # not worth running a method for
+
 
 def held_value(frame: Frame, held: Held) -> Value:
     """`frame` is a dry one."""
     owner, name = held.owner, held.name
+    content = owner.cls.project.analysis(State).content(owner.cls, name)
+    if isinstance(content, Data) or content is NUMPY:
+        return content
     original = replace(owner, depth=0, leaves=None, fields=())
     assigned = (resolved(frame, value) for value in _assigned(frame, original, name))
     found = [value for value in assigned if value not in (UNKNOWN, Const(None))]
@@ -41,7 +48,8 @@ def _assigned(frame: Frame, owner: Instance, name: str) -> Iterator[Value]:
     writers = dict.fromkeys(
         write.scope
         for write in family.writes(name)
-        if not write.is_in_place and _may_run_on(write.scope.parent, owner)
+        if not (write.is_in_place or write.how == "augment" or isinstance(write.value, _PLAIN))
+        and _may_run_on(write.scope.parent, owner)
     )
 
     def run(method: Function, receiver: Instance, given: Arguments | None = None) -> Value:

@@ -49,9 +49,10 @@ def signature(value: Value) -> Signature | None:
         case Closure(function=wrapper, like=Function() as original) if _forwards(wrapper):
             inner = signature(Closure(original))
             return inner and inner._replace(is_veiled=not wrapper.has_decorator(_WRAPS))
-        case Applied(callee=callee, entry=entry) if inner := signature(callee):
+        case Applied(callee=callee, entry=entry, module=module) if inner := signature(callee):
+            is_veiled = module is not None  # Haiku, unlike Linen, shows the network's signature
             own = (n.Param(0, 0, name, "positional", None, None) for name in entry.leading)
-            return inner._replace(positional=(*own, *inner.positional), is_veiled=True)
+            return inner._replace(positional=(*own, *inner.positional), is_veiled=is_veiled)
         case Closure(function=function):
             positional = (param for param in function.params if param.kind.startswith("positional"))
             by_name = (param for param in function.params if param.kind == "keyword-only")

@@ -7,6 +7,7 @@ from functools import reduce
 
 from jaxscan.flow.variables import Variables, joined
 from jaxscan.flow.walker import Arm, Jump, Loop, Walker
+from jaxscan.infer.arms import unless_switched
 from jaxscan.infer.declared import may_hold_refs
 from jaxscan.infer.entry_points import EntryPoints
 from jaxscan.infer.events import Discarded, ItemWrite, Kept
@@ -17,7 +18,6 @@ from jaxscan.infer.expressions import (
     index,
     sure_arm,
     test,
-    unless_switched,
     updates,
 )
 from jaxscan.infer.frames import Frame

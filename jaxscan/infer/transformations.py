@@ -1,32 +1,29 @@
 """Applying a transformation, and calling the function that results."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 
-from jaxscan.infer.declared import assumed, is_copied, traced_instance
+from jaxscan.infer.copies import on_entry, on_exit
+from jaxscan.infer.declared import assumed, is_copied
+from jaxscan.infer.eagerness import unless_host_code
 from jaxscan.infer.events import (
-    Concretized,
     Crossing,
-    Entered,
     Event,
     Impure,
     Leaked,
     LeftEager,
-    Overridable,
     StateRead,
     StaticArgument,
     Trail,
     Wrapping,
 )
-from jaxscan.infer.frames import Events, Frame
+from jaxscan.infer.frames import Frame
 from jaxscan.infer.joins import each, join
 from jaxscan.infer.objects import as_code, as_function, resolved
-from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.records import static_fields_set
 from jaxscan.infer.signatures import Role, Signature, literals, role, signature
 from jaxscan.infer.values import (
-    NUMPY,
     UNKNOWN,
     Arguments,
     Choice,
@@ -43,18 +40,14 @@ from jaxscan.infer.values import (
     Value,
     Wrapped,
     contents,
-    is_code,
-    is_number,
     options_of,
 )
 from jaxscan.models import jax
-from jaxscan.models.library import COUNTER, OPERANDS, ControlFlow, Names, Transformation
+from jaxscan.models.library import COUNTER, OPERANDS, ControlFlow, Transformation
 from jaxscan.semantic.arguments import Slot, bind, bind_call
 from jaxscan.semantic.index import refers_to
 from jaxscan.semantic.scopes import Class, Code, Function
-from jaxscan.semantic.surroundings import surroundings
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import walk
 
 _MAX_DEPTH = 16  # of transformations within each other, which recursion can nest without end
 
@@ -205,49 +198,6 @@ def _is_static(wrapped: Wrapped, treatment: Role, value: Value) -> bool:
     return treatment == "static"
 
 
-def _lifted(value: Value, leaves: Data) -> Value:
-    """An argument as the transformed function receives it."""
-    is_filtered = leaves.form == "filtered"
-    match value:
-        case Data():
-            form = leaves.form if value.form == "filtered" else value.form
-            return Data(form, leaves.trace, leaves.hidden or value.hidden)
-        case Const() if is_number(value) and not is_filtered:
-            return leaves.shaped("array")
-        case Const() | Named():
-            return value
-        case Container(items=items):
-            lifted = (_lifted(item, leaves) for item in items)
-            kept = (UNKNOWN if item == leaves and is_filtered else item for item in lifted)
-            return replace(value, items=tuple(kept), depth=leaves.trace)
-        case Opaque.UNTRACED:
-            return UNKNOWN
-        case Instance():
-            return _rebuilt(value, leaves, lambda field: _lifted(field, leaves))
-        case Choice():
-            return each(value, lambda option: _lifted(option, leaves))
-        case _ if is_code(value):
-            return value
-    return leaves.shaped("array") if value is NUMPY else leaves
-
-
-def _rebuilt(original: Instance, leaves: Data, convert: Callable[[Value], Value]) -> Instance:
-    """The copy that flatten and unflatten make. Of a leaf that is unknown, its annotation tells."""
-    copy = replace(
-        traced_instance(original.cls, leaves),
-        is_exact=original.is_exact,
-        ruled_out=original.ruled_out,
-        made_with=original.made_with,
-    )
-    layout = original.cls.project.analysis(Registry).layout(original.cls)
-    fields = (
-        (name, value if layout and name in layout.static else convert(value))
-        for name, value in original.fields
-        if (name not in layout.dropped if layout else is_code(value))
-    )
-    return replace(copy, fields=tuple(field for field in fields if field[1] != leaves))
-
-
 def trace(frame: Frame, node: n.Expr, wrapped: Wrapped, arguments: Arguments) -> Value:
     """Calls a transformed function."""
     known, transform = signature(wrapped), wrapped.transform
@@ -265,7 +215,7 @@ def trace(frame: Frame, node: n.Expr, wrapped: Wrapped, arguments: Arguments) ->
             statics.extend(options_of(value))
             return UNKNOWN if isinstance(value, Data) else value
         if treatment == "traced":
-            return _lifted(value, leaves)
+            return on_entry(value, leaves)
         return value if treatment == "untouched" else UNKNOWN
 
     inside = Arguments(
@@ -279,7 +229,7 @@ def trace(frame: Frame, node: n.Expr, wrapped: Wrapped, arguments: Arguments) ->
         note_crossing(frame, Code(wrapped.scope, wrapped.node), result)
     if transform.kind == "grad":
         return _output(frame, transform)
-    return result if transform.flow else _returned(result, frame, _output(frame, transform))
+    return result if transform.flow else on_exit(result, frame, _output(frame, transform))
 
 
 def run_traced(
@@ -300,7 +250,7 @@ def run_traced(
     )
     result, events = frame.interpreter.transformed(frame, node, context, wrapped.inner, inside)
     if transform.eager_signs:
-        events = _unless_host_code(events, depth, result, transform.eager_signs)
+        events = unless_host_code(events, depth, result, transform.eager_signs)
     for event, rest in events.items():
         # Where only shapes are wanted, nothing is computed, and nothing is kept for its value.
         is_moot = transform.is_immediate and transform.stages and isinstance(event, Impure | Leaked)
@@ -308,31 +258,6 @@ def run_traced(
             step = Trail(wrapped.scope, wrapped.node, wrapped, rest)
             frame.emit(_blamed(event, wrapped, depth, statics), step)
     return result
-
-
-def _unless_host_code(events: Events, depth: int, result: Value, signs: Names) -> Events:
-    """A function that fetches values on purpose, or returns no arrays, is meant to run eagerly."""
-    own = (event for event in events if isinstance(event, Concretized) and event.depth == depth)
-    fetches = any(
-        event.need in signs or event.consumer in signs or _ends_loop(event) for event in own
-    )
-    if fetches or all(isinstance(part, Const) or part is NUMPY for part in contents([result])):
-        return {}
-    return {
-        event: trail
-        for event, trail in events.items()
-        if isinstance(event, Concretized | Entered | Overridable)
-    }
-
-
-def _ends_loop(event: Event) -> bool:
-    """Whether the value decides when a Python loop stops, as it does in an eager driver."""
-    around = surroundings(event.scope)
-    branches = (
-        node for node, inner in around.ancestors(event.node) if getattr(node, "test", None) is inner
-    )
-    exits = (node for node in walk(branches) if isinstance(node, n.Break | n.Return))
-    return around.loop_around(event.node) is not None and any(exits)
 
 
 def _output(frame: Frame, transform: Transformation) -> Value:
@@ -348,20 +273,6 @@ def _blamed(event: Event, wrapped: Wrapped, depth: int, statics: Sequence[Value]
         is_static = any(cls in event.owner.cls.mro for cls in owners)
         return replace(event, origin=wrapped, is_static=is_static)
     return replace(event, origin=wrapped, depth=0) if event.depth == depth else event
-
-
-def _returned(result: Value, frame: Frame, unknown: Value) -> Value:
-    """A transformed function's result as its caller sees it, with `unknown` for unknown parts."""
-    staged, depth = frame.context.staged, frame.context.depth
-    match result:
-        case Container(items=items) if result.kind == "tuple" or result.keys is not None:
-            seen = tuple(_returned(item, frame, unknown) for item in items)
-            return replace(result, items=seen, depth=depth)
-        case Data():
-            return Data(result.form, staged, staged)
-        case Instance() if staged and isinstance(unknown, Data) and is_copied(result.cls):
-            return _rebuilt(result, unknown, lambda field: _returned(field, frame, unknown))
-    return unknown
 
 
 def control_flow(
@@ -398,4 +309,4 @@ def control_flow(
                 results.append(trace(frame, node, wrapped, Arguments(passed, (), given.is_open)))
     staged = frame.context.staged
     leaves = Data("tree", staged, staged) if transform.name.startswith("jax.") else UNKNOWN
-    return _returned(reduce(join, results), frame, leaves) if results else leaves
+    return on_exit(reduce(join, results), frame, leaves) if results else leaves

@@ -57,6 +57,7 @@ EAGER_SWITCH = re.compile(
     r"jit|eager|debug|verbose|compile|unroll|numpy|check|validat|initializing", re.I
 )
 SHARED_KEY = re.compile(r"fixed|dummy|fake|unused|shared|common|same")
+WHOLE_RUNS = ("run", "fit", "train", "solve", "optimize")
 POPULATION = re.compile(r"pop|genotype|candidate|offspring|member")
 TAKES_KEY_FIRST = re.compile(r"(?i)init|^(?:reset|step|sample)$")
 HOST_METHOD = re.compile(

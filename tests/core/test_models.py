@@ -15,10 +15,16 @@ REMOVED = {
     "jax.tree_map",
     "jax.ad_checkpoint.checkpoint",
     "jax.numpy.DeviceArray",
+    "jax.random.KeyArray",
+    "jax.random.PRNGKeyArray",
+    "jax.random.shuffle",
 }
 NAMES = {
     *TRANSFORMATIONS, *KNOWN.registrars, *KNOWN.pytree_bases, *KNOWN.field_specifiers,
     *KNOWN.partials, *KNOWN.tree_maps, *KNOWN.passes_arguments, *KNOWN.array_tests,
+    *KNOWN.networks, *KNOWN.callbacks, *KNOWN.records, *KNOWN.identities, *KNOWN.array_functions,
+    *KNOWN.tree_functions, *KNOWN.layer_namespaces, *KNOWN.key_consumers, *KNOWN.key_makers,
+    *KNOWN.key_streams, *KNOWN.key_types, *KNOWN.distribution_namespaces,
     *KNOWN.self_methods, *(name for names in KNOWN.types.values() for name in names),
 } - REMOVED - {"typing.override"}  # fmt: skip
 

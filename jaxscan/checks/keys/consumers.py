@@ -111,6 +111,8 @@ class Consumers:
             keyword_only = (Slot(param.name, "keyword-only") for param in known.keyword_only)
             given = bind_call([*known.positional, *keyword_only], call)
             own = _by_framework(inner, known.function, given) if isinstance(inner, Applied) else []
+            if isinstance(inner, Applied) and inner.entry.gives == "variables":
+                return own  # what else `init` draws is thrown away
             return [*own, *self._by_function(scope, known.function, given)]
         if inner is Opaque.LAYER or naming.only_handles_keys(word):
             return []

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from jaxscan.checks.keys.consumers import Consumers
 from jaxscan.checks.keys.flow import KeyFlow, is_parameter
-from jaxscan.checks.keys.intent import leaves_subkey_unused, may_want_same_key
+from jaxscan.checks.keys.intent import may_want_same_key
 from jaxscan.checks.keys.places import Disturbed, Path, Place, Use, item, may_exclude
+from jaxscan.checks.keys.splits import leaves_subkey_unused
 from jaxscan.infer.names import public_name
 from jaxscan.models import naming
 from jaxscan.models.catalog import TRANSFORMATIONS
@@ -24,9 +25,9 @@ class Escape(NamedTuple):
 def stored_keys(flow: KeyFlow) -> Iterator[Escape]:
     is_drawn_from = flow.scope.project.analysis(Consumers).is_drawn_from
     for use, place, key, field in flow.stored:
-        if flow.counts(place, use) and is_harmful(flow, use):
-            if leaves_subkey_unused(flow.scope, use) or is_drawn_from(field):
-                yield Escape(use, key)
+        is_spent = flow.counts(place, use) and is_harmful(flow, use)
+        if is_spent and (leaves_subkey_unused(flow.scope, use) or is_drawn_from(field)):
+            yield Escape(use, key)
 
 
 def is_harmful(flow: KeyFlow, use: Use) -> bool:

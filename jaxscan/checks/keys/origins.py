@@ -59,7 +59,7 @@ def _is_key_type(scope: Scope, annotation: n.Expr | None) -> bool:
 
 
 def leading_key(scope: Scope, call: n.Call) -> n.Expr | None:
-    """What an initializer, an environment or a sampler is given first, if it is named like a key."""
+    """What an initializer, an environment or a sampler gets first, if it is named like a key."""
     first = call.argument(0)
     name = last_word(first) if first else None
     if not (

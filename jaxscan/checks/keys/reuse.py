@@ -8,19 +8,18 @@ from jaxscan.checks.keys.escapes import carried_keys, is_harmful, returned_keys,
 from jaxscan.checks.keys.flow import KeyFlow
 from jaxscan.checks.keys.intent import (
     is_deliberate,
-    is_for_evaluation,
     is_shared_on_purpose,
     is_step,
     maps_nothing_else,
     may_want_same_key,
-    passes_to_successor,
-    picks_by_variable,
     runs_only_once,
     shuffles_one_of,
     wants_equal_rows,
 )
 from jaxscan.checks.keys.origins import makes_keys
 from jaxscan.checks.keys.places import Place, Use, has_literal_seed, is_seeded
+from jaxscan.checks.keys.sharing import is_for_evaluation
+from jaxscan.checks.keys.splits import passes_to_successor, picks_by_variable
 from jaxscan.checks.tracing.repetition import Repetition
 from jaxscan.infer.class_state import State
 from jaxscan.infer.names import is_jax_api, public_name

@@ -62,7 +62,7 @@ def traced_by(wrapped: Wrapped | None, verb: str = "traced") -> list[Note]:
 
 
 def _is_in_hook(event: Event) -> bool:
-    """Whether a subclass leads to it, on which the compiled method of its base may never be used."""
+    """Whether a subclass leads to it, on which its base's compiled method may never be used."""
     origin = event.origin
     homes = (home for home in enclosing(origin.scope) if isinstance(home, Class)) if origin else ()
     base = next(iter(homes), None)

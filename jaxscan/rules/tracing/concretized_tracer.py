@@ -1,9 +1,10 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from jaxscan.findings import Finding
+from jaxscan.infer.contracts import declared_functions
 from jaxscan.infer.events import Concretized, Need
 from jaxscan.rules.tracing._traced import TracedRule
-from jaxscan.semantic.scopes import Module
+from jaxscan.semantic.scopes import Module, Project
 
 _STATIC = "make the argument that it comes from static"
 _WORDING: dict[Need, tuple[str, str]] = {
@@ -68,8 +69,11 @@ class ConcretizedTracer(TracedRule):
 
     ## Limits
 
+    - With no transformation in sight, code that a library's contract covers gets a warning that it
+      cannot be compiled. `jaxscan census` lists what is analysed as traced.
     - An argument may be a container or None, so `if x:` is reported only if `x` is known to be an
-      array: by an annotation, by a call in the same module, or by a name such as `is_training`.
+      array: by an annotation, by its use, by a call in the same module, or by a name such as
+      `is_training`.
     - Under `grad` alone values are known. Only what cuts the gradient off, such as `float(x)` or a
       NumPy call, is reported.
     - Equinox's filters leave Python scalars alone, so an argument counts only if it is annotated as
@@ -84,6 +88,11 @@ class ConcretizedTracer(TracedRule):
 
     name = "concretized-tracer"
     severity = "error"
+
+    def notices(self, project: Project, targets: Sequence[Module]) -> Iterator[str]:
+        for pattern in self.settings.traced:
+            if not any(declared_functions(one, [pattern]) for one in project.modules.values()):
+                yield f"The pattern `{pattern}` of the `traced` setting matches no function."
 
     def check(self, module: Module) -> Iterator[Finding]:
         for event in (event for event in self.faults(module, Concretized) if event.is_first):

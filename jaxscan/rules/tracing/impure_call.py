@@ -41,6 +41,7 @@ class ImpureCall(TracedRule):
     ## Limits
 
     - A generator that is seeded inside the trace gives a deliberate constant, and is not reported.
+    - Nor is a draw in a constructor or for an initializer, which only gives a first value.
     - The clock is reported only if its reading enters the computation or the result, so timing or
       logging the trace itself is fine.
     - `grad` and `vmap` run their function on every call, so they alone freeze nothing.
@@ -59,7 +60,8 @@ class ImpureCall(TracedRule):
             yield self.traced_finding(
                 event,
                 f"{code} runs only while tracing, so the compiled code reuses its first result",
-                f"once `{event.scope.qualname}` is compiled, every call reuses the first result of {code}",
+                f"once `{event.scope.qualname}` is compiled, "
+                f"every call reuses the first result of {code}",
                 help="Compute it outside and pass it in. For random numbers, pass a key and use "
                 "`jax.random`.",
             )

@@ -37,7 +37,7 @@ _CAUSES = {
 
 
 class KeyReuse(Rule):
-    """One random key is consumed twice on a path, or on every pass of a loop.
+    """One random key is consumed twice, on every pass of a loop, or after it is handed on.
 
     ## Why it hurts
 
@@ -70,13 +70,22 @@ class KeyReuse(Rule):
 
     ## Limits
 
-    - Keys are consumed by `jax.random`, by Equinox's layers, and by the project's functions that
-      surely pass them there.
+    - Keys are consumed by `jax.random`, by the samplers and networks of the frameworks, and by the
+      project's functions that pass them there, also inside a tuple or a state.
+    - A key that goes to code which cannot be read counts as consumed, and gives a warning. It must
+      be known to be a key: by where it comes from or goes, or by its annotation.
     - Loops include `lax` loops and tree maps. A key in an attribute of a plain class counts if a
       method consumes it and nothing advances it.
-    - Reuse that looks deliberate is not reported: in tests, where the results are compared or only
-      one is selected, where arrays are shuffled in step, and where one function is run with one key
-      on several settings, or on two things such as an image and its mask.
+    - A spent key that is returned, stored or carried on is reported if code consumes it there, or
+      if the subkey that was split off for the draw is never used.
+    - Copies from `tile` or `repeat` are reported if nothing else tells the rows of a call apart, and
+      a literal seed if a loop calls the step that holds it.
+    - Linen derives keys that are independent of those from `split`, so `init(key)` followed by
+      `split(key)` is reported only beside an unused subkey.
+    - Reuse that looks deliberate is not reported: in tests and evaluations, where the results are
+      compared or only one is selected, where arrays are shuffled in step, for a loss and its
+      gradient, for a target network, under a name such as `fixed_key`, and where one function is
+      run with one key on several settings, or on two things such as an image and its mask.
     - Nor are two uses that each have a condition of their own, which may exclude the other.
 
     ## Fix

@@ -15,8 +15,9 @@ class Recompile(Rule):
     JAX finds compiled code again by the identity of the function. A lambda, a local function, a
     partial, a bound method and the result of `grad` or `vmap` are new objects each time, so each
     is traced and compiled anew, which takes far longer than the call. The same goes for a new
-    object as a static argument, for a fresh body of an eager `scan` or `cond`, and for every
-    `nnx.jit(f)`. Wrapping one stable function in `jax.jit` again and again is fine.
+    object as a static argument or in a static field, such as a `TrainState`'s optimiser, for a fresh
+    body of an eager `scan` or `cond`, and for every `nnx.jit(f)`.
+    Wrapping one stable function in `jax.jit` again and again is fine.
 
     ## Bad
 
@@ -51,7 +52,9 @@ class Recompile(Rule):
 
     ## Limits
 
-    - A compiled function that is stored, returned, passed on or reused by a loop is not reported.
+    - A compiled function that is stored, returned or reused by a loop is not reported. One that is
+      passed on counts only if a method that a loop calls builds the same one each time.
+    - A loop over functions or models has another one to compile on each pass, and is not reported.
     - Nor is code that the project runs under an outer `jit`, or a test.
     - Outside a loop, the function must be seen to be called repeatedly, or look like a step: short,
       and not named like `init`, `build` or `fit`.
