@@ -8,19 +8,22 @@ from jaxscan.infer.class_state import State
 from jaxscan.infer.declared import annotated, declaration, traced_instance
 from jaxscan.infer.expressions import evaluate
 from jaxscan.infer.frames import Frame
-from jaxscan.infer.joins import each, either, join
+from jaxscan.infer.joins import either, join
+from jaxscan.infer.library_calls import makes_arrays
 from jaxscan.infer.objects import resolved
 from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.values import (
     NUMPY,
     UNKNOWN,
     Arguments,
+    Choice,
     Closure,
     Const,
     Container,
     Data,
     Held,
     Instance,
+    Named,
     Value,
     contents,
 )
@@ -40,7 +43,7 @@ def held_value(frame: Frame, held: Held) -> Value:
     assigned = (resolved(frame, value) for value in _assigned(frame, original, name))
     found = [value for value in assigned if value not in (UNKNOWN, Const(None))]
     value = reduce(join, found) if found else _declared(frame, owner.cls, name)
-    return each(value, lambda option: _as_part_of(owner, option))
+    return _as_part_of(owner, value)
 
 
 def _assigned(frame: Frame, owner: Instance, name: str) -> Iterator[Value]:
@@ -87,9 +90,10 @@ def _declared(frame: Frame, cls: Class, name: str) -> Value:
         return UNKNOWN
     home, field = declared
     value = annotated(home, field.annotation)
-    if value is UNKNOWN and isinstance(field.value, n.Name | n.Attribute):
+    if value is UNKNOWN and isinstance(field.value, n.Name | n.Attribute | n.Lambda):
         default = evaluate(Frame(frame.interpreter, home, frame.context), field.value)
-        return either([default, UNKNOWN])
+        is_function = isinstance(default, Named) and makes_arrays(default.name)
+        return Choice((default,)) if is_function else either([default, UNKNOWN])
     return value
 
 
@@ -99,6 +103,8 @@ def _as_part_of(owner: Instance, value: Value) -> Value:
         case Instance():
             leaves = owner.leaves and traced_instance(value.cls, owner.leaves).leaves
             return replace(value, depth=owner.depth, leaves=leaves)
+        case Choice(options=options):
+            return Choice(tuple(_as_part_of(owner, option) for option in options))
         case Container(items=items):
             parts = tuple(_as_part_of(owner, item) for item in items)
             return replace(value, items=parts, depth=owner.depth)

@@ -52,7 +52,7 @@ def resolved(frame: Frame, value: Value, steps: int = _MAX_FACTORIES) -> Value:
             return resolved(frame, frame.interpreter.force(frame, value), steps - 1)
         case Held():
             return resolved(frame, frame.interpreter.held(frame, value), steps - 1)
-        case Choice(options=options):
+        case Choice(options=options) if any(isinstance(one, Pending | Held) for one in options):
             return either([*(resolved(frame, option, steps) for option in options), UNKNOWN])
     return value
 
@@ -234,9 +234,23 @@ def _stores_plainly(cls: Class, name: str) -> bool:
 
 def leak(frame: Frame, place: n.Expr, depth: int, value: Value) -> None:
     """`value` goes to a place that was made at `depth`."""
-    data, statement = combined([value]), frame.statement
+    data, statement = combined([value, *_captured(value)]), frame.statement
     if data and data.trace > depth and statement and not _is_taken_back(frame, place, statement):
         frame.emit(Leaked(frame.scope, place, statement.end, depth=data.trace))
+
+
+def _captured(value: Value) -> list[Value]:
+    """What a closure or a partial keeps alive."""
+    match value:
+        case Closure(function=function, frame=Environment() as home):
+            used = walk(function.body, nested=True)
+            names = (node.id for node in used if isinstance(node, n.Name))
+                node.id for node in walk(function.body, nested=True) if isinstance(node, n.Name)
+            )
+            return [home.get(name) or UNKNOWN for name in names if name not in function.bindings]
+        case Partial(callee=callee, arguments=given):
+            return [*_captured(callee), *given]
+    return []
 
 
 def _is_taken_back(frame: Frame, place: n.Expr, statement: n.Stmt) -> bool:

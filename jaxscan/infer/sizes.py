@@ -23,7 +23,7 @@ _USERS = [terms.calls(word) for word in ("int", "item", "prod", "arange")]
 def sizing_functions(module: Module) -> Iterator[Function]:
     """Those that may compute such a size. Code that sets things up may well run only eagerly."""
     for function in module.functions(_USERS) if "jax" in module.imported else ():
-        is_exempt = naming.RUNS_ONCE.search(function.name) or naming.is_test(function)
+        is_exempt = naming.FINISHES_CONSTRUCTION.search(function.name) or naming.is_test(function)
         if function.uses(*_SIZES) and not is_exempt and _is_array_code(function):
             calls = (node for node in walk(function.body) if isinstance(node, n.Call))
             arrays = (call for call in calls if makes_arrays(public_name(function, call.func)))

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from jaxscan.findings import Edit, Finding, Fix
 from jaxscan.infer.events import ItemWrite
 from jaxscan.rules.tracing._assigning import can_assign
-from jaxscan.rules.tracing._traced import TracedRule, events, traced_by
+from jaxscan.rules.tracing._traced import TracedRule, traced_by
 from jaxscan.semantic.scopes import Module, Scope
 from jaxscan.syntax import nodes as n
 
@@ -57,7 +57,7 @@ class InplaceWrite(TracedRule):
     severity = "error"
 
     def check(self, module: Module) -> Iterator[Finding]:
-        for event in events(module, ItemWrite):
+        for event in self.faults(module, ItemWrite):
             scope, target = event.scope, event.node
             assert isinstance(target, n.Subscript)
             yield self.finding(

@@ -78,8 +78,8 @@ class KeyReuse(Rule):
       method consumes it and nothing advances it.
     - A spent key that is returned, stored or carried on is reported if code consumes it there, or
       if the subkey that was split off for the draw is never used.
-    - Copies from `tile` or `repeat` are reported if nothing else tells the rows of a call apart, and
-      a literal seed if a loop calls the step that holds it.
+    - Copies from `tile` or `repeat` are reported if nothing else tells the rows of a call apart,
+      and a literal seed if a loop calls the step that holds it.
     - Linen derives keys that are independent of those from `split`, so `init(key)` followed by
       `split(key)` is reported only beside an unused subkey.
     - Reuse that looks deliberate is not reported: in tests and evaluations, where the results are

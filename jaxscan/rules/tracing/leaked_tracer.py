@@ -54,8 +54,8 @@ class LeakedTracer(TracedRule):
 
     - Only lists, dicts, sets and plain objects count. Mutable references, Flax variables and
       objects with a `__setattr__` or a foreign base class may be made for such writes.
-    - A `cached_property`, a `functools.cache` or a memo that a trace is first to fill keeps a tracer,
-      even one made from constants. One that a constructor fills is not reported.
+    - A `cached_property`, a `functools.cache` or a memo that a trace is first to fill keeps a
+      tracer, even one made from constants. One that a constructor fills is not reported.
     - A pytree argument is a copy, so changing it leaks nothing.
 
     ## Fix

@@ -15,9 +15,9 @@ class Recompile(Rule):
     JAX finds compiled code again by the identity of the function. A lambda, a local function, a
     partial, a bound method and the result of `grad` or `vmap` are new objects each time, so each
     is traced and compiled anew, which takes far longer than the call. The same goes for a new
-    object as a static argument or in a static field, such as a `TrainState`'s optimiser, for a fresh
-    body of an eager `scan` or `cond`, and for every `nnx.jit(f)`.
-    Wrapping one stable function in `jax.jit` again and again is fine.
+    object as a static argument or in a static field, such as a `TrainState`'s optimiser, for a
+    fresh body of an eager `scan` or `cond`, and for every `nnx.jit(f)`. Wrapping one stable
+    function in `jax.jit` again and again is fine.
 
     ## Bad
 
