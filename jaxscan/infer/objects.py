@@ -245,8 +245,6 @@ def _captured(value: Value) -> list[Value]:
         case Closure(function=function, frame=Environment() as home):
             used = walk(function.body, nested=True)
             names = (node.id for node in used if isinstance(node, n.Name))
-                node.id for node in walk(function.body, nested=True) if isinstance(node, n.Name)
-            )
             return [home.get(name) or UNKNOWN for name in names if name not in function.bindings]
         case Partial(callee=callee, arguments=given):
             return [*_captured(callee), *given]

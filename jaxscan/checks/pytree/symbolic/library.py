@@ -64,13 +64,24 @@ def _numeric(
         frame.touch(node, given)
     hint = attributes.ARRAY_ATTRIBUTES.get(word, NOTHING) if word in numpy.DESCRIBERS else NOTHING
     is_elementwise = word in numpy.ELEMENTWISE and any(
-        frame.run.hint(value).kind == "array" for value in given
+        frame.run.hint(value).kind == "array" and not _may_have_no_axes(frame, value)
+        for value in given
     )
     if word not in numpy.DESCRIBERS and (is_jax or word in numpy.NEVER_SCALAR or is_elementwise):
         hint = ARRAY._replace(is_numpy=not is_jax)
     if not is_jax and word in ("array", "asarray") and given and _is_scalar(frame, given[0]):
         hint = Hint("number")  # with no axes, it compares as a number does
     return frame.term(node, f"array.{word}", given, hint)
+
+
+def _may_have_no_axes(frame: Frame, value: v.Value) -> bool:
+    """`np.array(x)` has none if `x` is a number, and NumPy's functions then give a scalar."""
+    is_converted = isinstance(value, v.Term) and value.op in ("array.array", "array.asarray")
+    return (
+        isinstance(value, v.Term)
+        and is_converted
+        and frame.run.hint(value.operands[0]).kind is None
+    )
 
 
 def _is_scalar(frame: Frame, value: v.Value) -> bool:
