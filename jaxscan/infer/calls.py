@@ -18,7 +18,7 @@ from jaxscan.infer.objects import (
     store_attribute,
 )
 from jaxscan.infer.operators import inherited
-from jaxscan.infer.records import constructed, may_be_patched, with_fields
+from jaxscan.infer.records import Records, constructed, with_fields
 from jaxscan.infer.transformations import call_wrapped, control_flow, note_crossing, wrap
 from jaxscan.infer.values import (
     UNKNOWN,
@@ -137,11 +137,12 @@ def _construct(frame: Frame, node: n.Expr, cls: Class, arguments: Arguments) -> 
     attributes = frame.interpreter.construct(frame, node, closure, own)
     made = replace(made, made_with=None)
     family = cls.project.analysis(State).family(cls)
+    may_be_patched = cls.project.analysis(Records).may_be_patched
     lasting = {
         name: value
         for name, value in attributes.items()
         if value is not UNKNOWN
-        and not (cls.method(name) or family.later_writes(name) or may_be_patched(cls.project, name))
+        and not (cls.method(name) or family.later_writes(name) or may_be_patched(name))
     }
     return with_fields(made, lasting)
 

@@ -65,7 +65,7 @@ def _overriders(cls: Class, name: str) -> dict[Class, Function]:
 def _may_extend(override: Function) -> bool:
     """Whether it calls a method of its own name, as it does to run the inherited one."""
     attributes = (node for node in walk(override.body) if isinstance(node, n.Attribute))
-    return override.uses("super") and any(node.attr == override.name for node in attributes)
+    return any(node.attr == override.name for node in attributes)
 
 
 def is_placeholder(method: Function) -> bool:

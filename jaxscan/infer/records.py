@@ -1,6 +1,7 @@
 """Objects whose constructor only stores its arguments, so that their fields are known."""
 
 from dataclasses import replace
+from functools import partial
 
 from jaxscan.infer.pytrees.fields import Field, declared_fields
 from jaxscan.infer.pytrees.registry import Registry
@@ -11,9 +12,10 @@ from jaxscan.semantic.arguments import Slot, bind
 from jaxscan.semantic.index import calls_of
 from jaxscan.semantic.reads import memo
 from jaxscan.semantic.scopes import Class, Project, Scope
+from jaxscan.semantic.writes import settings
 from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import last_word
+from jaxscan.syntax.walk import dotted, last_word
 
 _HOOKS = ("__init__", "__new__", "__post_init__", "__getattribute__")
 _TRAIN_STATE = frozenset({linen.TRAIN_STATE})
@@ -23,6 +25,7 @@ class Records:
     def __init__(self, project: Project) -> None:
         self.fields = memo(_record_fields)
         self.may_change = memo(_may_change)
+        self.may_be_patched = memo(partial(_may_be_patched, project))
 
 
 def constructed(cls: Class, arguments: Arguments, depth: int) -> Instance:
@@ -80,10 +83,11 @@ def static_fields_set(scope: Scope, expr: n.Expr, value: Value) -> list[n.Expr]:
     return [keyword.value for keyword in made.keywords if keyword.name in static]
 
 
-def may_be_patched(project: Project, name: str) -> bool:
+def _may_be_patched(project: Project, name: str) -> bool:
     """Whether any code sets an attribute of this name on something other than `self`."""
-    wanted = terms.patches(name)
-    return any(module.uses(wanted) for module in project.modules_using([wanted]))
+    modules = project.modules_using([terms.patches(name)])
+    owners = (owner for module in modules for _, owner in settings(module, name, on_self=False))
+    return any(dotted(owner) != "self" for owner in owners)
 
 
 def _record_fields(cls: Class) -> list[Field] | None:
@@ -115,5 +119,5 @@ def _may_change(cls: Class, name: str) -> bool:
     style = own.style or (registration and registration.style)
     if style in ("tuple", "flax", "equinox", "jdc") or own.is_frozen:
         return False
-    is_set = any(home.uses(terms.sets(name)) for home in _lineage(cls))
-    return is_set or may_be_patched(cls.project, name)
+    is_set = any(any(settings(home, name, on_self=True)) for home in _lineage(cls))
+    return is_set or cls.project.analysis(Records).may_be_patched(name)
