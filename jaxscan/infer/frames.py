@@ -23,7 +23,8 @@ from jaxscan.infer.values import (
 from jaxscan.semantic.scopes import Class, Function, Reference, Scope
 from jaxscan.syntax import nodes as n
 
-# How many module-level names and attributes may be looked up by way of each other.
+# How many module-level names and attributes may be looked up by way of each other. An
+# attribute counts double, since it takes the run of a method.
 LOOKUPS = 6
 
 Events = dict[Event, Trail | None]  # each with the first way to it that was found

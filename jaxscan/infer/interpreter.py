@@ -238,8 +238,8 @@ class Interpreter:
         return self._held(held, frame.context.lookups)
 
     def _find_held(self, held: Held, lookups: int) -> Value:
-        frame = Frame(self, held.owner.cls, Context(is_dry=True, lookups=lookups - 1))
-        return held_value(frame, held) if lookups else UNKNOWN
+        frame = Frame(self, held.owner.cls, Context(is_dry=True, lookups=lookups - 2))
+        return held_value(frame, held) if lookups > 1 else UNKNOWN
 
     def children(self, cls: Class) -> frozenset[str]:
         return self._children(cls)

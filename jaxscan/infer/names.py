@@ -26,6 +26,10 @@ class PublicNames:
         self._resolver = project.resolver
         self._namespaces = memo(self._find_namespaces)
         self._exported = memo(self._find_export)
+        self.spelt = memo(self._spelt)
+
+    def _spelt(self, scope: Scope, expr: n.Expr) -> str:
+        return self.of(scope.resolve(expr))
 
     def of(self, reference: Reference) -> str:
         """Empty for the project's own code."""
@@ -57,7 +61,7 @@ class PublicNames:
 
 
 def public_name(scope: Scope, expr: n.Expr) -> str:
-    return scope.project.analysis(PublicNames).of(scope.resolve(expr))
+    return scope.project.analysis(PublicNames).spelt(scope, expr)
 
 
 def original_word(scope: Scope, expr: n.Expr) -> str | None:

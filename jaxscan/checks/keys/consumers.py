@@ -10,7 +10,7 @@ from jaxscan.checks.keys.samplers import drawn_by_library, has_noise_off, is_sam
 from jaxscan.flow.summaries import Reachability, Summaries
 from jaxscan.infer.dispatch import is_placeholder
 from jaxscan.infer.interpreter import Interpreter
-from jaxscan.infer.names import PublicNames, is_sealed, public_name
+from jaxscan.infer.names import PublicNames, is_part_of_jax, is_sealed, public_name
 from jaxscan.infer.signatures import signature
 from jaxscan.infer.values import (
     UNKNOWN,
@@ -45,7 +45,8 @@ from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import dotted, last_word, walk
 
-_KEY_TERMS = (*map(terms.names_with, naming.KEY_PARTS), *naming.KEY_PARTS)
+# As an attribute, `keys` is nearly always a dict's method.
+_KEY_TERMS = (*map(terms.names_with, naming.KEY_PARTS), *naming.KEY_PARTS - {"keys"})
 
 
 class Consumers:
@@ -182,7 +183,8 @@ class Consumers:
         section, module = section_of(function), function.module
         if section is None:
             return None
-        if not FRAMEWORKS.isdisjoint(module.imported) and function.uses(*_KEY_TERMS):
+        is_user_code = not (FRAMEWORKS.isdisjoint(module.imported) or is_part_of_jax(module))
+        if is_user_code and function.uses(*_KEY_TERMS):
             return None
         # A sampler may be handed to `vmap`, and so need not be called here.
         samplers = (chain for chain in section.chains if chain_end(chain) in self._key_words)
