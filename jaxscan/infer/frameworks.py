@@ -57,8 +57,13 @@ def made_by(frame: Frame, node: n.Expr, name: str, given: Arguments) -> Value | 
         return _record(frame, {"init": UNKNOWN, "update": either([*updates, UNKNOWN])})
     if name in nnx.VARIABLES:
         return _record(frame, {"value": first}) if isinstance(first, Data) else UNKNOWN
+    return layer_of(name)
+
+
+def layer_of(name: str) -> Opaque | None:
+    """What an instance of a library's class is, if that is a network layer."""
     namespace, _, word = name.rpartition(".")
-    if namespace not in KNOWN.layer_namespaces or not word[0].isupper():
+    if namespace not in KNOWN.layer_namespaces or not word[:1].isupper():
         return None
     return Opaque.NOISY_LAYER if any(part in word for part in KNOWN.noisy_layers) else Opaque.LAYER
 

@@ -8,8 +8,10 @@ from jaxscan.infer.class_state import State
 from jaxscan.infer.declared import annotated, declaration, traced_instance
 from jaxscan.infer.expressions import evaluate
 from jaxscan.infer.frames import Frame
+from jaxscan.infer.frameworks import layer_of
 from jaxscan.infer.joins import either, join
 from jaxscan.infer.library_calls import makes_arrays
+from jaxscan.infer.names import public_name
 from jaxscan.infer.objects import resolved
 from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.values import (
@@ -89,7 +91,7 @@ def _declared(frame: Frame, cls: Class, name: str) -> Value:
     if (declared := declaration(cls, name)) is None:
         return UNKNOWN
     home, field = declared
-    value = annotated(home, field.annotation)
+    value = layer_of(public_name(home, field.annotation)) or annotated(home, field.annotation)
     if value is UNKNOWN and isinstance(field.value, n.Name | n.Attribute | n.Lambda):
         default = evaluate(Frame(frame.interpreter, home, frame.context), field.value)
         is_function = isinstance(default, Named) and makes_arrays(default.name)

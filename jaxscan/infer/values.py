@@ -34,7 +34,7 @@ class Opaque(Enum):
     DERIVED = "a part of a traced object, which is either traced or static"
     SPEC = "a `PartitionSpec`"
     LAYER = "a library's network layer"
-    NOISY_LAYER = "one that may draw from a key"
+    NOISY_LAYER = "one that draws from a key"
 
 
 UNKNOWN, NUMPY, TRACER_TEST = Opaque.UNKNOWN, Opaque.NUMPY, Opaque.TRACER_TEST

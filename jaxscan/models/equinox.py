@@ -21,7 +21,7 @@ LIBRARY = Library(
     networks={"equinox.Module": Network(_CONTRACT, words("__call__"), key_parameter="key")},
     tree_functions=words("equinox.apply_updates"),
     layer_namespaces=words("equinox.nn"),
-    noisy_layers=words("Dropout Attention Sequential"),
+    noisy_layers=words("Dropout"),
     array_tests=words("is_array is_inexact_array is_array_like", "equinox."),
     keyed_namespaces=words("equinox.nn"),
     keyless_packages=words("equinox"),

@@ -59,6 +59,7 @@ EAGER_SWITCH = re.compile(
 SHARED_KEY = re.compile(r"fixed|dummy|fake|unused|shared|common|same")
 WHOLE_RUNS = ("run", "fit", "train", "solve", "optimize")
 POPULATION = re.compile(r"pop|genotype|candidate|offspring|member")
+DRAWING = re.compile(r"reset|^step$|sample|rand|noise|drop")
 TAKES_KEY_FIRST = re.compile(r"(?i)init|^(?:reset|step|sample)$")
 HOST_METHOD = re.compile(
     r"(?:^|_)(?:to|render|plot|show|draw|save|print|log|fit|summary|generate)(?:_|$)"

@@ -28,6 +28,7 @@ PAGES = {
     "inplace-write": "one_hot(1, 2).tolist() == [0, 1]",
     "key-reuse": "distinct(random_point(KEY))",
     "leaked-tracer": "holds_no_tracer(globals().get('record', loss)(X), history) and history",
+    "possible-key-reuse": "distinct(propose_and_score(jax.random.normal, jax.random.normal, 0))",
     "recompile": "compiles_once(step, 1.0)",
     "self-not-pytree": "Scaler(2.0).apply(3.0) == 6",
     "stale-self": "distinct((it := Descent(1.0)).step(X, X), it.decay(), it.step(X, X))",

@@ -115,6 +115,8 @@ class Consumers:
             if isinstance(inner, Applied) and inner.entry.gives == "variables":
                 return own  # what else `init` draws is thrown away
             return [*own, *self._by_function(scope, known.function, given)]
+        if inner is Opaque.NOISY_LAYER and (key := call.argument(None, "key")):
+            return [Handed(key, "project")]
         if inner is Opaque.LAYER or naming.only_handles_keys(word):
             return []
         if word == "init" and "flax" in scope.module.imported and (key := leading_key(scope, call)):

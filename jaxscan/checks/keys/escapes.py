@@ -20,6 +20,7 @@ from jaxscan.syntax.walk import last_word, walk
 class Escape(NamedTuple):
     use: Use
     node: n.Expr  # that hands the key on
+    is_unchanged: bool = False  # a step hands on the very key that it was given
 
 
 def stored_keys(flow: KeyFlow) -> Iterator[Escape]:
@@ -73,7 +74,8 @@ def _spent_in_result(
         if isinstance(use, Use) and is_spent and (is_repeated or not is_passed):
             # A draw under a flag of its own is mostly for a log, and does the training no harm.
             is_usual = all(guard.is_exit for guard in use.guards - path.guards)
-            return Escape(use, value) if is_usual or leaves_subkey_unused(flow.scope, use) else None
+            is_reported = is_usual or leaves_subkey_unused(flow.scope, use)
+            return Escape(use, value, place == source) if is_reported else None
     return None
 
 

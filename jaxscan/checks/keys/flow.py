@@ -246,7 +246,10 @@ class KeyFlow(Walker[Path]):
         earlier = path.use_of(place)
         if earlier and not may_exclude(earlier, use):
             self._reuses.append(Reuse(earlier, use, place, self._repeating))
-        if earlier is None or use.guards < earlier.guards:
+        is_surer = (
+            earlier and earlier.how in ("presumed", "derived") and use.how in ("library", "project")
+        )
+        if earlier is None or use.guards < earlier.guards or is_surer:
             path.consume(place, use)
 
 

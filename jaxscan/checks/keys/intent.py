@@ -6,6 +6,7 @@ from jaxscan.checks.keys.flow import Reuse
 from jaxscan.checks.keys.places import Use, is_seeded
 from jaxscan.checks.keys.sharing import share_on_purpose
 from jaxscan.checks.keys.splits import (
+    is_overwritten_unread,
     take_different_parts,
 )
 from jaxscan.checks.tracing.freshness import maker
@@ -32,6 +33,7 @@ def is_deliberate(scope: Scope, reuse: Reuse) -> bool:
     return (
         _shuffle_in_step(scope, first, second)
         or _are_antithetic(scope, first, second)
+        or is_overwritten_unread(scope, first)
         or take_different_parts(scope, first, second)
         or _meet(scope, first, second, is_direct)
         or (not is_direct and share_on_purpose(scope, reuse))
@@ -80,22 +82,18 @@ def maps_nothing_else(scope: Scope, use: Use) -> bool:
 
 
 def runs_only_once(method: Function) -> bool:
-    """Whether it, or a method that it calls, sets a flag and raises if that is already set."""
+    """Whether it and the methods that it calls set a flag, and raise if that is already set."""
     cls, state = method.owner, method.project.analysis(State)
     called = (cls.method(name) for name in state.uses(method)) if cls else ()
-    for guard in (method, *filter(None, called)):
-        branches = (node for node in statements(guard.body) if isinstance(node, n.If | n.Assert))
-        refusals = [
-            node.test
-            for node in branches
-            if isinstance(node, n.Assert) or isinstance(node.body[0], n.Raise)
-        ]
-        if any(
-            isinstance(node, n.Attribute) and node.attr in state.own_writes(guard)
-            for node in walk(refusals)
-        ):
-            return True
-    return False
+    methods = [method, *filter(None, called)]
+    flags = {name for one in methods for name in state.own_writes(one)}
+    refusals = (
+        node.test
+        for one in methods
+        for node in statements(one.body)
+        if isinstance(node, n.Assert) or (isinstance(node, n.If) and type(node.body[0]) is n.Raise)
+    )
+    return any(isinstance(node, n.Attribute) and node.attr in flags for node in walk(refusals))
 
 
 def shuffles_one_of(scope: Scope, call: n.Call, names: Collection[str]) -> bool:

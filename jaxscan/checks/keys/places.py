@@ -15,7 +15,7 @@ from jaxscan.syntax.walk import dotted, walk
 
 # Equal places hold the same value. A place is a root followed by attributes and indices.
 Place = tuple[Hashable, ...]
-# A library draws from it; a function of the project surely does; Linen derives its keys from it;
+# A library draws from it; a function of the project or a layer surely does; Linen derives its keys from it;
 # or it goes to code that cannot be read, which counts only if it is known to be a key.
 How = Literal["library", "project", "derived", "presumed"]
 _MAX_LENGTH = 8

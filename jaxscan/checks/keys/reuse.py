@@ -19,7 +19,7 @@ from jaxscan.checks.keys.intent import (
 from jaxscan.checks.keys.origins import makes_keys
 from jaxscan.checks.keys.places import Place, Use, has_literal_seed, is_seeded
 from jaxscan.checks.keys.sharing import is_for_evaluation
-from jaxscan.checks.keys.splits import passes_to_successor, picks_by_variable
+from jaxscan.checks.keys.splits import leaves_subkey_unused, passes_to_successor, picks_by_variable
 from jaxscan.checks.tracing.repetition import Repetition
 from jaxscan.infer.class_state import State
 from jaxscan.infer.names import is_jax_api, public_name
@@ -45,44 +45,47 @@ class KeyReuse(NamedTuple):
     kind: Kind
     cause: n.Node | None  # the first use, the call that runs a body, or what hands the key on
     is_presumed: bool = False  # that code which may not draw from the key does so
+    is_doubtful: bool = False  # and nothing else points to a mistake
 
 
-def key_reuses(module: Module) -> Iterator[KeyReuse]:
+def key_reuses(module: Module) -> list[KeyReuse]:
     """One for each call that consumes a spent key, or spends one that is still needed."""
     found: dict[n.Call, KeyReuse] = {}
     consumers = module.project.analysis(Consumers)
     for scope in _scopes(module):
-        flow = consumers.flow(scope)
-        twice = list(_on_paths(flow))
-        escapes = (
-            *stored_keys(flow),
-            *carried_keys(flow),
-            *returned_keys(flow),
-        )
-        # Once the first use has a key of its own, the key is no longer spent when it leaves.
-        reported = {reuse.cause for reuse in twice}
-        for reuse in (
-            *twice,
-            *_in_bodies(scope),
-            *_stored(flow),
-            *(
-                KeyReuse(scope, use, "escapes", node)
-                for use, node in escapes
-                if use.call not in reported
-            ),
-            *_copied(flow),
-            *_constant(flow),
-        ):
+        for reuse in _in_scope(consumers.flow(scope)):
             is_kept = not reuse.use.field or consumers.is_drawn_from(reuse.use.field)
             is_moot = _may_be_property(reuse) or picks_by_variable(reuse.scope, reuse.use.call)
             earlier = found.get(reuse.use.call)
             if (
                 is_kept
                 and not is_moot
-                and (earlier is None or (earlier.kind, reuse.kind) == ("escapes", "body"))
+                and (earlier is None or earlier.is_doubtful > reuse.is_doubtful)
             ):
                 found[reuse.use.call] = reuse
-    return iter(found.values())
+    return list(found.values())
+
+
+def _in_scope(flow: KeyFlow) -> Iterator[KeyReuse]:
+    twice = list(_on_paths(flow))
+    yield from (*twice, *_in_bodies(flow.scope), *_stored(flow), *_copied(flow), *_constant(flow))
+    # Once the first use has a key of its own, the key is no longer spent when it leaves.
+    reported = {reuse.cause for reuse in twice if not reuse.is_doubtful}
+    for use, node, _ in (*stored_keys(flow), *carried_keys(flow), *returned_keys(flow)):
+        if use.call not in reported:
+            yield KeyReuse(flow.scope, use, "escapes", node)
+
+
+def _is_doubtful(scope: Scope, first: Use, second: Use) -> bool:
+    """Code is often handed a key that it ignores, unless it is of a kind that draws."""
+    if first.call is second.call or leaves_subkey_unused(scope, first):
+        return False
+    words = [last_word(use.call.func) or "" for use in (first, second)]
+    are_initializers = all(map(naming.INITIALIZER.search, words))
+    return not are_initializers and any(
+        use.how == "presumed" and not (use.field or naming.DRAWING.search(word))
+        for use, word in zip((first, second), words, strict=True)
+    )
 
 
 def _scopes(module: Module) -> Iterator[Scope]:
@@ -111,13 +114,9 @@ def _on_paths(flow: KeyFlow) -> Iterator[KeyReuse]:
             continue
         if not is_deliberate(flow.scope, reuse):
             cause = None if reuse.first.call is reuse.second.call else reuse.first.call
-            yield KeyReuse(
-                flow.scope,
-                reuse.second,
-                "twice" if cause else "loop",
-                cause,
-                first.how == "presumed",
-            )
+            kind: Kind = "twice" if cause else "loop"
+            doubts = first.how == "presumed", _is_doubtful(flow.scope, first, second)
+            yield KeyReuse(flow.scope, second, kind, cause, *doubts)
 
 
 def _in_bodies(scope: Scope) -> Iterator[KeyReuse]:
@@ -132,8 +131,12 @@ def _in_bodies(scope: Scope) -> Iterator[KeyReuse]:
             is_fixed = is_seeded(place) and is_for_evaluation(body, use.call)
             if _is_drawn(use) and _is_captured(body, place) and not (is_in_step or is_fixed):
                 yield KeyReuse(body, use, "body", call)
-        for use, _ in carried_keys(flow, carry) if carry else ():
-            yield KeyReuse(body, use, "body", call)
+        for use, result, is_unchanged in carried_keys(flow, carry) if carry else ():
+            yield (
+                KeyReuse(body, use, "body", call)
+                if is_unchanged
+                else KeyReuse(body, use, "escapes", result)
+            )
 
 
 def _is_drawn(use: Use) -> bool:

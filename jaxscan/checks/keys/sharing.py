@@ -25,7 +25,7 @@ def share_on_purpose(scope: Scope, reuse: Reuse) -> bool:
         or _is_warm_up(scope, first, second)
         or _applies_what_it_made(first, second)
         or _seeds_anew(reuse)
-        or is_for_evaluation(scope, second)
+        or (is_for_evaluation(scope, second) and not reuse.second.is_direct)
     )
 
 

@@ -22,6 +22,16 @@ def leaves_subkey_unused(scope: Scope, use: Use) -> bool:
     return False
 
 
+def is_overwritten_unread(scope: Scope, call: n.Call) -> bool:
+    """Whether it is a split whose keys are replaced before anything reads them."""
+    around = surroundings(scope)
+    match around.parent(call):
+        case n.Assign(targets=[n.Name(id=name)]) as split if _is_split(scope, call):
+            is_rebound = any(one.at > split.end for one in scope.bindings.get(name, ()))
+            return is_rebound and not around.loop_around(call) and _is_dead(scope, name, split)
+    return False
+
+
 def _is_dead(scope: Scope, name: str, assignment: n.Stmt) -> bool:
     """Whether the next mention of the variable, if there is one, binds it again."""
     later = (use for use in surroundings(scope).variable(name) if use.start >= assignment.end)

@@ -1,39 +1,10 @@
 from collections.abc import Iterator
 
 from jaxscan.checks.keys.reuse import key_reuses
-from jaxscan.findings import Finding, Note
+from jaxscan.findings import Finding
 from jaxscan.rules.base import Rule
+from jaxscan.rules.tracing._keys import reuse_finding
 from jaxscan.semantic.scopes import Module
-
-_SPLIT = "Give each use its own key: `key, subkey = jax.random.split(key)`."
-_FOLD = "Split the key on each pass, or derive one with `jax.random.fold_in(key, step)`."
-_WORDING = {
-    "twice": ("is consumed a second time", "the draws are not independent", _SPLIT),
-    "loop": ("is consumed on every pass of the loop", "each gets the same draw", _FOLD),
-    "body": ("is consumed on every run of this function", "each gets the same draw", _FOLD),
-    "escapes": ("is consumed here and then handed on", "its next use repeats this draw", _SPLIT),
-    "copied": (
-        "is copied for every row",
-        "all rows get the same draw",
-        "Give each row its own key: `jax.random.split(key, rows)`.",
-    ),
-    "constant": (
-        "is made from the same seed on every step",
-        "each gets the same draw",
-        "Take a key as an argument, and split it or fold the step's number into it.",
-    ),
-    "stored": (
-        "is never advanced",
-        "every call gets the same draw",
-        "Split it and store the new key, or take a key as an argument.",
-    ),
-}
-_CAUSES = {
-    "twice": "first consumed here",
-    "body": "run repeatedly here",
-    "escapes": "handed on here",
-    "copied": "consumed here",
-}
 
 
 class KeyReuse(Rule):
@@ -73,7 +44,8 @@ class KeyReuse(Rule):
     - Keys are consumed by `jax.random`, by the samplers and networks of the frameworks, and by the
       project's functions that pass them there, also inside a tuple or a state.
     - A key that goes to code which cannot be read counts as consumed, and gives a warning. It must
-      be known to be a key: by where it comes from or goes, or by its annotation.
+      be known to be a key: by where it comes from or goes, or by its annotation. Where only two
+      such calls point to a mistake, the opt-in `possible-key-reuse` reports them instead.
     - Loops include `lax` loops and tree maps. A key in an attribute of a plain class counts if a
       method consumes it and nothing advances it.
     - A spent key that is returned, stored or carried on is reported if code consumes it there, or
@@ -97,16 +69,4 @@ class KeyReuse(Rule):
     severity = "error"
 
     def check(self, module: Module) -> Iterator[Finding]:
-        for scope, use, kind, cause, is_presumed in key_reuses(module):
-            fault, consequence, remedy = _WORDING[kind]
-            is_presumed = is_presumed or use.how == "presumed"
-            link = ", so if the callee draws from it, " if is_presumed else ", so "
-            key = f"the key in {scope.quote(use.key)}" if use.is_inside else scope.quote(use.key)
-            yield self.finding(
-                scope,
-                use.call,
-                f"{key} {fault}{link}{consequence}",
-                help=remedy,
-                notes=[Note(scope.locate(cause), _CAUSES[kind])] if cause else [],
-                severity="warning" if is_presumed else None,
-            )
+        return (reuse_finding(self, one) for one in key_reuses(module) if not one.is_doubtful)
