@@ -1,6 +1,7 @@
 """Which calls consume a key: samplers, functions that call them, and code that cannot be read."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from jaxscan.checks.keys.flow import Handed, KeyFlow, is_parameter
@@ -106,9 +107,15 @@ class Consumers:
         return [one._replace(how="presumed") for handed in found for one in handed]
 
     def _by_callee(self, scope: Scope, call: n.Call, callee: Value) -> list[Handed]:
+        if isinstance(callee, Applied) and (method := call.argument(None, "method")):
+            chosen = self.callee(scope, method)
+            is_unbound = isinstance(chosen, Closure)
+            callee = replace(
+                callee, callee=Partial(chosen, Arguments((UNKNOWN,))) if is_unbound else chosen
+            )
         inner, known = innermost(callee), signature(callee)
         word = last_word(call.func) or ""
-        if known and not (is_placeholder(known.function) or call.argument(None, "method")):
+        if known and not is_placeholder(known.function):
             keyword_only = (Slot(param.name, "keyword-only") for param in known.keyword_only)
             given = bind_call([*known.positional, *keyword_only], call)
             own = _by_framework(inner, known.function, given) if isinstance(inner, Applied) else []

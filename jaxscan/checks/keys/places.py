@@ -15,8 +15,8 @@ from jaxscan.syntax.walk import dotted, walk
 
 # Equal places hold the same value. A place is a root followed by attributes and indices.
 Place = tuple[Hashable, ...]
-# A library draws from it; a function of the project or a layer surely does; Linen derives its keys from it;
-# or it goes to code that cannot be read, which counts only if it is known to be a key.
+# A library draws from it; a layer or a function of the project surely does; Linen derives its keys
+# from it; or it goes to code that cannot be read, which counts only if it is known to be a key.
 How = Literal["library", "project", "derived", "presumed"]
 _MAX_LENGTH = 8
 _ORIGINAL = object()  # the step from a changed copy to what it was copied from
