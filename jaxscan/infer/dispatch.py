@@ -5,17 +5,28 @@ from dataclasses import replace
 
 from jaxscan.infer.values import Instance
 from jaxscan.models.naming import is_test
-from jaxscan.semantic.hierarchy import descendants
 from jaxscan.semantic.reads import memo
 from jaxscan.semantic.scopes import Class, Function, Project
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
+_MAX_SUBCLASSES = 64  # each call may reach them all, so the work grows with their square
+
 
 class Dispatch:
     def __init__(self, project: Project) -> None:
-        self._overriders = memo(_overriders)
+        self.below = memo(_below)
+        self._overriders = memo(self._find_overriders)
         self.receiver = memo(self._receiver)
+
+    def _find_overriders(self, cls: Class, name: str) -> dict[Class, Function]:
+        """The classes below it with another method of that name."""
+        own = cls.method(name)
+        return {
+            sub: method
+            for sub in self.below(cls)
+            if (method := sub.method(name)) and method is not own
+        }
 
     def _receiver(self, method: Function) -> Instance:
         """What a method's `self` may be. A subclass that replaces the method never gets here."""
@@ -41,25 +52,28 @@ class Dispatch:
             found.insert(0, replace(owner, ruled_out=owner.ruled_out.union(others)))
         return found
 
-    @staticmethod
-    def _narrowed(owner: Instance, others: dict[Class, Function]) -> Iterator[Instance]:
+    def _narrowed(self, owner: Instance, others: dict[Class, Function]) -> Iterator[Instance]:
         ruled_out, seen = owner.ruled_out or frozenset(), set()
         for cls, method in others.items():
             if cls not in ruled_out and method not in seen and not is_placeholder(method):
                 seen.add(method)
                 below = (
                     sub
-                    for sub in descendants(cls)
+                    for sub in self.below(cls)
                     if sub in ruled_out or others.get(sub) is not method
                 )
                 yield replace(owner, cls=cls, ruled_out=frozenset(below))
 
 
-def _overriders(cls: Class, name: str) -> dict[Class, Function]:
-    """The classes below it that have another method of that name, apart from the fakes of tests."""
-    own = cls.method(name)
-    below = (sub for sub in descendants(cls) if sub.module is cls.module or not is_test(sub))
-    return {sub: method for sub in below if (method := sub.method(name)) and method is not own}
+def _below(cls: Class) -> list[Class]:
+    """Its descendants, apart from the fakes of tests. None of them, if there are too many."""
+    found = [cls]
+    for parent in found:
+        real = (sub for sub in parent.subclasses if sub.module is cls.module or not is_test(sub))
+        found += [sub for sub in real if sub not in found]
+        if len(found) > _MAX_SUBCLASSES:
+            return []
+    return found[1:]
 
 
 def _may_extend(override: Function) -> bool:

@@ -73,8 +73,9 @@ class EntryPoints:
         return [callee for callee in found if callee]
 
     def _has_transforming_method(self, cls: Class) -> bool:
-        lineage = (ancestor for ancestor in cls.mro if isinstance(ancestor, Class))
-        return any(self.may_transform(method) for home in lineage for method in home.methods)
+        bases = (base for base in cls.bases if isinstance(base, Class))
+        is_own = any(map(self.may_transform, cls.methods))
+        return is_own or any(map(self._class_may_transform, bases))
 
     def _reaches_transformation(self, module: Module, section: Section) -> bool:
         """Whether it calls, or decorates with, code of the project that may apply one."""

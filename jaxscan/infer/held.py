@@ -6,6 +6,7 @@ from functools import reduce
 
 from jaxscan.infer.class_state import State
 from jaxscan.infer.declared import annotated, declaration, traced_instance
+from jaxscan.infer.dispatch import Dispatch
 from jaxscan.infer.expressions import evaluate
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.frameworks import layer_of
@@ -49,12 +50,15 @@ def held_value(frame: Frame, held: Held) -> Value:
 
 
 def _assigned(frame: Frame, owner: Instance, name: str) -> Iterator[Value]:
-    family = owner.cls.project.analysis(State).family(owner.cls)
+    project = owner.cls.project
+    lineage = set(owner.cls.mro)
+    below = () if owner.ruled_out is None else project.analysis(Dispatch).below(owner.cls)
+    homes = lineage.union(cls for cls in below if cls not in (owner.ruled_out or ()))
     writers = dict.fromkeys(
         write.scope
-        for write in family.writes(name)
-        if not (write.is_in_place or write.how == "augment" or isinstance(write.value, _PLAIN))
-        and _may_run_on(write.scope.parent, owner)
+        for write in project.analysis(State).family(owner.cls).writes(name)
+        if write.scope.parent in homes
+        and not (write.is_in_place or write.how == "augment" or isinstance(write.value, _PLAIN))
     )
 
     def run(method: Function, receiver: Instance, given: Arguments | None = None) -> Value:
@@ -68,22 +72,15 @@ def _assigned(frame: Frame, owner: Instance, name: str) -> Iterator[Value]:
         attributes = frame.interpreter.construct(frame, method.header, Closure(method), arguments)
         return attributes.get(name, UNKNOWN)
 
-    # A subclass's constructor knows more of what it hands to its base's.
-    constructor = owner.cls.method("__init__") if writers else None
-    first = run(constructor, owner, owner.made_with) if constructor else UNKNOWN
-    yield first
+    # The class's own constructor runs those of its bases, and knows more of what they are given.
+    if writers and (constructor := owner.cls.method("__init__")):
+        yield run(constructor, owner, owner.made_with)
     for method in writers:
         assert isinstance(method, Function) and method.owner
-        is_inherited = method.owner in owner.cls.mro
-        if first is UNKNOWN or not (is_inherited and method.name == "__init__"):
-            yield run(method, owner if is_inherited else Instance(method.owner, 0))
-
-
-def _may_run_on(cls: object, owner: Instance) -> bool:
-    if not isinstance(cls, Class):
-        return False
-    is_below = owner.ruled_out is not None and cls not in owner.ruled_out and owner.cls in cls.mro
-    return is_below or cls in owner.cls.mro
+        if method.owner not in lineage:
+            yield run(method, Instance(method.owner, 0))
+        elif method.name != "__init__":
+            yield run(method, owner)
 
 
 def _declared(frame: Frame, cls: Class, name: str) -> Value:

@@ -14,6 +14,7 @@ from jaxscan.infer.values import (
     Form,
     Held,
     Instance,
+    Partial,
     Pending,
     Value,
     is_code,
@@ -55,7 +56,13 @@ def either(values: Iterable[Value]) -> Value:
 
 def each(value: Value, convert: Callable[[Value], Value]) -> Value:
     """Applies `convert` to whatever the value may be."""
-    return reduce(join, map(convert, options_of(value)))
+    return join_all([convert(option) for option in options_of(value)])
+
+
+def join_all(values: list[Value]) -> Value:
+    """Many methods are joined in one go, since each further one would be compared with all."""
+    is_methods = len(values) > 2 and all(isinstance(value, Partial | Pending) for value in values)
+    return either(values) if is_methods else reduce(join, values)
 
 
 def _join_data(first: Data, second: Data) -> Data:

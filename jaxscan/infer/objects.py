@@ -1,14 +1,13 @@
 """Reading and writing the attributes of objects."""
 
 from dataclasses import replace
-from functools import reduce
 
 from jaxscan.infer.class_state import State
 from jaxscan.infer.declared import array_field, field_by_name, traced_field, traced_instance
 from jaxscan.infer.dispatch import Dispatch
 from jaxscan.infer.events import Kept, Leaked, StateRead
 from jaxscan.infer.frames import Frame
-from jaxscan.infer.joins import each, either, join
+from jaxscan.infer.joins import each, either, join_all
 from jaxscan.infer.operators import inherited
 from jaxscan.infer.values import (
     DERIVED,
@@ -129,7 +128,7 @@ def _field(frame: Frame, owner: Instance, name: str) -> Value | None:
 
 def _dispatched(frame: Frame, node: n.Expr, owner: Instance, name: str) -> Value:
     receivers = frame.scope.project.analysis(Dispatch).receivers(owner, name)
-    return reduce(join, (_member(frame, node, receiver, name) for receiver in receivers))
+    return join_all([_member(frame, node, receiver, name) for receiver in receivers])
 
 
 def inherited_attribute(frame: Frame, node: n.Attribute) -> Value:
