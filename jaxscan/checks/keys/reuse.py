@@ -24,6 +24,7 @@ from jaxscan.checks.tracing.repetition import Repetition
 from jaxscan.infer.class_state import State
 from jaxscan.infer.names import is_jax_api, public_name
 from jaxscan.infer.signatures import signature
+from jaxscan.infer.values import Wrapped
 from jaxscan.models import linen, naming
 from jaxscan.models.catalog import KNOWN, TRANSFORMATIONS
 from jaxscan.models.naming import is_test
@@ -80,12 +81,24 @@ def _is_doubtful(scope: Scope, first: Use, second: Use) -> bool:
     """Code is often handed a key that it ignores, unless it is of a kind that draws."""
     if first.call is second.call or leaves_subkey_unused(scope, first):
         return False
+    if _are_two_losses(scope, first.call, second.call):
+        return True
     words = [last_word(use.call.func) or "" for use in (first, second)]
     are_initializers = all(map(naming.INITIALIZER.search, words))
     return not are_initializers and any(
         use.how == "presumed" and not (use.field or naming.DRAWING.search(word))
         for use, word in zip((first, second), words, strict=True)
     )
+
+
+def _are_two_losses(scope: Scope, first: n.Call, second: n.Call) -> bool:
+    """Two gradients are each right by themselves, even if their noise is the same."""
+    one, other = (
+        scope.project.analysis(Consumers).callee(scope, call.func) for call in (first, second)
+    )
+    if not (isinstance(one, Wrapped) and isinstance(other, Wrapped)):
+        return False
+    return one.transform.kind == other.transform.kind == "grad" and one.inner != other.inner
 
 
 def _scopes(module: Module) -> Iterator[Scope]:

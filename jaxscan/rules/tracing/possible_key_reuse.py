@@ -13,8 +13,8 @@ class PossibleKeyReuse(Rule):
     ## Why it hurts
 
     If both calls draw from the key, their random numbers are equal or correlated, and nothing
-    raises. But many a function takes a key only to fit an interface, so this rule is opt-in: about
-    half of its findings on real code are worth acting on.
+    raises. But many a function takes a key only to fit an interface, so this rule is opt-in: most
+    of its findings on real code do no harm.
 
     ## Bad
 
@@ -40,7 +40,8 @@ class PossibleKeyReuse(Rule):
 
     ## Limits
 
-    - It covers calls that cannot be resolved, and functions that draw only on some paths.
+    - It covers calls that cannot be resolved, functions that draw only on some paths, and the
+      gradients of two different losses.
     - `key-reuse` reports such a call itself if it is in a loop, is named like `reset` or `sample`,
       or leaves a fresh subkey unused. The limits of that rule hold here too.
 
