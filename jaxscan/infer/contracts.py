@@ -48,12 +48,10 @@ def by_contract(interpreter: Evaluator, module: Module, seen: Events) -> Events:
         if is_own and public_name(scope, call.func) in jax.BRANCHES and not is_test(scope):
             assert isinstance(scope, Function)
             expected.setdefault(scope, jax.BRANCHING)
-    for event in (event for event in seen if isinstance(event, LeftEager)):
-        expected = {
-            function: one for function, one in expected.items() if function is not event.scope
-        }
+    left_eager = {event.scope for event in seen if isinstance(event, LeftEager)}
     for function, contract in expected.items():
-        if contract.eager_signs and naming.HOST_METHOD.search(function.name):
+        is_for_host = contract.eager_signs and naming.HOST_METHOD.search(function.name)
+        if is_for_host or function in left_eager:
             continue
         found = _examine(interpreter, function, contract)
         is_faulty = any(isinstance(event, Concretized) for event in found)
@@ -194,10 +192,6 @@ def _receiver(method: Function, contract: Transformation) -> Value:
     registration = method.project.analysis(Registry).registration(cls)
     if contract in (jax.STATIC_EQUALITY, jax.OVERRIDE) or registration is None:
         return replace(plain, depth=1)
-    # Python scalars among the fields of an Equinox module stay as they are under its filters.
-    form: Form = (
-        "filtered"
-        if registration.style == "equinox" or not registration.is_hand_written
-        else "tree"
-    )
+    # A declared field that is no array may well be a setting, which callers never trace.
+    form: Form = "tree" if registration.is_hand_written else "filtered"
     return replace(traced_instance(cls, Data(form, 1, 1)), ruled_out=plain.ruled_out)

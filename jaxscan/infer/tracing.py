@@ -79,7 +79,10 @@ class Tracing:
         return function in self._entered(function.module)
 
     def _find_entered(self, module: Module) -> set[Scope]:
-        return {event.scope for event in self.events(module, Entered) if event.is_staged}
+        """A contract that allows for eager code does not show that a function runs traced."""
+        staged = (event for event in self.events(module, Entered) if event.is_staged)
+        roots = ((event.scope, event.trail and event.trail.wrapped) for event in staged)
+        return {scope for scope, root in roots if not (root and root.transform.eager_signs)}
 
     def _find_crossing(self, cls: Class) -> Code | None:
         """A place where an instance enters or leaves a transformation that traces all leaves."""

@@ -91,7 +91,8 @@ def test_census_says_why_and_the_summary_counts(workspace):
 
 
 def test_notes_lead_from_the_transformation_to_the_line(workspace):
-    (finding,) = workspace.write(CHAIN).findings(select="tracing")
+    called = f"{CHAIN}\n    def main(x):\n        return step(x)\n"
+    (finding,) = workspace.write(called).findings(select="tracing")
     assert [(note.location.line, note.label) for note in finding.notes] == [
         (9, "traced by `jax.jit` here"),
         (11, "which leads to `polarity` here"),

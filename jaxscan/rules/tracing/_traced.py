@@ -96,7 +96,7 @@ def _is_switched(scope: Scope, node: n.Node) -> bool:
 def _steps(event: Event) -> list[Trail]:
     """Those from the transformation that is to blame."""
     steps = event.trail.steps() if event.trail else []
-    is_blamed = [step.wrapped is not None and step.wrapped is event.origin for step in steps]
+    is_blamed = [step.wrapped is not None and step.wrapped == event.origin for step in steps]
     return steps[is_blamed.index(True) + 1 :] if any(is_blamed) else []
 
 
