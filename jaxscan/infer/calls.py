@@ -111,9 +111,7 @@ def _eager_call(frame: Frame, node: n.Expr, callee: Closure, arguments: Argument
 
 
 def _with_code(frame: Frame, given: Arguments) -> Arguments:
-    positional = tuple(as_code(frame, value) for value in given.positional)
-    keywords = tuple((name, as_code(frame, value)) for name, value in given.keywords)
-    return Arguments(positional, keywords, given.is_open)
+    return given.converted(lambda value: as_code(frame, value))
 
 
 def _brings_code(value: Value) -> bool:

@@ -10,6 +10,7 @@ from jaxscan.infer.dispatch import Dispatch
 from jaxscan.infer.joins import join
 from jaxscan.infer.pytrees.fields import declared_fields
 from jaxscan.infer.pytrees.registry import Registry
+from jaxscan.infer.records import is_train_state
 from jaxscan.infer.types import NUMERIC, annotation_hint
 from jaxscan.infer.values import (
     DERIVED,
@@ -51,7 +52,7 @@ class Leaves:
         """Its fields that are leaves. None unless it is a pytree that declares them."""
         if layout := self._registry.layout(cls):
             return layout.leaves
-        if not cls.inherits(frozenset({linen.TRAIN_STATE})):
+        if not is_train_state(cls):
             return None
         lineage = (ancestor for ancestor in cls.mro if isinstance(ancestor, Class))
         fields = (field for home in lineage for field in declared_fields(home, kw_only=False))

@@ -60,8 +60,7 @@ class Depths(NamedTuple):
         return value
 
     def arguments(self, given: Arguments) -> Arguments:
-        keywords = tuple((name, self.value(value)) for name, value in given.keywords)
-        return Arguments(tuple(map(self.value, given.positional)), keywords, given.is_open)
+        return given.converted(self.value)
 
     def event(self, event: Event) -> Event:
         return replace(event, depth=self.hidden or self.trace) if event.depth else event

@@ -17,7 +17,7 @@ from jaxscan.infer.frames import LOOKUPS, Context, Events, Frame
 from jaxscan.infer.frameworks import framework_method
 from jaxscan.infer.held import child_names, held_value
 from jaxscan.infer.joins import either, join
-from jaxscan.infer.names import PublicNames, is_sealed, public_name
+from jaxscan.infer.names import PublicNames, free_names, is_sealed, public_name
 from jaxscan.infer.objects import as_function, resolved
 from jaxscan.infer.statements import execute
 from jaxscan.infer.values import (
@@ -96,7 +96,7 @@ class Interpreter:
         self._held = memo(self._find_held)
         self._children = memo(self._find_children)
         self._global = memo(self._evaluate_global)
-        self._free_names = memo(_free_names)
+        self._free_names = memo(free_names)
         self._examine_outermost = memo(self._examine_function)
 
     def examine(self, scope: Module | Class, picks: Picker) -> Events:
@@ -306,10 +306,9 @@ class Interpreter:
         self._bind(frame, function, key.arguments)
         frame.receiver = frame.get(function.receiver.name) if function.receiver else None
         if isinstance(owner := frame.receiver, Instance) and key.context.staged:
-            is_open = not owner.is_exact and owner.ruled_out is None and owner.cls.subclasses
-            frame.events.update(
-                {Overridable(function, function.header, owner.cls): None} if is_open else {}
-            )
+            is_declared = not owner.is_exact and owner.ruled_out is None
+            if is_declared and owner.cls.subclasses:
+                frame.events[Overridable(function, function.header, owner.cls)] = None
         execute(frame, function.body)
         is_known = frame.results and not (function.is_generator or is_placeholder(function))
         result = reduce(join, frame.results) if is_known else UNKNOWN
@@ -339,8 +338,3 @@ def _shows_failure(function: Function, node: n.Node) -> bool:
     if type(node) is not n.Call or not expects_error(node):
         return False
     return is_test(function) or not isinstance(function.resolve(node.func).target, Function)
-
-
-def _free_names(function: Function) -> tuple[str, ...]:
-    used = {node.id for node in walk(function.body, nested=True) if isinstance(node, n.Name)}
-    return tuple(sorted(used.difference(function.bindings)))

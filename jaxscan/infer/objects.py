@@ -8,6 +8,7 @@ from jaxscan.infer.dispatch import Dispatch
 from jaxscan.infer.events import Kept, Leaked, StateRead
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.joins import each, either, join_all
+from jaxscan.infer.names import free_names
 from jaxscan.infer.operators import inherited
 from jaxscan.infer.values import (
     DERIVED,
@@ -242,9 +243,7 @@ def _captured(value: Value) -> list[Value]:
     """What a closure or a partial keeps alive."""
     match value:
         case Closure(function=function, frame=Environment() as home):
-            used = walk(function.body, nested=True)
-            names = (node.id for node in used if isinstance(node, n.Name))
-            return [home.get(name) or UNKNOWN for name in names if name not in function.bindings]
+            return [home.get(name) or UNKNOWN for name in free_names(function)]
         case Partial(callee=callee, arguments=given):
             return [*_captured(callee), *given]
     return []

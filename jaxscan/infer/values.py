@@ -5,7 +5,7 @@ A *depth* counts the transformations that are open: 0 is eager code, 1 is inside
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum
 from typing import Literal
@@ -146,6 +146,10 @@ class Arguments:
     def __iter__(self) -> Iterator[Value]:
         yield from self.positional
         yield from (value for _, value in self.keywords)
+
+    def converted(self, convert: Callable[[Value], Value]) -> Arguments:
+        keywords = tuple((name, convert(value)) for name, value in self.keywords)
+        return Arguments(tuple(map(convert, self.positional)), keywords, self.is_open)
 
     def followed_by(self, later: Arguments) -> Arguments:
         keywords = tuple(dict(self.keywords + later.keywords).items())

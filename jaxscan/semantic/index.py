@@ -114,6 +114,11 @@ def calls_of(scope: Scope, words: Collection[str]) -> Iterator[tuple[Scope, n.Ca
             yield home, node
 
 
+def calls_anywhere(project: Project, word: str) -> Iterator[tuple[Scope, n.Call]]:
+    for module in project.modules_using([terms.calls(word)]):
+        yield from calls_of(module, [word])
+
+
 def spells(module: Module, words: frozenset[str]) -> bool:
     """Whether one of the words is in its code: as a name, in an import, or within a string."""
     for scope, node in nodes_using(module, words):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from jaxscan.checks.keys.consumers import Consumers
 from jaxscan.checks.keys.flow import KeyFlow, is_parameter
 from jaxscan.checks.keys.intent import may_want_same_key
-from jaxscan.checks.keys.places import Disturbed, Path, Place, Use, item, may_exclude
+from jaxscan.checks.keys.places import Disturbed, Path, Place, Use, item
 from jaxscan.checks.keys.splits import leaves_subkey_unused
 from jaxscan.infer.names import public_name
 from jaxscan.models import naming
@@ -68,9 +68,7 @@ def _spent_in_result(
         is_passed = state == source[:1] or (path.is_copy(state) and place == source)
         found = path.used.get(place)
         use = found.use if isinstance(found, Disturbed) and state != source[:1] else found
-        is_spent = (
-            isinstance(use, Use) and _is_key(flow, place, use) and _surely_precedes(use, path)
-        )
+        is_spent = isinstance(use, Use) and _is_key(flow, place, use) and path.follows(use)
         if isinstance(use, Use) and is_spent and (is_repeated or not is_passed):
             # A draw under a flag of its own is mostly for a log, and does the training no harm.
             is_usual = all(guard.is_exit for guard in use.guards - path.guards)
@@ -82,10 +80,6 @@ def _spent_in_result(
 def _is_key(flow: KeyFlow, place: Place, use: Use) -> bool:
     """In a state that JAX carries, the name can mean neither a dict's key nor a generator."""
     return flow.counts(place, use) or naming.is_key_name(last_word(use.key) or "")
-
-
-def _surely_precedes(use: Use, path: Path) -> bool:
-    return not may_exclude(use, use._replace(guards=path.guards))
 
 
 def _is_compiled(function: Function) -> bool:
@@ -101,7 +95,7 @@ def returned_keys(flow: KeyFlow) -> Iterator[Escape]:
         for steps, part in _parts(value):
             place = path.place(part) if isinstance(part, n.Name) else None
             use = path.use_of(place) if place else None
-            if not (place and use and flow.counts(place, use) and _surely_precedes(use, path)):
+            if not (place and use and flow.counts(place, use) and path.follows(use)):
                 continue
             if leaves_subkey_unused(function, use) or (
                 is_harmful(flow, use) and _is_consumed_by_caller(function, steps)

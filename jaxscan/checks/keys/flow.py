@@ -145,7 +145,7 @@ class KeyFlow(Walker[Path]):
     def _store(self, field: str, key: n.Expr, path: Path) -> None:
         place = path.place(key)
         use = path.use_of(place) if place else None
-        if place and use and not may_exclude(use, use._replace(guards=path.guards)):
+        if place and use and path.follows(use):
             self.stored.append(Stored(use, place, key, field))
 
     def _keep(self, field: str, key: n.Expr, path: Path) -> None:
@@ -231,14 +231,15 @@ class KeyFlow(Walker[Path]):
             return
         arranged = origins.arranged_by(self.scope, call)
         source = path.place(arranged) if arranged else None
-        if source and path.is_key(source) and not origins.is_copier(self.scope, call):
-            path.made[call] = source
+        key = source if source and path.is_key(source) else None
+        if key and not origins.is_copier(self.scope, call):
+            path.made[call] = key
             return
         path.build(call, {})
         self.results.append((call, result := path.made[call]))
-        if source and arranged and path.is_key(source):
+        if key and arranged:
             self.copies.append((call, arranged, result))
-        if origins.makes_keys(self.scope, call) or (source and path.is_key(source)):
+        if key or origins.makes_keys(self.scope, call):
             path.keys.add(result)
 
     def _consume(self, place: Place, use: Use, path: Path) -> None:

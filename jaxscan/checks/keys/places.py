@@ -176,6 +176,10 @@ class Path:
     def is_copy(self, place: Place) -> bool:
         return (*place, _ORIGINAL) in self.assigned
 
+    def follows(self, use: Use) -> bool:
+        """Whether no condition may keep this path apart from an earlier use."""
+        return not may_exclude(use, use._replace(guards=self.guards))
+
     def consume(self, place: Place, use: Use) -> None:
         self.used.assign(place, use)
         for length in range(1, len(place)):

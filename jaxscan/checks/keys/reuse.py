@@ -30,7 +30,7 @@ from jaxscan.models.catalog import KNOWN, TRANSFORMATIONS
 from jaxscan.models.naming import is_test
 from jaxscan.semantic.arguments import Slot, bind_call
 from jaxscan.semantic.attributes import class_of
-from jaxscan.semantic.index import calls_of, imported_by
+from jaxscan.semantic.index import calls_anywhere, imported_by
 from jaxscan.semantic.scopes import Class, Function, Module, Scope
 from jaxscan.semantic.surroundings import surroundings
 from jaxscan.source import terms
@@ -241,8 +241,7 @@ def _is_called_in_loop(function: Function) -> bool:
     """With its own result among its arguments, so that each call is a further step."""
     return any(
         surroundings(scope).loop_around(call) and is_step(scope, call)
-        for module in function.project.modules_using([function.name])
-        for scope, call in calls_of(module, [function.name])
+        for scope, call in calls_anywhere(function.project, function.name)
     )
 
 

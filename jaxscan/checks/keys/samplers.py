@@ -57,12 +57,11 @@ def _streams(scope: Scope, call: n.Call) -> list[n.Expr]:
     """The keys in a dict that is given as Linen's `rngs`. NNX's `rngs` has a state instead."""
     is_init = isinstance(call.func, n.Attribute) and call.func.attr.startswith("init")
     given = call.argument(0 if is_init else None, linen.RNGS)
-    streams = maker(scope, given) if given else None
-    if isinstance(streams, n.Dict) and (not is_init or "flax" in scope.module.imported):
-        # Those of a dict that is made elsewhere may have been bound again since.
-        return list(displayed(streams).values()) if streams is given else []
-    if isinstance(streams, n.Call) and public_name(scope, streams.func) == "builtins.dict":
-        return [keyword.value for keyword in streams.keywords] if streams is given else []
+    # Only a dict in the call itself counts: the keys in another may have been bound again since.
+    if isinstance(given, n.Dict) and (not is_init or "flax" in scope.module.imported):
+        return list(displayed(given).values())
+    if isinstance(given, n.Call) and public_name(scope, given.func) == "builtins.dict":
+        return [keyword.value for keyword in given.keywords]
     return []
 
 

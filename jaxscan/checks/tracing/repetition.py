@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from jaxscan.infer.tracing import Tracing
 from jaxscan.models.naming import is_test
 from jaxscan.semantic.attributes import callee_of
-from jaxscan.semantic.index import calls_of
+from jaxscan.semantic.index import calls_anywhere
 from jaxscan.semantic.reads import memo
 from jaxscan.semantic.scopes import Class, Function, Module, Project, Scope
 from jaxscan.semantic.surroundings import surroundings
@@ -32,13 +32,11 @@ class Repetition:
 
     def _find_loop(self, scope: Scope) -> bool:
         """Whether a loop anywhere in the project calls the method."""
-        modules = scope.project.modules_using([terms.calls(scope.name)])
-        calls = (found for module in modules for found in calls_of(module, [scope.name]))
         return any(
             surroundings(caller).loop_around(call)
             and callee_of(caller, call.func) is scope
             and not is_test(caller)
-            for caller, call in calls
+            for caller, call in calls_anywhere(scope.project, scope.name)
         )
 
     def _find_eager(self, module: Module) -> dict[Scope, bool]:
