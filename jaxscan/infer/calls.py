@@ -8,6 +8,7 @@ from jaxscan.infer.class_state import State
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.joins import each
 from jaxscan.infer.library_calls import library_call, unknown_result, written
+from jaxscan.infer.mutations import note_call
 from jaxscan.infer.names import public_name
 from jaxscan.infer.objects import (
     as_code,
@@ -18,6 +19,7 @@ from jaxscan.infer.objects import (
     store_attribute,
 )
 from jaxscan.infer.operators import inherited
+from jaxscan.infer.optimisers import note_update
 from jaxscan.infer.records import Records, constructed, with_fields
 from jaxscan.infer.transformations import call_wrapped, control_flow, note_crossing, wrap
 from jaxscan.infer.values import (
@@ -34,12 +36,15 @@ from jaxscan.infer.values import (
     Lifted,
     Named,
     Opaque,
+    Optimiser,
     Partial,
     Pending,
+    Stateful,
     Value,
     Wrapped,
     collect,
     combined,
+    contents,
     is_code,
 )
 from jaxscan.models import python
@@ -71,7 +76,11 @@ def call(frame: Frame, node: n.Expr, callee: Value, arguments: Arguments) -> Val
             return unknown_result(arguments) if result is UNKNOWN else result
         case Data() if data := combined(arguments, "tree"):  # a model that is a pytree
             return data
-        case Opaque.LAYER | Opaque.NOISY_LAYER if frame.depth:
+        case Optimiser():
+            note_update(frame, node, callee, arguments)
+        case Opaque.LAYER | Opaque.NOISY_LAYER | Stateful() if frame.depth:
+            if isinstance(callee, Stateful):
+                note_call(frame, node, callee, arguments)
             staged = Data("tree", frame.context.staged, frame.context.staged)
             return combined([*arguments, staged], "tree") or UNKNOWN
         case Clock():
@@ -104,7 +113,8 @@ def _eager_call(frame: Frame, node: n.Expr, callee: Closure, arguments: Argument
         is_followed = function.name == "__init__" and arguments.get(0) == frame.receiver
     elif is_followed := interpreter.may_transform(function):
         arguments = _with_code(frame, arguments)
-        is_followed = frame.can_trace and any(map(_brings_code, arguments))
+        is_telling = any(map(_brings_code, arguments)) or _brings_facts(frame, callee, arguments)
+        is_followed = frame.can_trace and is_telling
     if is_followed:
         return interpreter.enter(frame, node, callee, arguments)
     return Pending(callee, arguments)
@@ -117,6 +127,17 @@ def _with_code(frame: Frame, given: Arguments) -> Arguments:
 def _brings_code(value: Value) -> bool:
     """An object of which only a base class is known tells the callee nothing new."""
     return value.is_exact if isinstance(value, Instance) else is_code(value)
+
+
+def _brings_facts(frame: Frame, callee: Closure, arguments: Arguments) -> bool:
+    """Whether a factory has made it, or it gets from its own module what JAX may refuse."""
+    if isinstance(callee.frame, Frame) and not callee.frame.is_entry_point:
+        return True
+    is_near = frame.is_entry_point and callee.function.module is frame.scope.module
+    return is_near and any(
+        isinstance(value, Stateful) or (isinstance(value, Data) and value.dtype)
+        for value in contents(arguments)
+    )
 
 
 def _construct(frame: Frame, node: n.Expr, cls: Class, arguments: Arguments) -> Value:

@@ -17,6 +17,7 @@ from jaxscan.infer.values import (
     Instance,
     Named,
     Opaque,
+    Stateful,
     Value,
     is_code,
     is_number,
@@ -29,7 +30,7 @@ def on_entry(value: Value, leaves: Data) -> Value:
     match value:
         case Data():
             form = leaves.form if value.form == "filtered" else value.form
-            return Data(form, leaves.trace, leaves.hidden or value.hidden)
+            return Data(form, leaves.trace, leaves.hidden or value.hidden, value.dtype)
         case Const() if is_number(value) and not is_filtered:
             return leaves.shaped("array")
         case Const() | Named():
@@ -42,6 +43,8 @@ def on_entry(value: Value, leaves: Data) -> Value:
             return UNKNOWN
         case Instance():
             return _rebuilt(value, leaves, lambda field: on_entry(field, leaves))
+        case Stateful():
+            return Stateful(value.name, leaves.trace, is_copy=True)
         case Choice():
             return each(value, lambda option: on_entry(option, leaves))
         case _ if is_code(value):
@@ -74,7 +77,7 @@ def on_exit(result: Value, frame: Frame, unknown: Value) -> Value:
             seen = tuple(on_exit(item, frame, unknown) for item in items)
             return replace(result, items=seen, depth=depth)
         case Data():
-            return Data(result.form, staged, staged)
+            return Data(result.form, staged, staged, result.dtype)
         case Instance() if staged and isinstance(unknown, Data) and is_copied(result.cls):
             return _rebuilt(result, unknown, lambda field: on_exit(field, frame, unknown))
     return unknown

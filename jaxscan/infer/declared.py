@@ -8,6 +8,7 @@ from typing import Protocol
 from jaxscan.infer import parameter_use
 from jaxscan.infer.dispatch import Dispatch
 from jaxscan.infer.joins import join
+from jaxscan.infer.names import public_name
 from jaxscan.infer.pytrees.fields import declared_fields
 from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.records import is_train_state
@@ -21,16 +22,21 @@ from jaxscan.infer.values import (
     Data,
     Form,
     Instance,
+    Stateful,
     Value,
 )
-from jaxscan.models import linen, naming
+from jaxscan.models import linen, naming, nnx
 from jaxscan.models.catalog import KNOWN, NETWORK_BASES
+from jaxscan.semantic.annotations import unquoted
 from jaxscan.semantic.index import refers_to
 from jaxscan.semantic.reads import memo
 from jaxscan.semantic.scopes import Class, Function, Module, Project, Scope
 from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import last_word
+
+# A layer is left out, since its annotation does not tell whether it is switched off.
+_NNX_OBJECTS = nnx.ACCUMULATORS | nnx.LIBRARY.key_streams
 
 
 class OpenTraces(Protocol):
@@ -162,6 +168,8 @@ def annotated(scope: Scope, annotation: n.Expr | None) -> Value:
     if hint.cls:
         made = Instance(hint.cls, 0)
         return Choice((made,)) if hint.is_optional else made
+    if annotation and (name := public_name(scope, unquoted(scope, annotation))) in _NNX_OBJECTS:
+        return Stateful(name, 0)
     is_array = hint.is_jax and not (hint.is_optional or may_hold_refs(scope.module))
     return Data("array") if is_array else UNKNOWN
 

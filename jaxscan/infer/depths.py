@@ -24,6 +24,7 @@ from jaxscan.infer.values import (
     Lifted,
     Partial,
     Pending,
+    Stateful,
     Value,
     Wrapped,
     parts,
@@ -43,7 +44,8 @@ class Depths(NamedTuple):
                 return self._data(value)
             case Container():
                 items = tuple(map(self.value, value.items))
-                return Container(value.kind, items, value.depth and self.made, value.keys)
+                depth = value.depth and self.made
+                return Container(value.kind, items, depth, value.keys, value.builtin)
             case Instance():
                 return self._instance(value)
             case Held():
@@ -52,6 +54,8 @@ class Depths(NamedTuple):
                 return Choice(tuple(map(self.value, value.options)))
             case Generator():
                 return Generator(value.depth and self.made)
+            case Stateful():
+                return replace(value, depth=value.depth and self.made)
             case Partial():
                 return Partial(self.value(value.callee), self.arguments(value.arguments))
             case Applied():
@@ -66,7 +70,7 @@ class Depths(NamedTuple):
         return replace(event, depth=self.hidden or self.trace) if event.depth else event
 
     def _data(self, data: Data) -> Data:
-        return Data(data.form, data.trace and self.trace, data.hidden and self.hidden)
+        return Data(data.form, data.trace and self.trace, data.hidden and self.hidden, data.dtype)
 
     def _instance(self, instance: Instance) -> Instance:
         return Instance(

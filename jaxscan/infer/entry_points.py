@@ -1,7 +1,8 @@
 """Which eager code is worth running, by the identifier index. It decides no finding.
 
 Eager code matters if it names a transformation or code that may apply one, uses what its module
-makes with one, drops an indexed update, or assigns to an item of what may be a JAX array.
+makes with one, drops an indexed update, assigns to an item of what may be a JAX array, or may
+give `jax.numpy` a list.
 """
 
 from bisect import bisect_right
@@ -10,14 +11,17 @@ from collections.abc import Callable, Iterable, Iterator
 from jaxscan.flow.summaries import Reachability
 from jaxscan.infer.library_calls import makes_arrays
 from jaxscan.infer.names import PublicNames, is_jax_api, is_part_of_jax, public_name
+from jaxscan.models import jax
 from jaxscan.models.catalog import KNOWN, TRANSFORMATIONS
+from jaxscan.models.naming import expects_error, is_test
 from jaxscan.semantic.bindings import END
 from jaxscan.semantic.index import Chains, chain_end, last_words, own_method, section_of
 from jaxscan.semantic.reads import memo
-from jaxscan.semantic.scopes import Class, Function, Module, Project, Reference, Variable
+from jaxscan.semantic.scopes import Class, Function, Module, Project, Reference, Scope, Variable
 from jaxscan.source import terms
 from jaxscan.source.identifiers import Section
 from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import walk
 
 _FEW_MODULES = 50
 _TRACERS = frozenset({*TRANSFORMATIONS, *KNOWN.callbacks})
@@ -45,8 +49,17 @@ class EntryPoints:
             *self._using_transformations(module, sections),
             *(module.sections_using(frozenset({terms.discards("at")})) or ()),
             *(section for section in sections if self._may_change_array(module, section)),
+            *self._giving_sequences(module),
         }
         return sorted(found)
+
+    def _giving_sequences(self, module: Module) -> Iterator[Section]:
+        words = self._project.spellings(*last_words(jax.REJECTS_SEQUENCES))
+        wanted = frozenset({terms.LIST_INDEX, *map(terms.gives_sequence, words)})
+        for section in module.sections_using(wanted) or ():
+            meanings = self._meanings(module, section.callees)
+            if any(self._public.of(meaning).startswith("jax.numpy.") for meaning in meanings):
+                yield section
 
     def _names_transformation(self, module: Module, section: Section) -> bool:
         return any(
@@ -84,7 +97,11 @@ class EntryPoints:
         chains = section.callees if section.kind == "function" else section.chains
         targets = (meaning.target for meaning in self._meanings(module, chains))
         return any(
-            (isinstance(target, Function) and self.may_transform(target))
+            (
+                isinstance(target, Function)
+                and (self.may_transform(target) or is_transformed(target))
+            )
+            or (isinstance(target, Variable) and is_transformed(target))
             or (isinstance(target, Class) and self._class_may_transform(target))
             for target in targets
         )
@@ -172,6 +189,17 @@ class EntryPoints:
         return False
 
 
+def is_transformed(target: Function | Variable) -> bool:
+    """Whether a transformation decorates the function, or makes the variable's value."""
+    if isinstance(target, Function):
+        scope, makers = target.parent, target.decorators
+    else:
+        scope, makers = target.scope, tuple(filter(None, [target.binding.value]))
+    calls = (maker for maker in makers if isinstance(maker, n.Call))
+    heads = (*makers, *(head for call in calls for head in (call.func, *call.args[:1])))
+    return any(public_name(scope, head) in TRANSFORMATIONS for head in heads)
+
+
 def _is_preset(variable: Variable) -> bool:
     match variable.binding.value:
         case n.Call(args=[wrapper, *_]) | n.Call(func=wrapper):
@@ -220,3 +248,15 @@ def _with_bases(module: Module, names: Iterable[str]) -> Iterator[str]:
             if isinstance(binding.node, n.ClassDef):
                 lineage = module.child(binding.node).mro
                 yield from (base.name for base in lineage if isinstance(base, Class))
+
+
+def shows_failure(scope: Scope) -> bool:
+    """Whether it is a function that expects an error, and so may be wrong on purpose.
+
+    Outside tests, a function of the project that is named like `raises` means something else.
+    """
+    return isinstance(scope, Function) and any(
+        is_test(scope) or not isinstance(scope.resolve(node.func).target, Function)
+        for node in walk(scope.body)
+        if type(node) is n.Call and expects_error(node)
+    )

@@ -1,10 +1,12 @@
 """What the interpreter saw. Rules turn these into findings."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from jaxscan.infer.values import Instance, Pending, Value, Wrapped
-from jaxscan.semantic.scopes import Class, Scope
+from jaxscan.infer.structures import Mismatch
+from jaxscan.infer.values import Arguments, Instance, Optimiser, Pending, Value, Wrapped
+from jaxscan.semantic.scopes import Class, Function, Scope
 from jaxscan.syntax import nodes as n
 
 Need = Literal[
@@ -132,3 +134,114 @@ class Crossing(Event):
 
     value: Instance | Pending
     is_tree_map: bool = False
+
+
+class Passed(NamedTuple):
+    """An argument of a call. It has no expression if a partial or a `*` supplies it."""
+
+    position: int | None
+    name: str | None
+    value: Value
+    expr: n.Expr | None
+
+
+@dataclass(frozen=True)
+class Invoked(Event):
+    """Eager code calls a transformed function."""
+
+    node: n.Call
+    wrapped: Wrapped
+    arguments: Arguments
+
+    def passed(self) -> Iterator[Passed]:
+        call, given = self.node, self.arguments
+        is_spread = given.is_open or any(isinstance(arg, n.Starred) for arg in call.args)
+        written = (
+            {} if is_spread else dict(enumerate(call.args, len(given.positional) - len(call.args)))
+        )
+        for position, value in enumerate(given.positional):
+            yield Passed(position, None, value, written.get(position))
+        for name, value in given.keywords:
+            yield Passed(None, name, value, call.argument(None, name))
+
+
+@dataclass(frozen=True)
+class CarryChanged(Event):
+    """The body of the loop at `node` gives back something else than it gets."""
+
+    label: str
+    initial: n.Expr | None
+    body: Function
+    mismatch: Mismatch
+    path: tuple[int, ...]  # to the carry within the body's result
+
+
+@dataclass(frozen=True)
+class BranchesDiffer(Event):
+    """Two branches of the call at `node`, or two operands of `select`, are not alike."""
+
+    label: str
+    branches: tuple[Function | n.Expr, Function | n.Expr]
+    mismatch: Mismatch
+
+
+@dataclass(frozen=True)
+class WrongResult(Event):
+    """A function does not give what the transformation at `node` needs."""
+
+    label: str
+    function: Function
+    wanted: Literal["scalar", "value and aux", "carry and output", "fwd", "jvp", "cotangents"]
+    found: str
+    cotangents: tuple[str, ...] = ()  # the parameters that need one
+
+
+@dataclass(frozen=True)
+class SequenceGiven(Event):
+    """A list or a tuple goes where JAX takes only an array: to a function, or into an index."""
+
+    node: n.Expr
+    kind: str
+    function: str
+
+
+@dataclass(frozen=True)
+class Collective(Event):
+    """An operation over a named axis. Its origin is the last transformation to leave it free."""
+
+    axis: str
+    is_bound: bool = False  # by a map around the origin
+    caller: Scope | None = None  # the eager code that calls the origin, if that is in sight
+
+
+@dataclass(frozen=True)
+class Optimised(Event):
+    """A call of an Optax optimiser's `update`."""
+
+    node: n.Call
+    optimiser: Optimiser
+    lacks_params: bool
+
+
+@dataclass(frozen=True)
+class Mutated(Event):
+    """Traced code changes an NNX object. Its origin, once set, is what loses the change."""
+
+    is_copy: bool  # else the traced function closes over the object
+    layer: str = ""  # the library's class, if a call of one makes the change
+
+
+@dataclass(frozen=True)
+class OuterRead(Event):
+    """Compiled code reads a variable that the eager scope `home` binds more than once."""
+
+    node: n.Name
+    home: Scope
+
+
+@dataclass(frozen=True)
+class RulesGiven(Event):
+    """A custom derivative gets its `bwd` or its `jvp`."""
+
+    custom: Wrapped
+    rule: Value

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from jaxscan.infer import operators
 from jaxscan.infer.arms import is_filled_here, unless_switched
 from jaxscan.infer.calls import call
+from jaxscan.infer.dtypes import dtype_of
+from jaxscan.infer.events import SequenceGiven
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.joins import either, join
 from jaxscan.infer.methods import method_call
@@ -17,6 +19,7 @@ from jaxscan.infer.objects import (
     simplified,
     store_inside,
 )
+from jaxscan.infer.outer_reads import note_outer_read
 from jaxscan.infer.parameter_use import has_axes
 from jaxscan.infer.values import (
     DERIVED,
@@ -24,6 +27,7 @@ from jaxscan.infer.values import (
     TRACER_TEST,
     UNKNOWN,
     Arguments,
+    Builtin,
     Closure,
     Const,
     Container,
@@ -31,6 +35,7 @@ from jaxscan.infer.values import (
     Form,
     Held,
     Instance,
+    Pending,
     Value,
     collect,
     combined,
@@ -45,11 +50,14 @@ from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import children, dotted, target_names
 
 _NUMBER_FORMAT = re.compile(r"[\s)]*=?\s*:[<>^+ ]?[\d,]*(?:\.\d+)?[defg%]\}")
+_DISPLAYS: dict[type, Builtin] = {n.List: "list", n.Set: "set"}
 
 
 def evaluate(frame: Frame, expr: n.Expr) -> Value:
     match expr:
         case n.Name():
+            if frame.context.staged and expr.id not in frame.scope.bindings:
+                note_outer_read(frame, expr)
             return frame.get(expr.id) or frame.interpreter.named(frame, frame.scope.resolve(expr))
         case n.Attribute():
             return attribute(frame, expr, evaluate(frame, expr.value), expr.attr)
@@ -69,7 +77,8 @@ def evaluate(frame: Frame, expr: n.Expr) -> Value:
             is_exact = type(expr) is n.Tuple and not any(
                 type(element) is n.Starred for element in expr.elts
             )
-            return collect("tuple" if is_exact else "list", items, frame.context.depth)
+            builtin = _DISPLAYS.get(type(expr), "")
+            return collect("tuple" if is_exact else "list", items, frame.depth, None, builtin)
         case n.Compare():
             return _compare(frame, expr)
         case n.UnaryOp(op="not"):
@@ -86,7 +95,7 @@ def evaluate(frame: Frame, expr: n.Expr) -> Value:
             items = [evaluate(frame, item) for item in expr.values]
             keys = tuple(key.value for key in expr.keys if isinstance(key, n.Constant))
             is_exact = len(set(keys)) == len(items)
-            return collect("dict", items, frame.context.depth, keys if is_exact else None)
+            return collect("dict", items, frame.context.depth, keys if is_exact else None, "dict")
         case n.Lambda():
             function = frame.scope.child(expr)
             frame.nested[function] = None
@@ -224,7 +233,7 @@ def _comprehension(frame: Frame, expr: n.Comprehension) -> Value:
     frame.variables = outside
     if expr.kind == "generator":
         return collect("iterator", [item], frame.context.depth)
-    return collect("list" if expr.kind == "list" else "dict", [item], frame.context.depth)
+    return collect("list" if expr.kind == "list" else "dict", [item], frame.depth, None, expr.kind)
 
 
 def bind_loop_target(frame: Frame, target: n.Expr, iterable: Value) -> None:
@@ -272,6 +281,10 @@ def _subscript(frame: Frame, expr: n.Subscript) -> Value:
         owner = Data("array")
     position = index(frame, owner, expr.index)
     owner = as_code(frame, _operand(frame, owner))
+    is_listed = isinstance(position, Container) and type(expr.index) in (n.List, n.Comprehension)
+    # An annotation alone does not rule out a NumPy array, which takes a list.
+    if is_listed and isinstance(owner, Data) and owner.is_array and (owner.hidden or owner.dtype):
+        frame.emit(SequenceGiven(frame.scope, expr.index, "list", ""))
     match owner, position:
         case Container(kind="tuple", items=items), Const(value=int(at)):
             return items[at] if -len(items) <= at < len(items) else UNKNOWN
@@ -327,7 +340,9 @@ def _arguments(frame: Frame, expr: n.Call) -> Arguments:
         value = simplified(frame, evaluate(frame, arg.value if isinstance(arg, n.Starred) else arg))
         if not isinstance(arg, n.Starred):
             positional += () if is_open else [value]
-        elif isinstance(value, Container) and value.kind in ("tuple", "prefix") and not is_open:
+            continue
+        value = as_code(frame, value) if isinstance(value, Pending) else value
+        if isinstance(value, Container) and value.kind in ("tuple", "prefix") and not is_open:
             positional += value.items
             is_open = value.kind == "prefix"
         else:
@@ -354,7 +369,7 @@ def _call(frame: Frame, expr: n.Call) -> Value:
             is_update = func.attr in jax.UPDATES and isinstance(owner, Data)
             frame.use(*operands)
             updated = is_update and combined(operands, "mask" if is_mask(owner) else "array")
-            return _computed(frame, updated or UNKNOWN)
+            return _computed(frame, updated.typed(dtype_of(owner)) if updated else UNKNOWN)
         case n.Call(func=n.Name(id="super"), args=[]):
             return call(frame, expr, inherited_attribute(frame, func), _arguments(frame, expr))
         case n.Subscript(value=container) if func.attr in ("append", "extend"):

@@ -1,13 +1,19 @@
 """The objects that frameworks make, and the functions that they expect to be able to trace."""
 
 from dataclasses import replace
+from typing import Literal
 
 from jaxscan.infer.declared import assumed, presumed
+from jaxscan.infer.events import RulesGiven, WrongResult
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.joins import each, either
+from jaxscan.infer.mutations import note_change, stateful_object
 from jaxscan.infer.objects import as_function, attribute, resolved
+from jaxscan.infer.optimisers import combined_update, update_of
 from jaxscan.infer.records import is_train_state, replaced, with_fields
+from jaxscan.infer.requirements import is_no_pair, note_cotangents
 from jaxscan.infer.signatures import signature
+from jaxscan.infer.structures import described
 from jaxscan.infer.transformations import run_traced, try_typical
 from jaxscan.infer.values import (
     UNKNOWN,
@@ -18,18 +24,20 @@ from jaxscan.infer.values import (
     Instance,
     Named,
     Opaque,
+    Stateful,
     Value,
     Wrapped,
     collect,
+    is_array,
     is_code,
     options_of,
 )
 from jaxscan.models import haiku, jax, nnx, optax
 from jaxscan.models.catalog import KNOWN
-from jaxscan.semantic.scopes import Class
+from jaxscan.semantic.scopes import Class, Code
 from jaxscan.syntax import nodes as n
 
-UPDATERS = ("replace", "_replace", "apply_gradients")
+_METHODS = {*KNOWN.update_methods, *jax.RULE_SETTERS, "create", "update"}
 
 
 def made_by(frame: Frame, node: n.Expr, name: str, given: Arguments) -> Value | None:
@@ -52,12 +60,29 @@ def made_by(frame: Frame, node: n.Expr, name: str, given: Arguments) -> Value | 
         )
     if name == haiku.WITHOUT_APPLY_RNG:
         return each(resolved(frame, first), lambda pair: _without_rng(frame, pair))
-    if name == optax.CHAIN:
-        updates = (attribute(frame, node, part, "update") for part in given.positional)
-        return _record(frame, {"init": UNKNOWN, "update": either([*updates, UNKNOWN])})
+    if name.startswith("optax.") and (optimiser := _optimiser(frame, node, name, given)):
+        return optimiser
     if name in nnx.VARIABLES:
         return _record(frame, {"value": first}) if isinstance(first, Data) else UNKNOWN
-    return layer_of(name)
+    if name == nnx.UPDATE:
+        note_change(frame, node, resolved(frame, first))
+    return stateful_object(frame, name, given) or layer_of(name)
+
+
+def _optimiser(frame: Frame, node: n.Expr, name: str, given: Arguments) -> Value | None:
+    made = Code(frame.scope, node)
+    update: Value | None = update_of(made, name, given)
+    if name in optax.SCHEDULES:
+        return Opaque.SCHEDULE
+    if name == optax.INJECT_HYPERPARAMS and isinstance(factory := given.get(0), Named):
+        return factory if factory.name in optax.NEED_PARAMS else None
+    if name == optax.CHAIN or name in optax.WRAPPERS:
+        inner = given.positional if name == optax.CHAIN else given.positional[:1]
+        updates = [attribute(frame, node, part, "update") for part in inner]
+        update = either([*updates, UNKNOWN])
+        if not is_code(update):
+            update = combined_update(made, updates, is_open=given.is_open or name != optax.CHAIN)
+    return update and _record(frame, {"init": UNKNOWN, "update": update})
 
 
 def layer_of(name: str) -> Opaque | None:
@@ -72,19 +97,26 @@ def framework_method(
     frame: Frame, node: n.Expr, owner: Value, name: str, given: Arguments
 ) -> Value | None:
     """None unless it is a method that a library gives to records or to custom derivatives."""
-    match resolved(frame, owner) if name in (*UPDATERS, "create", "defvjp", "defjvp") else None:
-        case Instance(cls=cls) as original if name in UPDATERS and not cls.find(name):
+    match resolved(frame, owner) if name in _METHODS else owner:
+        case Stateful() as changed if name == "update" or changed.name in KNOWN.key_streams:
+            note_change(frame, node, changed)
+        case Instance(cls=cls) as original if name in KNOWN.update_methods and not cls.find(name):
             if name == "apply_gradients":
                 given = replace(given, keywords=(("params", UNKNOWN), *given.keywords))
             return replaced(original, given, frame.depth)
-        case Container(kind="record", keys=tuple(keys), items=items) if name in UPDATERS:
+        case Container(kind="record", keys=tuple(keys), items=items) if (
+            name in KNOWN.update_methods
+        ):
             return _record(frame, {**dict(zip(keys, items, strict=True)), **dict(given.keywords)})
         case Named(reference=reference) if name == "create":
             state = reference.target
             if isinstance(state, Class) and is_train_state(state) and not state.find(name):
                 made = Instance(state, frame.depth, is_exact=True)
                 return with_fields(made, dict(given.keywords))
-        case Wrapped() as custom if custom.transform.kind == "custom":
+        case Wrapped() as custom if custom.transform.kind == "custom" and name in (
+            "defvjp",
+            "defjvp",
+        ):
             expect_rules(frame, node, custom, name, given)
             return UNKNOWN
     return None
@@ -142,11 +174,25 @@ def expect_rules(frame: Frame, node: n.Expr, custom: Wrapped, name: str, given: 
     )
     if name == "defvjp":
         for forward in options_of(as_function(frame, node, given.get(0, "fwd") or UNKNOWN)):
-            try_typical(frame, replace(rule, inner=forward))
+            wrapped = replace(rule, inner=forward)
+            _note_pair(frame, custom, wrapped, "fwd", try_typical(frame, wrapped))
     last = (given.get(1, "bwd") if name == "defvjp" else given.get(0, "jvp")) or UNKNOWN
     traced = (Data("tree", frame.depth + 1, frame.depth + 1),) * (1 if name == "defvjp" else 2)
     for inner in options_of(as_function(frame, node, last)) if frame.can_trace else ():
         if (known := signature(inner)) and not known.has("*"):
             others = (UNKNOWN,) * (len(known.positional) - len(traced))
             wrapped = replace(rule, inner=inner)
-            run_traced(frame, node, wrapped, Arguments(others + traced), is_dedicated=True)
+            result = run_traced(frame, node, wrapped, Arguments(others + traced), is_dedicated=True)
+            if name == "defvjp":
+                note_cotangents(frame, custom, wrapped, result)
+            else:
+                _note_pair(frame, custom, wrapped, "jvp", result)
+    frame.emit(RulesGiven(frame.scope, node, custom, last))
+
+
+def _note_pair(
+    frame: Frame, custom: Wrapped, rule: Wrapped, wanted: Literal["fwd", "jvp"], result: Value
+) -> None:
+    if (known := signature(rule)) and (is_no_pair(result) or is_array(result)):
+        label, found = custom.transform.label, described(result)
+        frame.emit(WrongResult(rule.scope, rule.node, label, known.function, wanted, found))

@@ -27,6 +27,7 @@ from jaxscan.infer.values import (
     Held,
     Instance,
     Named,
+    Stateful,
     Value,
     contents,
 )
@@ -102,6 +103,8 @@ def _as_part_of(owner: Instance, value: Value) -> Value:
         case Instance():
             leaves = owner.leaves and traced_instance(value.cls, owner.leaves).leaves
             return replace(value, depth=owner.depth, leaves=leaves)
+        case Stateful():
+            return Stateful(value.name, owner.depth, is_copy=owner.leaves is not None)
         case Choice(options=options):
             return Choice(tuple(_as_part_of(owner, option) for option in options))
         case Container(items=items):

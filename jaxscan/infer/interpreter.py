@@ -10,20 +10,21 @@ from jaxscan.infer import declared
 from jaxscan.infer.calls import call
 from jaxscan.infer.depths import OUTERMOST, depths_of, is_tied
 from jaxscan.infer.dispatch import is_placeholder
-from jaxscan.infer.entry_points import EntryPoints
+from jaxscan.infer.entry_points import EntryPoints, shows_failure
 from jaxscan.infer.events import Entered, Overridable, Trail
 from jaxscan.infer.expressions import evaluate
 from jaxscan.infer.frames import LOOKUPS, Context, Events, Frame
 from jaxscan.infer.frameworks import framework_method
 from jaxscan.infer.held import child_names, held_value
 from jaxscan.infer.joins import either, join
-from jaxscan.infer.names import PublicNames, free_names, is_sealed, public_name
+from jaxscan.infer.names import PublicNames, is_sealed, public_name
 from jaxscan.infer.objects import as_function, resolved
 from jaxscan.infer.statements import execute
 from jaxscan.infer.values import (
     UNKNOWN,
     Arguments,
     Closure,
+    Container,
     Environment,
     Held,
     Instance,
@@ -35,7 +36,6 @@ from jaxscan.infer.values import (
     is_code,
 )
 from jaxscan.models.catalog import KNOWN
-from jaxscan.models.naming import expects_error, is_test
 from jaxscan.semantic.arguments import bind
 from jaxscan.semantic.reads import memo
 from jaxscan.semantic.scopes import (
@@ -49,8 +49,9 @@ from jaxscan.semantic.scopes import (
     Scope,
     Variable,
 )
+from jaxscan.semantic.visibility import free_names
+from jaxscan.semantic.writes import is_changed_in_place
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import walk
 
 # Recursion can make new callables without end, so only this many may wrap each other.
 _MAX_GENERATION = 8
@@ -122,7 +123,7 @@ class Interpreter:
 
     def _examine_function(self, function: Function, outer: Frame | None) -> Events:
         """Runs it as an eager call that is not in sight would. A test may fail on purpose."""
-        if any(_shows_failure(function, node) for node in walk(function.body)):
+        if shows_failure(function):
             return {}
         frame = Frame(self, function, Context(), outer)
         frame.is_entry_point = True
@@ -186,7 +187,10 @@ class Interpreter:
             return UNKNOWN
         if isinstance(target, Function):
             return self.decorate(frame, target)
-        return evaluate(frame, target.binding.value) if target.binding.value else UNKNOWN
+        value = evaluate(frame, target.binding.value) if target.binding.value else UNKNOWN
+        if isinstance(value, Container) and value.keys and is_changed_in_place(home, target.name):
+            return replace(value, builtin="")  # so that nothing relies on its keys
+        return value
 
     def decorate(self, frame: Frame, function: Function) -> Value:
         """A function under a decorator that is not known may receive anything, so it is unknown."""
@@ -331,10 +335,3 @@ class Interpreter:
             else:
                 value = self._default(frame, function, param)
             frame.set(param.name, declared.parameter(function, param, value, frame.context))
-
-
-def _shows_failure(function: Function, node: n.Node) -> bool:
-    """Outside tests, a function of the project that is named like `raises` means something else."""
-    if type(node) is not n.Call or not expects_error(node):
-        return False
-    return is_test(function) or not isinstance(function.resolve(node.func).target, Function)

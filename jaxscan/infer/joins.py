@@ -31,7 +31,10 @@ def join(first: Value, second: Value) -> Value:
             return _join_data(one, other)
         case Container() as left, Container() as right if _have_one_shape(left, right):
             items = tuple(map(join, left.items, right.items))
-            return replace(left, items=items, depth=max(left.depth, right.depth))
+            builtin = left.builtin if left.builtin == right.builtin else ""
+            return replace(left, items=items, depth=max(left.depth, right.depth), builtin=builtin)
+        case Container() as left, Container() as right if _are_one_builtin(left, right):
+            return replace(left.emptied(), depth=max(left.depth, right.depth))
         case Instance() as this, Instance() as that if this.cls is that.cls:
             return _join_instances(this, that)
         case (Instance(leaves=Data()) as copy, Data(form="tree") as tree) | (
@@ -68,12 +71,18 @@ def join_all(values: list[Value]) -> Value:
 def _join_data(first: Data, second: Data) -> Data:
     form: Form = "array" if first.is_array and second.is_array else "tree"
     form = first.form if first.form == second.form else form
-    return Data(form, min(first.trace, second.trace), min(first.hidden, second.hidden))
+    dtype = first.dtype if first.dtype == second.dtype else ""
+    return Data(form, min(first.trace, second.trace), min(first.hidden, second.hidden), dtype)
 
 
 def _have_one_shape(first: Container, second: Container) -> bool:
     is_alike = (first.kind, first.keys) == (second.kind, second.keys)
     return is_alike and len(first.items) == len(second.items)
+
+
+def _are_one_builtin(first: Container, second: Container) -> bool:
+    is_alike = first.builtin != "" and first.builtin == second.builtin
+    return is_alike and not (is_code(first) or is_code(second))
 
 
 def _join_instances(first: Instance, second: Instance) -> Instance:

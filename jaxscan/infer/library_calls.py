@@ -5,16 +5,19 @@ from itertools import takewhile
 from typing import Literal
 
 from jaxscan.flow.summaries import Reachability
+from jaxscan.infer import dtypes
 from jaxscan.infer.events import Impure, Need
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.names import original_word, public_name
 from jaxscan.infer.operators import element, inherited
+from jaxscan.infer.requirements import note_library_call
 from jaxscan.infer.values import (
     DERIVED,
     NUMPY,
     TRACER_TEST,
     UNKNOWN,
     Arguments,
+    Builtin,
     Clock,
     Const,
     Container,
@@ -41,6 +44,11 @@ from jaxscan.syntax.walk import statements, walk
 _CONVERTERS = numpy.CONVERTERS | python.MATH_CONVERTERS
 _DETACHING = _CONVERTERS - words("numpy.arange numpy.int32 numpy.int64 math.factorial")
 _MAX_RANGE = 16
+_BUILTINS: dict[str, Builtin] = {
+    "builtins.list": "list",
+    "builtins.dict": "dict",
+    "builtins.set": "set",
+}
 
 
 def unknown_result(arguments: Arguments) -> Value:
@@ -74,16 +82,19 @@ def library_call(frame: Frame, node: n.Call, name: str, arguments: Arguments) ->
     if name in jax.TREE_LEAVES and isinstance(tree := arguments.get(0), Data) and not node.keywords:
         leaf = UNKNOWN if tree.form == "filtered" else tree.shaped("array")
         return Container("iterator", (leaf,), frame.depth)
+    note_library_call(frame, node, name, arguments)
     if makes_arrays(name):
         frame.use(*arguments)
         _require_shapes(frame, node, name, arguments)
-        return _array_result(frame, name, arguments)
+        result = _array_result(frame, name, arguments)
+        dtype = dtypes.named_dtype(name) or dtypes.of_call(function, arguments)
+        return result.typed(dtype) if isinstance(result, Data) else result
     if name in python.DICT_MAKERS or name in python.LIST_MAKERS:
         items = [UNKNOWN] if node.args else arguments
         is_exact = name == "builtins.dict" and not (node.args or arguments.is_open)
         keys = tuple(key for key, _ in arguments.keywords) if is_exact else None
         kind: Literal["list", "dict"] = "list" if name in python.LIST_MAKERS else "dict"
-        return collect(kind, items, frame.context.depth, keys)
+        return collect(kind, items, frame.context.depth, keys, _BUILTINS.get(name, ""))
     if name == "jax.device_get" and isinstance(first := arguments.get(0), Data) and first.hidden:
         return first
     if namespace == "builtins":

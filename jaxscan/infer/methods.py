@@ -1,8 +1,9 @@
 """The methods of arrays, containers and host random generators."""
 
+from jaxscan.infer import dtypes
 from jaxscan.infer.events import Impure
 from jaxscan.infer.frames import Frame
-from jaxscan.infer.frameworks import UPDATERS, framework_method
+from jaxscan.infer.frameworks import framework_method
 from jaxscan.infer.library_calls import is_boolean_type, written
 from jaxscan.infer.objects import forget_contents, settled, store_inside
 from jaxscan.infer.values import (
@@ -18,6 +19,7 @@ from jaxscan.infer.values import (
     is_mask,
 )
 from jaxscan.models import jax, python
+from jaxscan.models.catalog import KNOWN
 from jaxscan.semantic.writes import MUTATORS
 from jaxscan.syntax import nodes as n
 
@@ -51,7 +53,7 @@ def _array_method(
         return UNKNOWN
     if func.attr == "nonzero" and not node.keywords:
         frame.concretize(func.value, array, "size", "`nonzero`")
-    if func.attr == "copy" or (func.attr in UPDATERS and not array.is_array):
+    if func.attr == "copy" or (func.attr in KNOWN.update_methods and not array.is_array):
         return array
     if func.attr in ("values", "items") and not (array.is_array or node.args):
         pair = Container("tuple", (UNKNOWN, array), frame.depth)
@@ -69,6 +71,6 @@ def _array_method(
         or (func.attr == "astype" and is_boolean_type(arguments.get(0, "dtype")))
         or (func.attr in jax.REARRANGING and is_mask(array))
     )
-    return Data("mask" if gives_mask else "array", trace, array.hidden).computed(
-        frame.context.staged
-    )
+    dtype = dtypes.of_call(func.attr, Arguments((array,)).followed_by(arguments))
+    result = Data("mask" if gives_mask else "array", trace, array.hidden)
+    return result.typed(dtype).computed(frame.context.staged)

@@ -13,7 +13,7 @@ from jaxscan.semantic.scopes import (
     Variable,
 )
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import last_word, walk
+from jaxscan.syntax.walk import last_word
 
 _NAMESPACES = {
     package: frozenset(name for name in KNOWN.namespaces if name.partition(".")[0] == package)
@@ -82,8 +82,3 @@ def is_jax_api(function: Function) -> bool:
     """JAX's public functions are known by name and never read, also where JAX is the project."""
     public = function.project.analysis(PublicNames)
     return is_part_of_jax(function.module) and bool(public.of(Reference(function)))
-
-
-def free_names(function: Function) -> tuple[str, ...]:
-    used = {node.id for node in walk(function.body, nested=True) if isinstance(node, n.Name)}
-    return tuple(sorted(used.difference(function.bindings)))

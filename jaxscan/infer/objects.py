@@ -8,7 +8,6 @@ from jaxscan.infer.dispatch import Dispatch
 from jaxscan.infer.events import Kept, Leaked, StateRead
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.joins import each, either, join_all
-from jaxscan.infer.names import free_names
 from jaxscan.infer.operators import inherited
 from jaxscan.infer.values import (
     DERIVED,
@@ -36,6 +35,7 @@ from jaxscan.models import jax
 from jaxscan.models.catalog import KNOWN, NETWORK_BASES
 from jaxscan.semantic.attributes import access, is_cached_property
 from jaxscan.semantic.scopes import Class, External, Function, Module, Reference
+from jaxscan.semantic.visibility import free_names
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import structure, walk
 
@@ -195,7 +195,7 @@ def forget_contents(frame: Frame, changed: Value) -> None:
     """A container may have changed, so nothing that leads to it still says what it holds."""
     if not isinstance(changed, Container) or changed.kind in ("tuple", "prefix", "record"):
         return
-    emptied = Container(changed.kind, (UNKNOWN,), changed.depth)
+    emptied = changed.emptied()
     # An inner function may change a container of the call around it.
     home: Environment | None = frame
     while home and changed != emptied:

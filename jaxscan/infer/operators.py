@@ -2,6 +2,7 @@
 
 from functools import reduce
 
+from jaxscan.infer import dtypes
 from jaxscan.infer.joins import either, join
 from jaxscan.infer.values import (
     DERIVED,
@@ -59,7 +60,8 @@ def binary(left: Value, op: str, right: Value) -> Value:
         # Tuples and dicts have these too.
         has_number = is_number(left) or is_number(right)
         form = "array" if has_number or (op == "*" and left == right) else "tree"
-    return Data(form, data.hidden, data.hidden) if op in ("//", *_LOGICAL) else data.shaped(form)
+    trace = data.hidden if op in ("//", *_LOGICAL) else data.trace
+    return Data(form, trace, data.hidden).typed(dtypes.of_operation(left, op, right))
 
 
 def unary(op: str, operand: Value) -> Value:

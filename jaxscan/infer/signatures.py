@@ -1,5 +1,6 @@
 """The parameters of a callable value, and how a transformation treats each."""
 
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from jaxscan.infer.values import (
@@ -13,6 +14,7 @@ from jaxscan.infer.values import (
     Value,
     Wrapped,
 )
+from jaxscan.semantic.arguments import Slot, bind_call
 from jaxscan.semantic.scopes import Function
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
@@ -30,6 +32,11 @@ class Signature(NamedTuple):
 
     def has(self, kind: n.ParamKind) -> bool:
         return self.is_veiled or any(param.kind == kind for param in self.function.params)
+
+    def bind(self, call: n.Call) -> dict[str, n.Expr]:
+        """The expressions of a call of it, by parameter."""
+        keyword_only = (Slot(param.name, "keyword-only") for param in self.keyword_only)
+        return bind_call([*self.positional, *keyword_only], call)
 
     def is_required(self, param: n.Param) -> bool:
         return param.default is None and param.name not in self.bound
@@ -168,3 +175,18 @@ def _unless_mapped(wrapped: Wrapped, position: int | None) -> Role | None:
     if entry == Const(None):
         return "untouched"
     return None if isinstance(entry, Const) or entry is Opaque.SPEC else "unknown"
+
+
+def layers(value: Value) -> Iterator[Wrapped]:
+    """The transformations around a function, outermost first."""
+    while isinstance(value, Wrapped | Partial):
+        if isinstance(value, Wrapped):
+            yield value
+        value = value.inner if isinstance(value, Wrapped) else value.callee
+
+
+def innermost(value: Value) -> Value:
+    """What a partial or a transformed function calls in the end."""
+    while isinstance(value, Partial | Wrapped):
+        value = value.callee if isinstance(value, Partial) else value.inner
+    return value

@@ -22,6 +22,7 @@ from jaxscan.infer.expressions import (
 )
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.joins import join
+from jaxscan.infer.mutations import note_write
 from jaxscan.infer.names import is_jax_api, original_word
 from jaxscan.infer.objects import (
     as_code,
@@ -255,13 +256,16 @@ def _assign(frame: Frame, target: n.Expr, value: Value) -> None:
             for part, item in zip(parts, values, strict=True):
                 _assign(frame, part.value if isinstance(part, n.Starred) else part, item)
         case n.Attribute():
-            store_attribute(frame, target, evaluate(frame, target.value), target.attr, value)
+            owner = evaluate(frame, target.value)
+            note_write(frame, target, owner)
+            store_attribute(frame, target, owner, target.attr, value)
         case n.Subscript():
             _assign_item(frame, target, value)
 
 
 def _assign_item(frame: Frame, target: n.Subscript, value: Value) -> None:
     owner = held = evaluate(frame, target.value)
+    note_write(frame, target, held)
     if isinstance(owner, Held) and isinstance(target.value, n.Attribute):
         owner = settled(owner)
     if isinstance(owner, Pending) and _may_give_array(owner):
@@ -299,7 +303,8 @@ def _note_entry(frame: Frame, holder: n.Expr, owner: Container, key: Value, valu
     forget_contents(frame, owner)
     if isinstance(holder, n.Name) and isinstance(key, Const):
         entries = {**dict(zip(owner.keys or (), owner.items, strict=True)), key.value: value}
-        frame.set(holder.id, collect("dict", entries.values(), owner.depth, tuple(entries)))
+        changed = collect("dict", entries.values(), owner.depth, tuple(entries), owner.builtin)
+        frame.set(holder.id, changed)
 
 
 def _has_entries(value: Value | None) -> bool:
@@ -320,7 +325,7 @@ def _augment(frame: Frame, node: n.AugAssign) -> None:
     operand = evaluate(frame, node.value)
     if isinstance(current, Container) and current.kind in ("list", "dict"):
         store_inside(frame, node.target, current, operand)
-        _assign(frame, node.target, Container(current.kind, (UNKNOWN,), current.depth))
+        _assign(frame, node.target, current.emptied())
     elif current is NUMPY and isinstance(operand, Data):
         frame.concretize(node.value, operand, "host", "a NumPy array", detaches=True)
     else:

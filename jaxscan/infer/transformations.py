@@ -4,15 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 
+from jaxscan.infer import mutations, requirements
 from jaxscan.infer.copies import on_entry, on_exit
 from jaxscan.infer.declared import assumed, is_copied
 from jaxscan.infer.eagerness import unless_host_code
 from jaxscan.infer.events import (
+    Collective,
     Crossing,
     Event,
     Impure,
+    Invoked,
     Leaked,
     LeftEager,
+    Mutated,
+    OuterRead,
     StateRead,
     StaticArgument,
     Trail,
@@ -50,6 +55,7 @@ from jaxscan.semantic.scopes import Class, Code, Function
 from jaxscan.syntax import nodes as n
 
 _MAX_DEPTH = 16  # of transformations within each other, which recursion can nest without end
+_NO_ARGUMENTS = Arguments()
 
 
 def wrap(
@@ -93,20 +99,21 @@ def _lift_class(frame: Frame, wrapped: Wrapped, target: Named | Lifted) -> Value
     return Lifted(cls, tuple(methods.items()))
 
 
-def try_typical(frame: Frame, wrapped: Wrapped) -> None:
+def try_typical(frame: Frame, wrapped: Wrapped) -> Value:
     """Its calls may be anywhere and at any later time, so try one with typical arguments."""
     if not (frame.can_trace and (known := signature(wrapped))):
-        return
+        return UNKNOWN
     before, frame.settled_at = frame.settled_at, wrapped.node.start
     typical = _typical_arguments(wrapped, known)
     declared = zip(known.positional, typical.positional, strict=False)
     is_seen = frame.is_entry_point and not wrapped.transform.expects
     for position, (param, value) in enumerate(declared if is_seen else ()):
         is_declared = param.annotation and param is not known.function.receiver
-        if param.annotation and is_declared and _traces_leaves(wrapped, known, position, None):
+        if param.annotation and is_declared and traces_leaves(wrapped, known, position, None):
             note_crossing(frame, Code(known.function.parent, param.annotation), value)
-    trace(frame, wrapped.node, wrapped, typical)
+    result = trace(frame, wrapped.node, wrapped, typical)
     frame.settled_at = before
+    return result
 
 
 def _typical_arguments(wrapped: Wrapped, known: Signature) -> Arguments:
@@ -132,7 +139,9 @@ def _typical_arguments(wrapped: Wrapped, known: Signature) -> Arguments:
 
 
 def call_wrapped(frame: Frame, node: n.Expr, wrapped: Wrapped, arguments: Arguments) -> Value:
-    """Eager code is examined only for its calls of the functions that its own module transforms."""
+    """Eager code is followed only into the functions that its own module transforms."""
+    if frame.can_trace and not frame.depth and isinstance(node, n.Call):
+        frame.emit(Invoked(frame.scope, node, wrapped, arguments))
     if not frame.can_trace or (not frame.depth and wrapped.scope.module is not frame.scope.module):
         return UNKNOWN
     if isinstance(node, n.Call):
@@ -156,7 +165,7 @@ def _note_arguments(
     for position, name, expr in slots:
         value = arguments.get(position, name or "") or UNKNOWN
         is_receiver = expr not in node.args and name is None
-        if not is_receiver and _traces_leaves(wrapped, known, position, name):
+        if not is_receiver and traces_leaves(wrapped, known, position, name):
             note_crossing(frame, Code(frame.scope, expr), value)
             is_compiled = frame.is_entry_point and wrapped.transform.kind == "jit"
             for field in static_fields_set(frame.scope, expr, value) if is_compiled else ():
@@ -172,7 +181,7 @@ def _note_arguments(
                 frame.emit(StaticArgument(frame.scope, node, expr, value, wrapped))
 
 
-def _traces_leaves(
+def traces_leaves(
     wrapped: Wrapped, known: Signature | None, position: int | None, name: str | None
 ) -> bool:
     """Whether each leaf of the argument has to be an array."""
@@ -224,7 +233,11 @@ def trace(frame: Frame, node: n.Expr, wrapped: Wrapped, arguments: Arguments) ->
         arguments.is_open,
     )
     is_dedicated = bool(wrapped.decorated) or isinstance(known.function.parent, Function)
-    result = run_traced(frame, node, wrapped, inside, is_dedicated=is_dedicated, statics=statics)
+    result = run_traced(
+        frame, node, wrapped, inside, is_dedicated=is_dedicated, statics=statics, outside=arguments
+    )
+    if transform.gives:
+        requirements.note_gradient_result(frame, wrapped, known, result)
     if transform.kind == "jit" and not transform.is_filtered:
         note_crossing(frame, Code(wrapped.scope, wrapped.node), result)
     if transform.kind == "grad":
@@ -240,6 +253,7 @@ def run_traced(
     *,
     is_dedicated: bool,
     statics: Sequence[Value] = (),
+    outside: Arguments = _NO_ARGUMENTS,
 ) -> Value:
     """Runs the function on arguments that are already as it receives them."""
     transform, depth = wrapped.transform, frame.depth + 1
@@ -254,9 +268,15 @@ def run_traced(
     for event, rest in events.items():
         # Where only shapes are wanted, nothing is computed, and nothing is kept for its value.
         is_moot = transform.is_immediate and transform.stages and isinstance(event, Impure | Leaked)
-        if not (is_moot and event.depth == depth):
-            step = Trail(wrapped.scope, wrapped.node, wrapped, rest)
-            frame.emit(_blamed(event, wrapped, depth, statics), step)
+        seen: Event | None
+        if isinstance(event, Collective):
+            seen = requirements.past_transformation(event, wrapped, frame, node)
+        elif isinstance(event, Mutated):
+            seen = mutations.past_transformation(event, wrapped, outside, result)
+        else:
+            seen = _blamed(event, wrapped, depth, statics)
+        if seen and not (is_moot and event.depth == depth):
+            frame.emit(seen, Trail(wrapped.scope, wrapped.node, wrapped, rest))
     return result
 
 
@@ -272,6 +292,8 @@ def _blamed(event: Event, wrapped: Wrapped, depth: int, statics: Sequence[Value]
         owners = (value.cls for value in statics if isinstance(value, Instance))
         is_static = any(cls in event.owner.cls.mro for cls in owners)
         return replace(event, origin=wrapped, is_static=is_static)
+    if isinstance(event, OuterRead) and wrapped.transform.kind == "jit":
+        return replace(event, origin=wrapped)
     return replace(event, origin=wrapped, depth=0) if event.depth == depth else event
 
 
@@ -292,7 +314,8 @@ def control_flow(
         carried = bind_call(map(Slot, flow.parameters), node).get(flow.carry)
         if carried and flow.carry in named:
             note_crossing(frame, Code(frame.scope, carried), named[flow.carry])
-    results: list[Value] = []
+    results: list[tuple[Wrapped, Value]] = []
+    branches: list[tuple[Wrapped, Value]] = []  # those that are sure to be among them
     for body, receives in flow.bodies.items():
         passed = (
             operands
@@ -302,11 +325,18 @@ def control_flow(
         value = resolved(frame, named.get(body, UNKNOWN))
         results = [] if flow.is_loop else results  # a loop's last function gives its result
         for function in value.items if isinstance(value, Container) else (value,):
-            for inner in options_of(as_function(frame, node, function)):
+            callee = as_function(frame, node, function)
+            for inner in options_of(callee):
                 wrapped = Wrapped(transform, inner, Arguments(), frame.scope, node)
                 if frame.is_entry_point:
                     frame.emit(Wrapping(frame.scope, node, wrapped))
-                results.append(trace(frame, node, wrapped, Arguments(passed, (), given.is_open)))
+                result = trace(frame, node, wrapped, Arguments(passed, (), given.is_open))
+                results.append((wrapped, result))
+                branches += [] if isinstance(callee, Choice) or flow.is_loop else results[-1:]
+    requirements.note_branches(frame, branches)
+    if flow.carry and len(results) == 1:
+        requirements.note_carry(frame, results[0][0], named.get(flow.carry, UNKNOWN), results[0][1])
     staged = frame.context.staged
     leaves = Data("tree", staged, staged) if transform.name.startswith("jax.") else UNKNOWN
-    return on_exit(reduce(join, results), frame, leaves) if results else leaves
+    values = [result for _, result in results]
+    return on_exit(reduce(join, values), frame, leaves) if values else leaves

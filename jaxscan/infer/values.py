@@ -12,15 +12,17 @@ from typing import Literal
 
 from jaxscan.flow.variables import Variables
 from jaxscan.models.library import Entry, Transformation
-from jaxscan.semantic.scopes import Class, Function, Reference, Scope
+from jaxscan.semantic.scopes import Class, Code, Function, Reference, Scope
 from jaxscan.syntax import nodes as n
 
 # "tree" is any pytree of arrays, so perhaps None or a dict, and "optional" an array or None.
 # "filtered" is an argument of an Equinox transformation, which traces it only if it is an array.
 Form = Literal["array", "mask", "optional", "tree", "filtered"]
+Dtype = Literal["", "int", "float"]  # known only for an array whose type is not weak
 # A "record" is an object of a library, with its attributes as keys. A "prefix" is a tuple of which
 # only the first items are known.
 ContainerKind = Literal["tuple", "prefix", "list", "dict", "iterator", "record"]
+Builtin = Literal["", "list", "dict", "set"]
 # Values are hashed, so their size is bounded.
 _MAX_ITEMS = 32
 _MAX_NESTING = 4
@@ -32,6 +34,7 @@ class Opaque(Enum):
     UNTRACED = "an argument that may be a pytree without leaves"
     TRACER_TEST = "an answer about a tracer, such as whether it is one"
     DERIVED = "a part of a traced object, which is either traced or static"
+    SCHEDULE = "an Optax schedule"
     SPEC = "a `PartitionSpec`"
     LAYER = "a library's network layer"
     NOISY_LAYER = "one that draws from a key"
@@ -61,6 +64,7 @@ class Data:
     form: Form
     trace: int = 0  # the depth of the innermost transformation that traces it
     hidden: int = 0  # and of the innermost that hides its value, as `grad` does not
+    dtype: Dtype = ""
 
     @property
     def is_array(self) -> bool:
@@ -69,11 +73,14 @@ class Data:
     def shaped(self, form: Form) -> Data:
         return Data(form, self.trace, self.hidden)
 
+    def typed(self, dtype: Dtype) -> Data:
+        return Data(self.form, self.trace, self.hidden, dtype if self.form == "array" else "")
+
     def computed(self, staged: int) -> Data:
         """As the result of an operation, which a `jit` stages even if its operands are concrete."""
         if not self.is_array or self.hidden >= staged:
             return self
-        return Data(self.form, max(self.trace, staged), staged)
+        return Data(self.form, max(self.trace, staged), staged, self.dtype)
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +91,11 @@ class Container:
     items: tuple[Value, ...]
     depth: int  # where it was made
     keys: tuple[object, ...] | None = None  # of a dict's items, if they are all constants
+    builtin: Builtin = ""  # its type, where that is sure: a "list" may also be a set or a tuple
+
+    def emptied(self) -> Container:
+        """With nothing known of what it holds."""
+        return Container(self.kind, (UNKNOWN,), self.depth, None, self.builtin)
 
     def entry(self, key: object) -> Value | None:
         return self.items[self.keys.index(key)] if self.keys and key in self.keys else None
@@ -130,6 +142,24 @@ class Generator:
     """A host random generator. Seeded inside a trace, it gives a deliberate constant."""
 
     depth: int
+
+
+@dataclass(frozen=True, slots=True)
+class Stateful:
+    """An object of NNX that changes in place, such as an optimiser or a dropout layer."""
+
+    name: str  # of its class
+    depth: int
+    is_copy: bool = False  # a transformation has made it from one of its arguments
+
+
+@dataclass(frozen=True, slots=True)
+class Optimiser:
+    """The `update` function of one of Optax's own transformations."""
+
+    made: Code
+    needs_params: str  # the name of the part that does, if any
+    has_state: bool | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -270,6 +300,8 @@ Value = (
     | Named
     | Clock
     | Generator
+    | Stateful
+    | Optimiser
     | Closure
     | Partial
     | Applied
@@ -285,11 +317,13 @@ def collect(
     items: Iterable[Value],
     depth: int,
     keys: tuple[object, ...] | None = None,
+    builtin: Builtin = "",
 ) -> Value:
     kept = tuple(map(bounded, items))
     if len(kept) > _MAX_ITEMS:
-        return UNKNOWN if kind in ("tuple", "prefix") else Container(kind, (UNKNOWN,), depth)
-    return Container(kind, kept, depth, keys)
+        emptied = Container(kind, (UNKNOWN,), depth, None, builtin)
+        return UNKNOWN if kind in ("tuple", "prefix") else emptied
+    return Container(kind, kept, depth, keys, builtin)
 
 
 def parts(value: Value) -> Iterable[Value]:

@@ -1,9 +1,17 @@
 """Equinox."""
 
-from jaxscan.models.library import Library, Network, Transformation, words
+from jaxscan.models.jax import gradients
+from jaxscan.models.library import Library, Network, Transformation, Update, words
 
 TREE_AT = "equinox.tree_at"
 _LAYERS = words("Linear MLP Conv Embedding LayerNorm Sequential StatefulLayer", "equinox.nn.")
+# Layers with a leaf that JAX's own transformations cannot trace.
+NON_ARRAY_LEAVES = {
+    "equinox.nn.MLP": "activation function",
+    "equinox.nn.Lambda": "function",
+    "equinox.nn.Dropout": "`inference` flag",
+}
+INFERENCE = "inference"  # given in a call, it spares a layer from reading its own flag
 _CONTRACT = Transformation("equinox.Module", "stage", expects="a method of an Equinox module")
 
 LIBRARY = Library(
@@ -13,11 +21,11 @@ LIBRARY = Library(
         Transformation("equinox.filter_pmap", "jit", is_filtered=True, is_parallel=True),
         Transformation("equinox.filter_checkpoint", "stage", is_filtered=True),
         Transformation("equinox.filter_vmap", "map", is_filtered=True),
-        Transformation("equinox.filter_grad", "grad", is_filtered=True),
-        Transformation("equinox.filter_value_and_grad", "grad", is_filtered=True),
+        *gradients("equinox.filter_", is_filtered=True),
     ),
     partials=words("equinox.Partial"),
     passes_arguments=words("equinox.debug.assert_max_traces"),
+    updates={TREE_AT: Update(1, "pytree"), "equinox.apply_updates": Update(0, "model")},
     networks={"equinox.Module": Network(_CONTRACT, words("__call__"), key_parameter="key")},
     tree_functions=words("equinox.apply_updates"),
     layer_namespaces=words("equinox.nn"),

@@ -1,10 +1,13 @@
 """Haiku."""
 
-from jaxscan.models.jax import CONTROL_FLOW
+from jaxscan.models.jax import CONTROL_FLOW, gradients
 from jaxscan.models.library import Callback, Entry, Library, Network, Transformation, words
 
 WITHOUT_APPLY_RNG = "haiku.without_apply_rng"
 KEY_TAKERS = ("next_rng_key", "next_rng_keys", "maybe_next_rng_key")  # of the key of `apply`
+PARAMETER_MAKERS = words("get_parameter Linear Conv1D Conv2D Embed LayerNorm nets.MLP", "haiku.")
+GET_PARAMETER = "haiku.get_parameter"
+RUNNING_INIT = "running_init"
 _MODULE = Transformation("haiku.Module", "stage", expects="a method of a Haiku module")
 _FUNCTION = Transformation("haiku.transform", "stage", expects="a function that Haiku transforms")
 _INIT = Entry(("rng",), gives="variables")
@@ -25,8 +28,7 @@ LIBRARY = Library(
         ),
         Transformation("haiku.vmap", "map", ("in_axes",)),
         Transformation("haiku.remat", "stage"),
-        Transformation("haiku.grad", "grad", ("argnums",)),
-        Transformation("haiku.value_and_grad", "grad", ("argnums",)),
+        *gradients("haiku."),
     ),
     passes_arguments=words("haiku.transparent haiku.name_like"),
     networks=dict.fromkeys(

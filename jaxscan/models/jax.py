@@ -1,5 +1,8 @@
 """JAX: its transformations, array functions, random keys and pytree registration."""
 
+from dataclasses import replace
+from typing import Any
+
 from jaxscan.models.library import (
     COUNTER,
     OPERANDS,
@@ -7,9 +10,11 @@ from jaxscan.models.library import (
     Library,
     Registrar,
     Transformation,
+    Update,
     words,
 )
 
+_LAX, _NUMPY = "jax.lax.", "jax.numpy."
 ARRAY_NAMESPACES = words(
     """jax.numpy jax.lax jax.random jax.nn jax.numpy.linalg jax.numpy.fft jax.scipy.special
     jax.scipy.linalg jax.scipy.signal jax.scipy.ndimage jax.image jax.ops"""
@@ -98,6 +103,63 @@ DATA_DEPENDENT = {
     "jax.numpy.bincount": "length",
 }
 
+# How many of their first arguments must not be a list or a tuple.
+REJECTS_SEQUENCES = dict.fromkeys(
+    words(
+        """abs absolute all amax amin any arccos arcsin arctan argmax argmin argsort average ceil
+        clip cos cosh count_nonzero cov cumprod cumsum diag diff exp expand_dims expm1 flip floor
+        isfinite isinf isnan linalg.norm log log10 log1p log2 logical_not max mean median min
+        nan_to_num nanmax nanmean nanmin nanstd nansum nonzero ones_like percentile prod quantile
+        ravel repeat reshape roll round sign sin sinh sort sqrt square squeeze std sum tan tanh
+        transpose unique var zeros_like""",
+        _NUMPY,
+    ),
+    1,
+) | dict.fromkeys(
+    words(
+        """add allclose append divide dot equal inner isclose isin kron logical_and logical_or
+        matmul maximum minimum multiply outer power searchsorted subtract vdot""",
+        _NUMPY,
+    ),
+    2,
+)
+# What kind of number their result holds, unless a `dtype` says otherwise.
+GIVE_FLOATS = words(
+    """cos divide exp eye linspace log log1p log_softmax logsumexp mean norm normal ones sigmoid sin
+    softmax softplus sqrt std tanh uniform var zeros"""
+)
+GIVE_INTEGERS = words("argmax argmin argsort categorical count_nonzero randint")
+KEEP_DTYPE = words(
+    "abs copy expand_dims flatten max min ones_like ravel reshape squeeze sum transpose zeros_like"
+)
+DTYPE_POSITIONS = {
+    **dict.fromkeys(words("array asarray empty ones ones_like zeros zeros_like"), 1),
+    **dict.fromkeys(words("full full_like"), 2),
+}
+FLOAT_TYPES = words("float float16 bfloat16 float32 float64")
+INTEGER_TYPES = words("int int8 int16 int32 int64 uint8 uint16 uint32 uint64")
+# They name the axis of a map around them, at this position or as `axis_name`.
+COLLECTIVES = dict.fromkeys(
+    words("all_gather all_to_all pmax pmean pmin ppermute pshuffle psum psum_scatter", _LAX), 1
+) | dict.fromkeys(words("axis_index axis_size", _LAX), 0)
+MAPS = words("jax.vmap jax.pmap")
+DONATING = ("donate_argnums", "donate_argnames")
+SPLIT, SELECT = "jax.random.split", "jax.lax.select"
+SELECTORS = frozenset({SELECT, "jax.numpy.where"})
+# The methods that give a custom derivative its rules.
+RULE_SETTERS = words("defvjp defjvp defjvps")
+# As functions or methods, their result has a zero gradient wherever it has one.
+FLAT = words(
+    """all any argmax argmin argsort ceil count_nonzero equal floor greater greater_equal isclose
+    isfinite isnan less less_equal not_equal one_hot ones_like rint round sign stop_gradient trunc
+    zeros_like"""
+)
+AVOID_ZERO = words("clip exp maximum select sigmoid softplus where")  # or may be there to do so
+# Their derivative is infinite at zero.
+STEEP_AT_ZERO = words("log log2 log10 sqrt reciprocal linalg.norm", _NUMPY) | words(
+    "log sqrt rsqrt", _LAX
+)
+
 DTYPES = words(
     "bool_ int8 int16 int32 int64 uint8 uint32 bfloat16 float16 float32 float64 complex64"
 )
@@ -132,7 +194,7 @@ CONTAINERS = words(
 )
 
 CONTROL_FLOW = {
-    "scan": ControlFlow(("f", "init", "xs"), {"f": ("init", "xs")}, "init"),
+    "scan": ControlFlow(("f", "init", "xs"), {"f": ("init", "xs")}, "init", gives_pair=True),
     "map": ControlFlow(("f", "xs"), {"f": ("xs",)}),
     "fori_loop": ControlFlow(
         ("lower", "upper", "body_fun", "init_val"), {"body_fun": (COUNTER, "init_val")}, "init_val"
@@ -172,7 +234,15 @@ OVERRIDE = Transformation(
     eager_signs=words("host text while"),
 )
 SIZING = Transformation("jax.numpy", "stage", expects="code that computes with arrays")
-_GRADIENTS = ("grad", "value_and_grad", "jacfwd", "jacrev", "jacobian", "hessian")
+_JACOBIANS = ("jacfwd", "jacrev", "jacobian", "hessian")
+_GRADIENT_OPTIONS = ("argnums", "has_aux")
+
+
+def gradients(prefix: str, **options: Any) -> tuple[Transformation, ...]:
+    """The rows for `grad` and `value_and_grad`, of which several libraries have their own."""
+    plain = Transformation(f"{prefix}grad", "grad", _GRADIENT_OPTIONS, gives="gradient", **options)
+    return plain, replace(plain, name=f"{prefix}value_and_grad", gives="value and gradient")
+
 
 LIBRARY = Library(
     namespaces=ARRAY_NAMESPACES | words("jax jax.tree jax.tree_util"),
@@ -181,7 +251,8 @@ LIBRARY = Library(
             Transformation(f"jax.lax.{name}", "flow", flow=flow)
             for name, flow in CONTROL_FLOW.items()
         ),
-        *(Transformation(f"jax.{name}", "grad", ("argnums",)) for name in _GRADIENTS),
+        *gradients("jax."),
+        *(Transformation(f"jax.{name}", "grad", _GRADIENT_OPTIONS) for name in _JACOBIANS),
         Transformation("jax.jit", "jit"),
         Transformation("jax.experimental.pjit.pjit", "jit"),
         Transformation(
@@ -194,7 +265,7 @@ LIBRARY = Library(
         Transformation("jax.checkpoint", "stage"),
         Transformation("jax.remat", "stage"),
         Transformation("jax.ad_checkpoint.checkpoint", "stage"),
-        Transformation("jax.vmap", "map", ("in_axes",)),
+        Transformation("jax.vmap", "map", ("in_axes", "out_axes", "axis_name")),
         Transformation("jax.shard_map", "map", axes="in_specs"),
         Transformation(
             "jax.experimental.shard_map.shard_map",
@@ -223,6 +294,10 @@ LIBRARY = Library(
     tree_maps=words("jax.tree.map jax.tree_util.tree_map jax.tree_map"),
     passes_arguments=words("jax.named_call jax.named_scope jax.profiler.annotate_function"),
     identities=words("jax.named_call jax.device_put jax.block_until_ready jax.lax.stop_gradient"),
+    updates=dict.fromkeys(
+        words("dynamic_update_slice dynamic_update_slice_in_dim dynamic_update_index_in_dim", _LAX),
+        Update(0, "operand"),
+    ),
     keeps_result=words("jax.named_call jax.named_scope jax.tree_util.register_dataclass")
     | {REGISTER_CLASS, REGISTER_KEYED_CLASS, REGISTER_STATIC},
     types={

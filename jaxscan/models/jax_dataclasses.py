@@ -1,11 +1,12 @@
 """jax_dataclasses."""
 
-from jaxscan.models.library import Copier, Library, Registrar, words
+from jaxscan.models.library import Copier, Library, Registrar, Update, words
 
 STATIC = words("jax_dataclasses.Static")
 
 LIBRARY = Library(
     keeps_result=words("jax_dataclasses.pytree_dataclass"),
+    updates={"jax_dataclasses.replace": Update(0, "obj")},
     registrars={
         "jax_dataclasses.pytree_dataclass": Registrar("jdc", ("cls",), makes_dataclass=True)
     },

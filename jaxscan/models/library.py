@@ -36,6 +36,7 @@ class ControlFlow(NamedTuple):
     bodies: dict[str, tuple[str, ...]]
     carry: str | None = None  # the parameter with the state that a loop hands from pass to pass
     is_loop: bool = True
+    gives_pair: bool = False  # its body returns the carry together with an output
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,9 @@ class Transformation:
     has_axes: bool = False  # `in_axes` chooses what it traces, though it is no "map"
     caches_by_wrapper: bool = False  # wrapping one function twice compiles it twice
     is_parallel: bool = False  # it spreads the work over devices
+    # Set where the function must give one number: whether the result has that beside the gradient.
+    gives: Literal["", "gradient", "value and gradient"] = ""
+    shares_state: bool = False  # what the function changes in an argument reaches the caller
 
     def __post_init__(self) -> None:
         """Refuses a faulty row, which would lose findings or invent them without a word."""
@@ -80,6 +84,16 @@ class Transformation:
     def stages(self) -> bool:
         """Whether operations on constants give tracers too."""
         return self.kind in ("jit", "stage", "flow")
+
+    @property
+    def is_map(self) -> bool:
+        """Whether it runs the function along an axis, to which it can give a name."""
+        return self.kind == "map" or self.is_parallel
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is JAX's own, and so takes arrays only and knows of no module."""
+        return self.name.startswith("jax.") and not self.expects
 
     @property
     def label(self) -> str:
@@ -130,6 +144,13 @@ class Copier(NamedTuple):
     hook: str  # the method through which a class can change what it returns
 
 
+class Update(NamedTuple):
+    """The argument of which a function gives an updated copy."""
+
+    position: int
+    keyword: str
+
+
 @dataclass(frozen=True)
 class Library:
     # Its public modules, by which its functions are recognised where it is itself the project.
@@ -142,6 +163,10 @@ class Library:
     keeps_result: Names = frozenset()  # decorators that leave what a function or class gives alone
     # They give their first argument back, as far as its structure and its functions go.
     identities: Names = frozenset()
+    updates: dict[str, Update] = field(default_factory=dict)  # they change nothing in place
+    # Methods that give an updated copy of their object, each with the keyword that it needs, if
+    # any. They take keywords only, unlike their namesakes such as `str.replace`.
+    update_methods: dict[str, str] = field(default_factory=dict)
 
     networks: dict[str, Network] = field(default_factory=dict)  # by base class
     callbacks: dict[str, tuple[Callback, ...]] = field(default_factory=dict)

@@ -7,6 +7,13 @@ TRAIN_STATE = "flax.training.train_state.TrainState"
 TRAIN_STATE_LEAVES = ("step", "params", "opt_state")
 TRAIN_STATE_STATICS = ("apply_fn", "tx")
 MAKE_RNG, RNGS = "make_rng", "rngs"
+APPLY_GRADIENTS = "apply_gradients"
+PARAM, MUTABLE, BATCH_STATS, IS_INITIALIZING = "param", "mutable", "batch_stats", "is_initializing"
+PARAMETER_MAKERS = words(
+    """BatchNorm Conv ConvTranspose Dense DenseGeneral Embed GRUCell GroupNorm LSTMCell LayerNorm
+    MultiHeadDotProductAttention OptimizedLSTMCell RMSNorm SelfAttention""",
+    "flax.linen.",
+)
 # NNX has the same ones.
 ACTIVATIONS = """relu gelu elu silu swish sigmoid tanh softmax log_softmax softplus leaky_relu
     one_hot logsumexp dot_product_attention make_attention_mask make_causal_mask"""
@@ -36,6 +43,7 @@ LIBRARY = Library(
     passes_arguments=_DECORATORS,
     keeps_result=_DECORATORS | words("flax.struct.dataclass"),
     identities=words("flax.jax_utils.replicate flax.jax_utils.unreplicate"),
+    update_methods={"replace": "", APPLY_GRADIENTS: "grads"},
     networks={"flax.linen.Module": _NETWORK},
     records={f"{TRAIN_STATE}.create": ()},
     array_functions=words(f"{ACTIVATIONS} avg_pool max_pool", "flax.linen."),

@@ -23,12 +23,18 @@ SHAPE = re.compile(r"(^|_)shape$")
 CHILDREN = re.compile(r"child|lea[fv]|array|dynamic|values")
 AUX_DATA = re.compile(r"aux|static|meta|context|^_$")
 INITIALIZER = re.compile("init", re.IGNORECASE)
+# The next value of the variable whose name is the first or the second group.
+SUCCESSOR_PARTS = ("new", "next", "updated")
+SUCCESSOR = re.compile(r"(?:new|next|updated)_(\w+)|(\w+)_(?:new|next|updated)")
+CARRIED = re.compile(r"opt\w*_state|carry|hidden|stats")  # from each pass of a loop to the next
+TINY = re.compile(r"(?i)(?:^|_)(?:eps|epsilon|tiny|tol)(?:_|$)")
 
 # How a function is used, where no call of it is in sight.
 RUNS_ONCE = re.compile(
     r"(?:^|_)(?:init\w*|new|setup|create|build|make|load|restore|main|compile|warmup|bench\w*"
     r"|profile|export)(?:_|$)|^(?:fit|run|train)$"
 )
+WARMS_UP = re.compile(r"warm_?up|bench|compile|profil|(?:^|_)tim(?:e|ing|eit)(?:_|$)")
 RUNS_OFTEN = re.compile(r"__call__|(?:^|_)(?:step|update)$")
 STARTS_OVER = re.compile(r"(?:^|_)(?:init\w*|reset|setup|build|create|fit)(?:_|$)")
 FINISHES_CONSTRUCTION = re.compile(

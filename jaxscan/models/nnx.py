@@ -1,6 +1,8 @@
 """Flax NNX."""
 
-from jaxscan.models.jax import CONTROL_FLOW
+from functools import partial
+
+from jaxscan.models.jax import CONTROL_FLOW, gradients
 from jaxscan.models.library import Copier, Library, Network, Transformation, words
 from jaxscan.models.linen import ACTIVATIONS
 
@@ -8,23 +10,37 @@ _CLASSES = "Module Pytree Object Variable Param BatchStat Optimizer Metric Linea
 _CONTRACT = Transformation("flax.nnx.Module", "stage", expects="a method of an NNX module")
 # Mutable boxes, which hold an array as `value`.
 VARIABLES = words("Variable Param BatchStat Cache", "flax.nnx.")
+BASES = words(_CLASSES, "flax.nnx.")
+UPDATE = "flax.nnx.update"
+# Classes whose `update` changes them in place.
+ACCUMULATORS = words(
+    "Optimizer ModelAndOptimizer MultiMetric metrics.Average metrics.Accuracy", "flax.nnx."
+)
+# Classes whose instances change when they are called, each with the option that stops it.
+CHANGED_BY_CALLS = {
+    "flax.nnx.Dropout": "deterministic",
+    "flax.nnx.BatchNorm": "use_running_average",
+    "flax.nnx.Rngs": "",
+}
+MODE_SWITCHES = words("eval set_attributes set_mode view")  # they can set those options
+STATE_READERS = words("state split variables to_tree", "flax.nnx.")
+_sharing = partial(Transformation, shares_state=True)
 
 LIBRARY = Library(
     namespaces=words("flax.nnx"),
     transformations=(
         *(
-            Transformation(f"flax.nnx.{name}", "flow", flow=CONTROL_FLOW[name])
+            _sharing(f"flax.nnx.{name}", "flow", flow=CONTROL_FLOW[name])
             for name in ("fori_loop", "while_loop", "cond", "switch")
         ),
-        Transformation("flax.nnx.jit", "jit", caches_by_wrapper=True),
-        Transformation(
+        _sharing("flax.nnx.jit", "jit", caches_by_wrapper=True),
+        _sharing(
             "flax.nnx.pmap", "jit", static_numbers="static_broadcasted_argnums", is_parallel=True
         ),
-        Transformation("flax.nnx.remat", "stage"),
-        Transformation("flax.nnx.scan", "stage", has_axes=True),
-        Transformation("flax.nnx.vmap", "map"),
-        Transformation("flax.nnx.grad", "grad"),
-        Transformation("flax.nnx.value_and_grad", "grad"),
+        _sharing("flax.nnx.remat", "stage"),
+        _sharing("flax.nnx.scan", "stage", has_axes=True),
+        _sharing("flax.nnx.vmap", "map"),
+        *gradients("flax.nnx.", shares_state=True),
     ),
     keeps_result=words("flax.nnx.dataclass"),
     networks={"flax.nnx.Module": Network(_CONTRACT, words("__call__"))},
@@ -33,7 +49,7 @@ LIBRARY = Library(
     key_consumers=words("flax.nnx.Rngs"),
     key_streams=words("flax.nnx.Rngs"),
     dataclass_makers=words("flax.nnx.dataclass"),
-    pytree_bases=dict.fromkeys(words(_CLASSES, "flax.nnx."), "nnx"),
+    pytree_bases=dict.fromkeys(BASES, "nnx"),
     field_specifiers={"flax.nnx.data": None, "flax.nnx.static": "static"},
     copiers={"flax.nnx.clone": Copier("clone", "__new__")},
 )

@@ -1,6 +1,6 @@
 """Optax."""
 
-from jaxscan.models.library import Callback, Library, Transformation, words
+from jaxscan.models.library import Callback, Library, Transformation, Update, words
 
 CHAIN = "optax.chain"
 _UPDATE = Transformation(
@@ -13,6 +13,31 @@ OPTIMISERS = words(
     nadamw novograd radam rmsprop sgd yogi scale_by_learning_rate""",
     "optax.",
 )
+APPLY_UPDATES = words("optax.apply_updates equinox.apply_updates")
+SGD = "optax.sgd"  # it has a state only with momentum or a schedule
+NEED_PARAMS = words(
+    """adadelta adafactor adamaxw adamw adan adaptive_grad_clip add_decayed_weights fromage lamb
+    lars lion nadamw novograd scale_by_trust_ratio""",
+    "optax.",
+)
+STATELESS = words(
+    """adaptive_grad_clip add_decayed_weights centralize clip clip_by_block_rms clip_by_global_norm
+    fromage identity scale scale_by_trust_ratio set_to_zero""",
+    "optax.",
+)
+STATEFUL = words(
+    """adabelief adadelta adafactor adagrad adam adamax adamaxw adamw adan amsgrad lamb lars lion
+    nadam nadamw novograd radam rmsprop scale_by_adam scale_by_rms scale_by_schedule trace yogi""",
+    "optax.",
+)
+SCHEDULES = words(
+    """cosine_decay_schedule exponential_decay join_schedules linear_schedule
+    piecewise_constant_schedule polynomial_schedule warmup_cosine_decay_schedule""",
+    "optax.",
+)
+# They hand `params` on to the optimiser that they are given, and keep a state of their own.
+WRAPPERS = words("optax.MultiSteps optax.apply_if_finite")
+INJECT_HYPERPARAMS = "optax.inject_hyperparams"
 
 LIBRARY = Library(
     namespaces=words("optax"),
@@ -20,6 +45,11 @@ LIBRARY = Library(
         **dict.fromkeys(_PAIRS, (Callback(1, "update", _UPDATE),)),
         **dict.fromkeys(OPTIMISERS, (Callback(0, "learning_rate", _SCHEDULE),)),
         "optax.scale_by_schedule": (Callback(0, "step_size_fn", _SCHEDULE),),
+    },
+    updates={
+        "optax.apply_updates": Update(0, "params"),
+        "optax.incremental_update": Update(1, "old_tensors"),
+        "optax.periodic_update": Update(1, "old_tensors"),
     },
     records=dict.fromkeys(_PAIRS, ("init", "update")),
     array_functions=words(

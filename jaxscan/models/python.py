@@ -2,7 +2,7 @@
 
 import sys
 
-from jaxscan.models.library import Copier, Library, words
+from jaxscan.models.library import Copier, Library, Update, words
 from jaxscan.semantic.hierarchy import NAMED_TUPLES
 
 PARTIAL = words("functools.partial")
@@ -13,6 +13,8 @@ DICT_MAKERS = words(
     types.SimpleNamespace"""
 )
 LIST_MAKERS = words("builtins.list collections.deque")
+# Keywords of a `replace` that works in place: pathlib's, and those of pandas.
+IN_PLACE_KEYWORDS = words("target inplace to_replace")
 ENUMS = words("enum.Enum enum.StrEnum enum.Flag")
 METACLASSES = words("builtins.type abc.ABCMeta enum.EnumMeta enum.EnumType")
 NUMERIC_BASES = words("enum.IntEnum enum.IntFlag builtins.int builtins.float")
@@ -43,6 +45,8 @@ SEEDERS = words("numpy.random.seed random.seed")
 
 LIBRARY = Library(
     partials=PARTIAL,
+    updates=dict.fromkeys(words("dataclasses.replace copy.replace"), Update(0, "obj")),
+    update_methods={"_replace": ""},
     passes_arguments=words(
         """builtins.staticmethod builtins.classmethod builtins.property abc.abstractmethod
         typing.final typing.override typing.no_type_check functools.wraps

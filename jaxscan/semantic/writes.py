@@ -93,3 +93,12 @@ def settings(scope: Scope, attribute: str, *, on_self: bool) -> Iterator[tuple[W
         for write in writes_of(home, statement):
             if isinstance(write.place, n.Attribute) and write.place.attr == attribute:
                 yield write, write.place.value
+
+
+def is_changed_in_place(scope: Scope, name: str) -> bool:
+    """Whether code at any depth may change the container that a variable of this name holds."""
+    return any(
+        write.is_in_place and last_word(write.place) == name
+        for home, statement in scope.statements_using([name])
+        for write in writes_of(home, statement)
+    )

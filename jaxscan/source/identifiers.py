@@ -43,6 +43,7 @@ class Section(NamedTuple):
     binds: tuple[str, ...]  # in its module or class body
     chains: tuple[str, ...]  # without most that start from a local variable
     callees: tuple[str, ...]  # those of them that are called
+    dropped: tuple[str, ...]  # the chains whose call is a statement of its own
     results: tuple[str, ...]  # the chains that a returned value may be made from
     ingredients: tuple[str, ...]  # further ones that it may hold, or get by way of a call
     item_owners: tuple[str, ...]  # all of both kinds for the owners of assigned items
@@ -105,7 +106,7 @@ def build_index(text: str, tree: ast.Module, line_starts: Sequence[int]) -> Inde
                 index.by_term[term].append(len(index.sections))
             first, last = _lines(roots, owner)
             span = line_starts[first - 1], line_starts[last] - 1
-            found = reader.binds, reader.chains, reader.callees
+            found = reader.binds, reader.chains, reader.callees, reader.dropped
             origins = reader.results, reader.ingredients, reader.item_owners
             index.sections.append(
                 Section(

@@ -40,6 +40,8 @@ _INGREDIENTS = _SOURCES | {
     ast.ListComp: ("elt",),
     ast.keyword: ("value",),
 }
+_SEQUENCES = (ast.List, ast.Tuple, ast.ListComp)
+_SEQUENCE_WORDS = ("list", "tuple", "range", "shape")
 _PLAIN_TERMS: dict[type, str] = {
     ast.Yield: terms.YIELD,
     ast.YieldFrom: terms.YIELD,
@@ -82,6 +84,8 @@ class SectionReader:
         self._aliases: dict[str, list[str]] = defaultdict(list)
         self._returned: list[ast.AST] = []
         self._item_targets: list[ast.AST] = []
+        self.dropped: set[str] = set()
+        self._operands: list[tuple[str, ast.AST]] = []  # each with its term if it is a sequence
         self._has_class = False
         self.receiver = ""
         function = owner if isinstance(owner, _Def) and owner in roots else None
@@ -91,6 +95,9 @@ class SectionReader:
         self.terms.update(" ".join(self.chains).replace(".", " ").replace(":", " ").split())
         self.chains = {chain for chain in self.chains if chain.partition(".")[0] not in local}
         self.callees = self._expanded(self.callees) & self.chains
+        self.dropped = self._expanded(self.dropped)
+        sequences = (term for term, operand in self._operands if self._may_be_sequence(operand))
+        self.terms.update(sequences)
         self.results = self._origins(self._returned, _SOURCES)
         self.ingredients = self._origins(self._returned, _INGREDIENTS) - self.results
         self.ingredients &= self.chains
@@ -197,6 +204,24 @@ class SectionReader:
                     stack += child if type(child) is list else (child,)
         return self._expanded(found)
 
+    def _may_be_sequence(self, root: ast.AST) -> bool:
+        """A variable of another scope may be anything."""
+        stack: list[Any] = [root]
+        followed = set()
+        while stack:
+            node = stack.pop()
+            kind = type(node)
+            if kind is ast.Name and node.id not in followed:
+                followed.add(node.id)
+                if node.id not in self._assigned:
+                    return True
+                stack += self._assigned[node.id]
+            elif kind in _SEQUENCES or _last_word(getattr(node, "func", node)) in _SEQUENCE_WORDS:
+                return True
+            elif kind is ast.IfExp:
+                stack.append(node.body)
+        return False
+
     def _note_store(self, owner: ast.AST, attribute: str) -> None:
         self.terms.update((terms.STORE, terms.sets(attribute)))
         if getattr(owner, "id", "") != "self":
@@ -257,17 +282,22 @@ class SectionReader:
             while type(owner) is ast.Subscript:
                 owner = owner.value
             self._item_targets.append(owner)
+        elif type(node.slice) in (ast.List, ast.ListComp):
+            self.terms.add(terms.LIST_INDEX)
 
     def _visit_Call(self, node: ast.Call) -> None:
         word = _last_word(node.func)
         if chain := _chain(node.func):
             self.callees.add(chain)
         self.terms.add(terms.calls(word))
+        self._operands += ((terms.gives_sequence(word), arg) for arg in node.args[:2])
         if word in ("setattr", "__setattr__") and len(node.args) > 1:
             self._note_store(node.args[0], str(getattr(node.args[-2], "value", "")))
 
     def _visit_Expr(self, node: ast.Expr) -> None:
         link: Any = node.value
+        if type(link) is ast.Call and (chain := _chain(link.func)):
+            self.dropped.add(chain)
         while isinstance(link, ast.Call | ast.Attribute | ast.Subscript):
             if isinstance(link, ast.Attribute):
                 self.terms.add(terms.discards(link.attr))

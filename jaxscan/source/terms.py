@@ -4,6 +4,7 @@ COMPREHENSION_OR_WALRUS = "<binds in an expression>"
 IMPORT = "<import>"
 INNER_DEF = "<def>"
 LAMBDA = "<lambda>"
+LIST_INDEX = "<may index with a list>"
 MUTATED_ITEM = "<drops the result of a method of an item>"
 NO_PARAMETERS = "<takes no parameters>"
 NONLOCAL = "<nonlocal or global>"
@@ -33,6 +34,11 @@ def derives_from(word: str) -> str:
 def discards(word: str) -> str:
     """A statement drops the result of a chain of calls that has this attribute on its way."""
     return f"drop:{word}"
+
+
+def gives_sequence(word: str) -> str:
+    """One of the first two arguments of a call may be a list or a tuple."""
+    return f"sequence:{word}"
 
 
 def names_with(part: str) -> str:

@@ -12,7 +12,7 @@ from jaxscan.flow.summaries import Reachability, Summaries
 from jaxscan.infer.dispatch import is_placeholder
 from jaxscan.infer.interpreter import Interpreter
 from jaxscan.infer.names import PublicNames, is_part_of_jax, is_sealed, public_name
-from jaxscan.infer.signatures import signature
+from jaxscan.infer.signatures import innermost, signature
 from jaxscan.infer.values import (
     UNKNOWN,
     Applied,
@@ -23,14 +23,14 @@ from jaxscan.infer.values import (
     Named,
     Opaque,
     Partial,
+    Stateful,
     Value,
-    Wrapped,
     options_of,
 )
 from jaxscan.models import haiku, linen, naming
 from jaxscan.models.catalog import FRAMEWORKS, KNOWN, TRANSFORMATIONS
 from jaxscan.models.library import OPERANDS, ControlFlow
-from jaxscan.semantic.arguments import Slot, bind, bind_call
+from jaxscan.semantic.arguments import Slot, bind
 from jaxscan.semantic.index import (
     Chains,
     chain_end,
@@ -116,15 +116,14 @@ class Consumers:
         inner, known = innermost(callee), signature(callee)
         word = last_word(call.func) or ""
         if known and not is_placeholder(known.function):
-            keyword_only = (Slot(param.name, "keyword-only") for param in known.keyword_only)
-            given = bind_call([*known.positional, *keyword_only], call)
+            given = known.bind(call)
             own = _by_framework(inner, known.function, given) if isinstance(inner, Applied) else []
             if isinstance(inner, Applied) and inner.entry.gives == "variables":
                 return own  # what else `init` draws is thrown away
             return [*own, *self._by_function(scope, known.function, given)]
         if inner is Opaque.NOISY_LAYER and (key := call.argument(None, "key")):
             return [Handed(key, "project")]
-        if inner is Opaque.LAYER or naming.only_handles_keys(word):
+        if inner is Opaque.LAYER or isinstance(inner, Stateful) or naming.only_handles_keys(word):
             return []
         if word == "init" and "flax" in scope.module.imported and (key := leading_key(scope, call)):
             return [Handed(key, "derived")]
@@ -216,13 +215,6 @@ class Consumers:
         if isinstance(target, Class):
             return target.method("__init__")
         return target if isinstance(target, Function) else None
-
-
-def innermost(value: Value) -> Value:
-    """What a partial or a transformed function calls in the end."""
-    while isinstance(value, Partial | Wrapped):
-        value = value.callee if isinstance(value, Partial) else value.inner
-    return value
 
 
 def _by_framework(applied: Applied, network: Function, given: dict[str, n.Expr]) -> list[Handed]:

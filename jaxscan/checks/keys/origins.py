@@ -5,7 +5,6 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from jaxscan.checks.keys.places import item
-from jaxscan.infer.frameworks import UPDATERS
 from jaxscan.infer.names import public_name
 from jaxscan.infer.records import Records, is_train_state
 from jaxscan.models import jax, linen, naming, python
@@ -131,7 +130,7 @@ def built_by(scope: Scope, call: n.Call) -> Built | None:
         return Built(named, call.args[0])
     if name in KNOWN.records:
         return Built(named)
-    if isinstance(func, n.Attribute) and func.attr in UPDATERS and not call.args:
+    if isinstance(func, n.Attribute) and func.attr in KNOWN.update_methods and not call.args:
         return Built(named, func.value)
     is_created = isinstance(func, n.Attribute) and func.attr == "create"
     cls = scope.resolve(func.value if is_created and isinstance(func, n.Attribute) else func).target

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from jaxscan.checks.tracing.lifetimes import calls_among, uses_of
 from jaxscan.infer.class_state import State
 from jaxscan.infer.declared import is_copied, may_hold_refs
-from jaxscan.infer.events import Kept, Leaked, StateRead
+from jaxscan.infer.events import Event, Kept, Leaked, StateRead
 from jaxscan.infer.tracing import Tracing
 from jaxscan.infer.values import Container, Wrapped
 from jaxscan.models import jax, naming
@@ -36,7 +36,7 @@ def stale_reads(module: Module) -> Iterator[Stale]:
         compiled = read.origin
         if compiled is None or (compiled.transform.is_filtered and is_copied(read.owner.cls)):
             continue
-        if _is_only_reported(read):
+        if is_only_reported(read):
             continue
         writes = list(_later_writes(read, compiled, keepers.get(compiled, [])))
         # A tracer that is stored there is the cause to report.
@@ -44,7 +44,7 @@ def stale_reads(module: Module) -> Iterator[Stale]:
             yield Stale(read, compiled, writes[0])
 
 
-def _is_only_reported(read: StateRead) -> bool:
+def is_only_reported(read: Event) -> bool:
     """Whether it goes into a message, which appears while tracing and is not compiled."""
     around = surroundings(read.scope).ancestors(read.node)
     return any(

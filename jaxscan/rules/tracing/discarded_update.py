@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
 from jaxscan.checks.pytree.usage import imports_jax
-from jaxscan.findings import Edit, Finding, Fix
+from jaxscan.checks.updates.dropped import Dropped, dropped_updates
+from jaxscan.findings import Edit, Finding, Fix, Note
 from jaxscan.infer.declared import may_hold_refs
 from jaxscan.infer.events import Discarded
 from jaxscan.infer.values import is_array
@@ -9,18 +10,21 @@ from jaxscan.models import naming
 from jaxscan.rules.base import Rule
 from jaxscan.rules.tracing._assigning import can_assign
 from jaxscan.rules.tracing._traced import events
+from jaxscan.semantic.attributes import receiver_class
 from jaxscan.semantic.scopes import Module, Scope
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import last_word, walk
 
 
 class DiscardedUpdate(Rule):
-    """The result of `x.at[...].set(...)`, or of a like update, is dropped.
+    """The result of a pure update, such as `x.at[...].set(...)` or `state.replace(...)`, is lost.
 
     ## Why it hurts
 
-    The update returns a new array and leaves `x` as it was. As a statement of its own it does
-    nothing, and the code goes on with the old values. Nothing raises.
+    An indexed update, `replace`, `_replace`, `apply_gradients`, `apply_updates`, `tree_at` and the
+    project's own pure steps return a copy, and leave the original as it was. If the copy is
+    dropped, the code goes on with the old values, and nothing raises. A copy that is bound to a
+    name which nothing reads is a warning.
 
     ## Bad
 
@@ -50,6 +54,10 @@ class DiscardedUpdate(Rule):
       or Pallas kernels, and for a name such as `out_ref`, the value must be known to be an array.
     - Functions that expect an error, and the top level of a notebook, which shows the result, are
       not checked.
+    - `replace` counts only with keywords alone, in a module that uses JAX, and not if it may be a
+      method of the project that works in place.
+    - A function of the project must return an updated copy of an argument, and have no statement
+      with an effect. A compiled one may be called to warm it up or to time it.
 
     ## Fix
 
@@ -69,8 +77,36 @@ class DiscardedUpdate(Rule):
                     event.node,
                     f"the updated copy is dropped, so {scope.quote(event.array)} does not change",
                     help="Assign the result: `x = x.at[index].set(value)`.",
-                    fix=_assignment(scope, event),
+                    fix=_assignment(scope, event.array, event.statement),
                 )
+        for dropped in dropped_updates(module):
+            if not (dropped.scope is module and module.path.endswith(".ipynb")):
+                yield self._report(dropped)
+
+    def _report(self, dropped: Dropped) -> Finding:
+        scope, statement = dropped.scope, dropped.statement
+        original, callee = scope.quote(dropped.original), scope.quote(dropped.call.func, 40)
+        if isinstance(statement, n.Assign):
+            name = scope.quote(statement.targets[0])
+            return self.finding(
+                scope,
+                dropped.call,
+                f"the copy from {callee} goes to {name}, which nothing reads, so it is lost",
+                help="Use or return the copy, or remove the statement.",
+                severity="warning",
+            )
+        is_receiver = receiver_class(scope, dropped.original) is not None
+        is_fixable = dropped.is_whole and not is_receiver
+        return self.finding(
+            scope,
+            dropped.call,
+            f"the copy from {callee} is dropped, so {original} does not change",
+            help="Assign the result, and go on with it.",
+            fix=_assignment(scope, dropped.original, statement) if is_fixable else None,
+            notes=[Note(dropped.function.location, "this changes nothing in place")]
+            if dropped.function
+            else [],
+        )
 
 
 def _can_only_be_array(event: Discarded) -> bool:
@@ -83,9 +119,8 @@ def _can_only_be_array(event: Discarded) -> bool:
     return not (may_be_table or is_named_reference or may_hold_refs(module))
 
 
-def _assignment(scope: Scope, event: Discarded) -> Fix | None:
-    if not can_assign(scope, event.array):
+def _assignment(scope: Scope, target: n.Expr, statement: n.Stmt) -> Fix | None:
+    if not can_assign(scope, target):
         return None
-    start = event.statement.start
-    edit = Edit(start, start, f"{scope.source(event.array)} = ")
+    edit = Edit(statement.start, statement.start, f"{scope.source(target)} = ")
     return Fix("Assign the result", "unsafe", (edit,))

@@ -1,0 +1,1 @@
+"""Calls of transformed functions that do not fit their transformation."""

@@ -1,0 +1,1 @@
+"""Which gradients reach a result, and which operations spoil them on the way."""

@@ -1,0 +1,55 @@
+"""The functions that are differentiated, and the routes that their gradients take."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from jaxscan.checks.gradients.dependence import WEIGHTS, Dependence, Route, readable
+from jaxscan.checks.gradients.hazards import Hazard
+from jaxscan.infer.events import Wrapping
+from jaxscan.infer.names import is_part_of_jax
+from jaxscan.infer.signatures import innermost, role
+from jaxscan.infer.tracing import Tracing
+from jaxscan.infer.values import Applied, Const, Wrapped
+from jaxscan.models.catalog import NETWORK_BASES
+from jaxscan.models.naming import is_test
+from jaxscan.semantic.scopes import Function, Module
+
+
+class Loss(NamedTuple):
+    wrapped: Wrapped
+    function: Function
+    parameters: list[str]  # those that are differentiated
+    routes: list[Route]  # from them to the result
+
+
+def losses(module: Module) -> Iterator[Loss]:
+    """Tests take odd gradients on purpose."""
+    project = module.project
+    for event in (
+        () if is_part_of_jax(module) else project.analysis(Tracing).events(module, Wrapping)
+    ):
+        wrapped = event.wrapped
+        known = readable(wrapped.inner) if wrapped.transform.kind == "grad" else None
+        if not known or is_test(event.scope) or isinstance(innermost(wrapped), Applied):
+            continue
+        parameters = [
+            param.name
+            for position, param in enumerate(known.positional)
+            if role(wrapped, known, position, None) == "traced"
+        ]
+        has_aux = wrapped.options.get(None, "has_aux") not in (None, Const(False))
+        routes = project.analysis(Dependence).routes(known.function, (0,) if has_aux else ())
+        if parameters and routes is not None:
+            own = [route for route in routes if route.source in parameters]
+            yield Loss(wrapped, known.function, parameters, own)
+
+
+def network_hazards(module: Module) -> Iterator[tuple[Hazard, Function]]:
+    """Those that a network's weights lead to, with its method. Networks are there to be trained."""
+    for cls in module.classes:
+        method = cls.method("__call__") if "__call__" in cls.bindings else None
+        if method and cls.inherits(NETWORK_BASES) and not is_test(cls):
+            routes = module.project.analysis(Dependence).routes(method) or ()
+            yield from (
+                (one.hazard, method) for one in routes if one.hazard and one.source == WEIGHTS
+            )

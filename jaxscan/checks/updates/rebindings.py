@@ -1,0 +1,196 @@
+"""Variables that are rebound between two calls of a compiled function that has read them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from jaxscan.checks.tracing.staleness import is_only_reported
+from jaxscan.flow.walker import Arm, Loop, Walker
+from jaxscan.infer.events import Invoked, OuterRead
+from jaxscan.infer.signatures import role, signature
+from jaxscan.infer.tracing import Tracing
+from jaxscan.infer.values import Closure, Wrapped
+from jaxscan.models import jax
+from jaxscan.models.naming import is_test
+from jaxscan.semantic.attributes import callee_of
+from jaxscan.semantic.index import calls_of
+from jaxscan.semantic.scopes import Function, Module, Scope
+from jaxscan.semantic.surroundings import surroundings
+from jaxscan.semantic.visibility import enclosing
+from jaxscan.source import terms
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import dotted, last_word, own_expressions, walk
+
+
+class Place(NamedTuple):
+    scope: Scope
+    node: n.Node
+
+
+class Rebinding(NamedTuple):
+    read: OuterRead
+    write: Place
+    call: Place  # the one that still sees the old value
+
+
+def rebindings(module: Module) -> Iterator[Rebinding]:
+    tracing = module.project.analysis(Tracing)
+    calls: dict[n.Expr, list[Invoked]] = {}
+    for call in tracing.events(module, Invoked):
+        calls.setdefault(call.wrapped.node, []).append(call)
+    done: set[tuple[n.Expr, Scope, str]] = set()
+    for read in tracing.events(module, OuterRead):
+        compiled = read.origin
+        if not compiled or read.home.module is not module or is_only_reported(read):
+            continue
+        own, subject = calls.get(compiled.node, []), (compiled.node, read.home, read.node.id)
+        if own and subject not in done and not any(map(_may_compile_anew, own)):
+            done.add(subject)
+            yield from _Timeline(read, compiled, own).found[:1]
+
+
+def _may_compile_anew(call: Invoked) -> bool:
+    """A static argument may change along with the variable. A test may show the very fault."""
+    known = signature(call.wrapped)
+    return (
+        known is None
+        or is_test(call.scope)
+        or any(
+            role(call.wrapped, known, one.position, one.name) != "traced" for one in call.passed()
+        )
+    )
+
+
+@dataclass
+class _State:
+    is_compiled: bool = False
+    write: Place | None = None  # one that has followed the compilation
+
+
+class _Timeline(Walker[_State]):
+    """Runs each scope that calls the function or rebinds the variable, entering the others."""
+
+    def __init__(self, read: OuterRead, compiled: Wrapped, calls: Sequence[Invoked]) -> None:
+        super().__init__()
+        self._read, self._compiled, self._name = read, compiled, read.node.id
+        self._calls = {call.node for call in calls}
+        self._callee_names = {dotted(call.node.func) for call in calls}
+        self._writers = set(_writers(read.home, self._name))
+        self._scopes = _with_callers(read.home, [*self._writers, *(call.scope for call in calls)])
+        self._running: list[Scope] = []
+        self._repeated: set[Loop] = set()
+        self.found: list[Rebinding] = []
+        for scope in sorted(self._scopes, key=lambda scope: scope.start):
+            self._enter(scope, _State())
+
+    def _enter(self, scope: Scope, state: _State) -> None:
+        outer, self.jumps = self.jumps, []
+        self._running.append(scope)
+        end = self.run(scope.body, self.fork(state))
+        self._running.pop()
+        exits = [jump.state for jump in self.jumps if jump.kind == "return"]
+        after = self.join([*exits, end or _State()])
+        self.jumps, state.is_compiled, state.write = outer, after.is_compiled, after.write
+        self._repeated = self._repeated if self._running else set()
+
+    def execute(self, statement: n.Stmt, state: _State) -> bool:
+        for node in own_expressions(statement):
+            self._evaluate(node, state)
+        if not isinstance(statement, n.For):
+            self._bind(statement, state)
+        return True
+
+    def test(self, statement: n.If | n.While | n.Assert, state: _State) -> None:
+        self._evaluate(statement.test, state)
+
+    def take_item(self, loop: n.For, passes: int, state: _State) -> None:
+        self._bind(loop, state)
+
+    def fork(self, state: _State, arm: Arm | None = None) -> _State:
+        return _State(state.is_compiled, state.write)
+
+    def join(self, states: Sequence[_State]) -> _State:
+        write = next((state.write for state in states if state.write), None)
+        return _State(any(state.is_compiled for state in states), write)
+
+    def repeat(self, loop: Loop, head: _State, end: _State, passes: int) -> tuple[_State, bool]:
+        is_first = loop not in self._repeated
+        self._repeated.add(loop)
+        return end, is_first
+
+    def _evaluate(self, root: n.Node, state: _State) -> None:
+        scope = self._running[-1]
+        calls = (node for node in walk([root]) if isinstance(node, n.Call))
+        for call in sorted(calls, key=lambda call: call.end):
+            is_fresh = call is self._compiled.node and not _has_lasting_function(self._compiled)
+            if is_fresh or last_word(call.func) in jax.CACHE_CLEARERS:
+                state.is_compiled, state.write = False, None
+            elif call in self._calls:
+                if state.write:
+                    self.found.append(Rebinding(self._read, state.write, Place(scope, call)))
+                state.is_compiled = True
+            elif (callee := callee_of(scope, call.func)) and callee in self._scopes:
+                is_entered = callee is not self._read.home and callee not in self._running
+                if is_entered:
+                    self._enter(callee, state)
+
+    def _bind(self, statement: n.Stmt, state: _State) -> None:
+        scope, compiled = self._running[-1], self._compiled
+
+        def binds(name: str | None) -> bool:
+            return any(one.node is statement for one in scope.bindings.get(name or "", ()))
+
+        known = signature(compiled)
+        is_rewrapped = statement.start <= compiled.node.start < statement.end
+        is_replaced = any(map(binds, self._callee_names)) and not is_rewrapped
+        if is_replaced or (known and statement is known.function.header):
+            state.is_compiled, state.write = False, None
+        elif scope in self._writers and binds(self._name) and state.is_compiled:
+            node = statement.target if isinstance(statement, n.For) else statement
+            if not _keeps_value(scope, statement, self._name):
+                state.write = state.write or Place(scope, node)
+
+
+def _writers(home: Scope, name: str) -> Iterator[Scope]:
+    yield home
+    for function in home.functions([terms.NONLOCAL]):
+        declared = function.bindings.outer_names.get(name)
+        if declared and isinstance(declared, n.Global) == isinstance(home, Module):
+            yield function
+
+
+def _with_callers(home: Scope, scopes: Sequence[Scope]) -> set[Scope]:
+    """A decorator may compile a function, which then runs only while it is traced."""
+    found = [
+        scope
+        for scope in dict.fromkeys(scopes)
+        if home in (scope.module, *enclosing(scope))
+        if scope is home or not (isinstance(scope, Function) and scope.decorators)
+    ]
+    for scope in found:
+        for caller, call in calls_of(home, [scope.name]) if scope is not home else ():
+            if callee_of(caller, call.func) is scope and caller not in found:
+                found.append(caller)
+    return set(found)
+
+
+def _has_lasting_function(compiled: Wrapped) -> bool:
+    """Whether wrapping it again finds the code that was compiled before."""
+    inner = compiled.inner
+    return (
+        isinstance(inner, Closure)
+        and isinstance(inner.function.header, n.Definition)
+        and inner.function.parent in (compiled.scope, compiled.scope.module)
+        and compiled.transform.is_plain
+    )
+
+
+def _keeps_value(scope: Scope, statement: n.Stmt, name: str) -> bool:
+    """Whether it deletes the variable, or fills it only while it is None."""
+    tests = (
+        node.test for node, _ in surroundings(scope).ancestors(statement) if isinstance(node, n.If)
+    )
+    return isinstance(statement, n.Delete) or any(
+        isinstance(node, n.Compare) and node.ops[0] == "is" and dotted(node.left) == name
+        for node in walk(tests)
+    )

@@ -1,0 +1,152 @@
+"""What an expression is an updated copy of, through variables and the project's functions."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from jaxscan.flow.definitions import Path, definitions
+from jaxscan.flow.summaries import Summaries
+from jaxscan.infer.interpreter import Interpreter
+from jaxscan.infer.names import public_name
+from jaxscan.infer.signatures import Signature, signature
+from jaxscan.infer.types import annotation_hint
+from jaxscan.infer.values import Partial, Value, Wrapped
+from jaxscan.models import jax, linen, optax, python
+from jaxscan.models.catalog import KNOWN
+from jaxscan.semantic.scopes import Class, Function, Project, Scope
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import last_word
+
+# How a copy is made, weakest sign of intent first. "learned" is the work of an optimiser.
+How = Literal["same", "computed", "updated", "learned"]
+_RANKS: tuple[How, ...] = ("same", "computed", "updated", "learned")
+
+
+class Original(NamedTuple):
+    expr: n.Expr
+    how: How
+
+
+def library_update(scope: Scope, expr: n.Expr) -> Original | None:
+    """What a call such as `state.replace(step=1)` or `x.at[0].set(1)` updates."""
+    if not isinstance(expr, n.Call):
+        return None
+    name = public_name(scope, expr.func)
+    if update := KNOWN.updates.get(name):
+        given = expr.argument(*update)
+        how: How = "learned" if name in optax.APPLY_UPDATES else "updated"
+        return Original(given, how) if given else None
+    match expr.func:
+        case n.Attribute(value=n.Subscript(value=n.Attribute(attr="at", value=array)), attr=word):
+            return Original(array, "updated") if word in jax.UPDATES else None
+        case n.Attribute(value=owner, attr=word) if word in KNOWN.update_methods and not name:
+            keywords, needed = {one.name for one in expr.keywords}, KNOWN.update_methods[word]
+            fits = keywords.isdisjoint(python.IN_PLACE_KEYWORDS) and (
+                not needed or needed in keywords
+            )
+            if keywords and fits and not expr.args:
+                return Original(owner, "learned" if word == linen.APPLY_GRADIENTS else "updated")
+    return None
+
+
+def optimiser_state(expr: n.Expr, path: Path | None) -> n.Expr | None:
+    """The old state, if this part of the expression may be the new one of an Optax `update`."""
+    is_update = isinstance(expr, n.Call) and last_word(expr.func) == "update" and path == (1,)
+    return expr.argument(1, "state") if is_update and isinstance(expr, n.Call) else None
+
+
+def keeps_structure(callee: Value) -> bool:
+    """Whether it gives what its function gives, and leaves its arguments as they are."""
+    if isinstance(callee, Wrapped):
+        transform = callee.transform
+        is_faithful = transform.kind in ("jit", "map", "stage") and not transform.shares_state
+        return is_faithful and keeps_structure(callee.inner)
+    return keeps_structure(callee.callee) if isinstance(callee, Partial) else True
+
+
+class Successors:
+    def __init__(self, project: Project) -> None:
+        self._interpreter = project.analysis(Interpreter)
+        self._summaries = Summaries(self._summarise)
+
+    def returned(self, function: Function, path: Path = ()) -> dict[str, How]:
+        """The parameters of which this part of its result is a copy."""
+        return self._summaries.get((function, path)) or {}
+
+    def anywhere_in_result(self, function: Function) -> dict[str, How]:
+        """The parameters of which its result, or an item of that tuple, is a copy."""
+        results = map(definitions(function).origin, function.returned)
+        count = max((len(one.elts) for one in results if isinstance(one, n.Tuple)), default=0)
+        paths: list[Path] = [(), *((position,) for position in range(count))]
+        return _strongest(pair for path in paths for pair in self.returned(function, path).items())
+
+    def _summarise(self, key: tuple[Function, Path]) -> dict[str, How]:
+        function, path = key
+        found = (
+            pair for one in function.returned for pair in self._parameters(function, one, path)
+        )
+        return _strongest(found)
+
+    def _parameters(
+        self, function: Function, expr: n.Expr, path: Path
+    ) -> Iterator[tuple[str, How]]:
+        known = definitions(function)
+        pending: list[tuple[n.Expr, Path, How]] = [(expr, path, "same")]
+        for expr, path, how in pending:
+            expr, path = known.part(expr, path)
+            steps: list[tuple[n.Expr, Path, How]] = []
+            for made in known.reaching(expr):
+                if isinstance(made.node, n.Param) and not path:
+                    yield made.name, how
+                elif made.value and made.path is not None and len(path) < 3:
+                    steps.append((made.value, made.path + path, how))
+            for original in self.originals(function, expr, path):
+                steps.append((original.expr, (), max(how, original.how, key=_RANKS.index)))
+            pending += (step for step in steps if step not in pending)
+
+    def originals(self, scope: Scope, expr: n.Expr, path: Path) -> list[Original]:
+        """What this part of the expression is made from in one step that keeps its structure."""
+        if isinstance(expr, n.BinOp) and not path and expr.op in ("+", "-", "*"):
+            return [Original(expr.left, "computed"), Original(expr.right, "computed")]
+        if not isinstance(expr, n.Call):
+            return []
+        if state := optimiser_state(expr, path):
+            return [Original(state, "learned")]
+        if found := library_update(scope, expr):
+            return [] if path else [found]
+        if name := public_name(scope, expr.func):
+            is_mapped = name in KNOWN.tree_maps and len(expr.args) > 1 and not path
+            return [Original(expr.args[1], "computed")] if is_mapped else []
+        if isinstance(cls := scope.resolve(expr.func).target, Class):
+            return [] if path else _rebuilt(scope, expr, cls)
+        callee = self._interpreter.callee(scope, expr.func)
+        known = signature(callee) if keeps_structure(callee) else None
+        copied = self.returned(known.function, path) if known else {}
+        given = arguments_of(known, expr) if known else {}
+        return [Original(given[name], how) for name, how in copied.items() if name in given]
+
+
+def arguments_of(known: Signature, call: n.Call) -> dict[str, n.Expr]:
+    """By parameter, with the object of a method."""
+    given, receiver = known.bind(call), known.function.receiver
+    if receiver and receiver not in known.positional and isinstance(call.func, n.Attribute):
+        given[receiver.name] = call.func.value
+    return given
+
+
+def _rebuilt(scope: Scope, call: n.Call, cls: Class) -> list[Original]:
+    """A new record that is made from the fields of a parameter of its class."""
+    params = scope.params if isinstance(scope, Function) else ()
+    alike = {
+        one for one in params if annotation_hint(scope.parent or scope, one.annotation).cls is cls
+    }
+    known = definitions(scope)
+    used = (made for made in known.ingredients(call) if made.node in alike)
+    return [Original(known.readers(made)[0], "updated") for made in used]
+
+
+def _strongest(pairs: Iterator[tuple[str, How]]) -> dict[str, How]:
+    """In the order of their strength, the strongest first."""
+    found: dict[str, How] = {}
+    for name, how in sorted(pairs, key=lambda pair: -_RANKS.index(pair[1])):
+        found.setdefault(name, how)
+    return found

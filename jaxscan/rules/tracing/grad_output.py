@@ -1,0 +1,98 @@
+from collections.abc import Iterator
+
+from jaxscan.checks.calls.gradient_calls import integer_inputs, wrong_unpacking
+from jaxscan.findings import Finding, Fix
+from jaxscan.infer.events import Invoked, WrongResult
+from jaxscan.infer.names import public_name
+from jaxscan.models.catalog import TRANSFORMATIONS
+from jaxscan.rules.tracing._arguments import add_argument
+from jaxscan.rules.tracing._results import result_note, title
+from jaxscan.rules.tracing._traced import TracedRule, events, traced_by
+from jaxscan.semantic.scopes import Module, Scope
+from jaxscan.syntax import nodes as n
+
+
+class GradOutput(TracedRule):
+    """A gradient is taken of a tuple or for an integer, or its result is unpacked wrongly.
+
+    ## Why it hurts
+
+    `grad` needs a function that returns one number. With `has_aux=True` it needs exactly a pair,
+    and then gives `(grads, aux)`, while `value_and_grad` gives `((value, aux), grads)`. It
+    differentiates floats only. Each slip raises `TypeError` or `ValueError`.
+
+    ## Bad
+
+    ```python
+    import jax
+
+
+    def loss(weight):
+        error = weight - 3.0
+        return error**2, {"error": error}
+
+
+    def step(weight):
+        (value, metrics), slope = jax.value_and_grad(loss)(weight)
+        return weight - 0.1 * slope, value, metrics
+    ```
+
+    ## Good
+
+    ```python
+    import jax
+
+
+    def loss(weight):
+        error = weight - 3.0
+        return error**2, {"error": error}
+
+
+    def step(weight):
+        (value, metrics), slope = jax.value_and_grad(loss, has_aux=True)(weight)
+        return weight - 0.1 * slope, value, metrics
+    ```
+
+    ## Limits
+
+    A result that is one array is taken to be a scalar, since shapes are not followed.
+
+    ## Fix
+
+    Unsafe: adds `has_aux=True` where the function returns a pair. The code must then unpack the
+    result to match.
+    """
+
+    name = "grad-output"
+    severity = "error"
+
+    def check(self, module: Module) -> Iterator[Finding]:
+        for event in events(module, WrongResult):
+            if event.wanted in ("scalar", "value and aux"):
+                yield self._wrong_result(event)
+        for call in events(module, Invoked):
+            for slip in (*wrong_unpacking(call), *integer_inputs(call)):
+                notes = traced_by(slip.wrapped, "differentiated")
+                yield self.finding(call.scope, slip.node, slip.message, help=slip.help, notes=notes)
+
+    def _wrong_result(self, event: WrongResult) -> Finding:
+        is_pair = event.found == "a tuple of 2"
+        if event.wanted == "scalar":
+            need, remedy = "one number", "Return `loss, aux`, and pass `has_aux=True`."
+        else:
+            need, remedy = "a pair under `has_aux`", "Return `loss, aux`, with all else in `aux`."
+        return self.finding(
+            event.scope,
+            event.node,
+            f"{title(event.function)} returns {event.found}, but `{event.label}` needs {need}",
+            help="Pass `has_aux=True`." if is_pair else remedy,
+            fix=_with_aux(event.scope, event.node) if is_pair else None,
+            notes=[result_note(event.function, "returned here")],
+        )
+
+
+def _with_aux(scope: Scope, node: n.Node) -> Fix | None:
+    if not (isinstance(node, n.Call) and 0 < len(node.args) < 3) or node.argument(None, "has_aux"):
+        return None
+    is_direct = public_name(scope, node.func) in TRANSFORMATIONS
+    return add_argument(scope, node, "has_aux=True") if is_direct else None

@@ -1,0 +1,83 @@
+from collections.abc import Iterator
+
+from jaxscan.checks.calls.arguments import unfiltered_layer, untraceable_arguments
+from jaxscan.findings import Finding
+from jaxscan.infer.events import Crossing, Invoked
+from jaxscan.rules.tracing._arguments import subject
+from jaxscan.rules.tracing._traced import TracedRule, events, traced_by
+from jaxscan.semantic.scopes import Module
+
+
+class NonArrayArgument(TracedRule):
+    """A string, function or dtype is passed where a transformation traces its argument.
+
+    ## Why it hurts
+
+    `jit`, `pmap` and `vmap` turn every leaf of a traced argument into an array, even an entry of a
+    dict that the function never reads, and raise `TypeError` for one that is no number. An Equinox
+    module with an `MLP` or a `Dropout` in it has such leaves too.
+
+    ## Bad
+
+    ```python
+    import jax
+
+
+    def pool(x, mode):
+        return x.max() if mode == "max" else x.mean()
+
+
+    def summarise(x):
+        return jax.jit(pool)(x, "max")
+    ```
+
+    ## Good
+
+    ```python
+    import jax
+
+
+    def pool(x, mode):
+        return x.max() if mode == "max" else x.mean()
+
+
+    def summarise(x):
+        return jax.jit(pool, static_argnames="mode")(x, "max")
+    ```
+
+    ## Limits
+
+    An instance of the project's own class is mostly reported at the class, by `unregistered-pytree`
+    or `non-array-leaf`.
+
+    ## Fix
+
+    None.
+    """
+
+    name = "non-array-argument"
+    severity = "error"
+
+    def check(self, module: Module) -> Iterator[Finding]:
+        for call in events(module, Invoked):
+            for passed, unfit in untraceable_arguments(call):
+                is_mapped = call.wrapped.transform.kind == "map"
+                yield self.finding(
+                    call.scope,
+                    passed.expr or call.node,
+                    f"{subject(call.scope, passed, unfit)}, which "
+                    f"`{call.wrapped.transform.label}` cannot trace",
+                    help="Give it `None` in `in_axes`, or bind it with `functools.partial`."
+                    if is_mapped
+                    else "Make it a static argument, or pass only the numbers.",
+                    notes=traced_by(call.wrapped),
+                )
+        for crossing in events(module, Crossing):
+            if layer := unfiltered_layer(crossing):
+                yield self.finding(
+                    crossing.scope,
+                    crossing.node,
+                    f"{crossing.scope.quote(crossing.node, 40)} has a module with {layer.what} "
+                    f"at `{layer.where}`, which JAX's own transformations cannot trace",
+                    help="Use `eqx.filter_jit` and its kin, or split it with `eqx.partition`.",
+                )

@@ -1,0 +1,99 @@
+from collections.abc import Iterator
+
+from jaxscan.findings import Finding, Note
+from jaxscan.flow.definitions import definitions
+from jaxscan.infer.events import Optimised
+from jaxscan.infer.names import public_name
+from jaxscan.rules.tracing._arguments import add_argument
+from jaxscan.rules.tracing._traced import TracedRule, events
+from jaxscan.semantic.scopes import Module, Scope
+from jaxscan.semantic.surroundings import surroundings
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import dotted, walk
+
+
+class OptaxParams(TracedRule):
+    """An Optax optimiser that needs the parameters is updated without them.
+
+    ## Why it hurts
+
+    Weight decay and trust ratios are computed from the parameters, so `adamw`, `lamb`, `lion`,
+    `adafactor` and their kin raise in `update` if they get none, even with a decay of zero. The
+    slip appears when `adam` is swapped for one of them, far from the training step.
+
+    ## Bad
+
+    ```python
+    import optax
+
+    optimiser = optax.adamw(0.1)
+
+
+    def step(params, grads, state):
+        updates, state = optimiser.update(grads, state)
+        return optax.apply_updates(params, updates), state
+    ```
+
+    ## Good
+
+    ```python
+    import optax
+
+    optimiser = optax.adamw(0.1)
+
+
+    def step(params, grads, state):
+        updates, state = optimiser.update(grads, state, params)
+        return optax.apply_updates(params, updates), state
+    ```
+
+    ## Limits
+
+    The optimiser must be made in sight: directly, or through `chain`, `MultiSteps`,
+    `apply_if_finite` or `inject_hyperparams`.
+
+    ## Fix
+
+    Unsafe: passes the parameters to which the same function applies the updates.
+    """
+
+    name = "optax-params"
+    severity = "error"
+
+    def check(self, module: Module) -> Iterator[Finding]:
+        for event in events(module, Optimised):
+            scope, optimiser = event.scope, event.optimiser
+            if event.lacks_params and optimiser.needs_params:
+                params = _params(scope, event.node)
+                keyword = f"params={scope.source(params)}" if params else ""
+                yield self.finding(
+                    scope,
+                    event.node,
+                    f"{scope.quote(event.node.func)} gets no `params`, which "
+                    f"`{optimiser.needs_params}` needs, so it raises",
+                    help="Pass the parameters third: `update(grads, state, params)`.",
+                    fix=add_argument(scope, event.node, keyword) if params else None,
+                    notes=[Note(optimiser.made.scope.locate(optimiser.made.expr), "made here")],
+                )
+
+
+def _params(scope: Scope, update: n.Call) -> n.Expr | None:
+    """The first argument of Optax's `apply_updates`, if it has that value at the update too."""
+    known = definitions(scope)
+    for call in surroundings(scope).own if not update.argument(2, "params") else ():
+        if isinstance(call, n.Call) and public_name(scope, call.func) == "optax.apply_updates":
+            params, updates = call.argument(0), call.argument(1)
+            if params and updates and dotted(params):
+                names = (node for node in walk([params]) if isinstance(node, n.Name))
+                is_own = [made.value for made in known.reaching(updates)] == [update]
+                seen = (made.node for name in names for made in known.reaching(name))
+                if is_own and not any(
+                    update.start < node.start < call.start and not _is_target_of(scope, node, call)
+                    for node in seen
+                ):
+                    return params
+    return None
+
+
+def _is_target_of(scope: Scope, node: n.Node, call: n.Call) -> bool:
+    return isinstance(node, n.Name) and node.id in surroundings(scope).receivers(call)
