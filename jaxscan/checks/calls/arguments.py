@@ -17,7 +17,7 @@ from jaxscan.infer.signatures import role, signature
 from jaxscan.infer.transformations import traces_leaves
 from jaxscan.infer.types import annotation_hint
 from jaxscan.infer.values import NUMPY, Closure, Const, Container, Data, Instance, Named, Value
-from jaxscan.models import equinox
+from jaxscan.models import equinox, numpy
 from jaxscan.semantic.scopes import Class
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
@@ -99,6 +99,8 @@ def _untraceable(value: Value) -> Unfit | None:
             return Unfit("a string")
         case Closure():
             return Unfit("a function")
+        case Named(name=name) if name.rpartition(".")[2] in numpy.CONSTANTS:
+            pass
         case Named(name=name) if named_dtype(name) or makes_arrays(name):
             return Unfit("a dtype" if named_dtype(name) else "a function")
         case Container(builtin="set"):

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from jaxscan.checks.gradients.hazards import Hazard, hazards_at
 from jaxscan.flow.definitions import Definition, Path, definitions
 from jaxscan.flow.summaries import Summaries
-from jaxscan.infer.dispatch import is_placeholder
 from jaxscan.infer.dtypes import named_dtype
 from jaxscan.infer.interpreter import Interpreter
 from jaxscan.infer.names import public_name
@@ -51,9 +50,15 @@ class Dependence:
     def _summarise(self, key: tuple[Function, Path]) -> Routes | None:
         function, path = key
         is_shared = any(isinstance(node, n.Nonlocal) for node in walk(function.body, nested=True))
-        if is_shared or function.is_generator or is_placeholder(function) or not function.returned:
+        if is_shared or function.is_generator or _is_unfinished(function) or not function.returned:
             return None
         return _Body(self, function).result(path)
+
+
+def _is_unfinished(function: Function) -> bool:
+    """Whether `...` stands for some of its code."""
+    effects = (node for node in statements(function.body) if isinstance(node, n.ExprStmt))
+    return any(getattr(effect.value, "value", None) is ... for effect in effects)
 
 
 def _united(parts: Iterable[Routes]) -> Routes:
@@ -184,10 +189,7 @@ class _Body:
         if name:
             return everything
         callee = self._dependence.callee(function, call.func)
-        return _united(
-            self._through(call, path, option, inputs, is_only=option is callee)
-            for option in options_of(callee)
-        )
+        return _united(self._through(call, path, option, inputs) for option in options_of(callee))
 
     def _is_flat(self, call: n.Call, name: str) -> bool:
         word = last_word(call.func)
@@ -205,13 +207,7 @@ class _Body:
         return bool(last_word(call.func) == linen.PARAM and owner and owner.inherits(linen.MODULE))
 
     def _through(
-        self,
-        call: n.Call,
-        path: Path,
-        callee: Value,
-        inputs: dict[n.Expr, Routes],
-        *,
-        is_only: bool,
+        self, call: n.Call, path: Path, callee: Value, inputs: dict[n.Expr, Routes]
     ) -> Routes:
         everything = _united(inputs.values())
         if callee in (Opaque.LAYER, Opaque.NOISY_LAYER) or isinstance(callee, Stateful):
@@ -228,7 +224,7 @@ class _Body:
             given[WEIGHTS] = given.get(known.positional[0].name, _NONE)
         found = frozenset(self._substituted(known, routes, given, rest))
         # Another method or function may run instead, and a network may have weights out of sight.
-        is_sure = is_only and not (is_applied or known.function.owner)
+        is_sure = self._function.resolve(call.func).target is known.function and not is_applied
         return found if is_sure else found | everything
 
     def _substituted(

@@ -1,13 +1,13 @@
 """What the rules about traced code have in common."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from jaxscan.findings import Finding, Note
 from jaxscan.infer.contracts import DECLARED
-from jaxscan.infer.events import Event, Trail
+from jaxscan.infer.events import Event, Invoked, Trail
 from jaxscan.infer.tracing import Tracing
-from jaxscan.infer.values import Wrapped
+from jaxscan.infer.values import Arguments, Wrapped
 from jaxscan.models import naming
 from jaxscan.rules.base import Rule
 from jaxscan.semantic.scopes import Class, Module, Project, Scope
@@ -110,3 +110,15 @@ def _chain(event: Event) -> list[Note]:
     ]
     half = _MAX_STEPS // 2
     return notes if len(notes) <= _MAX_STEPS else notes[:half] + notes[-half:]
+
+
+def faulty_calls(
+    module: Module, judge: Callable[[Invoked], Iterable[Finding]]
+) -> Iterator[Finding]:
+    """Where a call may reach several transformed functions, it must fit none of them."""
+    options: dict[tuple[n.Call, Arguments], list[Invoked]] = {}
+    for call in events(module, Invoked):
+        options.setdefault((call.node, call.arguments), []).append(call)
+    for calls in options.values():
+        verdicts = [list(judge(call)) for call in calls]
+        yield from verdicts[0] if all(verdicts) else ()

@@ -7,7 +7,7 @@ from jaxscan.infer.names import public_name
 from jaxscan.models.catalog import TRANSFORMATIONS
 from jaxscan.rules.tracing._arguments import add_argument
 from jaxscan.rules.tracing._results import result_note, title
-from jaxscan.rules.tracing._traced import TracedRule, events, traced_by
+from jaxscan.rules.tracing._traced import TracedRule, events, faulty_calls, traced_by
 from jaxscan.semantic.scopes import Module, Scope
 from jaxscan.syntax import nodes as n
 
@@ -70,10 +70,12 @@ class GradOutput(TracedRule):
         for event in events(module, WrongResult):
             if event.wanted in ("scalar", "value and aux"):
                 yield self._wrong_result(event)
-        for call in events(module, Invoked):
-            for slip in (*wrong_unpacking(call), *integer_inputs(call)):
-                notes = traced_by(slip.wrapped, "differentiated")
-                yield self.finding(call.scope, slip.node, slip.message, help=slip.help, notes=notes)
+        yield from faulty_calls(module, self._of_call)
+
+    def _of_call(self, call: Invoked) -> Iterator[Finding]:
+        for slip in (*wrong_unpacking(call), *integer_inputs(call)):
+            notes = traced_by(slip.wrapped, "differentiated")
+            yield self.finding(call.scope, slip.node, slip.message, help=slip.help, notes=notes)
 
     def _wrong_result(self, event: WrongResult) -> Finding:
         is_pair = event.found == "a tuple of 2"

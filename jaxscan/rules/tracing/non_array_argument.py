@@ -4,7 +4,7 @@ from jaxscan.checks.calls.arguments import unfiltered_layer, untraceable_argumen
 from jaxscan.findings import Finding
 from jaxscan.infer.events import Crossing, Invoked
 from jaxscan.rules.tracing._arguments import subject
-from jaxscan.rules.tracing._traced import TracedRule, events, traced_by
+from jaxscan.rules.tracing._traced import TracedRule, events, faulty_calls, traced_by
 from jaxscan.semantic.scopes import Module
 
 
@@ -59,19 +59,7 @@ class NonArrayArgument(TracedRule):
     severity = "error"
 
     def check(self, module: Module) -> Iterator[Finding]:
-        for call in events(module, Invoked):
-            for passed, unfit in untraceable_arguments(call):
-                is_mapped = call.wrapped.transform.kind == "map"
-                yield self.finding(
-                    call.scope,
-                    passed.expr or call.node,
-                    f"{subject(call.scope, passed, unfit)}, which "
-                    f"`{call.wrapped.transform.label}` cannot trace",
-                    help="Give it `None` in `in_axes`, or bind it with `functools.partial`."
-                    if is_mapped
-                    else "Make it a static argument, or pass only the numbers.",
-                    notes=traced_by(call.wrapped),
-                )
+        yield from faulty_calls(module, self._of_call)
         for crossing in events(module, Crossing):
             if layer := unfiltered_layer(crossing):
                 yield self.finding(
@@ -81,3 +69,17 @@ class NonArrayArgument(TracedRule):
                     f"at `{layer.where}`, which JAX's own transformations cannot trace",
                     help="Use `eqx.filter_jit` and its kin, or split it with `eqx.partition`.",
                 )
+
+    def _of_call(self, call: Invoked) -> Iterator[Finding]:
+        for passed, unfit in untraceable_arguments(call):
+            is_mapped = call.wrapped.transform.kind == "map"
+            yield self.finding(
+                call.scope,
+                passed.expr or call.node,
+                f"{subject(call.scope, passed, unfit)}, which "
+                f"`{call.wrapped.transform.label}` cannot trace",
+                help="Give it `None` in `in_axes`, or bind it with `functools.partial`."
+                if is_mapped
+                else "Make it a static argument, or pass only the numbers.",
+                notes=traced_by(call.wrapped),
+            )

@@ -5,7 +5,7 @@ from jaxscan.findings import Finding
 from jaxscan.infer.events import Invoked
 from jaxscan.rules.base import Rule
 from jaxscan.rules.tracing._arguments import convert, subject
-from jaxscan.rules.tracing._traced import events, traced_by
+from jaxscan.rules.tracing._traced import faulty_calls, traced_by
 from jaxscan.semantic.scopes import Module, Scope
 from jaxscan.syntax import nodes as n
 
@@ -68,18 +68,20 @@ class UnhashableStatic(Rule):
     severity = "error"
 
     def check(self, module: Module) -> Iterator[Finding]:
-        for call in events(module, Invoked):
-            for passed, unfit in unhashable_arguments(call):
-                is_list = unfit == ("a list", "") and _has_builtin_tuple(call.scope, call.node)
-                yield self.finding(
-                    call.scope,
-                    passed.expr or call.node,
-                    f"{subject(call.scope, passed, unfit)}, which "
-                    f"`{call.wrapped.transform.label}` cannot hash as a static argument",
-                    help="Pass a tuple or a frozen dataclass. Leave an array to be traced.",
-                    fix=convert(passed.expr, "tuple") if is_list and passed.expr else None,
-                    notes=traced_by(call.wrapped, "made static"),
-                )
+        return faulty_calls(module, self._of_call)
+
+    def _of_call(self, call: Invoked) -> Iterator[Finding]:
+        for passed, unfit in unhashable_arguments(call):
+            is_list = unfit == ("a list", "") and _has_builtin_tuple(call.scope, call.node)
+            yield self.finding(
+                call.scope,
+                passed.expr or call.node,
+                f"{subject(call.scope, passed, unfit)}, which "
+                f"`{call.wrapped.transform.label}` cannot hash as a static argument",
+                help="Pass a tuple or a frozen dataclass. Leave an array to be traced.",
+                fix=convert(passed.expr, "tuple") if is_list and passed.expr else None,
+                notes=traced_by(call.wrapped, "made static"),
+            )
 
 
 def _has_builtin_tuple(scope: Scope, node: n.Node) -> bool:

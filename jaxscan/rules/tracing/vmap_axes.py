@@ -2,13 +2,13 @@ from collections.abc import Iterator
 
 from jaxscan.findings import Finding, Note
 from jaxscan.infer.events import Invoked, Wrapping
-from jaxscan.infer.signatures import role, signature
+from jaxscan.infer.signatures import Signature, role, signature
 from jaxscan.infer.structures import length
 from jaxscan.infer.values import Wrapped, is_number
 from jaxscan.models import jax
 from jaxscan.rules.base import Rule
 from jaxscan.rules.tracing._results import counted, title
-from jaxscan.rules.tracing._traced import events, traced_by
+from jaxscan.rules.tracing._traced import events, faulty_calls, traced_by
 from jaxscan.semantic.scopes import Module
 
 
@@ -63,12 +63,9 @@ class VmapAxes(Rule):
     severity = "error"
 
     def check(self, module: Module) -> Iterator[Finding]:
-        overlong = set()
         for event in events(module, Wrapping):
-            wrapped, known = event.wrapped, signature(event.wrapped)
-            count = _entries(wrapped)
-            if known and count and not known.has("*") and count > len(known.positional):
-                overlong.add(wrapped.node)
+            if known := _overlong(event.wrapped):
+                count = _entries(event.wrapped)
                 takes = counted(len(known.positional), "positional argument")
                 yield self.finding(
                     event.scope,
@@ -77,12 +74,12 @@ class VmapAxes(Rule):
                     help=_ONE_EACH,
                     notes=[Note(known.function.location, "defined here")],
                 )
-        for call in events(module, Invoked):
-            wrapped = _through_jit(call.wrapped)
-            if _is_checked(wrapped) and wrapped.node not in overlong:
-                yield from self._misfits(call, wrapped)
+        yield from faulty_calls(module, self._of_call)
 
-    def _misfits(self, call: Invoked, wrapped: Wrapped) -> Iterator[Finding]:
+    def _of_call(self, call: Invoked) -> Iterator[Finding]:
+        wrapped = _through_jit(call.wrapped)
+        if not _is_checked(wrapped) or _overlong(wrapped):
+            return
         count, given = _entries(wrapped), len(call.arguments.positional)
         notes, label = traced_by(wrapped, "mapped"), wrapped.transform.label
         if count is not None and count != given and not call.arguments.is_open:
@@ -125,3 +122,9 @@ def _is_checked(wrapped: Wrapped) -> bool:
 def _entries(wrapped: Wrapped) -> int | None:
     axes = wrapped.options.get(None, "in_axes") if _is_checked(wrapped) else None
     return length(axes) if axes else None
+
+
+def _overlong(wrapped: Wrapped) -> Signature | None:
+    """The function's signature, if no call of it can fit `in_axes`."""
+    known, count = signature(wrapped), _entries(wrapped) or 0
+    return known if known and not known.has("*") and count > len(known.positional) else None

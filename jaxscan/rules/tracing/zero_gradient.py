@@ -62,10 +62,8 @@ class ZeroGradient(Rule):
     def check(self, module: Module) -> Iterator[Finding]:
         for loss in losses(module):
             function, wrapped = loss.function, loss.wrapped
-            is_replaceable = function.owner is not None and function.owner.subclasses
-            if is_replaceable or not wrapped.transform.gives:
-                continue
-            if any(route.block is None for route in loss.routes):
+            has_gradient = any(route.block is None for route in loss.routes)
+            if has_gradient or not (wrapped.transform.gives and loss.is_sure):
                 continue
             names = " or ".join(f"`{name}`" for name in loss.parameters)
             blocks = (route.block for route in loss.routes if route.block)
