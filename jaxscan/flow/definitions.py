@@ -240,6 +240,12 @@ def bound_within(scope: Scope, node: n.Node) -> Iterator[str]:
             yield name
 
 
+def varies_in(scope: Scope, loop: n.Node, expr: n.Expr) -> bool:
+    """Whether it reads a variable that the loop binds, or takes an iterator's next item."""
+    varying = {*bound_within(scope, loop), "next"}
+    return any(isinstance(node, n.Name) and node.id in varying for node in walk([expr]))
+
+
 class _Store:
     def __init__(self, project: Project) -> None:
         self.get = memo(Definitions)

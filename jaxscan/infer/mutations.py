@@ -81,11 +81,13 @@ def past_transformation(
         return event
     if transform.expects or transform.is_immediate or known is None:
         return None
+    given = list(_objects(outside))
+    if transform.shares_state and not all(map(_is_copy, given)):
+        return None
     if not event.is_copy:
         return replace(event, origin=wrapped)
-    given = list(_objects(outside))
     if transform.shares_state:
-        return event if given and all(map(_is_copy, given)) else None
+        return event if given else None
     function = known.function
     names = (
         node for node in walk(function.body, nested=True) if isinstance(node, n.Attribute | n.Name)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from jaxscan.flow.definitions import definitions
 from jaxscan.infer.values import (
     UNKNOWN,
     Applied,
@@ -15,9 +16,10 @@ from jaxscan.infer.values import (
     Wrapped,
 )
 from jaxscan.semantic.arguments import Slot, bind_call
+from jaxscan.semantic.attributes import callee_of
 from jaxscan.semantic.scopes import Function
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import walk
+from jaxscan.syntax.walk import children, walk
 
 Role = Literal["traced", "static", "untouched", "unknown"]
 _WRAPS = frozenset({"functools.wraps"})  # JAX looks through it
@@ -190,3 +192,16 @@ def innermost(value: Value) -> Value:
     while isinstance(value, Partial | Wrapped):
         value = value.callee if isinstance(value, Partial) else value.inner
     return value
+
+
+def is_spelled_out(wrapped: Wrapped, function: Function) -> bool:
+    """Whether the code names this very function, rather than something that may hold another."""
+    if wrapped.decorated or (function.owner and function.owner.subclasses):
+        return wrapped.decorated is function
+    known = definitions(wrapped.scope)
+    given = (known.origin(part) for part in children(wrapped.node) if isinstance(part, n.Expr))
+    return any(
+        node is function.header or callee_of(wrapped.scope, node) is function
+        for node in walk(given)
+        if isinstance(node, n.Expr)
+    )

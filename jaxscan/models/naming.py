@@ -24,7 +24,8 @@ CHILDREN = re.compile(r"child|lea[fv]|array|dynamic|values")
 AUX_DATA = re.compile(r"aux|static|meta|context|^_$")
 INITIALIZER = re.compile("init", re.IGNORECASE)
 # The next value of the variable whose name is the first or the second group.
-SUCCESSOR_PARTS = ("new", "next", "updated")
+NEXT = "next"  # unlike a new value, the next one is no mere trial
+SUCCESSOR_PARTS = ("new", NEXT, "updated")
 SUCCESSOR = re.compile(r"(?:new|next|updated)_(\w+)|(\w+)_(?:new|next|updated)")
 CARRIED = re.compile(r"opt\w*_state|carry|hidden|stats")  # from each pass of a loop to the next
 TINY = re.compile(r"(?i)(?:^|_)(?:eps|epsilon|tiny|tol)(?:_|$)")

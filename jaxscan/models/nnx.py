@@ -23,6 +23,8 @@ CHANGED_BY_CALLS = {
     "flax.nnx.Rngs": "",
 }
 MODE_SWITCHES = words("eval set_attributes set_mode view")  # they can set those options
+# With these, variables hold mutable references, which JAX's own transformations can change.
+REFERENCE_SWITCHES = words("hijax use_hijax flax_hijax_variable to_refs use_refs var_defaults")
 STATE_READERS = words("state split variables to_tree", "flax.nnx.")
 _sharing = partial(Transformation, shares_state=True)
 

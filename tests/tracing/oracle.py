@@ -35,6 +35,10 @@ def distinct(*draws):
     return all(one != other for one, other in itertools.combinations(firsts, 2))
 
 
+def finite(tree):
+    return all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(tree))
+
+
 def varies(function, *args):
     return distinct(function(*args), function(*args))
 

@@ -49,7 +49,8 @@ def wrong_unpacking(call: Invoked) -> Iterator[Slip]:
     if not (with_value or has_aux.value):
         return  # the result is as the argument is, and so may be any tuple
     inner = _names(target.elts[0]) if with_value and has_aux.value else None
-    if len(target.elts) != 2 or inner not in (None, 2):
+    is_scalar_split = with_value and not has_aux.value and _names(target.elts[0])
+    if len(target.elts) != 2 or inner not in (None, 2) or is_scalar_split:
         value = "(value, aux)" if has_aux.value else "value"
         shape = f"{value}, grads" if with_value else "grads, aux"
         yield Slip(
@@ -57,7 +58,7 @@ def wrong_unpacking(call: Invoked) -> Iterator[Slip]:
             wrapped,
             f"`{wrapped.transform.label}` gives `{shape}` here, which does not unpack into "
             f"{call.scope.quote(target)}",
-            f"Write `{shape} = ...`.",
+            "Pass `has_aux=True`." if is_scalar_split else f"Write `{shape} = ...`.",
         )
 
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from jaxscan.checks.gradients.dependence import WEIGHTS, Dependence, Route, readable
 from jaxscan.checks.gradients.hazards import Hazard
-from jaxscan.flow.definitions import definitions
 from jaxscan.infer.events import Wrapping
 from jaxscan.infer.names import is_part_of_jax
 from jaxscan.infer.signatures import innermost, role
@@ -13,10 +12,7 @@ from jaxscan.infer.tracing import Tracing
 from jaxscan.infer.values import Applied, Const, Wrapped
 from jaxscan.models.catalog import NETWORK_BASES
 from jaxscan.models.naming import is_test
-from jaxscan.semantic.attributes import callee_of
 from jaxscan.semantic.scopes import Function, Module
-from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import children, walk
 
 
 class Loss(NamedTuple):
@@ -24,24 +20,6 @@ class Loss(NamedTuple):
     function: Function
     parameters: list[str]  # those that are differentiated
     routes: list[Route]  # from them to the result
-
-    @property
-    def is_sure(self) -> bool:
-        """Whether the code names this very function, rather than something that may hold it."""
-        wrapped, function = self.wrapped, self.function
-        if function.owner and function.owner.subclasses:
-            return False
-        return wrapped.decorated is function or any(
-            node is function.header
-            or (isinstance(node, n.Expr) and callee_of(wrapped.scope, node) is function)
-            for node in walk(
-                [
-                    definitions(wrapped.scope).origin(part)
-                    for part in children(wrapped.node)
-                    if isinstance(part, n.Expr)
-                ]
-            )
-        )
 
 
 def losses(module: Module) -> Iterator[Loss]:

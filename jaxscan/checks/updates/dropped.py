@@ -10,7 +10,8 @@ from jaxscan.checks.updates.successors import (
     keeps_structure,
     library_update,
 )
-from jaxscan.flow.definitions import bound_within, definitions
+from jaxscan.flow.definitions import definitions, varies_in
+from jaxscan.infer.dispatch import is_placeholder
 from jaxscan.infer.entry_points import is_transformed, shows_failure
 from jaxscan.infer.interpreter import Interpreter
 from jaxscan.infer.names import is_part_of_jax, public_name
@@ -18,6 +19,7 @@ from jaxscan.infer.signatures import layers, signature
 from jaxscan.infer.values import Choice
 from jaxscan.models import naming, python
 from jaxscan.models.catalog import KNOWN
+from jaxscan.semantic.attributes import receiver_class
 from jaxscan.semantic.index import Chains, calls_of, chain_end, last_words, section_of
 from jaxscan.semantic.resolver import BUILTINS
 from jaxscan.semantic.scopes import Function, Module, Scope, Variable
@@ -75,7 +77,7 @@ def _may_work_in_place(scope: Scope, call: n.Call) -> bool:
     if public_name(scope, call.func):
         return False
     if known := signature(scope.project.analysis(Interpreter).callee(scope, call.func)):
-        return _has_effects(known.function)
+        return _changes_receiver(known.function)
     wanted = [terms.binds(word)]
     namesakes = (
         function
@@ -83,7 +85,17 @@ def _may_work_in_place(scope: Scope, call: n.Call) -> bool:
         for function in module.functions(wanted)
         if function.name == word and function.receiver
     )
-    return any(_has_effects(method) and _accepts(method, call) for method in namesakes)
+    return any(_changes_receiver(method) and _accepts(method, call) for method in namesakes)
+
+
+def _changes_receiver(method: Function) -> bool:
+    """Whether it gives nothing, or sets or calls something on its object as a statement."""
+    if is_placeholder(method):
+        return False
+    effects = (node.value for node in statements(method.body) if isinstance(node, n.ExprStmt))
+    places = walk([*effects, *(write.place for write in writes(method))])
+    is_changed = any(isinstance(node, n.Name) and receiver_class(method, node) for node in places)
+    return is_changed or not method.returned
 
 
 def _accepts(method: Function, call: n.Call) -> bool:
@@ -94,15 +106,16 @@ def _accepts(method: Function, call: n.Call) -> bool:
 
 def _has_effects(function: Function) -> bool:
     """Whether a caller may well run it for something else than its result."""
-    known = definitions(function)
+    known, own = definitions(function), set()
     for write in writes(function):
+        own.add(write.statement)
         if not isinstance(known.origin(write.place.value), n.Call | n.Dict | n.List):
             return True
     for statement in statements(function.body):
         match statement:
             case n.Global() | n.Nonlocal() | n.Raise():
                 return True
-            case n.ExprStmt(value=n.Call(func=callee)):
+            case n.ExprStmt(value=n.Call(func=callee)) if statement not in own:
                 if not public_name(function, callee).startswith("chex."):
                     return True
     return not function.returned or function.is_generator
@@ -193,9 +206,7 @@ def _may_warm_up(scope: Scope, call: n.Call) -> bool:
     callees = (node.func for node in around.own if isinstance(node, n.Call))
     is_timed = any(public_name(scope, callee) in python.CLOCKS for callee in callees)
     loop = around.loop_around(call)
+    is_called_again = len(around.mentions[last_word(call.func)]) > 1
     if loop is None:
-        is_called_again = len(around.mentions[last_word(call.func)]) > 1
         return is_timed or is_called_again or naming.RUNS_ONCE.search(scope.name) is not None
-    varying = set(bound_within(scope, loop))
-    is_repeated = not any(isinstance(node, n.Name) and node.id in varying for node in walk([call]))
-    return is_repeated and (is_timed or len(around.mentions[last_word(call.func)]) > 1)
+    return not varies_in(scope, loop, call) and (is_timed or is_called_again)

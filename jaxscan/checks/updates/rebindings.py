@@ -186,7 +186,13 @@ def _has_lasting_function(compiled: Wrapped) -> bool:
 
 
 def _keeps_value(scope: Scope, statement: n.Stmt, name: str) -> bool:
-    """Whether it deletes the variable, or fills it only while it is None."""
+    """Whether it deletes the variable, fills it only while it is None, or may repeat itself."""
+    match statement:
+        case n.Assign(value=n.Constant() | n.Call(func=n.Name(), args=[], keywords=[])):
+            if [binding.node for binding in scope.bindings[name]] == [
+                statement
+            ] and name not in scope.bindings.outer_names:
+                return True
     tests = (
         node.test for node, _ in surroundings(scope).ancestors(statement) if isinstance(node, n.If)
     )

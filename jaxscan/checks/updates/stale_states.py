@@ -4,28 +4,24 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from jaxscan.checks.pytree.usage import imports_jax
-from jaxscan.checks.updates.successors import Successors, library_update, optimiser_state
-from jaxscan.flow.definitions import Definition, Path, bound_within, definitions
+from jaxscan.checks.updates.new_states import is_statistics, namesake, trained_state
+from jaxscan.checks.updates.successors import library_update, optimiser_state
+from jaxscan.flow.definitions import Definition, bound_within, definitions
 from jaxscan.infer.class_state import CONSTRUCTORS
 from jaxscan.infer.events import Invoked, Optimised, Wrapping
-from jaxscan.infer.names import is_part_of_jax, public_name
-from jaxscan.infer.signatures import layers, signature
+from jaxscan.infer.names import is_part_of_jax
+from jaxscan.infer.signatures import signature
 from jaxscan.infer.tracing import Tracing
 from jaxscan.infer.values import Wrapped
 from jaxscan.models import linen, naming, optax
 from jaxscan.semantic.bindings import END
+from jaxscan.semantic.index import last_words
 from jaxscan.semantic.scopes import Class, Function, Module, Scope
-from jaxscan.semantic.surroundings import surroundings
+from jaxscan.semantic.surroundings import Loop, surroundings
 from jaxscan.semantic.writes import settings, writes
 from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import dotted, statements, walk
-
-_SIGNS = (
-    terms.calls("update"),
-    terms.passes(linen.MUTABLE),
-    *map(terms.names_with, naming.SUCCESSOR_PARTS),
-)
+from jaxscan.syntax.walk import dotted
 
 
 class StaleState(NamedTuple):
@@ -38,139 +34,138 @@ class StaleState(NamedTuple):
 def stale_states(module: Module) -> Iterator[StaleState]:
     if is_part_of_jax(module) or not imports_jax(module):
         return
-    tracing = module.project.analysis(Tracing)
-    invoked: dict[n.Expr, Invoked] = {
-        event.node: event for event in tracing.events(module, Invoked)
-    }
-    has_state: dict[n.Node, set[bool | None]] = {}
-    for update in tracing.events(module, Optimised):
-        has_state.setdefault(update.node, set()).add(update.optimiser.has_state)
-    callers = (event.scope for event in invoked.values() if event.scope.module is module)
-    found = [
-        stale
-        for scope in dict.fromkeys((*module.functions(_SIGNS), *callers, *_script(module)))
-        for new in definitions(scope).all
-        if new.value and new.path is not None
-        if (
-            stale := _judge(scope, new, new.value, invoked.get(new.value), has_state.get(new.value))
-        )
-    ]
-    found += (one for event in tracing.events(module, Wrapping) for one in _carries(event.wrapped))
-    unique = {stale.new: stale for stale in reversed(found)}
+    judge = _Judge(module)
+    found = [judge(scope, new) for scope in judge.scopes() for new in definitions(scope).all]
+    for event in module.project.analysis(Tracing).events(module, Wrapping):
+        found += _carries(event.wrapped)
+    unique = {stale.new: stale for stale in reversed(found) if stale}
     yield from (stale for stale in unique.values() if not naming.is_test(stale.scope))
 
 
-def _script(module: Module) -> list[Module]:
-    has_loop = any(
-        isinstance(node, n.For | n.While)
-        for node in statements(module.body_using(frozenset(_SIGNS)))
-    )
-    return [module] * has_loop
+class _Judge:
+    def __init__(self, module: Module) -> None:
+        self._module, tracing = module, module.project.analysis(Tracing)
+        self._invoked: dict[n.Expr, Invoked] = {
+            event.node: event for event in tracing.events(module, Invoked)
+        }
+        self._optimised: dict[n.Expr, list[Optimised]] = {}
+        for update in tracing.events(module, Optimised):
+            self._optimised.setdefault(update.node, []).append(update)
 
+    def scopes(self) -> Iterable[Scope]:
+        module = self._module
+        appliers = module.project.spellings(*last_words(optax.APPLY_UPDATES))
+        signs = (
+            *map(terms.calls, appliers),
+            *map(terms.names_with, naming.SUCCESSOR_PARTS),
+            terms.passes(linen.MUTABLE),
+        )
+        events = (*self._invoked.values(), *(one[0] for one in self._optimised.values()))
+        seen = (event.scope for event in events if event.scope.module is module)
+        return dict.fromkeys((*[module] * module.uses(*signs), *module.functions(signs), *seen))
 
-def _judge(
-    scope: Scope,
-    new: Definition,
-    value: n.Expr,
-    invoked: Invoked | None,
-    has_state: set[bool | None] | None,
-) -> StaleState | None:
-    known, is_named = definitions(scope), not new.name.startswith("_")
-    if _is_handed_on(scope, new) or (library_update(scope, value) and not new.path):
-        return None  # an update that is bound to a dead name has a rule of its own
-    if (old := optimiser_state(value, new.path)) and _is_applied(scope, value):
-        is_stateful = has_state == {True}
-        if has_state == {False} or not (is_named or is_stateful) or _has_rival(scope, new, old):
+    def __call__(self, scope: Scope, new: Definition) -> StaleState | None:
+        value, path, known = new.value, new.path, definitions(scope)
+        if value is None or path is None or _is_handed_on(scope, new):
             return None
-        is_local = any(not isinstance(made.node, n.Param) for made in known.reaching(old))
-        is_lost = is_stateful and known.is_dead(new) and not is_local and dotted(old)
-        return _going_on(scope, new, old) or (
-            StaleState(scope, new, None, "dropped") if is_lost else None
-        )
-    if is_named and known.is_dead(new) and _is_statistics(scope, value, new.path or (), invoked):
-        is_training = any(
-            (update := library_update(scope, node)) and update.how == "learned"
-            for node in surroundings(scope).own
-            if isinstance(node, n.Call)
-        )
-        return StaleState(scope, new, None, "statistics") if is_training else None
-    if invoked and (old := _trained(scope, invoked.node, new.path or ())):
-        return None if _has_rival(scope, new, old) else _going_on(scope, new, old)
-    if is_named and (old := _namesake(scope, new, value)) and known.is_dead(new):
-        stale = None if _has_rival(scope, new, old) else _going_on(scope, new, old)
-        return (
-            stale
-            if stale and (stale.how == "returned" or naming.CARRIED.search(new.name))
-            else None
-        )
-    return None
+        if (library_update(scope, value) and not path) or _has_rival(scope, new):
+            return None  # an update that is bound to a dead name has a rule of its own
+        invoked = self._invoked.get(value)
+        is_unread = known.is_dead(new) and not new.name.startswith("_")
+        old = optimiser_state(scope, value, path)
+        if path == (1,) and value in self._optimised and isinstance(value, n.Call):
+            old = value.argument(1, "state")
+        if old:
+            return self._of_optimiser(scope, new, value, old)
+        if is_unread and is_statistics(scope, value, path, invoked):
+            return StaleState(scope, new, None, "statistics") if _trains(scope) else None
+        if invoked and (old := trained_state(scope, invoked.node, path)):
+            return _going_on(scope, new, old)
+        old = namesake(scope, new) if is_unread else None
+        stale = _going_on(scope, new, old) if old else None
+        # A loop may well try several moves from one state.
+        is_trial = stale and stale.how == "looped" and not naming.CARRIED.search(new.name)
+        return None if is_trial else stale
+
+    def _of_optimiser(
+        self, scope: Scope, new: Definition, update: n.Expr, old: n.Expr
+    ) -> StaleState | None:
+        verdicts = {event.optimiser.has_state for event in self._optimised.get(update, ())}
+        is_stateful, known = verdicts == {True}, definitions(scope)
+        if verdicts == {False} or (new.name.startswith("_") and not is_stateful):
+            return None
+        is_made_here = any(not isinstance(made.node, n.Param) for made in known.reaching(old))
+        is_meant_to_last = isinstance(old, n.Attribute) or (is_stateful and isinstance(old, n.Name))
+        is_lost = known.is_dead(new) and is_meant_to_last and not is_made_here
+        dropped = StaleState(scope, new, None, "dropped") if is_lost else None
+        return _going_on(scope, new, old) or dropped
+
+
+def _holds(loop: Loop, node: n.Node) -> bool:
+    return loop.start <= node.start < loop.end
 
 
 def _is_handed_on(scope: Scope, new: Definition) -> bool:
     """Whether anything reads it, apart from code after the loop that makes it."""
     known, loop = definitions(scope), surroundings(scope).loop_around(new.node)
-    if isinstance(scope, Module) and loop:
-        return any(loop.start <= read.start < loop.end for read in known.readers(new))
-    readers = known.readers(new)
-    is_read = (
-        any(loop.start <= read.start < loop.end for read in readers) if loop else bool(readers)
-    )
-    return is_read or known.may_escape(new.name)
+    if loop is None:
+        return not known.is_dead(new)
+    may_escape = isinstance(scope, Function) and known.may_escape(new.name)
+    return may_escape or any(_holds(loop, read) for read in known.readers(new))
 
 
-def _is_applied(scope: Scope, update: n.Expr) -> bool:
-    """Whether its first result goes into `apply_updates`, which shows that it is Optax's."""
-    known = definitions(scope)
-    return any(
-        made.value is update and made.path == (0,)
-        for call in surroundings(scope).own
-        if isinstance(call, n.Call) and public_name(scope, call.func) in optax.APPLY_UPDATES
-        for made in known.ingredients(call)
-    )
+def _trains(scope: Scope) -> bool:
+    calls = (node for node in surroundings(scope).own if isinstance(node, n.Call))
+    updates = filter(None, (library_update(scope, call) for call in calls))
+    return any(update.how == "learned" for update in updates)
 
 
-def _has_rival(scope: Scope, new: Definition, old: n.Expr) -> bool:
+def _has_rival(scope: Scope, new: Definition) -> bool:
     """Whether the same function makes another successor that is kept, so that this is a trial."""
     known, call = definitions(scope), new.value
     return isinstance(call, n.Call) and any(
         isinstance(other := made.value, n.Call)
         and other is not call
         and made.path == new.path
-        and known.are_same(other.func, call.func)
         and known.readers(made)
-        and any(dotted(arg) == dotted(old) for arg in other.args)
+        and known.are_same(other.func, call.func)
+        and _may_share_state(scope, call, other)
         for made in known.all
     )
 
 
+def _may_share_state(scope: Scope, first: n.Call, second: n.Call) -> bool:
+    """One optimiser may serve two networks, each with a state of its own."""
+    states = [optimiser_state(scope, call, (1,)) or call.argument(1) for call in (first, second)]
+    is_update = any(optimiser_state(scope, call, (1,)) for call in (first, second))
+    return not is_update or len({state and dotted(state) for state in states}) == 1
+
+
 def _going_on(scope: Scope, new: Definition, old: n.Expr) -> StaleState | None:
-    known, around, place = definitions(scope), surroundings(scope), dotted(old)
-    if place is None:
+    known = definitions(scope)
+    if dotted(old) is None:
         return None
-    if loop := around.loop_around(new.node):
-        varying = set(bound_within(scope, loop))
-        root = place.partition(".")[0]
-        is_set = any(
-            loop.start <= write.node.start < loop.end
-            and (dotted(write.place.value) or "").partition(".")[0] == root
-            for write in writes(scope)
-        )
-        if root not in varying and not is_set and not _is_rebound_elsewhere(scope, old):
-            return StaleState(scope, new, old, "looped")
-        return None
-    for result in scope.returned if known.is_dead(new) else ():
-        for part in _parts(scope, result) if result.start > new.node.start else ():
-            if dotted(part) == place and known.are_same(part, old):
-                return StaleState(scope, new, part, "returned")
+    if loop := surroundings(scope).loop_around(new.node):
+        return None if _may_advance(scope, loop, old) else StaleState(scope, new, old, "looped")
+    steps = (made.value for result in scope.returned for made in known.ingredients(result))
+    results = sorted({*scope.returned, *filter(None, steps)}, key=lambda result: result.start)
+    for part in (part for result in results for part in _parts(scope, result)):
+        is_later = part.start > (new.value or new.node).end
+        if is_later and dotted(part) == dotted(old) and known.are_same(part, old):
+            return StaleState(scope, new, part, "returned")
     return None
 
 
-def _is_rebound_elsewhere(scope: Scope, old: n.Expr) -> bool:
-    """By a method of its object, or by a function that declares it `global` or `nonlocal`."""
+def _may_advance(scope: Scope, loop: Loop, old: n.Expr) -> bool:
+    """Whether the loop, its object or a function that shares it may give it a new value."""
+    root = (dotted(old) or "").partition(".")[0]
+    changed = (write.place.value for write in writes(scope) if _holds(loop, write.node))
+    if root in {*bound_within(scope, loop), *map(dotted, changed)}:
+        return True
     if isinstance(old, n.Attribute):
         writers = (write.scope for write, _ in settings(scope.module, old.attr, on_self=True))
         return any(writer.name not in CONSTRUCTORS for writer in writers)
-    found = scope.project.resolver.lookup(scope, dotted(old) or "", old.start)
+    found = scope.project.resolver.lookup(scope, root, old.start)
     return found is None or any(binding.at == END for binding in found[1])
 
 
@@ -189,52 +184,6 @@ def _parts(scope: Scope, expr: n.Expr) -> Iterator[n.Expr]:
         yield from _parts(scope, part)
 
 
-def _trained(scope: Scope, call: n.Call, path: Path) -> n.Expr | None:
-    """The argument of a training step that this part of its result replaces.
-
-    A loop that gives the step the same arguments on each pass only times it.
-    """
-    loop = surroundings(scope).loop_around(call)
-    varying = set(bound_within(scope, loop)) if loop else set()
-    if loop and not any(isinstance(node, n.Name) and node.id in varying for node in walk([call])):
-        return None
-    originals = scope.project.analysis(Successors).originals(scope, call, path)
-    return next((original.expr for original in originals if original.how == "learned"), None)
-
-
-def _namesake(scope: Scope, new: Definition, value: n.Expr) -> n.Expr | None:
-    """A read of `state` that `new_state` is computed from."""
-    if not (match := naming.SUCCESSOR.fullmatch(new.name)):
-        return None
-    name = match[1] or match[2]
-    steps = [made.value for made in definitions(scope).ingredients(value) if made.value]
-    reads = (node for node in walk([value, *steps]) if isinstance(node, n.Name) and node.id == name)
-    return max(reads, key=lambda read: read.start, default=None)
-
-
-def _is_statistics(scope: Scope, value: n.Expr, path: Path, invoked: Invoked | None) -> bool:
-    """Whether this part of it holds the batch statistics that a Linen module has updated."""
-    if isinstance(value, n.Call) and (mutable := value.argument(None, linen.MUTABLE)):
-        words = (node.value for node in walk([mutable]) if isinstance(node, n.Constant))
-        return path == (1,) and linen.BATCH_STATS in words
-    gradient = invoked and next(
-        (one for one in layers(invoked.wrapped) if one.transform.gives), None
-    )
-    if not (gradient and (known := signature(gradient))):
-        return False
-    aux = (1,) if gradient.transform.gives == "gradient" else (0, 1)
-    inside = definitions(known.function)
-    for result in known.function.returned if path[: len(aux)] == aux else ():
-        part, rest = inside.part(result, (1, *path[len(aux) :]))
-        part = inside.origin(part)
-        for made in (
-            () if rest else inside.reaching(part.value if isinstance(part, n.Subscript) else part)
-        ):
-            if made.value and _is_statistics(known.function, made.value, made.path or (), None):
-                return True
-    return False
-
-
 def _carries(wrapped: Wrapped) -> Iterator[StaleState]:
     """A loop's body computes `next_x` for its output, and hands `x` on."""
     flow, known = wrapped.transform.flow, signature(wrapped)
@@ -244,10 +193,10 @@ def _carries(wrapped: Wrapped) -> Iterator[StaleState]:
     carry, rest = inside.part(body.returned[0], (0,) if flow.gives_pair else ())
     carried = inside.ingredients(carry)
     for new in inside.all if not rest else ():
-        old = new.value and _namesake(body, new, new.value)
+        old = namesake(body, new)
         if old and new not in carried and not inside.may_escape(new.name):
             for part in _parts(body, carry):
-                is_meant = part is carry or "next" in new.name.split("_")
+                is_meant = part is carry or naming.NEXT in new.name.split("_")
                 if is_meant and dotted(part) == dotted(old) and _is_received(body, part):
                     yield StaleState(body, new, part, "returned")
 

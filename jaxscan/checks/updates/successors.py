@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from jaxscan.flow.definitions import Path, definitions
+from jaxscan.flow.definitions import Definition, Path, definitions
 from jaxscan.flow.summaries import Summaries
 from jaxscan.infer.interpreter import Interpreter
 from jaxscan.infer.names import public_name
@@ -13,8 +13,8 @@ from jaxscan.infer.values import Partial, Value, Wrapped
 from jaxscan.models import jax, linen, optax, python
 from jaxscan.models.catalog import KNOWN
 from jaxscan.semantic.scopes import Class, Function, Project, Scope
+from jaxscan.semantic.surroundings import surroundings
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import last_word
 
 # How a copy is made, weakest sign of intent first. "learned" is the work of an optimiser.
 How = Literal["same", "computed", "updated", "learned"]
@@ -48,10 +48,24 @@ def library_update(scope: Scope, expr: n.Expr) -> Original | None:
     return None
 
 
-def optimiser_state(expr: n.Expr, path: Path | None) -> n.Expr | None:
-    """The old state, if this part of the expression may be the new one of an Optax `update`."""
-    is_update = isinstance(expr, n.Call) and last_word(expr.func) == "update" and path == (1,)
-    return expr.argument(1, "state") if is_update and isinstance(expr, n.Call) else None
+def optimiser_state(scope: Scope, call: n.Expr, path: Path | None) -> n.Expr | None:
+    """The old state, if this part of the call is the new one of an Optax `update`.
+
+    It is known as such by its other result, which goes into `apply_updates`.
+    """
+    state = call.argument(1, "state") if path == (1,) and isinstance(call, n.Call) else None
+    is_applied = state and any(
+        made.value is call and made.path == (0,) for made in _applied_updates(scope)
+    )
+    return state if is_applied else None
+
+
+def _applied_updates(scope: Scope) -> Iterator[Definition]:
+    known = definitions(scope)
+    for call in surroundings(scope).own:
+        if isinstance(call, n.Call) and public_name(scope, call.func) in optax.APPLY_UPDATES:
+            updates = call.argument(1, "updates")
+            yield from known.reaching(known.origin(updates)) if updates else ()
 
 
 def keeps_structure(callee: Value) -> bool:
@@ -109,7 +123,7 @@ class Successors:
             return [Original(expr.left, "computed"), Original(expr.right, "computed")]
         if not isinstance(expr, n.Call):
             return []
-        if state := optimiser_state(expr, path):
+        if state := optimiser_state(scope, expr, path):
             return [Original(state, "learned")]
         if found := library_update(scope, expr):
             return [] if path else [found]

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from functools import partial
 
 from jaxscan.checks.calls.gradient_calls import integer_inputs, wrong_unpacking
 from jaxscan.findings import Finding, Fix
@@ -67,15 +68,16 @@ class GradOutput(TracedRule):
     severity = "error"
 
     def check(self, module: Module) -> Iterator[Finding]:
-        for event in events(module, WrongResult):
-            if event.wanted in ("scalar", "value and aux"):
-                yield self._wrong_result(event)
-        yield from faulty_calls(module, self._of_call)
+        results = events(module, WrongResult)
+        wrong = [event for event in results if event.wanted in ("scalar", "value and aux")]
+        yield from map(self._wrong_result, wrong)
+        yield from faulty_calls(module, partial(self._of_call, {event.node for event in wrong}))
 
-    def _of_call(self, call: Invoked) -> Iterator[Finding]:
+    def _of_call(self, reported: set[n.Node], call: Invoked) -> Iterator[Finding]:
         for slip in (*wrong_unpacking(call), *integer_inputs(call)):
-            notes = traced_by(slip.wrapped, "differentiated")
-            yield self.finding(call.scope, slip.node, slip.message, help=slip.help, notes=notes)
+            if slip.wrapped.node not in reported:
+                notes = traced_by(slip.wrapped, "differentiated")
+                yield self.finding(call.scope, slip.node, slip.message, help=slip.help, notes=notes)
 
     def _wrong_result(self, event: WrongResult) -> Finding:
         is_pair = event.found == "a tuple of 2"

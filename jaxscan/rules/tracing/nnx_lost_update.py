@@ -2,11 +2,13 @@ from collections.abc import Iterator
 
 from jaxscan.checks.calls.raw_transformations import hidden_effects
 from jaxscan.findings import Finding
+from jaxscan.infer.declared import may_hold_refs
 from jaxscan.infer.events import Mutated, Wrapping
-from jaxscan.models import nnx
+from jaxscan.infer.values import Wrapped
+from jaxscan.models import naming, nnx
 from jaxscan.rules.tracing._traced import TracedRule, events, traced_by
-from jaxscan.semantic.index import calls_anywhere
-from jaxscan.semantic.scopes import Module, Project
+from jaxscan.semantic.index import calls_anywhere, spells
+from jaxscan.semantic.scopes import Module
 from jaxscan.syntax import nodes as n
 
 
@@ -64,6 +66,7 @@ class NnxLostUpdate(TracedRule):
     - A function that returns a module, or reads its state with `nnx.state` or `nnx.split`, is not
       reported.
     - Nor is a dropout or a batch norm, if the project switches modes anywhere, as with `eval()`.
+    - Tests are not reported, and nor is a project whose variables may hold mutable references.
     - For Linen and Haiku, only the code of the transformed function itself is read.
 
     ## Fix
@@ -78,11 +81,7 @@ class NnxLostUpdate(TracedRule):
         reported = set()
         for event in events(module, Mutated):
             origin = event.origin
-            if (
-                not origin
-                or origin.node in reported
-                or (event.layer and _switches_modes(module.project))
-            ):
+            if not origin or origin.node in reported or _may_be_fine(event, origin):
                 continue
             reported.add(origin.node)
             code, label = event.scope.quote(event.node, 40), origin.transform.label
@@ -110,10 +109,11 @@ class NnxLostUpdate(TracedRule):
                 )
 
 
-def _switches_modes(project: Project) -> bool:
-    return any(
-        call
-        for word in nnx.MODE_SWITCHES
-        for _, call in calls_anywhere(project, word)
-        if isinstance(call.func, n.Attribute)
-    )
+def _may_be_fine(event: Mutated, origin: Wrapped) -> bool:
+    project = event.scope.project
+    users = project.modules_using(nnx.REFERENCE_SWITCHES)
+    has_references = any(spells(module, nnx.REFERENCE_SWITCHES) for module in users)
+    if has_references or may_hold_refs(origin.scope.module) or naming.is_test(origin.scope):
+        return True
+    switches = (call for word in nnx.MODE_SWITCHES for _, call in calls_anywhere(project, word))
+    return bool(event.layer) and any(isinstance(call.func, n.Attribute) for call in switches)

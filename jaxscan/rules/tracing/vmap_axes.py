@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from jaxscan.findings import Finding, Note
 from jaxscan.infer.events import Invoked, Wrapping
-from jaxscan.infer.signatures import Signature, role, signature
+from jaxscan.infer.signatures import Signature, is_spelled_out, role, signature
 from jaxscan.infer.structures import length
 from jaxscan.infer.values import Wrapped, is_number
 from jaxscan.models import jax
@@ -127,4 +127,5 @@ def _entries(wrapped: Wrapped) -> int | None:
 def _overlong(wrapped: Wrapped) -> Signature | None:
     """The function's signature, if no call of it can fit `in_axes`."""
     known, count = signature(wrapped), _entries(wrapped) or 0
-    return known if known and not known.has("*") and count > len(known.positional) else None
+    is_overlong = known and not known.has("*") and count > len(known.positional)
+    return known if known and is_overlong and is_spelled_out(wrapped, known.function) else None

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from jaxscan.checks.gradients.losses import losses
 from jaxscan.findings import Finding, Note
+from jaxscan.infer.signatures import is_spelled_out
 from jaxscan.rules.base import Rule
 from jaxscan.rules.tracing._results import result_note, title
 from jaxscan.semantic.scopes import Module
@@ -63,7 +64,7 @@ class ZeroGradient(Rule):
         for loss in losses(module):
             function, wrapped = loss.function, loss.wrapped
             has_gradient = any(route.block is None for route in loss.routes)
-            if has_gradient or not (wrapped.transform.gives and loss.is_sure):
+            if has_gradient or not (wrapped.transform.gives and is_spelled_out(wrapped, function)):
                 continue
             names = " or ".join(f"`{name}`" for name in loss.parameters)
             blocks = (route.block for route in loss.routes if route.block)
