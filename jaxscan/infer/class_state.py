@@ -3,8 +3,9 @@
 from jaxscan.infer.declared import is_copied
 from jaxscan.infer.library_calls import makes_arrays
 from jaxscan.infer.names import public_name
+from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.values import NUMPY, UNKNOWN, Container, Data, Generator, Value
-from jaxscan.models import jax, numpy, python
+from jaxscan.models import jax, linen, numpy, python
 from jaxscan.models.library import words
 from jaxscan.semantic.attributes import instance_class
 from jaxscan.semantic.hierarchy import descendants
@@ -104,6 +105,15 @@ class State:
             self.foreign_bases(base) if isinstance(base, Class) else {base} for base in cls.bases
         )
         return frozenset[Ancestor]().union(*above)
+
+    def is_plain_linen(self, cls: Class) -> bool:
+        """Unlike the modules of NNX and Equinox, those of Linen are no pytrees."""
+        registry = cls.project.analysis(Registry)
+        return (
+            cls.inherits(linen.MODULE) is not None
+            and len(self.foreign_bases(cls)) == 1
+            and not (cls.decorators or cls.subclasses or registry.registration(cls))
+        )
 
     def is_run_early(self, method: Function) -> bool:
         """Whether a constructor uses it, or a statement does only to fill its cache."""

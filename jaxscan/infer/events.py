@@ -233,7 +233,7 @@ class Mutated(Event):
 
 @dataclass(frozen=True)
 class OuterRead(Event):
-    """Compiled code reads a variable that the eager scope `home` binds more than once."""
+    """Compiled code reads a variable that the eager scope `home` may change."""
 
     node: n.Name
     home: Scope

@@ -5,6 +5,7 @@ from jaxscan.infer.frames import Frame
 from jaxscan.semantic.reads import memo
 from jaxscan.semantic.scopes import Function, Project, Scope
 from jaxscan.semantic.visibility import enclosing
+from jaxscan.semantic.writes import is_changed_in_place
 from jaxscan.syntax import nodes as n
 
 
@@ -14,7 +15,7 @@ class _Homes:
 
 
 def _rebinding_home(scope: Scope, name: str) -> Scope | None:
-    """The scope around this one that holds the variable, if it may bind it more than once."""
+    """The scope around this one that holds the variable, if that may change it."""
     functions = (home for home in enclosing(scope) if isinstance(home, Function))
     for home in (*functions, scope.module):
         table = home.bindings_for(name)
@@ -22,7 +23,7 @@ def _rebinding_home(scope: Scope, name: str) -> Scope | None:
             bindings = [one for one in table[name] if one.kind != "comprehension"]
             is_variable = any(one.kind in ("assignment", "other") for one in bindings)
             repeats = len(bindings) > 1 or any(one.context.loop for one in bindings)
-            return home if is_variable and repeats else None
+            return home if is_variable and (repeats or is_changed_in_place(home, name)) else None
     return None
 
 

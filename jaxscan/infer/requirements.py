@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 
+from jaxscan.flow.definitions import Path, definitions
 from jaxscan.infer.events import (
     BranchesDiffer,
     CarryChanged,
@@ -12,6 +13,7 @@ from jaxscan.infer.events import (
     WrongResult,
 )
 from jaxscan.infer.frames import Frame
+from jaxscan.infer.names import public_name
 from jaxscan.infer.signatures import Signature, literals, signature
 from jaxscan.infer.structures import Mismatch, described, is_known, is_leaf, length, mismatch
 from jaxscan.infer.values import UNKNOWN, Arguments, Const, Container, Data, Value, Wrapped
@@ -93,9 +95,10 @@ def note_carry(frame: Frame, body: Wrapped, initial: Value, result: Value) -> No
         result = result.items[0]
     position = [*flow.bodies.values()][-1].index(flow.carry)
     differs = mismatch(initial, result, promotes=True)
-    if differs := differs or _against_unpacking(known, position, initial, result):
+    path = (0,) if flow.gives_pair else ()
+    differs = differs or _against_unpacking(known, position, initial, result)
+    if differs := differs or _growth(known, position, path):
         given = bind_call(map(Slot, flow.parameters), node).get(flow.carry)
-        path = (0,) if flow.gives_pair else ()
         frame.emit(CarryChanged(frame.scope, node, label, given, function, differs, path))
 
 
@@ -115,6 +118,26 @@ def _against_unpacking(
                 is_exact = not any(isinstance(part, n.Starred) for part in parts)
                 if is_exact and len(parts) != length(result) and not is_known(initial):
                     return Mismatch((), f"a tuple of {len(parts)}", described(result))
+    return None
+
+
+def _growth(known: Signature, position: int, path: Path) -> Mismatch | None:
+    """A body that appends to a part of its carry changes that part's shape."""
+    body, inside = known.function, definitions(known.function)
+    if position >= len(known.positional) or len(body.returned) != 1:
+        return None
+    for made in inside.all:
+        source = inside.reaching(made.value) if made.value and made.path else [made]
+        if [one.node for one in source] != [known.positional[position]] or made.path is None:
+            continue
+        part, rest = inside.part(body.returned[0], (*path, *made.path))
+        grown = inside.origin(part)
+        if not rest and isinstance(grown, n.Call) and public_name(body, grown.func) in jax.JOINERS:
+            first = grown.argument(0)
+            pieces = first.elts if isinstance(first, n.List | n.Tuple) else grown.args[:2]
+            is_extended = len(pieces) > 1 and any(inside.reaching(one) == [made] for one in pieces)
+            if is_extended:
+                return Mismatch(made.path, "an array", "a longer one")
     return None
 
 

@@ -143,6 +143,7 @@ COLLECTIVES = dict.fromkeys(
     words("all_gather all_to_all pmax pmean pmin ppermute pshuffle psum psum_scatter", _LAX), 1
 ) | dict.fromkeys(words("axis_index axis_size", _LAX), 0)
 MAPS = words("jax.vmap jax.pmap")
+JOINERS = words("append concatenate hstack vstack", _NUMPY)
 DONATING = ("donate_argnums", "donate_argnames")
 SPLIT, SELECT = "jax.random.split", "jax.lax.select"
 SELECTORS = frozenset({SELECT, "jax.numpy.where"})
@@ -150,9 +151,9 @@ SELECTORS = frozenset({SELECT, "jax.numpy.where"})
 RULE_SETTERS = words("defvjp defjvp defjvps")
 # As functions or methods, their result has a zero gradient wherever it has one.
 FLAT = words(
-    """all any argmax argmin argsort ceil count_nonzero equal floor greater greater_equal isclose
-    isfinite isnan less less_equal not_equal one_hot ones_like rint round sign stop_gradient trunc
-    zeros_like"""
+    """all any argmax argmin argsort bernoulli categorical ceil count_nonzero digitize equal floor
+    greater greater_equal int32 isclose isfinite isnan less less_equal not_equal one_hot ones_like
+    rint round searchsorted sign stop_gradient trunc zeros_like"""
 )
 AVOID_ZERO = words("clip exp maximum select sigmoid softplus where")  # or may be there to do so
 # Their derivative is infinite at zero.
@@ -165,6 +166,7 @@ DTYPES = words(
 )
 PARTITION_SPECS = words("jax.sharding.PartitionSpec jax.P jax.experimental.PartitionSpec")
 TREE_LEAVES = words("jax.tree.leaves jax.tree_util.tree_leaves jax.tree_leaves")
+TREE_FLATTENERS = words("jax.tree.flatten jax.tree_util.tree_flatten")
 # Only code that is written to be compiled has a reason to branch with these.
 BRANCHES = words("jax.lax.cond jax.lax.switch jax.lax.select")
 CACHE_CLEARERS = words("clear_cache clear_caches _clear_cache")
@@ -185,6 +187,8 @@ TRACER_ERRORS = words(
 REGISTER_CLASS = "jax.tree_util.register_pytree_node_class"
 REGISTER_KEYED_CLASS = "jax.tree_util.register_pytree_with_keys_class"
 REGISTER_STATIC = "jax.tree_util.register_static"
+# A class with one of these is meant to pass for an array or a pytree.
+ARRAY_OR_TREE_METHODS = words("__jax_array__ __array__ aval tree_flatten tree_flatten_with_keys")
 PATH_KEYS = words("GetAttrKey DictKey SequenceKey", "jax.tree_util.")
 PATH_TREE_MAPS = words("jax.tree.map_with_path jax.tree_util.tree_map_with_path")
 # JAX looks inside these, but not inside their subclasses.

@@ -16,8 +16,19 @@ from jaxscan.infer.pytrees.traits import traits
 from jaxscan.infer.signatures import role, signature
 from jaxscan.infer.transformations import traces_leaves
 from jaxscan.infer.types import annotation_hint
-from jaxscan.infer.values import NUMPY, Closure, Const, Container, Data, Instance, Named, Value
-from jaxscan.models import equinox, numpy
+from jaxscan.infer.values import (
+    NUMPY,
+    Applied,
+    Closure,
+    Const,
+    Container,
+    Data,
+    Instance,
+    Named,
+    Optimiser,
+    Value,
+)
+from jaxscan.models import equinox, jax, numpy
 from jaxscan.semantic.scopes import Class
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
@@ -45,6 +56,8 @@ def _unhashable(value: Value, call: Invoked, passed: Passed) -> Unfit | None:
             return Unfit(f"a {value.builtin}")
         case Container(kind="tuple"):
             inside = [(f"[{position}]", item) for position, item in enumerate(value.items)]
+        case Instance(is_exact=True) if _hides_hash(value.cls):
+            return Unfit(f"a `{value.cls.name}` with `__eq__` and no `__hash__`")
         case Instance(is_exact=True) if _hashes_fields(value.cls) is False:
             return Unfit("a dataclass that is not frozen")
         case Instance(is_exact=True) if _hashes_fields(value.cls):
@@ -66,19 +79,26 @@ def _is_only_annotated(call: Invoked, passed: Passed) -> bool:
     return any(isinstance(made.node, n.Param) for made in seen)
 
 
+def _hides_hash(cls: Class) -> bool:
+    is_bare = not cls.decorators and traits(cls).has_known_bases and not cls.node.keywords
+    return is_bare and "__eq__" in cls.bindings and "__hash__" not in cls.bindings
+
+
 def _hashes_fields(cls: Class) -> bool | None:
-    """Of a plain dataclass: True if its hash is that of all fields, False if it has none."""
+    """True for a record whose hash is that of all its fields, and False for one without any."""
     registry, own = cls.project.analysis(Registry), traits(cls)
-    options = registry.dataclass_options(cls)
-    is_plain = own.has_known_bases and own.is_as_written and not registry.registration(cls)
-    if options is None or not is_plain or cls.find("__hash__") or cls.find("__eq__"):
+    registration, options = registry.registration(cls), registry.dataclass_options(cls)
+    style = registration and registration.style
+    if not (own.has_known_bases and own.is_as_written) or any(
+        map(cls.find, ("__hash__", "__eq__"))
+    ):
         return None
-    if not options.keys().isdisjoint(("eq", "unsafe_hash", "*")):
+    if not (options or {}).keys().isdisjoint(("eq", "unsafe_hash", "*")):
         return None
-    if literal(options.get("frozen")) in (None, False):
-        return False
-    compares_all = all(field.compare and field.is_known for field in registry.fields(cls) or ())
-    return (own.is_frozen and compares_all) or None
+    if style in ("flax", "tuple") or (own.is_frozen and style in (None, "dataclass")):
+        return all(field.compare and field.is_known for field in registry.fields(cls) or ()) or None
+    is_mutable = options is not None and literal(options.get("frozen")) in (None, False)
+    return False if is_mutable and style in (None, "dataclass") else None
 
 
 def untraceable_arguments(call: Invoked) -> Iterator[tuple[Passed, Unfit]]:
@@ -87,7 +107,9 @@ def untraceable_arguments(call: Invoked) -> Iterator[tuple[Passed, Unfit]]:
     if not transform.is_plain or transform.axes != "in_axes" or transform.kind == "grad":
         return
     for passed in call.passed():
-        is_traced = traces_leaves(wrapped, known, passed.position, passed.name)
+        # A receiver has a rule of its own.
+        is_receiver = passed.position == 0 and known and known.function.receiver in known.positional
+        is_traced = traces_leaves(wrapped, known, passed.position, passed.name) and not is_receiver
         if is_traced and (unfit := _untraceable(passed.value)):
             yield passed, unfit
 
@@ -109,12 +131,29 @@ def _untraceable(value: Value) -> Unfit | None:
             inside = [(f"[{key!r}]", item) for key, item in zip(keys, value.items, strict=True)]
         case Container(kind="tuple") | Container(builtin="list"):
             inside = [(f"[{position}]", item) for position, item in enumerate(value.items)]
+        case Applied():
+            return Unfit("a function")
+        case Container(kind="record") if isinstance(value.entry("update"), Optimiser):
+            return Unfit("an optimiser")
+        case Instance(is_exact=True) if _is_plain_object(value.cls):
+            return Unfit(f"a `{value.cls.name}` that is no pytree")
         case Instance(is_exact=True) if _holds_only_functions(value.cls):
             inside = [(f".{name}", field) for name, field in value.fields]
     for step, part in inside:
         if unfit := _untraceable(part):
             return unfit._replace(where=step + unfit.where)
     return None
+
+
+def _is_plain_object(cls: Class) -> bool:
+    """A class that looks meant as a pytree is reported itself, as `unregistered-pytree`."""
+    registry, state = cls.project.analysis(Registry), cls.project.analysis(State)
+    if state.is_plain_linen(cls):
+        return True
+    kinds = {annotation_hint(one.owner, one.annotation).kind for one in registry.fields(cls) or ()}
+    has_protocol = any(map(cls.find, jax.ARRAY_OR_TREE_METHODS))
+    is_meant = has_protocol or "array" in kinds or registry.registered_base(cls)
+    return not is_meant and traits(cls).has_known_bases and registry.status(cls) == "leaf"
 
 
 def _holds_only_functions(cls: Class) -> bool:

@@ -1,8 +1,8 @@
 """Calls of a gradient function: what goes in, and how the result is taken apart."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from jaxscan.checks.calls.slips import Slip
 from jaxscan.infer.dtypes import dtype_of
 from jaxscan.infer.events import Invoked
 from jaxscan.infer.signatures import literals
@@ -10,13 +10,6 @@ from jaxscan.infer.structures import is_leaf
 from jaxscan.infer.values import Const, Value, Wrapped, contents
 from jaxscan.semantic.surroundings import surroundings
 from jaxscan.syntax import nodes as n
-
-
-class Slip(NamedTuple):
-    node: n.Node
-    wrapped: Wrapped
-    message: str
-    help: str
 
 
 def _gradient(call: Invoked) -> Wrapped | None:

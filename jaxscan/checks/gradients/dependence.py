@@ -33,6 +33,10 @@ class Route(NamedTuple):
     hazard: Hazard | None = None  # one that lies on it
     block: Code | None = None  # the operation that stops the gradient
 
+    @property
+    def sure_hazard(self) -> Hazard | None:
+        return self.hazard if self.hazard and self.hazard.ends is None else None
+
 
 Routes = frozenset[Route]
 _NONE: Routes = frozenset()
@@ -150,7 +154,7 @@ class _Body:
                 return self._variable(expr.id, made) if made else self._at_any_time(expr.id)
             case n.Attribute(attr=name) if name in jax.STATIC_ATTRIBUTES:
                 return _NONE
-            case n.Compare():
+            case n.Compare() | n.BinOp(op="//"):
                 operands = _united(map(self._of, children(expr)))
                 return _blocked(operands, Code(self._function, expr))
             case n.IfExp():
@@ -222,13 +226,18 @@ class _Body:
         rest = _united(routes for expr, routes in inputs.items() if expr not in written.values())
         if is_applied:
             given[WEIGHTS] = given.get(known.positional[0].name, _NONE)
-        found = frozenset(self._substituted(known, routes, given, rest))
+        found = frozenset(self._substituted(known, routes, written, given, rest))
         # Another method or function may run instead, and a network may have weights out of sight.
         is_sure = self._function.resolve(call.func).target is known.function and not is_applied
         return found if is_sure else found | everything
 
     def _substituted(
-        self, known: Signature, routes: Routes, given: dict[str, Routes], rest: Routes
+        self,
+        known: Signature,
+        routes: Routes,
+        written: dict[str, n.Expr],
+        given: dict[str, Routes],
+        rest: Routes,
     ) -> Iterator[Route]:
         """`rest` is for what the call does not name: an object, a partial's arguments, `*args`."""
         inner = known.function
@@ -243,7 +252,8 @@ class _Body:
                 earlier = self._at_any_time(source)
             else:
                 earlier = rest
-            yield from _continued(route, earlier)
+            hazard = route.hazard and route.hazard.seen_from(self._function, written, inner)
+            yield from _continued(route._replace(hazard=hazard), earlier)
 
     def _through_bodies(
         self, call: n.Call, flow: ControlFlow, inputs: dict[n.Expr, Routes]
@@ -255,7 +265,7 @@ class _Body:
             if known and (routes := self._dependence.routes(known.function)):
                 pairs = zip(known.positional, receives, strict=False)
                 given = {param.name: inputs[named[name]] for param, name in pairs if name in named}
-                yield from self._substituted(known, routes, given, _NONE)
+                yield from self._substituted(known, routes, {}, given, _NONE)
 
 
 def readable(callee: Value) -> Signature | None:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from jaxscan.flow.definitions import definitions
 from jaxscan.infer.names import public_name
 from jaxscan.models import jax, naming
-from jaxscan.semantic.scopes import Scope
+from jaxscan.semantic.scopes import Function, Scope
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import last_word
 
@@ -28,6 +28,23 @@ class Hazard(NamedTuple):
     steep: Steep
     # What shows that the operand reaches zero: a `where`, a clamp, or a difference of all pairs.
     kind: Literal["guarded", "clamped", "pairwise"]
+    # Of a distance between two variables: it is a hazard only once a caller makes them the same.
+    ends: tuple[str, str] | None = None
+
+    def seen_from(
+        self, scope: Scope, written: dict[str, n.Expr], inner: Function
+    ) -> "Hazard | None":
+        """From a call of `inner`, with these arguments. None if its ends may be apart."""
+        if self.ends is None:
+            return self
+        first, second = (written.get(name) for name in self.ends)
+        if first and second and definitions(scope).are_same(first, second):
+            return self._replace(ends=None)
+        one, other = (
+            _input(scope, written[name]) if name in written else name * (name not in inner.bindings)
+            for name in self.ends
+        )
+        return self._replace(ends=None if one == other else (one, other)) if one and other else None
 
 
 def hazards_at(scope: Scope, node: n.Call | n.BinOp) -> Iterator[Hazard]:
@@ -42,13 +59,14 @@ def hazards_at(scope: Scope, node: n.Call | n.BinOp) -> Iterator[Hazard]:
     elif (steep := _steep(scope, node)) and steep.is_root:
         if _is_clamped_to_zero(scope, steep.operand):
             yield Hazard(scope, node, steep, "clamped")
-        elif _is_pairwise(scope, _squared(scope, steep.operand)):
-            yield Hazard(scope, node, steep, "pairwise")
+        elif squares := _sum_of_squares(scope, steep.operand):
+            yield from _distance(Hazard(scope, node, steep, "pairwise"), *squares)
     elif steep and _word(scope, node) == "norm" and isinstance(node, n.Call):
         order = node.argument(1, "ord")
         is_euclidean = order is None or _number(order) == 2
-        if is_euclidean and node.argument(2, "axis") and _is_pairwise(scope, steep.operand):
-            yield Hazard(scope, node, steep, "pairwise")
+        if is_euclidean:
+            hazard = Hazard(scope, node, steep, "pairwise")
+            yield from _distance(hazard, steep.operand, node.argument(2, "axis") is not None)
 
 
 def _word(scope: Scope, expr: n.Expr) -> str:
@@ -153,35 +171,46 @@ def _is_clamped_to_zero(scope: Scope, operand: n.Expr) -> bool:
     return any(_number(bound) == 0 for bound in bounds)
 
 
-def _squared(scope: Scope, total: n.Expr) -> n.Expr | None:
-    """`x`, if this is the sum of its squares along an axis."""
+def _sum_of_squares(scope: Scope, total: n.Expr) -> tuple[n.Expr, bool] | None:
+    """What is squared and summed, and whether that is along an axis."""
     known = definitions(scope)
-    call = known.origin(total)
-    if not (isinstance(call, n.Call) and last_word(call.func) == "sum"):
-        return None
-    is_method = isinstance(call.func, n.Attribute) and not _word(scope, call)
-    terms = (
-        call.func.value if is_method and isinstance(call.func, n.Attribute) else call.argument(0)
-    )
-    has_axis = call.argument(0 if is_method else 1, "axis")
-    match known.origin(terms) if terms and has_axis else None:
+    match call := known.origin(total):
+        case n.Call(args=[terms, *_]) if _word(scope, call) == "sum":
+            axis = call.argument(1, "axis")
+        case n.Call(func=n.Attribute(value=terms, attr="sum")):
+            axis = call.argument(0, "axis")
+        case _:
+            return None
+    match known.origin(terms):
         case n.BinOp(op="**", left=base, right=n.Constant(value=2)):
-            return base
+            return base, axis is not None
         case n.BinOp(op="*", left=base, right=other) if known.are_same(base, other):
-            return base
+            return base, axis is not None
         case n.Call(args=[base]) as square if _word(scope, square) == "square":
-            return base
+            return base, axis is not None
     return None
 
 
-def _is_pairwise(scope: Scope, expr: n.Expr | None) -> bool:
-    """Whether it is `x[:, None] - x[None, :]` or the like, whose diagonal is zero."""
-    known = definitions(scope)
-    match known.origin(expr) if expr else None:
+def _distance(hazard: Hazard, offsets: n.Expr, has_axis: bool) -> Iterator[Hazard]:
+    """`x[:, None] - x[None, :]` has zeros on its diagonal, but is not zero as a whole."""
+    scope, known = hazard.scope, definitions(hazard.scope)
+    match known.origin(offsets):
         case n.BinOp(op="-", left=left, right=right):
             one, other = _without_new_axis(scope, left), _without_new_axis(scope, right)
-            return (one, other) != (left, right) and known.are_same(one, other)
-    return False
+            if has_axis or (one, other) == (left, right):
+                ends = _input(scope, one), _input(scope, other)
+                if known.are_same(one, other):
+                    yield hazard
+                elif all(ends):
+                    yield hazard._replace(ends=ends)
+
+
+def _input(scope: Scope, expr: n.Expr) -> str:
+    """The parameter or the outer variable that it stands for, if any."""
+    known = definitions(scope)
+    name = known.origin(expr)
+    is_given = all(isinstance(made.node, n.Param) for made in known.reaching(name))
+    return name.id if isinstance(name, n.Name) and is_given else ""
 
 
 def _without_new_axis(scope: Scope, expr: n.Expr) -> n.Expr:

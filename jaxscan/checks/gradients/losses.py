@@ -51,5 +51,7 @@ def network_hazards(module: Module) -> Iterator[tuple[Hazard, Function]]:
         if method and cls.inherits(NETWORK_BASES) and not is_test(cls):
             routes = module.project.analysis(Dependence).routes(method) or ()
             yield from (
-                (one.hazard, method) for one in routes if one.hazard and one.source == WEIGHTS
+                (one.sure_hazard, method)
+                for one in routes
+                if one.sure_hazard and one.source == WEIGHTS
             )

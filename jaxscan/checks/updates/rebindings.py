@@ -1,6 +1,6 @@
 """Variables that are rebound between two calls of a compiled function that has read them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,9 +17,10 @@ from jaxscan.semantic.index import calls_of
 from jaxscan.semantic.scopes import Function, Module, Scope
 from jaxscan.semantic.surroundings import surroundings
 from jaxscan.semantic.visibility import enclosing
+from jaxscan.semantic.writes import Write, writes_of
 from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import dotted, last_word, own_expressions, walk
+from jaxscan.syntax.walk import dotted, last_word, own_expressions, structure, walk
 
 
 class Place(NamedTuple):
@@ -38,12 +39,15 @@ def rebindings(module: Module) -> Iterator[Rebinding]:
     calls: dict[n.Expr, list[Invoked]] = {}
     for call in tracing.events(module, Invoked):
         calls.setdefault(call.wrapped.node, []).append(call)
-    done: set[tuple[n.Expr, Scope, str]] = set()
+    done: set[Hashable] = set()
     for read in tracing.events(module, OuterRead):
         compiled = read.origin
         if not compiled or read.home.module is not module or is_only_reported(read):
             continue
-        own, subject = calls.get(compiled.node, []), (compiled.node, read.home, read.node.id)
+        own, subject = (
+            calls.get(compiled.node, []),
+            (compiled.node, read.home, structure(entry_read(read) or read.node)),
+        )
         if own and subject not in done and not any(map(_may_compile_anew, own)):
             done.add(subject)
             yield from _Timeline(read, compiled, own).found[:1]
@@ -76,7 +80,9 @@ class _Timeline(Walker[_State]):
         self._calls = {call.node for call in calls}
         self._callee_names = {dotted(call.node.func) for call in calls}
         self._writers = set(_writers(read.home, self._name))
-        self._scopes = _with_callers(read.home, [*self._writers, *(call.scope for call in calls)])
+        self._entry_writes = {write.statement: write for write in _entry_writes(read)}
+        changers = [*self._writers, *(write.scope for write in self._entry_writes.values())]
+        self._scopes = _with_callers(read.home, [*changers, *(call.scope for call in calls)])
         self._running: list[Scope] = []
         self._repeated: set[Loop] = set()
         self.found: list[Rebinding] = []
@@ -145,6 +151,8 @@ class _Timeline(Walker[_State]):
         is_replaced = any(map(binds, self._callee_names)) and not is_rewrapped
         if is_replaced or (known and statement is known.function.header):
             state.is_compiled, state.write = False, None
+        elif statement in self._entry_writes and state.is_compiled:
+            state.write = state.write or Place(scope, statement)
         elif scope in self._writers and binds(self._name) and state.is_compiled:
             node = statement.target if isinstance(statement, n.For) else statement
             if not _keeps_value(scope, statement, self._name):
@@ -157,6 +165,23 @@ def _writers(home: Scope, name: str) -> Iterator[Scope]:
         declared = function.bindings.outer_names.get(name)
         if declared and isinstance(declared, n.Global) == isinstance(home, Module):
             yield function
+
+
+def entry_read(read: OuterRead) -> n.Subscript | None:
+    """`settings["rate"]`, if that is what the compiled code reads of the variable."""
+    match entry := surroundings(read.scope).parent(read.node):
+        case n.Subscript(index=n.Constant(value=str())):
+            return entry
+    return None
+
+
+def _entry_writes(read: OuterRead) -> Iterator[Write]:
+    entry, name = entry_read(read), read.node.id
+    for scope, statement in read.home.statements_using([name]) if entry else ():
+        found = scope.project.resolver.lookup(scope, name, statement.start)
+        if entry and found and found[0] is read.home and scope is not read.scope:
+            own = writes_of(scope, statement)
+            yield from (write for write in own if structure(write.place) == structure(entry))
 
 
 def _with_callers(home: Scope, scopes: Sequence[Scope]) -> set[Scope]:
@@ -188,11 +213,10 @@ def _has_lasting_function(compiled: Wrapped) -> bool:
 def _keeps_value(scope: Scope, statement: n.Stmt, name: str) -> bool:
     """Whether it deletes the variable, fills it only while it is None, or may repeat itself."""
     match statement:
-        case n.Assign(value=n.Constant() | n.Call(func=n.Name(), args=[], keywords=[])):
-            if [binding.node for binding in scope.bindings[name]] == [
-                statement
-            ] and name not in scope.bindings.outer_names:
-                return True
+        case n.Assign(value=n.Constant() | n.Call(func=n.Name(), args=[], keywords=[])) if (
+            len(scope.bindings[name]) == 1 and name not in scope.bindings.outer_names
+        ):
+            return True
     tests = (
         node.test for node, _ in surroundings(scope).ancestors(statement) if isinstance(node, n.If)
     )

@@ -9,7 +9,7 @@ from jaxscan.infer.interpreter import Interpreter
 from jaxscan.infer.names import public_name
 from jaxscan.infer.signatures import Signature, signature
 from jaxscan.infer.types import annotation_hint
-from jaxscan.infer.values import Partial, Value, Wrapped
+from jaxscan.infer.values import Closure, Partial, Value, Wrapped
 from jaxscan.models import jax, linen, optax, python
 from jaxscan.models.catalog import KNOWN
 from jaxscan.semantic.scopes import Class, Function, Project, Scope
@@ -74,7 +74,9 @@ def keeps_structure(callee: Value) -> bool:
         transform = callee.transform
         is_faithful = transform.kind in ("jit", "map", "stage") and not transform.shares_state
         return is_faithful and keeps_structure(callee.inner)
-    return keeps_structure(callee.callee) if isinstance(callee, Partial) else True
+    return (
+        keeps_structure(callee.callee) if isinstance(callee, Partial) else type(callee) is Closure
+    )
 
 
 class Successors:

@@ -12,10 +12,6 @@ def title(function: Function) -> str:
     return "the lambda" if isinstance(function.header, n.Lambda) else f"`{function.name}`"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
-
-
 def part_of(scope: Scope, expr: n.Expr, path: Sequence[Hashable]) -> n.Expr:
     """The item that these steps lead to, as far as the code spells its tuples out."""
     for step in path:

@@ -1,9 +1,10 @@
 from collections.abc import Iterator
 
 from jaxscan.checks.calls.derivative_rules import lacks_rule, miscounted_rule
+from jaxscan.checks.calls.slips import counted
 from jaxscan.findings import Finding, Note
 from jaxscan.infer.events import RulesGiven, Wrapping, WrongResult
-from jaxscan.rules.tracing._results import counted, result_note, title
+from jaxscan.rules.tracing._results import result_note, title
 from jaxscan.rules.tracing._traced import TracedRule, events
 from jaxscan.semantic.scopes import Module
 

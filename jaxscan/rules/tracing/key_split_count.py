@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from jaxscan.checks.calls.slips import counted
 from jaxscan.findings import Edit, Finding, Fix
 from jaxscan.flow.definitions import definitions
 from jaxscan.infer.entry_points import shows_failure
@@ -7,7 +8,6 @@ from jaxscan.infer.names import public_name
 from jaxscan.models import jax
 from jaxscan.rules.base import Rule
 from jaxscan.rules.tracing._arguments import add_argument
-from jaxscan.rules.tracing._results import counted
 from jaxscan.semantic.index import calls_of
 from jaxscan.semantic.scopes import Function, Module, Scope
 from jaxscan.semantic.surroundings import surroundings

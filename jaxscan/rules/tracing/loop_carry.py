@@ -54,7 +54,8 @@ class LoopCarry(TracedRule):
 
     ## Limits
 
-    - Shapes are not compared, and of a dtype only its kind: boolean, integer or float.
+    - Of a dtype, only its kind is compared: boolean, integer or float. Shapes are not followed, but
+      an array that the body appends to is reported.
     - Both sides must follow from the code. An annotation alone decides nothing.
 
     ## Fix

@@ -62,7 +62,7 @@ class NanGradient(TracedRule):
 
     def check(self, module: Module) -> Iterator[Finding]:
         for loss in losses(module):
-            for hazard in filter(None, (route.hazard for route in loss.routes)):
+            for hazard in filter(None, (route.sure_hazard for route in loss.routes)):
                 yield self._report(hazard, traced_by(loss.wrapped, "differentiated"))
         for hazard, method in network_hazards(module):
             yield self._report(

@@ -9,7 +9,7 @@ from jaxscan.semantic.scopes import Module
 
 
 class NonArrayArgument(TracedRule):
-    """A string, function or dtype is passed where a transformation traces its argument.
+    """A string, function, dtype or plain object is passed where a transformation traces its argument.
 
     ## Why it hurts
 
@@ -47,8 +47,8 @@ class NonArrayArgument(TracedRule):
 
     ## Limits
 
-    An instance of the project's own class is mostly reported at the class, by `unregistered-pytree`
-    or `non-array-leaf`.
+    A class that holds arrays or has a flatten is reported at its definition instead, by
+    `unregistered-pytree` or `non-array-leaf`. A partial or a bound method is not reported.
 
     ## Fix
 

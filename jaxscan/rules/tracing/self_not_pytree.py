@@ -3,10 +3,9 @@ from collections.abc import Iterator
 from jaxscan.findings import Finding, Note
 from jaxscan.infer.class_state import State
 from jaxscan.infer.events import Wrapping
-from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.signatures import role, signature
 from jaxscan.infer.values import Closure
-from jaxscan.models import linen, naming
+from jaxscan.models import naming
 from jaxscan.rules.base import Rule
 from jaxscan.rules.tracing._traced import events
 from jaxscan.semantic.scopes import Class, External, Function, Module
@@ -119,14 +118,4 @@ def _is_never_traceable(cls: Class) -> bool:
     awaits_subclass = (is_abstract or naming.MIXIN.search(cls.name)) and not cls.subclasses
     if is_number or awaits_subclass or cls.find("__jax_array__"):
         return False
-    return _is_plain_linen(cls) or not state.has_pytree_below(cls)
-
-
-def _is_plain_linen(cls: Class) -> bool:
-    """Unlike the modules of NNX and Equinox, those of Linen are no pytrees."""
-    project = cls.project
-    return (
-        cls.inherits(linen.MODULE) is not None
-        and len(project.analysis(State).foreign_bases(cls)) == 1
-        and not (cls.decorators or cls.subclasses or project.analysis(Registry).registration(cls))
-    )
+    return state.is_plain_linen(cls) or not state.has_pytree_below(cls)

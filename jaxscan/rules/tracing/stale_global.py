@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from jaxscan.checks.updates.rebindings import rebindings
+from jaxscan.checks.updates.rebindings import entry_read, rebindings
 from jaxscan.findings import Finding, Note
 from jaxscan.rules.base import Rule
 from jaxscan.rules.tracing._traced import traced_by
@@ -59,7 +59,9 @@ class StaleGlobal(Rule):
     - The module must show a call, then the rebinding, then another call. A variable that is set
       before the first call is fine, and so is a function that is defined anew in between.
     - A function with static arguments is not reported, since one of them may change along with the
-      variable. Nor is a change in place. For attributes, see `stale-self`.
+      variable.
+    - Of the changes in place, only an entry such as `settings["rate"]` counts. For attributes, see
+      `stale-self`.
 
     ## Fix
 
@@ -71,12 +73,12 @@ class StaleGlobal(Rule):
 
     def check(self, module: Module) -> Iterator[Finding]:
         for read, write, call in rebindings(module):
-            name = read.node.id
+            name = read.scope.quote(entry_read(read) or read.node)
             yield self.finding(
                 read.scope,
                 read.node,
-                f"`{name}` is compiled in with its first value, but is rebound between calls",
-                help=f"Pass `{name}` as an argument.",
+                f"{name} is compiled in with its first value, but is rebound between calls",
+                help=f"Pass {name} as an argument.",
                 notes=[
                     *traced_by(read.origin, "compiled"),
                     Note(write.scope.locate(write.node), "rebound here"),

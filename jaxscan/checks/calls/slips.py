@@ -1,0 +1,17 @@
+"""A call that does not fit its transformation, put into words."""
+
+from typing import NamedTuple
+
+from jaxscan.infer.values import Wrapped
+from jaxscan.syntax import nodes as n
+
+
+class Slip(NamedTuple):
+    node: n.Node
+    wrapped: Wrapped
+    message: str
+    help: str
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count} {noun if count == 1 else plural or noun + 's'}"
