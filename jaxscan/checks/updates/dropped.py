@@ -11,8 +11,10 @@ from jaxscan.checks.updates.successors import (
     library_update,
 )
 from jaxscan.flow.definitions import definitions, varies_in
+from jaxscan.infer.declared import may_hold_refs
 from jaxscan.infer.dispatch import is_placeholder
 from jaxscan.infer.entry_points import is_transformed, shows_failure
+from jaxscan.infer.expressions import updates
 from jaxscan.infer.interpreter import Interpreter
 from jaxscan.infer.names import is_part_of_jax, public_name
 from jaxscan.infer.signatures import layers, signature
@@ -44,7 +46,8 @@ class Dropped(NamedTuple):
 
 
 def dropped_updates(module: Module) -> Iterator[Dropped]:
-    found = (*_of_libraries(module), *_of_project(module)) if imports_jax(module) else ()
+    finders = (_of_arrays, _of_libraries, _of_project) if imports_jax(module) else ()
+    found = (dropped for find in finders for dropped in find(module))
     for dropped in {one.call: one for one in found}.values():
         if not any(map(shows_failure, enclosing(dropped.scope))):
             yield dropped
@@ -59,6 +62,15 @@ def _of_libraries(module: Module) -> Iterator[Dropped]:
             is_lost = isinstance(statement, n.ExprStmt) or _binds_dead_name(scope, statement)
             if is_lost and not _may_work_in_place(scope, call):
                 yield Dropped(scope, call, original.expr, statement)
+
+
+def _of_arrays(module: Module) -> Iterator[Dropped]:
+    """The interpreter finds those that are bare statements, since it can tell a reference."""
+    for scope, statement in () if may_hold_refs(module) else module.statements_using(["at"]):
+        if isinstance(statement, n.Assign) and isinstance(call := statement.value, n.Call):
+            array, methods = updates(call)
+            if methods and _binds_dead_name(scope, statement):
+                yield Dropped(scope, call, array, statement)
 
 
 def _binds_dead_name(scope: Scope, statement: n.Assign) -> bool:

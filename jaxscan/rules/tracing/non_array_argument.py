@@ -9,7 +9,7 @@ from jaxscan.semantic.scopes import Module
 
 
 class NonArrayArgument(TracedRule):
-    """A string, function, dtype or plain object is passed where a transformation traces its argument.
+    """A string, function, dtype or plain object is passed as an argument that gets traced.
 
     ## Why it hurts
 
