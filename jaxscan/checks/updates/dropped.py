@@ -10,7 +10,7 @@ from jaxscan.checks.updates.successors import (
     keeps_structure,
     library_update,
 )
-from jaxscan.flow.definitions import definitions, varies_in
+from jaxscan.flow.definitions import Definition, definitions, varies_in
 from jaxscan.infer.declared import may_hold_refs
 from jaxscan.infer.dispatch import is_placeholder
 from jaxscan.infer.entry_points import is_transformed, shows_failure
@@ -78,9 +78,20 @@ def _binds_dead_name(scope: Scope, statement: n.Assign) -> bool:
     match statement.targets:
         case [n.Name(id=name) as target] if isinstance(scope, Function) and name[0] != "_":
             known = definitions(scope)
-            is_dead = any(made.node is target and known.is_dead(made) for made in known.all)
+            made = next((made for made in known.all if made.node is target), None)
+            is_dead = made is not None and (known.is_dead(made) or _stays_in_method(scope, made))
             return is_dead and not naming.is_test(scope)
     return False
+
+
+def _stays_in_method(method: Function, made: Definition) -> bool:
+    """Whether it is a new `self` of which a method that gives nothing only reads attributes."""
+    known, around = definitions(method), surroundings(method)
+    if not method.receiver or made.name != method.receiver.name or known.may_escape(made.name):
+        return False
+    uses = (around.parent(read) for read in known.readers(made))
+    is_only_read = all(isinstance(use, n.Attribute) and not around.call_of(use) for use in uses)
+    return is_only_read and not (method.returned or method.is_generator)
 
 
 def _may_work_in_place(scope: Scope, call: n.Call) -> bool:

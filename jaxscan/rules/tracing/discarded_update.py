@@ -91,7 +91,7 @@ class DiscardedUpdate(Rule):
             return self.finding(
                 scope,
                 dropped.call,
-                f"the copy from {callee} goes to {name}, which nothing reads, so it is lost",
+                f"the copy from {callee} goes to {name} and no further, so the update is lost",
                 help="Use or return the copy, or remove the statement.",
                 severity="warning",
             )
