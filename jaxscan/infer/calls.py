@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from jaxscan.infer import frameworks
 from jaxscan.infer.class_state import State
+from jaxscan.infer.events import PerhapsPlain
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.joins import each
 from jaxscan.infer.library_calls import library_call, unknown_result, written
@@ -14,10 +15,12 @@ from jaxscan.infer.objects import (
     as_code,
     as_function,
     attribute,
+    captured,
     forget_contents,
     note_cached,
     store_attribute,
 )
+from jaxscan.infer.operands import note_library_call, rejects_sequence
 from jaxscan.infer.operators import inherited
 from jaxscan.infer.optimisers import note_update
 from jaxscan.infer.records import Records, constructed, with_fields
@@ -57,11 +60,17 @@ from jaxscan.syntax.walk import walk
 
 def call(frame: Frame, node: n.Expr, callee: Value, arguments: Arguments) -> Value:
     callee = as_function(frame, node, callee)
-    if (dicts := list(_known_dicts(arguments))) and _may_change_arguments(frame, callee):
+    reachable = [*arguments, *(captured(callee) if _fills_outer_dict(callee) else ())]
+    if (dicts := list(_known_dicts(reachable))) and _may_change_arguments(frame, callee):
         for value in dicts:
             forget_contents(frame, value)
     match callee:
         case Choice():
+            if not frame.depth and {isinstance(one, Wrapped) for one in callee.options} == {
+                True,
+                False,
+            }:
+                frame.emit(PerhapsPlain(frame.scope, node))
             return each(callee, lambda option: call(frame, node, option, arguments))
         case Named(reference=reference, name="") if isinstance(reference.target, Class):
             return _construct(frame, node, reference.target, arguments)
@@ -192,6 +201,15 @@ def _apply(frame: Frame, node: n.Expr, applied: Applied, given: Arguments) -> Va
     return unknown_result(given) if is_mutable or given.is_open else output
 
 
+def _fills_outer_dict(callee: Value) -> bool:
+    is_inner = isinstance(callee, Closure) and callee.frame is not None
+    return (
+        is_inner
+        and isinstance(callee, Closure)
+        and any(write.is_in_place for write in writes(callee.function))
+    )
+
+
 def _known_dicts(values: Iterable[Value]) -> Iterator[Container]:
     for value in values:
         if isinstance(value, Container):
@@ -240,6 +258,10 @@ def _named_call(frame: Frame, node: n.Expr, callee: Named, name: str, given: Arg
         and len(given.positional) == len(node.args) == 3
     ):
         store_attribute(frame, node.args[0], given.positional[0], "", given.positional[2])
+    if isinstance(node, n.Call):
+        note_library_call(frame, node, name, given)
+        if rejects_sequence(frame, node, name, given):
+            return UNKNOWN
     if made := frameworks.made_by(frame, node, name, given):
         return made
     return library_call(frame, node, name, given) if isinstance(node, n.Call) else UNKNOWN

@@ -1,5 +1,8 @@
 """Where the attributes of a class are written, and what they hold."""
 
+from dataclasses import replace
+from typing import Literal
+
 from jaxscan.infer.declared import is_copied
 from jaxscan.infer.library_calls import makes_arrays
 from jaxscan.infer.names import public_name
@@ -147,6 +150,10 @@ class State:
         if member := cls.find(name):
             shared = (_made(member.owner, binding.value) for binding in member.bindings)
             values.update(UNKNOWN if isinstance(content, Data) else content for content in shared)
+        if len(values) > 1:  # they may differ only in how sure their type is
+            values = {
+                replace(one, builtin="") if isinstance(one, Container) else one for one in values
+            }
         return values.pop() if len(values) == 1 else UNKNOWN
 
 
@@ -168,7 +175,8 @@ def _is_called_from_outside(method: Function) -> bool:
 def _made(scope: Scope, expr: n.Expr | None) -> Value:
     """The kind of object that an expression plainly makes."""
     if isinstance(expr, n.List | n.Dict):
-        return Container("list" if isinstance(expr, n.List) else "dict", (UNKNOWN,), 0)
+        kind: Literal["list", "dict"] = "list" if isinstance(expr, n.List) else "dict"
+        return Container(kind, (UNKNOWN,), 0, None, kind)
     name = public_name(scope, expr.func) if isinstance(expr, n.Call) else ""
     if name == "dataclasses.field" and isinstance(expr, n.Call):
         factory = expr.argument(None, "default_factory")

@@ -30,9 +30,10 @@ def of_call(word: str, given: Arguments) -> Dtype:
     """Of an array function, or of a method with its array as the first argument."""
     first = given.get(0)
     position = 1 if word == "astype" else jax.DTYPE_POSITIONS.get(word)
-    if given.is_open:
+    if given.is_open or any(name in jax.ADD_RESULTS for name, _ in given.keywords):
         return ""
-    if dtype := given.get(position, "dtype"):
+    named = (value for value in given.positional[1:] if isinstance(value, Named))
+    if dtype := given.get(position, "dtype") or next(named, None):
         return named_dtype(dtype.name) if isinstance(dtype, Named) else ""
     if word in jax.GIVE_FLOATS or word in jax.GIVE_INTEGERS:
         return "float" if word in jax.GIVE_FLOATS else "int"

@@ -1,8 +1,8 @@
 """Which eager code is worth running, by the identifier index. It decides no finding.
 
-Eager code matters if it names a transformation or code that may apply one, uses what its module
-makes with one, drops an indexed update, assigns to an item of what may be a JAX array, or may
-give `jax.numpy` a list.
+Eager code matters if it names a transformation or code that may apply one, uses what is made with
+one, applies an optimiser's updates, drops an indexed update, assigns to an item of what may be a
+JAX array, or may give JAX a list or unlike operands.
 """
 
 from bisect import bisect_right
@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from jaxscan.flow.summaries import Reachability
 from jaxscan.infer.library_calls import makes_arrays
 from jaxscan.infer.names import PublicNames, is_jax_api, is_part_of_jax, public_name
-from jaxscan.models import jax
+from jaxscan.models import jax, optax
 from jaxscan.models.catalog import KNOWN, TRANSFORMATIONS
 from jaxscan.models.naming import expects_error, is_test
 from jaxscan.semantic.bindings import END
@@ -24,7 +24,7 @@ from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
 _FEW_MODULES = 50
-_TRACERS = frozenset({*TRANSFORMATIONS, *KNOWN.callbacks})
+_TRACERS = frozenset({*TRANSFORMATIONS, *KNOWN.callbacks, *optax.APPLY_UPDATES})
 
 
 class EntryPoints:
@@ -49,16 +49,17 @@ class EntryPoints:
             *self._using_transformations(module, sections),
             *(module.sections_using(frozenset({terms.discards("at")})) or ()),
             *(section for section in sections if self._may_change_array(module, section)),
-            *self._giving_sequences(module),
+            *self._with_doubtful_operands(module),
         }
         return sorted(found)
 
-    def _giving_sequences(self, module: Module) -> Iterator[Section]:
+    def _with_doubtful_operands(self, module: Module) -> Iterator[Section]:
         words = self._project.spellings(*last_words(jax.REJECTS_SEQUENCES))
-        wanted = frozenset({terms.LIST_INDEX, *map(terms.gives_sequence, words)})
+        selects = map(terms.calls, self._project.spellings(chain_end(jax.SELECT)))
+        wanted = frozenset({terms.LIST_INDEX, *selects, *map(terms.gives_sequence, words)})
         for section in module.sections_using(wanted) or ():
             meanings = self._meanings(module, section.callees)
-            if any(self._public.of(meaning).startswith("jax.numpy.") for meaning in meanings):
+            if any(self._public.of(meaning).startswith("jax.") for meaning in meanings):
                 yield section
 
     def _names_transformation(self, module: Module, section: Section) -> bool:

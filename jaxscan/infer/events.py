@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from jaxscan.infer.signatures import signature
 from jaxscan.infer.structures import Mismatch
 from jaxscan.infer.values import Arguments, Instance, Optimiser, Pending, Value, Wrapped
 from jaxscan.semantic.scopes import Class, Function, Scope
@@ -136,7 +137,7 @@ class Crossing(Event):
     is_tree_map: bool = False
 
 
-class Passed(NamedTuple):
+class Supplied(NamedTuple):
     """An argument of a call. It has no expression if a partial or a `*` supplies it."""
 
     position: int | None
@@ -152,17 +153,41 @@ class Invoked(Event):
     node: n.Call
     wrapped: Wrapped
     arguments: Arguments
+    is_sure: bool = True  # else some of its calls may be meant for the function as it is
 
-    def passed(self) -> Iterator[Passed]:
+    def passed(self) -> Iterator[Supplied]:
         call, given = self.node, self.arguments
         is_spread = given.is_open or any(isinstance(arg, n.Starred) for arg in call.args)
         written = (
             {} if is_spread else dict(enumerate(call.args, len(given.positional) - len(call.args)))
         )
+        known = signature(self.wrapped)
+        if (
+            known
+            and known.function.receiver in known.positional
+            and 0 not in written
+            and not is_spread
+        ):
+            written |= {0: call.func.value} if isinstance(call.func, n.Attribute) else {}
         for position, value in enumerate(given.positional):
-            yield Passed(position, None, value, written.get(position))
+            yield Supplied(position, None, value, written.get(position))
         for name, value in given.keywords:
-            yield Passed(None, name, value, call.argument(None, name))
+            yield Supplied(None, name, value, call.argument(None, name))
+
+
+class PerhapsPlain(Event):
+    """The call at `node` may reach a function without its transformation."""
+
+
+@dataclass(frozen=True)
+class WrongArity(Event):
+    """A loop's body or a branch cannot take the arguments that it gets."""
+
+    label: str
+    is_loop: bool
+    function: Function
+    takes: int
+    gets: tuple[str, ...]  # what each argument is
 
 
 @dataclass(frozen=True)
@@ -241,7 +266,8 @@ class OuterRead(Event):
 
 @dataclass(frozen=True)
 class RulesGiven(Event):
-    """A custom derivative gets its `bwd` or its `jvp`."""
+    """A custom derivative gets its `jvp`, or its `bwd` and its `fwd`."""
 
     custom: Wrapped
     rule: Value
+    forward: Value

@@ -7,18 +7,19 @@ from jaxscan.infer import operators
 from jaxscan.infer.arms import is_filled_here, unless_switched
 from jaxscan.infer.calls import call
 from jaxscan.infer.dtypes import dtype_of
-from jaxscan.infer.events import SequenceGiven
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.joins import either, join
 from jaxscan.infer.methods import method_call
 from jaxscan.infer.objects import (
     as_code,
     attribute,
+    forget_contents,
     inherited_attribute,
     settled,
     simplified,
     store_inside,
 )
+from jaxscan.infer.operands import note_index
 from jaxscan.infer.outer_reads import note_outer_read
 from jaxscan.infer.parameter_use import has_axes
 from jaxscan.infer.values import (
@@ -281,11 +282,14 @@ def _subscript(frame: Frame, expr: n.Subscript) -> Value:
         owner = Data("array")
     position = index(frame, owner, expr.index)
     owner = as_code(frame, _operand(frame, owner))
-    is_listed = isinstance(position, Container) and type(expr.index) in (n.List, n.Comprehension)
-    # An annotation alone does not rule out a NumPy array, which takes a list.
-    if is_listed and isinstance(owner, Data) and owner.is_array and (owner.hidden or owner.dtype):
-        frame.emit(SequenceGiven(frame.scope, expr.index, "list", ""))
+    note_index(frame, owner, expr.index)
+    if isinstance(owner, Container) and not owner.depth and not is_code(owner):
+        # What is taken out of it is unknown from here on, so a change to that would go unseen.
+        for inner in owner.items if owner.kind in ("list", "dict") else ():
+            forget_contents(frame, inner)
     match owner, position:
+        case Container(builtin="list"), _ if isinstance(expr.index, n.Slice) and not is_code(owner):
+            return owner.emptied()
         case Container(kind="tuple", items=items), Const(value=int(at)):
             return items[at] if -len(items) <= at < len(items) else UNKNOWN
         case Container(kind="prefix", items=items), Const(value=int(at)) if 0 <= at < len(items):
@@ -367,9 +371,11 @@ def _call(frame: Frame, expr: n.Call) -> Value:
             owner = evaluate(frame, array)
             operands = [owner, index(frame, owner, position), *_arguments(frame, expr)]
             is_update = func.attr in jax.UPDATES and isinstance(owner, Data)
+            dtype = "" if func.attr in ("divide", "power") else dtype_of(owner)
+            note_index(frame, owner, position)
             frame.use(*operands)
             updated = is_update and combined(operands, "mask" if is_mask(owner) else "array")
-            return _computed(frame, updated.typed(dtype_of(owner)) if updated else UNKNOWN)
+            return _computed(frame, updated.typed(dtype) if updated else UNKNOWN)
         case n.Call(func=n.Name(id="super"), args=[]):
             return call(frame, expr, inherited_attribute(frame, func), _arguments(frame, expr))
         case n.Subscript(value=container) if func.attr in ("append", "extend"):

@@ -11,7 +11,7 @@ from jaxscan.infer.mutations import note_change, stateful_object
 from jaxscan.infer.objects import as_function, attribute, resolved
 from jaxscan.infer.optimisers import combined_update, update_of
 from jaxscan.infer.records import is_train_state, replaced, with_fields
-from jaxscan.infer.requirements import is_no_pair, note_cotangents
+from jaxscan.infer.results import is_no_pair, note_cotangents
 from jaxscan.infer.signatures import signature
 from jaxscan.infer.structures import described
 from jaxscan.infer.transformations import run_traced, try_typical
@@ -21,6 +21,7 @@ from jaxscan.infer.values import (
     Arguments,
     Container,
     Data,
+    Held,
     Instance,
     Named,
     Opaque,
@@ -31,6 +32,7 @@ from jaxscan.infer.values import (
     is_array,
     is_code,
     options_of,
+    parts,
 )
 from jaxscan.models import haiku, jax, nnx, optax
 from jaxscan.models.catalog import KNOWN
@@ -66,7 +68,7 @@ def made_by(frame: Frame, node: n.Expr, name: str, given: Arguments) -> Value | 
         return _record(frame, {"value": first}) if isinstance(first, Data) else UNKNOWN
     if name == nnx.UPDATE:
         note_change(frame, node, resolved(frame, first))
-    return stateful_object(frame, name, given) or layer_of(name)
+    return stateful_object(frame, node, name, given) or layer_of(name)
 
 
 def _optimiser(frame: Frame, node: n.Expr, name: str, given: Arguments) -> Value | None:
@@ -76,8 +78,10 @@ def _optimiser(frame: Frame, node: n.Expr, name: str, given: Arguments) -> Value
         return Opaque.SCHEDULE
     if name == optax.INJECT_HYPERPARAMS and isinstance(factory := given.get(0), Named):
         return factory if factory.name in optax.NEED_PARAMS else None
-    if name == optax.CHAIN or name in optax.WRAPPERS:
+    if name == optax.CHAIN or name in optax.WRAPPERS | optax.PARTITIONS:
         inner = given.positional if name == optax.CHAIN else given.positional[:1]
+        if name in optax.PARTITIONS:
+            inner = tuple(part for table in inner for part in parts(table))
         updates = [attribute(frame, node, part, "update") for part in inner]
         update = either([*updates, UNKNOWN])
         if not is_code(update):
@@ -97,7 +101,8 @@ def framework_method(
     frame: Frame, node: n.Expr, owner: Value, name: str, given: Arguments
 ) -> Value | None:
     """None unless it is a method that a library gives to records or to custom derivatives."""
-    match resolved(frame, owner) if name in _METHODS else owner:
+    may_be_stream = frame.depth and isinstance(owner, Held) and owner.owner.cls.inherits(nnx.BASES)
+    match resolved(frame, owner) if name in _METHODS or may_be_stream else owner:
         case Stateful() as changed if name == "update" or changed.name in KNOWN.key_streams:
             note_change(frame, node, changed)
         case Instance(cls=cls) as original if name in KNOWN.update_methods and not cls.find(name):
@@ -172,9 +177,10 @@ def expect_rules(frame: Frame, node: n.Expr, custom: Wrapped, name: str, given: 
     rule = replace(
         custom, transform=jax.DERIVATIVE_RULE, scope=frame.scope, node=node, decorated=None
     )
+    forward = (name == "defvjp" and given.get(0, "fwd")) or UNKNOWN
     if name == "defvjp":
-        for forward in options_of(as_function(frame, node, given.get(0, "fwd") or UNKNOWN)):
-            wrapped = replace(rule, inner=forward)
+        for inner in options_of(as_function(frame, node, forward)):
+            wrapped = replace(rule, inner=inner)
             _note_pair(frame, custom, wrapped, "fwd", try_typical(frame, wrapped))
     last = (given.get(1, "bwd") if name == "defvjp" else given.get(0, "jvp")) or UNKNOWN
     traced = (Data("tree", frame.depth + 1, frame.depth + 1),) * (1 if name == "defvjp" else 2)
@@ -187,7 +193,7 @@ def expect_rules(frame: Frame, node: n.Expr, custom: Wrapped, name: str, given: 
                 note_cotangents(frame, custom, wrapped, result)
             else:
                 _note_pair(frame, custom, wrapped, "jvp", result)
-    frame.emit(RulesGiven(frame.scope, node, custom, last))
+    frame.emit(RulesGiven(frame.scope, node, custom, last, forward))
 
 
 def _note_pair(

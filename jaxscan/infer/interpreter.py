@@ -17,13 +17,14 @@ from jaxscan.infer.frames import LOOKUPS, Context, Events, Frame
 from jaxscan.infer.frameworks import framework_method
 from jaxscan.infer.held import child_names, held_value
 from jaxscan.infer.joins import either, join
-from jaxscan.infer.names import PublicNames, is_sealed, public_name
+from jaxscan.infer.names import PublicNames, is_redefined, is_sealed, public_name
 from jaxscan.infer.objects import as_function, resolved
 from jaxscan.infer.statements import execute
 from jaxscan.infer.values import (
     UNKNOWN,
     Arguments,
     Closure,
+    Const,
     Container,
     Environment,
     Held,
@@ -35,6 +36,7 @@ from jaxscan.infer.values import (
     generation,
     is_code,
 )
+from jaxscan.models import jax
 from jaxscan.models.catalog import KNOWN
 from jaxscan.semantic.arguments import bind
 from jaxscan.semantic.reads import memo
@@ -97,6 +99,7 @@ class Interpreter:
         self._held = memo(self._find_held)
         self._children = memo(self._find_children)
         self._global = memo(self._evaluate_global)
+        self._is_redefined = memo(is_redefined)
         self._free_names = memo(free_names)
         self._examine_outermost = memo(self._examine_function)
 
@@ -163,8 +166,12 @@ class Interpreter:
     def named(self, frame: Frame, reference: Reference) -> Value:
         target = reference.target
         name = self._public.of(reference)
+        if name in jax.CONSTANTS:
+            return Const(jax.CONSTANTS[name])
         if name or isinstance(target, Module | Class | Namespace | External):
             return Named(reference, name)
+        if isinstance(target, Function | Variable) and self._is_redefined(frame.scope, target):
+            return UNKNOWN
         if isinstance(target, Function):
             return self.defined(frame, target)
         is_dry = frame.context.is_dry
@@ -188,8 +195,8 @@ class Interpreter:
         if isinstance(target, Function):
             return self.decorate(frame, target)
         value = evaluate(frame, target.binding.value) if target.binding.value else UNKNOWN
-        if isinstance(value, Container) and value.keys and is_changed_in_place(home, target.name):
-            return replace(value, builtin="")  # so that nothing relies on its keys
+        if isinstance(value, Container) and is_changed_in_place(home, target.name):
+            return replace(value, builtin="") if is_code(value) else value.emptied()
         return value
 
     def decorate(self, frame: Frame, function: Function) -> Value:

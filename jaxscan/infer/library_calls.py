@@ -10,7 +10,6 @@ from jaxscan.infer.events import Impure, Need
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.names import original_word, public_name
 from jaxscan.infer.operators import element, inherited
-from jaxscan.infer.requirements import note_library_call
 from jaxscan.infer.values import (
     DERIVED,
     NUMPY,
@@ -82,7 +81,6 @@ def library_call(frame: Frame, node: n.Call, name: str, arguments: Arguments) ->
     if name in jax.TREE_LEAVES and isinstance(tree := arguments.get(0), Data) and not node.keywords:
         leaf = UNKNOWN if tree.form == "filtered" else tree.shaped("array")
         return Container("iterator", (leaf,), frame.depth)
-    note_library_call(frame, node, name, arguments)
     if makes_arrays(name):
         frame.use(*arguments)
         _require_shapes(frame, node, name, arguments)

@@ -1,8 +1,9 @@
 """Changes to NNX objects, which only the transformations of NNX carry back to the caller."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from jaxscan.infer.declared import default
 from jaxscan.infer.events import Mutated
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.names import public_name
@@ -20,16 +21,28 @@ from jaxscan.infer.values import (
     parts,
 )
 from jaxscan.models import nnx
+from jaxscan.models.catalog import KNOWN
+from jaxscan.semantic.scopes import Function, Scope, Variable
+from jaxscan.semantic.surroundings import surroundings
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import walk
+from jaxscan.syntax.walk import dotted, walk
 
 
-def stateful_object(frame: Frame, name: str, given: Arguments) -> Value | None:
+def stateful_object(frame: Frame, node: n.Expr, name: str, given: Arguments) -> Value | None:
     """What a class of NNX makes. None unless its instances change in place."""
-    if name in nnx.CHANGED_BY_CALLS and _may_be_switched_off(name, given):
+    is_idle = name == nnx.DROPOUT and _may_have_no_rate(frame, node, given)
+    if is_idle or (name in nnx.CHANGED_BY_CALLS and _may_be_switched_off(name, given)):
         return Opaque.LAYER
     is_stateful = name in nnx.ACCUMULATORS or name in nnx.CHANGED_BY_CALLS
     return Stateful(name, frame.depth) if is_stateful else None
+
+
+def _may_have_no_rate(frame: Frame, node: n.Expr, given: Arguments) -> bool:
+    rate = node.argument(0, "rate") if isinstance(node, n.Call) else None
+    target = frame.scope.resolve(rate).target if rate else None
+    param = target.binding.node if isinstance(target, Variable) else None
+    rates = given.get(0, "rate"), default(param) if isinstance(param, n.Param) else None
+    return any(isinstance(one, Const) and one.value == 0 for one in rates)
 
 
 def _may_be_switched_off(name: str, given: Arguments) -> bool:
@@ -88,10 +101,29 @@ def past_transformation(
         return replace(event, origin=wrapped)
     if transform.shares_state:
         return event if given else None
-    function = known.function
-    names = (
-        node for node in walk(function.body, nested=True) if isinstance(node, n.Attribute | n.Name)
-    )
-    reads_state = any(public_name(function, name) in nnx.STATE_READERS for name in names)
-    is_lost = given and not (reads_state or any(_objects([result])))
+    # A stream of keys is often made for one call.
+    kept = [one for one in given if getattr(one, "name", "") not in KNOWN.key_streams]
+    is_lost = kept and not (any(_objects([result])) or _may_hand_back(known.function, kept, event))
     return replace(event, origin=wrapped) if is_lost else None
+
+
+def _may_hand_back(function: Function, given: list[Instance | Stateful], event: Mutated) -> bool:
+    """Whether it reads the objects' state, or returns what has changed, or a mapped tree."""
+    words = surroundings(function).mentions
+    classes = (one.cls for one in given if isinstance(one, Instance))
+    methods = [method for cls in classes for method in cls.methods if method.name in words]
+    if any(_names(one, one.body) & nnx.STATE_READERS for one in (function, *methods)):
+        return True
+    changed = (node for node in walk([event.node]) if isinstance(node, n.Attribute))
+    own = (
+        {dotted(node) for node in changed}
+        if event.scope is function and not isinstance(event.node, n.Call)
+        else set()
+    )
+    returned = {dotted(node) for node in walk(function.returned) if isinstance(node, n.Attribute)}
+    return bool((own & returned) - {None} or _names(function, function.returned) & KNOWN.tree_maps)
+
+
+def _names(scope: Scope, code: Sequence[n.Node]) -> set[str]:
+    calls = (node for node in walk(code, nested=True) if isinstance(node, n.Call))
+    return {public_name(scope, call.func) for call in calls}

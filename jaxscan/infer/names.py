@@ -13,7 +13,7 @@ from jaxscan.semantic.scopes import (
     Variable,
 )
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import last_word
+from jaxscan.syntax.walk import last_word, walk
 
 _NAMESPACES = {
     package: frozenset(name for name in KNOWN.namespaces if name.partition(".")[0] == package)
@@ -82,3 +82,19 @@ def is_jax_api(function: Function) -> bool:
     """JAX's public functions are known by name and never read, also where JAX is the project."""
     public = function.project.analysis(PublicNames)
     return is_part_of_jax(function.module) and bool(public.of(Reference(function)))
+
+
+def is_redefined(user: Scope, target: Function | Variable) -> bool:
+    """Whether the global meant something else when `user` was defined, as in many a notebook."""
+    home = target.parent if isinstance(target, Function) else target.scope
+    if home is not user.module or not isinstance(user, Function):
+        return False
+    bindings = home.bindings_for(target.name).get(target.name, [])
+    if len(bindings) < 2 or bindings[-1].node.start < user.end:
+        return False
+    *earlier, last = bindings
+    names = (node for node in walk(filter(None, [last.value])) if isinstance(node, n.Name))
+    is_wrapped = any(name.id == target.name for name in names)
+    return not is_wrapped and any(
+        one.at <= user.start and getattr(one.value, "value", 0) is not None for one in earlier
+    )

@@ -234,18 +234,18 @@ def _stores_plainly(cls: Class, name: str) -> bool:
 
 def leak(frame: Frame, place: n.Expr, depth: int, value: Value) -> None:
     """`value` goes to a place that was made at `depth`."""
-    data, statement = combined([value, *_captured(value)]), frame.statement
+    data, statement = combined([value, *captured(value)]), frame.statement
     if data and data.trace > depth and statement and not _is_taken_back(frame, place, statement):
         frame.emit(Leaked(frame.scope, place, statement.end, depth=data.trace))
 
 
-def _captured(value: Value) -> list[Value]:
+def captured(value: Value) -> list[Value]:
     """What a closure or a partial keeps alive."""
     match value:
         case Closure(function=function, frame=Environment() as home):
             return [home.get(name) or UNKNOWN for name in free_names(function)]
         case Partial(callee=callee, arguments=given):
-            return [*_captured(callee), *given]
+            return [*captured(callee), *given]
     return []
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from jaxscan.flow.definitions import definitions
+from jaxscan.infer.dispatch import Dispatch
 from jaxscan.infer.values import (
     UNKNOWN,
     Applied,
@@ -196,12 +197,13 @@ def innermost(value: Value) -> Value:
 
 def is_spelled_out(wrapped: Wrapped, function: Function) -> bool:
     """Whether the code names this very function, rather than something that may hold another."""
-    if wrapped.decorated or (function.owner and function.owner.subclasses):
+    owner, known = function.owner, definitions(wrapped.scope)
+    is_replaceable = owner and function.project.analysis(Dispatch).overrides(owner, function.name)
+    if wrapped.decorated or is_replaceable:
         return wrapped.decorated is function
-    known = definitions(wrapped.scope)
     given = (known.origin(part) for part in children(wrapped.node) if isinstance(part, n.Expr))
     return any(
         node is function.header or callee_of(wrapped.scope, node) is function
-        for node in walk(given)
+        for node in walk(part for part in given if not isinstance(part, n.IfExp | n.BoolOp))
         if isinstance(node, n.Expr)
     )

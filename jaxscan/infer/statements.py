@@ -288,6 +288,8 @@ def _assign_item(frame: Frame, target: n.Subscript, value: Value) -> None:
     store_inside(frame, target.value, owner, value)
     if isinstance(owner, Container) and _has_entries(owner):
         _note_entry(frame, target.value, owner, position, value)
+    elif isinstance(owner, Container) and owner.builtin == "list":
+        forget_contents(frame, owner)
 
 
 def _may_give_array(pending: Pending) -> bool:

@@ -1,6 +1,6 @@
 """Compares the structures and dtypes of two values, as JAX does for a carry or for branches."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from jaxscan.infer.dtypes import dtype_of
@@ -17,7 +17,11 @@ class Mismatch(NamedTuple):
 
     @property
     def where(self) -> str:
-        return "".join(f"[{step}]" if isinstance(step, int) else str(step) for step in self.path)
+        return spelt(self.path)
+
+
+def spelt(path: Iterable[Hashable]) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else str(step) for step in path)
 
 
 def mismatch(first: Value, second: Value, *, promotes: bool = False) -> Mismatch | None:
@@ -60,7 +64,7 @@ def described(value: Value) -> str:
         case Container():
             return f"an empty {value.builtin}" if value.keys == () else f"a {value.builtin}"
         case Instance():
-            return f"a `{value.cls.name}`"
+            return f"an instance of `{value.cls.name}`"
     return _ARRAYS.get(_number_kind(value), "an array")
 
 
@@ -88,12 +92,21 @@ def _node(value: Value) -> Hashable | None:
 
 
 def _children(value: Value) -> Iterator[tuple[Hashable, Value]]:
+    """The items of a list may have changed, and a static field is no child."""
+    if isinstance(value, Instance):
+        layout = value.cls.project.analysis(Registry).layout(value.cls)
+        leaves = {f".{name}" for name in (layout.leaves if layout else ())}
+        yield from (pair for pair in labelled_parts(value) if pair[0] in leaves)
+    elif isinstance(value, Container) and value.kind != "list":
+        yield from labelled_parts(value)
+
+
+def labelled_parts(value: Value) -> Iterator[tuple[Hashable, Value]]:
+    """Its items or known fields, each with its step in a path."""
     match value:
-        case Container(kind="tuple"):
-            yield from enumerate(value.items)
         case Container(keys=tuple(keys)):
             yield from zip((f"[{key!r}]" for key in keys), value.items, strict=True)
-        case Instance() if layout := value.cls.project.analysis(Registry).layout(value.cls):
-            yield from (
-                (f".{name}", field) for name, field in value.fields if name in layout.leaves
-            )
+        case Container():
+            yield from enumerate(value.items)
+        case Instance():
+            yield from ((f".{name}", field) for name, field in value.fields)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 
-from jaxscan.infer import mutations, requirements
+from jaxscan.infer import mutations
 from jaxscan.infer.copies import on_entry, on_exit
 from jaxscan.infer.declared import assumed, is_copied
 from jaxscan.infer.eagerness import unless_host_code
@@ -26,7 +26,9 @@ from jaxscan.infer.events import (
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.joins import each, join
 from jaxscan.infer.objects import as_code, as_function, resolved
+from jaxscan.infer.operands import past_map
 from jaxscan.infer.records import static_fields_set
+from jaxscan.infer.results import note_arity, note_branches, note_carry, note_gradient_result
 from jaxscan.infer.signatures import Role, Signature, literals, role, signature
 from jaxscan.infer.values import (
     UNKNOWN,
@@ -237,7 +239,7 @@ def trace(frame: Frame, node: n.Expr, wrapped: Wrapped, arguments: Arguments) ->
         frame, node, wrapped, inside, is_dedicated=is_dedicated, statics=statics, outside=arguments
     )
     if transform.gives:
-        requirements.note_gradient_result(frame, wrapped, known, result)
+        note_gradient_result(frame, wrapped, known, result)
     if transform.kind == "jit" and not transform.is_filtered:
         note_crossing(frame, Code(wrapped.scope, wrapped.node), result)
     if transform.kind == "grad":
@@ -270,7 +272,7 @@ def run_traced(
         is_moot = transform.is_immediate and transform.stages and isinstance(event, Impure | Leaked)
         seen: Event | None
         if isinstance(event, Collective):
-            seen = requirements.past_transformation(event, wrapped, frame, node)
+            seen = past_map(event, wrapped, frame, node)
         elif isinstance(event, Mutated):
             seen = mutations.past_transformation(event, wrapped, outside, result)
         else:
@@ -330,12 +332,14 @@ def control_flow(
                 wrapped = Wrapped(transform, inner, Arguments(), frame.scope, node)
                 if frame.is_entry_point:
                     frame.emit(Wrapping(frame.scope, node, wrapped))
+                if not given.is_open:
+                    note_arity(frame, wrapped, receives, len(passed))
                 result = trace(frame, node, wrapped, Arguments(passed, (), given.is_open))
                 results.append((wrapped, result))
                 branches += [] if isinstance(callee, Choice) or flow.is_loop else results[-1:]
-    requirements.note_branches(frame, branches)
+    note_branches(frame, branches)
     if flow.carry and len(results) == 1:
-        requirements.note_carry(frame, results[0][0], named.get(flow.carry, UNKNOWN), results[0][1])
+        note_carry(frame, results[0][0], named.get(flow.carry, UNKNOWN), results[0][1])
     staged = frame.context.staged
     leaves = Data("tree", staged, staged) if transform.name.startswith("jax.") else UNKNOWN
     values = [result for _, result in results]

@@ -5,13 +5,9 @@ from jaxscan.models.library import Library, Network, Transformation, Update, wor
 
 TREE_AT = "equinox.tree_at"
 _LAYERS = words("Linear MLP Conv Embedding LayerNorm Sequential StatefulLayer", "equinox.nn.")
-# Layers with a leaf that JAX's own transformations cannot trace.
-NON_ARRAY_LEAVES = {
-    "equinox.nn.MLP": "activation function",
-    "equinox.nn.Lambda": "function",
-    "equinox.nn.Dropout": "`inference` flag",
-}
-INFERENCE = "inference"  # given in a call, it spares a layer from reading its own flag
+# Layers with a leaf that JAX's own transformations cannot trace, and the keyword that replaces it.
+MLP, FINAL_ACTIVATION = "equinox.nn.MLP", "final_activation"
+DROPOUT, INFERENCE = "equinox.nn.Dropout", "inference"
 _CONTRACT = Transformation("equinox.Module", "stage", expects="a method of an Equinox module")
 
 LIBRARY = Library(
@@ -25,7 +21,12 @@ LIBRARY = Library(
     ),
     partials=words("equinox.Partial"),
     passes_arguments=words("equinox.debug.assert_max_traces"),
-    updates={TREE_AT: Update(1, "pytree"), "equinox.apply_updates": Update(0, "model")},
+    updates={
+        TREE_AT: Update(1, "pytree"),
+        "equinox.nn.inference_mode": Update(0, "pytree"),
+        "equinox.apply_updates": Update(0, "model"),
+    },
+    static_parts={"equinox.partition": 1},
     networks={"equinox.Module": Network(_CONTRACT, words("__call__"), key_parameter="key")},
     tree_functions=words("equinox.apply_updates"),
     layer_namespaces=words("equinox.nn"),

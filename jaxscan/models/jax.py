@@ -1,5 +1,6 @@
 """JAX: its transformations, array functions, random keys and pytree registration."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -57,6 +58,8 @@ SMOOTH = words(
     mean min minimum multiply norm power prod relu reshape sigmoid sin softmax softplus sqrt square
     stack std subtract sum tanh transpose var"""
 )
+CONSTANTS = {f"{_NUMPY}{name}": getattr(math, name) for name in ("e", "inf", "nan", "pi")}
+NEW_AXIS = "jax.numpy.newaxis"
 ARRAY_ATTRIBUTES = words("T mT real imag")
 STATIC_ATTRIBUTES = words("shape ndim size dtype itemsize nbytes sharding device weak_type aval")
 ARRAY_METHODS = words(
@@ -136,16 +139,20 @@ DTYPE_POSITIONS = {
     **dict.fromkeys(words("array asarray empty ones ones_like zeros zeros_like"), 1),
     **dict.fromkeys(words("full full_like"), 2),
 }
+ADD_RESULTS = words("retstep return_sign")  # keywords that make the result a tuple
 FLOAT_TYPES = words("float float16 bfloat16 float32 float64")
 INTEGER_TYPES = words("int int8 int16 int32 int64 uint8 uint16 uint32 uint64")
 # They name the axis of a map around them, at this position or as `axis_name`.
 COLLECTIVES = dict.fromkeys(
     words("all_gather all_to_all pmax pmean pmin ppermute pshuffle psum psum_scatter", _LAX), 1
 ) | dict.fromkeys(words("axis_index axis_size", _LAX), 0)
-MAPS = words("jax.vmap jax.pmap")
 JOINERS = words("append concatenate hstack vstack", _NUMPY)
+REDUCTIONS = words("mean sum", _NUMPY)
 DONATING = ("donate_argnums", "donate_argnames")
-SPLIT, SELECT = "jax.random.split", "jax.lax.select"
+VMAP, KEY, STACK, TOP_K = "jax.vmap", "jax.random.key", "jax.numpy.stack", "jax.lax.top_k"
+FORWARD_MODE = words("jax.jacfwd jax.linearize")
+NAN_CLEANERS = words("nan_to_num zero_nans")
+SPLIT, SELECT, PRODUCT = "jax.random.split", "jax.lax.select", "jax.numpy.prod"
 SELECTORS = frozenset({SELECT, "jax.numpy.where"})
 # The methods that give a custom derivative its rules.
 RULE_SETTERS = words("defvjp defjvp defjvps")
@@ -155,7 +162,9 @@ FLAT = words(
     greater greater_equal int32 isclose isfinite isnan less less_equal not_equal one_hot ones_like
     rint round searchsorted sign stop_gradient trunc zeros_like"""
 )
-AVOID_ZERO = words("clip exp maximum select sigmoid softplus where")  # or may be there to do so
+# These may be there to move a value away from zero, or cut the gradient off where it is zero.
+CLAMPS = words("clip maximum relu select where")
+AVOID_ZERO = CLAMPS | words("exp sigmoid softplus")
 # Their derivative is infinite at zero.
 STEEP_AT_ZERO = words("log log2 log10 sqrt reciprocal linalg.norm", _NUMPY) | words(
     "log sqrt rsqrt", _LAX
@@ -298,6 +307,7 @@ LIBRARY = Library(
     tree_maps=words("jax.tree.map jax.tree_util.tree_map jax.tree_map"),
     passes_arguments=words("jax.named_call jax.named_scope jax.profiler.annotate_function"),
     identities=words("jax.named_call jax.device_put jax.block_until_ready jax.lax.stop_gradient"),
+    static_parts=dict.fromkeys(TREE_FLATTENERS | {"jax.flatten_util.ravel_pytree"}, 1),
     updates=dict.fromkeys(
         words("dynamic_update_slice dynamic_update_slice_in_dim dynamic_update_index_in_dim", _LAX),
         Update(0, "operand"),

@@ -164,6 +164,8 @@ class Library:
     # They give their first argument back, as far as its structure and its functions go.
     identities: Names = frozenset()
     updates: dict[str, Update] = field(default_factory=dict)  # they change nothing in place
+    # Functions that split a pytree, with the position of the result that holds no arrays.
+    static_parts: dict[str, int] = field(default_factory=dict)
     # Methods that give an updated copy of their object, each with the keyword that it needs, if
     # any. They take keywords only, unlike their namesakes such as `str.replace`.
     update_methods: dict[str, str] = field(default_factory=dict)

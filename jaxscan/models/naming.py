@@ -27,7 +27,10 @@ INITIALIZER = re.compile("init", re.IGNORECASE)
 NEXT = "next"  # unlike a new value, the next one is no mere trial
 SUCCESSOR_PARTS = ("new", NEXT, "updated")
 SUCCESSOR = re.compile(r"(?:new|next|updated)_(\w+)|(\w+)_(?:new|next|updated)")
-CARRIED = re.compile(r"opt\w*_state|carry|hidden|stats")  # from each pass of a loop to the next
+CARRIED = re.compile(
+    r"opt\w*_state|carry|hidden|stats|_h$|lstm|rnn"
+)  # from each pass of a loop to the next
+EPOCH = re.compile("epoch")  # a function that is one stretch of a longer training
 TINY = re.compile(r"(?i)(?:^|_)(?:eps|epsilon|tiny|tol)(?:_|$)")
 
 # How a function is used, where no call of it is in sight.

@@ -11,21 +11,21 @@ _CONTRACT = Transformation("flax.nnx.Module", "stage", expects="a method of an N
 # Mutable boxes, which hold an array as `value`.
 VARIABLES = words("Variable Param BatchStat Cache", "flax.nnx.")
 BASES = words(_CLASSES, "flax.nnx.")
-UPDATE = "flax.nnx.update"
+UPDATE, DROPOUT = "flax.nnx.update", "flax.nnx.Dropout"
 # Classes whose `update` changes them in place.
 ACCUMULATORS = words(
     "Optimizer ModelAndOptimizer MultiMetric metrics.Average metrics.Accuracy", "flax.nnx."
 )
 # Classes whose instances change when they are called, each with the option that stops it.
 CHANGED_BY_CALLS = {
-    "flax.nnx.Dropout": "deterministic",
+    DROPOUT: "deterministic",
     "flax.nnx.BatchNorm": "use_running_average",
     "flax.nnx.Rngs": "",
 }
 MODE_SWITCHES = words("eval set_attributes set_mode view")  # they can set those options
 # With these, variables hold mutable references, which JAX's own transformations can change.
 REFERENCE_SWITCHES = words("hijax use_hijax flax_hijax_variable to_refs use_refs var_defaults")
-STATE_READERS = words("state split variables to_tree", "flax.nnx.")
+STATE_READERS = words("state split variables to_tree reseed", "flax.nnx.")  # or that replace it
 _sharing = partial(Transformation, shares_state=True)
 
 LIBRARY = Library(
@@ -45,6 +45,7 @@ LIBRARY = Library(
         *gradients("flax.nnx.", shares_state=True),
     ),
     keeps_result=words("flax.nnx.dataclass"),
+    static_parts={"flax.nnx.split": 0},
     networks={"flax.nnx.Module": Network(_CONTRACT, words("__call__"))},
     array_functions=words(ACTIVATIONS, "flax.nnx."),
     layer_namespaces=words("flax.nnx"),

@@ -35,8 +35,9 @@ SCHEDULES = words(
     piecewise_constant_schedule polynomial_schedule warmup_cosine_decay_schedule""",
     "optax.",
 )
-# They hand `params` on to the optimiser that they are given, and keep a state of their own.
-WRAPPERS = words("optax.MultiSteps optax.apply_if_finite")
+# They hand `params` on to the optimiser that they are given, or to each in a dict.
+WRAPPERS = words("optax.MultiSteps optax.apply_if_finite optax.masked")
+PARTITIONS = words("optax.multi_transform optax.partition")
 INJECT_HYPERPARAMS = "optax.inject_hyperparams"
 
 LIBRARY = Library(

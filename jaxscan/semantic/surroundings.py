@@ -36,6 +36,10 @@ class Surroundings:
         loops = (node for node, _ in self.ancestors(node) if isinstance(node, Loop))
         return next((loop for loop in loops if _is_repeated_by(loop, node)), None)
 
+    def is_conditional(self, node: n.Node) -> bool:
+        """Whether it stands in a branch, or where an error of it may be caught."""
+        return any(isinstance(outer, n.If | n.IfExp | n.Try) for outer, _ in self.ancestors(node))
+
     def call_of(self, node: n.Node) -> n.Call | None:
         parent = self._parents.get(node)
         return parent if isinstance(parent, n.Call) and parent.func is node else None

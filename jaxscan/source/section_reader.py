@@ -40,8 +40,8 @@ _INGREDIENTS = _SOURCES | {
     ast.ListComp: ("elt",),
     ast.keyword: ("value",),
 }
-_SEQUENCES = (ast.List, ast.Tuple, ast.ListComp)
-_SEQUENCE_WORDS = ("list", "tuple", "range", "shape")
+_SEQUENCES = (ast.List, ast.Tuple, ast.ListComp, ast.GeneratorExp)
+_SEQUENCE_WORDS = ("list", "tuple", "range", "shape", "leaves", "tree_leaves")
 _PLAIN_TERMS: dict[type, str] = {
     ast.Yield: terms.YIELD,
     ast.YieldFrom: terms.YIELD,
@@ -205,7 +205,7 @@ class SectionReader:
         return self._expanded(found)
 
     def _may_be_sequence(self, root: ast.AST) -> bool:
-        """A variable of another scope may be anything."""
+        """A variable of another scope, or an attribute of the receiver, may be anything."""
         stack: list[Any] = [root]
         followed = set()
         while stack:
@@ -220,6 +220,10 @@ class SectionReader:
                 return True
             elif kind is ast.IfExp:
                 stack.append(node.body)
+            elif kind is ast.Subscript and type(node.slice) is ast.Slice:
+                stack.append(node.value)
+            elif kind is ast.Attribute and getattr(node.value, "id", None) == self.receiver:
+                return True
         return False
 
     def _note_store(self, owner: ast.AST, attribute: str) -> None:

@@ -44,7 +44,7 @@ def test_each_pair_of_values_is_judged_as_jax_does(rule, workspace):
     assert flagged == {call for call in calls if raises(eval, call, {"jnp": jnp, "lax": jax.lax})}
 
 
-@pytest.mark.parametrize(("name", "count"), jax_model.REJECTS_SEQUENCES.items())
+@pytest.mark.parametrize(("name", "count"), sorted(jax_model.REJECTS_SEQUENCES.items()))
 def test_function_rejects_sequences(name, count):
     function = resolve(name)
     params = inspect.signature(function).parameters.values()
@@ -68,7 +68,7 @@ def test_optimiser_is_as_the_table_says(name):
     assert raises(optimiser.update, X, state) == (name in optax_model.NEED_PARAMS)
 
 
-@pytest.mark.parametrize(("name", "position"), jax_model.COLLECTIVES.items())
+@pytest.mark.parametrize(("name", "position"), sorted(jax_model.COLLECTIVES.items()))
 def test_collective_takes_its_axis_where_the_table_says(name, position):
     assert list(inspect.signature(resolve(name)).parameters)[position] == "axis_name"
 
@@ -90,12 +90,15 @@ def test_steep_function_spoils_a_masked_gradient(name):
 def test_listed_names_exist():
     tables = (
         nnx.ACCUMULATORS, nnx.CHANGED_BY_CALLS, linen.PARAMETER_MAKERS, haiku.PARAMETER_MAKERS,
-        equinox.NON_ARRAY_LEAVES, optax_model.SCHEDULES, optax_model.WRAPPERS, jax_model.JOINERS,
+        optax_model.PARTITIONS, optax_model.SCHEDULES, optax_model.WRAPPERS, jax_model.JOINERS,
     )  # fmt: skip
     assert all(resolve(name) for table in tables for name in table)
 
 
 def test_equinox_layers_fail_under_plain_jit():
-    layers = eqx.nn.MLP(3, 3, 3, 1, key=KEY), eqx.nn.Lambda(jnp.tanh), eqx.nn.Dropout(0.5)
-    assert {f"equinox.nn.{type(layer).__name__}" for layer in layers} == {*equinox.NON_ARRAY_LEAVES}
+    layers = eqx.nn.MLP(3, 3, 3, 1, key=KEY), eqx.nn.Dropout(0.5)
+    assert {f"equinox.nn.{type(layer).__name__}" for layer in layers} == {
+        equinox.MLP,
+        equinox.DROPOUT,
+    }
     assert all(raises(jax.jit(lambda layer: layer(X, key=KEY)), layer) for layer in layers)

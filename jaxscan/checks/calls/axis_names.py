@@ -34,11 +34,7 @@ def _is_conditional(event: Collective) -> bool:
     """One flag may choose both the collective and the map."""
     steps = event.trail.steps() if event.trail else []
     places = [(event.scope, event.node), *((step.scope, step.node) for step in steps)]
-    return any(
-        isinstance(node, n.If | n.IfExp)
-        for scope, place in places
-        for node, _ in surroundings(scope).ancestors(place)
-    )
+    return any(surroundings(scope).is_conditional(place) for scope, place in places)
 
 
 def _is_named_elsewhere(project: Project, axis: str) -> bool:

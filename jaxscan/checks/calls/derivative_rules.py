@@ -1,14 +1,16 @@
 """Custom derivatives whose rules are missing, or take other arguments than JAX gives them."""
 
+from collections.abc import Iterator
+
 from jaxscan.infer.events import RulesGiven
 from jaxscan.infer.names import public_name
-from jaxscan.infer.signatures import Signature, literals, signature
+from jaxscan.infer.results import differentiated
+from jaxscan.infer.signatures import Signature, signature
 from jaxscan.infer.values import Wrapped
 from jaxscan.models.catalog import TRANSFORMATIONS
-from jaxscan.semantic.index import mentions
+from jaxscan.semantic.index import mentions, nodes_using
 from jaxscan.semantic.scopes import Class, Function, Scope
 from jaxscan.semantic.surroundings import surroundings
-from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
 
 
@@ -21,7 +23,9 @@ def lacks_rule(custom: Wrapped) -> Function | None:
     is_global = home.parent is None
     for scope in home.project.modules_using([name]) if is_global else [home]:
         for user, mention in mentions(scope, [name]):
-            if not surroundings(user).call_of(mention) and not _is_transformed(user, mention):
+            is_other = user.resolve(mention).target not in (function, None)
+            is_called = surroundings(user).call_of(mention) or _is_transformed(user, mention)
+            if not (is_other or is_called):
                 return None
     is_outermost = function.decorators[0] is custom.node
     return function if is_outermost and not _may_be_set_by_other_name(function) else None
@@ -34,16 +38,21 @@ def _is_transformed(scope: Scope, mention: n.Expr) -> bool:
 
 def _may_be_set_by_other_name(function: Function) -> bool:
     """As after `from layers import relu as activation`."""
-    return bool(function.project.modules_using([terms.renames(function.name)]))
+    modules = function.project.modules_using([function.name])
+    nodes = (node for module in modules for _, node in nodes_using(module, [function.name]))
+    return any(
+        isinstance(node, n.Alias) and node.name == function.name and node.asname for node in nodes
+    )
 
 
-def miscounted_rule(event: RulesGiven) -> tuple[Signature, int] | None:
-    """A `bwd` or `jvp` gets the static arguments, and two more."""
-    custom, known = event.custom, signature(event.rule)
-    options = (custom.transform.static_numbers, custom.transform.static_names)
-    numbers, names = (literals(custom.options.get(None, option)) for option in options)
-    if not known or numbers is None or names is None or custom.options.is_open or known.has("*"):
-        return None
-    count = len(numbers) + len(names) + 2
-    required = sum(map(known.is_required, known.positional))
-    return None if required <= count <= len(known.positional) else (known, count)
+def miscounted_rules(event: RulesGiven) -> Iterator[tuple[Signature, int]]:
+    """`fwd` gets what the function gets. The other rule gets the static arguments, and two more."""
+    primal, traced = signature(event.custom), differentiated(event.custom)
+    if primal is None or traced is None:
+        return
+    total = len(primal.positional)
+    for rule, count in ((event.forward, total), (event.rule, total - len(traced) + 2)):
+        known = signature(rule)
+        if known and not known.has("*"):
+            required = sum(map(known.is_required, known.positional))
+            yield from [] if required <= count <= len(known.positional) else [(known, count)]

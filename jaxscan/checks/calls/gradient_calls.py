@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from jaxscan.checks.calls.slips import Slip
+from jaxscan.checks.calls.slips import Slip, counted
+from jaxscan.flow.definitions import definitions
 from jaxscan.infer.dtypes import dtype_of
-from jaxscan.infer.events import Invoked
+from jaxscan.infer.events import Invoked, Supplied
 from jaxscan.infer.signatures import literals
-from jaxscan.infer.structures import is_leaf
 from jaxscan.infer.values import Const, Value, Wrapped, contents
 from jaxscan.semantic.surroundings import surroundings
 from jaxscan.syntax import nodes as n
@@ -55,19 +55,52 @@ def wrong_unpacking(call: Invoked) -> Iterator[Slip]:
         )
 
 
-def integer_inputs(call: Invoked) -> Iterator[Slip]:
-    wrapped = _gradient(call)
-    if not wrapped or wrapped.transform.is_filtered or wrapped.options.get(None, "allow_int"):
+def wrong_inputs(call: Invoked) -> Iterator[Slip]:
+    wrapped: Value = call.wrapped
+    while isinstance(wrapped, Wrapped) and wrapped.transform.kind in ("jit", "map"):
+        wrapped = wrapped.inner
+    if not isinstance(wrapped, Wrapped) or wrapped.options.is_open or not call.is_sure:
+        return
+    transform, given = wrapped.transform, call.arguments
+    if transform.kind != "grad" or not transform.is_plain:
         return
     chosen = literals(wrapped.options.get(None, "argnums") or Const(0)) or ()
-    for passed in call.passed():
-        leaves = contents([passed.value]) if passed.position in chosen else ()
-        if passed.expr and any(dtype_of(leaf) == "int" for leaf in leaves):
-            verb = "is" if is_leaf(passed.value) else "holds"
+    missing = [one for one in chosen if isinstance(one, int) and one >= len(given.positional)]
+    if missing and not given.is_open:
+        has = counted(len(given.positional), "positional argument")
+        message = (
+            f"`{transform.label}` differentiates argument {missing[0]}, but the call has {has}"
+        )
+        yield Slip(call.node, wrapped, message, "Pass it by position. `argnums` counts from 0.")
+    for passed in () if wrapped.options.get(None, "allow_int") else call.passed():
+        if passed.expr and passed.position in chosen and _holds_integer(call, passed):
             yield Slip(
                 passed.expr,
                 wrapped,
-                f"{call.scope.quote(passed.expr)} {verb} an integer, which "
-                f"`{wrapped.transform.label}` cannot differentiate",
+                f"{call.scope.quote(passed.expr)} has an integer type, which "
+                f"`{transform.label}` cannot differentiate",
                 "Make it a float, as in `3.0`, or leave it out of `argnums`.",
             )
+
+
+def _holds_integer(call: Invoked, passed: Supplied) -> bool:
+    """In a loop, it is enough that it starts as one."""
+    around, known = surroundings(call.scope), definitions(call.scope)
+    loop = around.loop_around(call.node)
+    seen = known.reaching(passed.expr) if passed.expr and loop else ()
+    before = [
+        made.value for made in seen if loop and made.node.start < loop.start and made.path == ()
+    ]
+    starts_so = len(before) == 1 and type(getattr(before[0], "value", None)) is int
+    if starts_so and not around.is_conditional(call.node):
+        return True
+    return any(dtype_of(leaf) == "int" for leaf in contents([passed.value]))
+
+
+def is_unpacked_with_aux(call: Invoked) -> bool:
+    """Whether its result is taken apart as it would be under `has_aux`."""
+    statement, wrapped = surroundings(call.scope).parent(call.node), _gradient(call)
+    match statement:
+        case n.Assign(targets=[n.Tuple(elts=[first, _])]) if wrapped:
+            return wrapped.transform.gives == "gradient" or _names(first) == 2
+    return False

@@ -2,14 +2,24 @@
 
 from collections.abc import Iterator
 
-from jaxscan.checks.calls.slips import Slip, counted
-from jaxscan.infer.events import Invoked
+from jaxscan.checks.calls.slips import Slip, counted, title
+from jaxscan.infer.events import Invoked, Supplied
 from jaxscan.infer.names import public_name
 from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.signatures import Signature, is_spelled_out, role, signature
 from jaxscan.infer.structures import length
-from jaxscan.infer.values import Const, Instance, Value, Wrapped, contents, is_number, parts
+from jaxscan.infer.values import (
+    Const,
+    Container,
+    Instance,
+    Value,
+    Wrapped,
+    contents,
+    is_number,
+    parts,
+)
 from jaxscan.models import jax
+from jaxscan.semantic.scopes import Scope
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
@@ -17,7 +27,10 @@ _ONE_EACH = "Give `in_axes` one entry for each positional argument. Keywords do 
 
 
 def _is_checked(wrapped: Wrapped) -> bool:
-    return wrapped.transform.name in jax.MAPS and not wrapped.options.is_open
+    """Linen's maps leave out the module, and the static arguments of `pmap` may have no entry."""
+    transform, options = wrapped.transform, wrapped.options
+    is_usual = transform.is_map and not (transform.is_lifted or transform.is_filtered)
+    return is_usual and not (options.is_open or options.get(None, transform.static_numbers))
 
 
 def _axes(wrapped: Wrapped) -> Value:
@@ -36,8 +49,14 @@ def unusable_axes(wrapped: Wrapped) -> Iterator[Slip]:
     if known := _overlong(wrapped):
         takes = counted(len(known.positional), "positional argument")
         entries = counted(length(axes) or 0, "entry", "entries")
-        message = f"`in_axes` has {entries}, but `{known.function.name}` takes {takes}"
+        message = f"`in_axes` has {entries}, but {title(known.function)} takes {takes}"
         yield Slip(wrapped.node, wrapped, message, _ONE_EACH)
+    if isinstance(axes, Container) and axes.builtin == "dict" and wrapped.transform.is_plain:
+        yield Slip(wrapped.node, wrapped, "`in_axes` is a dict, and must be a tuple", _ONE_EACH)
+    is_unmapped = length(axes) and set(contents([axes])) == {Const(None)}
+    if is_unmapped and not wrapped.options.get(None, "axis_size"):
+        message = "every entry of `in_axes` is None, so there is no axis to map"
+        yield Slip(wrapped.node, wrapped, message, "Map an argument, or give `axis_size`.")
     for entry in contents([axes]):
         if isinstance(entry, Instance) and Const(None) in parts(entry) and _drops_none(entry):
             message = (
@@ -77,10 +96,23 @@ def misfits(call: Invoked) -> Iterator[Slip]:
             f"{keywords and ' beside ' + keywords}, so `{label}` raises"
         )
         yield Slip(call.node, wrapped, message, _ONE_EACH)
-    elif known := signature(wrapped):
+    elif call.is_sure and wrapped.transform.name == jax.VMAP and (known := signature(wrapped)):
         for passed in call.passed():
             is_mapped = role(wrapped, known, passed.position, passed.name) == "traced"
-            if passed.expr and is_mapped and is_number(passed.value):
-                message = f"{call.scope.quote(passed.expr)} is a number, which `{label}` cannot map"
-                remedy = "Pass it by position with `None` in `in_axes`, or bind it with `partial`."
+            if passed.expr and is_mapped and (what := _without_axis(call.scope, passed)):
+                subject = (
+                    f"the keyword `{passed.name}`" if passed.name else call.scope.quote(passed.expr)
+                )
+                message = f"`{label}` maps {subject}, but {what} has no axis"
+                remedy = "Give it an axis, or pass it by position with `None` in `in_axes`."
                 yield Slip(passed.expr, wrapped, message, remedy)
+
+
+def _without_axis(scope: Scope, passed: Supplied) -> str:
+    value = passed.value
+    if isinstance(value, Container) and value.builtin == "list":
+        return "a list of Python numbers" * any(map(is_number, value.items))
+    home, made = scope.assigned(passed.expr) if passed.expr else (scope, None)
+    if isinstance(made, n.Call) and public_name(home, made.func) == jax.KEY:
+        return "one key" * (len(made.args) == 1 and isinstance(made.args[0], n.Constant))
+    return "a Python scalar" * is_number(value)

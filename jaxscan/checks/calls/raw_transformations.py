@@ -12,7 +12,7 @@ from jaxscan.semantic.scopes import Function, Scope
 from jaxscan.semantic.surroundings import surroundings
 from jaxscan.semantic.visibility import enclosing
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import last_word
+from jaxscan.syntax.walk import dotted, last_word
 
 _HAIKU_KEYS = frozenset(f"haiku.{name}" for name in haiku.KEY_TAKERS)
 
@@ -40,10 +40,20 @@ def hidden_effects(wrapped: Wrapped) -> Iterator[HiddenEffect]:
         is_layer = name in linen.PARAMETER_MAKERS and _is_in_linen(function)
         is_layer = is_layer or (name in haiku.PARAMETER_MAKERS and transform.flow is not None)
         is_run = around.call_of(call) or name == haiku.GET_PARAMETER
-        if method == linen.PARAM or (is_layer and is_run):
+        if method == linen.PARAM or (is_layer and is_run) or _first_runs_layer(function, call):
             yield HiddenEffect(function, call, library, is_draw=False)
         elif is_loop and (method == linen.MAKE_RNG or name in _HAIKU_KEYS):
             yield HiddenEffect(function, call, library, is_draw=True)
+
+
+def _first_runs_layer(function: Function, call: n.Call) -> bool:
+    """Whether it calls a Linen layer that the method around it makes, and leaves unused."""
+    home, made = function.assigned(call.func)
+    if not (home is function.parent and isinstance(made, n.Call) and _is_in_linen(function)):
+        return False
+    around = surroundings(home)
+    uses = (use for use in around.variable(dotted(call.func) or "") if use in around.own)
+    return public_name(home, made.func) in linen.PARAMETER_MAKERS and len(list(uses)) == 1
 
 
 def _linen_method(scope: Scope, call: n.Call) -> str | None:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from jaxscan.infer.values import Wrapped
+from jaxscan.semantic.scopes import Function
 from jaxscan.syntax import nodes as n
 
 
@@ -15,3 +16,7 @@ class Slip(NamedTuple):
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count} {noun if count == 1 else plural or noun + 's'}"
+
+
+def title(function: Function) -> str:
+    return "the lambda" if isinstance(function.header, n.Lambda) else f"`{function.name}`"

@@ -12,26 +12,31 @@ from jaxscan.flow.summaries import Summaries
 from jaxscan.infer.dtypes import named_dtype
 from jaxscan.infer.interpreter import Interpreter
 from jaxscan.infer.names import public_name
+from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.signatures import Signature, innermost, layers, signature
 from jaxscan.infer.values import Applied, Closure, Opaque, Stateful, Value, options_of
 from jaxscan.models import haiku, jax, linen
-from jaxscan.models.catalog import TRANSFORMATIONS
+from jaxscan.models.catalog import KNOWN, TRANSFORMATIONS
 from jaxscan.models.library import ControlFlow
 from jaxscan.semantic.arguments import Slot, bind_call
+from jaxscan.semantic.attributes import receiver_class
 from jaxscan.semantic.reads import memo
-from jaxscan.semantic.scopes import Code, Function, Project
+from jaxscan.semantic.scopes import Class, Code, Function, Project
 from jaxscan.semantic.visibility import enclosing, free_names
 from jaxscan.semantic.writes import writes
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import children, last_word, statements, walk
 
 WEIGHTS = "<weights>"  # those of the network whose method runs
+_INERT = ("jax.debug.", "chex.", "builtins.print")
 
 
 class Route(NamedTuple):
     source: str  # a parameter, a variable that the function closes over, or `WEIGHTS`
     hazard: Hazard | None = None  # one that lies on it
     block: Code | None = None  # the operation that stops the gradient
+    # It leads into a container, so that another item of that may have nothing to do with it.
+    is_boxed: bool = False
 
     @property
     def sure_hazard(self) -> Hazard | None:
@@ -53,7 +58,9 @@ class Dependence:
 
     def _summarise(self, key: tuple[Function, Path]) -> Routes | None:
         function, path = key
-        is_shared = any(isinstance(node, n.Nonlocal) for node in walk(function.body, nested=True))
+        is_shared = any(
+            isinstance(node, n.Nonlocal | n.Global) for node in walk(function.body, nested=True)
+        )
         if is_shared or function.is_generator or _is_unfinished(function) or not function.returned:
             return None
         return _Body(self, function).result(path)
@@ -65,6 +72,12 @@ def _is_unfinished(function: Function) -> bool:
     return any(getattr(effect.value, "value", None) is ... for effect in effects)
 
 
+def _may_set(function: Function, call: n.Call) -> bool:
+    """Whether it may be a method that keeps its argument in its object."""
+    is_method = isinstance(call.func, n.Attribute) and not public_name(function, call.func)
+    return is_method and last_word(call.func) not in ("apply", linen.TRAIN_STATE_STATICS[0])
+
+
 def _united(parts: Iterable[Routes]) -> Routes:
     return _NONE.union(*parts)
 
@@ -73,14 +86,19 @@ def _blocked(routes: Routes, block: Code) -> Routes:
     return frozenset(Route(route.source, None, route.block or block) for route in routes)
 
 
+def _boxed(routes: Routes, is_boxed: bool = True) -> Routes:
+    return frozenset(route._replace(is_boxed=is_boxed) for route in routes)
+
+
 def _continued(route: Route, earlier: Routes) -> Iterator[Route]:
     """The routes that lead to the source of `route`, with that one joined on."""
     for start in earlier:
         if start.block or route.block:
             yield Route(start.source, None, start.block or route.block)
         else:
-            yield start
-            yield Route(start.source, route.hazard)
+            is_boxed = start.is_boxed or route.is_boxed
+            yield start._replace(is_boxed=is_boxed)
+            yield Route(start.source, None if start.is_boxed else route.hazard, None, is_boxed)
 
 
 class _Body:
@@ -100,7 +118,9 @@ class _Body:
         for write in writes(self._function):
             names = (node.id for node in walk([write.place]) if isinstance(node, n.Name))
             if holder := next(names, None):
-                self._stored[holder] = self._stored.get(holder, _NONE) | self._of(write.value)
+                self._stored[holder] = self._stored.get(holder, _NONE) | _boxed(
+                    self._of(write.value)
+                )
         return before != (self._held, self._stored)
 
     def result(self, path: Path) -> Routes:
@@ -110,13 +130,16 @@ class _Body:
         for statement in statements(function.body):
             if isinstance(statement, n.With):
                 effects += (item.context for item in statement.items)
-            elif isinstance(statement, n.ExprStmt) and isinstance(call := statement.value, n.Call):
-                is_inert = public_name(function, call.func).startswith(
-                    ("jax.", "chex.", "builtins.print")
-                )
-                effects += [] if is_inert else [call]
+            elif isinstance(statement, n.ExprStmt):
+                name = public_name(function, getattr(statement.value, "func", statement.value))
+                effects += [] if name.startswith(_INERT) else [statement.value]
+        unread = (made.value for made in self._definitions.all if self._definitions.is_dead(made))
+        effects += (one for one in unread if isinstance(one, n.Call) and _may_set(function, one))
         escaping = (
-            Route(route.source) for expr in effects for route in self._of(expr) if not route.block
+            Route(route.source, is_boxed=True)
+            for expr in effects
+            for route in self._of(expr)
+            if not route.block
         )
         return _united(self._of(expr, path) for expr in function.returned).union(escaping)
 
@@ -154,6 +177,10 @@ class _Body:
                 return self._variable(expr.id, made) if made else self._at_any_time(expr.id)
             case n.Attribute(attr=name) if name in jax.STATIC_ATTRIBUTES:
                 return _NONE
+            case n.Attribute() if self._is_static_field(expr):
+                return _NONE
+            case n.Tuple() | n.List() | n.Dict():
+                return _boxed(_united(map(self._of, children(expr))))
             case n.Compare() | n.BinOp(op="//"):
                 operands = _united(map(self._of, children(expr)))
                 return _blocked(operands, Code(self._function, expr))
@@ -166,13 +193,18 @@ class _Body:
         inside = _united(map(self._of, children(expr)))
         return inside | self._spoiled(expr) if isinstance(expr, n.BinOp) else inside
 
+    def _is_static_field(self, attribute: n.Attribute) -> bool:
+        cls = receiver_class(self._function, attribute.value)
+        layout = cls and cls.project.analysis(Registry).layout(cls)
+        return bool(layout and attribute.attr in layout.static)
+
     def _spoiled(self, node: n.Call | n.BinOp) -> Routes:
         return frozenset(
             Route(route.source, hazard)
             for hazard in self._hazards(node)
             for part in children(hazard.steep.node)
             for route in self._of(part)
-            if not route.block
+            if not (route.block or route.is_boxed)
         )
 
     def _call(self, call: n.Call, path: Path) -> Routes:
@@ -184,27 +216,30 @@ class _Body:
         everything, name = _united(inputs.values()), public_name(function, call.func)
         if name == "builtins.len":
             return _NONE
-        if self._is_flat(call, name):
+        if name.startswith("jax.") and (
+            name.rpartition(".")[2] in jax.FLAT or (name, path) == (jax.TOP_K, (1,))
+        ):
             return _blocked(everything, Code(function, call))
+        if not name and self._is_flat_method(call):
+            given = (routes for expr, routes in inputs.items() if expr is not call.func)
+            return _blocked(inputs[call.func], Code(function, call)).union(*given)
+        is_record = isinstance(function.resolve(call.func).target, Class)
+        if is_record or name == "builtins.dict" or last_word(call.func) in KNOWN.update_methods:
+            return _boxed(everything)
         if name == haiku.GET_PARAMETER or (not name and self._makes_linen_parameter(call)):
             return frozenset({Route(WEIGHTS)})
         if (transform := TRANSFORMATIONS.get(name)) and transform.flow:
             return everything.union(self._through_bodies(call, transform.flow, inputs))
         if name:
-            return everything
+            return _boxed(everything, False) if name in jax.JOINERS | {jax.STACK} else everything
         callee = self._dependence.callee(function, call.func)
         return _united(self._through(call, path, option, inputs) for option in options_of(callee))
 
-    def _is_flat(self, call: n.Call, name: str) -> bool:
-        word = last_word(call.func)
+    def _is_flat_method(self, call: n.Call) -> bool:
+        word = last_word(call.func) if isinstance(call.func, n.Attribute) else None
         if word == "astype" and call.args:
             return named_dtype(public_name(self._function, call.args[-1])) == "int"
-        is_method = not name and isinstance(call.func, n.Attribute) and word in jax.ARRAY_METHODS
-        return (
-            name.rpartition(".")[2] in jax.FLAT
-            if name.startswith("jax.")
-            else is_method and word in jax.FLAT
-        )
+        return word in jax.ARRAY_METHODS and word in jax.FLAT
 
     def _makes_linen_parameter(self, call: n.Call) -> bool:
         owner = self._function.owner
@@ -215,17 +250,21 @@ class _Body:
     ) -> Routes:
         everything = _united(inputs.values())
         if callee in (Opaque.LAYER, Opaque.NOISY_LAYER) or isinstance(callee, Stateful):
-            return everything | {Route(WEIGHTS)}
+            return _boxed(everything, False) | {Route(WEIGHTS)}
         known = readable(callee)
         is_applied = isinstance(innermost(callee), Applied)
-        routes = known and self._dependence.routes(known.function, () if is_applied else path)
+        inner = innermost(callee)
+        is_paired = isinstance(inner, Applied) and (
+            inner.entry.gives != "output" or call.argument(None, linen.MUTABLE)
+        )
+        routes = known and self._dependence.routes(known.function, path[1:] if is_paired else path)
         if known is None or routes is None:
-            return everything
+            return _boxed(everything, False)
         written = known.bind(call)
         given = {name: inputs[expr] for name, expr in written.items()}
         rest = _united(routes for expr, routes in inputs.items() if expr not in written.values())
         if is_applied:
-            given[WEIGHTS] = given.get(known.positional[0].name, _NONE)
+            given[WEIGHTS] = _boxed(given.get(known.positional[0].name, _NONE), False)
         found = frozenset(self._substituted(known, routes, written, given, rest))
         # Another method or function may run instead, and a network may have weights out of sight.
         is_sure = self._function.resolve(call.func).target is known.function and not is_applied

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from jaxscan.flow.definitions import definitions
+from jaxscan.infer.expressions import updates
 from jaxscan.infer.names import public_name
 from jaxscan.models import jax, naming
 from jaxscan.semantic.scopes import Function, Scope
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import last_word
 
-_SMALL = 1e-3
+_SMALL = 1e-2
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
@@ -36,7 +37,9 @@ class Hazard(NamedTuple):
     ) -> "Hazard | None":
         """From a call of `inner`, with these arguments. None if its ends may be apart."""
         if self.ends is None:
-            return self
+            given = written.get(_input(inner, self.steep.operand)) if self.scope is inner else None
+            is_clamped = given and _word(scope, definitions(scope).origin(given)) in jax.CLAMPS
+            return None if is_clamped else self
         first, second = (written.get(name) for name in self.ends)
         if first and second and definitions(scope).are_same(first, second):
             return self._replace(ends=None)
@@ -53,7 +56,7 @@ def hazards_at(scope: Scope, node: n.Call | n.BinOp) -> Iterator[Hazard]:
         for tested, arm, excludes_zero in _zero_tests(scope, condition) if condition else ():
             branch = node.argument(*((1, "x") if arm else (2, "y")))
             for part in _steep_parts(scope, branch) if branch else ():
-                is_guarded = definitions(scope).are_same(part.operand, tested)
+                is_guarded = _vanishes_with(scope, part.operand, tested)
                 if is_guarded and (excludes_zero or part.is_root) and not _is_safe(scope, tested):
                     yield Hazard(scope, node, part, "guarded")
     elif (steep := _steep(scope, node)) and steep.is_root:
@@ -66,7 +69,7 @@ def hazards_at(scope: Scope, node: n.Call | n.BinOp) -> Iterator[Hazard]:
         is_euclidean = order is None or _number(order) == 2
         if is_euclidean:
             hazard = Hazard(scope, node, steep, "pairwise")
-            yield from _distance(hazard, steep.operand, node.argument(2, "axis") is not None)
+            yield from _distance(hazard, steep.operand, node.argument(2, "axis"))
 
 
 def _word(scope: Scope, expr: n.Expr) -> str:
@@ -76,6 +79,11 @@ def _word(scope: Scope, expr: n.Expr) -> str:
 
 
 def _number(expr: n.Expr | None) -> float | None:
+    match expr:
+        case n.UnaryOp(op="-") if (number := _number(expr.operand)) is not None:
+            return -number
+        case n.BinOp(op="/") if (top := _number(expr.left)) and (bottom := _number(expr.right)):
+            return top / bottom
     value = expr.value if isinstance(expr, n.Constant) else None
     return value if isinstance(value, int | float) else None
 
@@ -86,6 +94,8 @@ def _steep(scope: Scope, expr: n.Expr) -> Steep | None:
             return Steep(expr, expr.right)
         case n.BinOp(op="**") if 0 < (_number(expr.right) or 0) < 1:
             return Steep(expr, expr.left, is_root=True)
+        case n.Call(args=[base, power]) if _word(scope, expr) == "power":
+            return Steep(expr, base, is_root=True) if 0 < (_number(power) or 0) < 1 else None
         case n.Call(args=[_, divisor]) if _word(scope, expr) in ("divide", "true_divide"):
             return Steep(expr, divisor)
         case n.Call(args=[first, *_]) if public_name(scope, expr.func) in jax.STEEP_AT_ZERO:
@@ -121,6 +131,19 @@ def _zero_tests(
             yield condition, holds, True
 
 
+def _vanishes_with(scope: Scope, operand: n.Expr, tested: n.Expr) -> bool:
+    """Whether it is what is tested, or has that as a factor."""
+    known = definitions(scope)
+    if known.are_same(operand, tested):
+        return True
+    match known.origin(operand):
+        case n.BinOp(op="*", left=left, right=right):
+            return any(_vanishes_with(scope, factor, tested) for factor in (left, right))
+        case n.BinOp(op="/", left=factor) | n.BinOp(op="**", left=factor, right=n.Constant()):
+            return _vanishes_with(scope, factor, tested)
+    return False
+
+
 def _is_tiny(scope: Scope, expr: n.Expr) -> bool:
     number = _number(definitions(scope).origin(expr))
     return (
@@ -153,6 +176,7 @@ def _is_safe(scope: Scope, operand: n.Expr) -> bool:
     values = [operand, *(made.value for made in known.reaching(operand) if made.value)]
     return any(
         _word(scope, value) in jax.AVOID_ZERO
+        or bool(updates(value)[1])
         or (isinstance(value, n.BinOp) and value.op == "+" and _has_offset(scope, value))
         for value in map(known.origin, values)
     )
@@ -168,11 +192,14 @@ def _is_clamped_to_zero(scope: Scope, operand: n.Expr) -> bool:
         return False
     word = _word(scope, call)
     bounds = {"maximum": call.args, "clip": [call.argument(1, "min")]}.get(word, ())
-    return any(_number(bound) == 0 for bound in bounds)
+    is_cut_off = any(
+        _word(scope, definitions(scope).origin(arg)) in jax.CLAMPS for arg in call.args
+    )
+    return any(_number(bound) == 0 for bound in bounds) and not is_cut_off
 
 
-def _sum_of_squares(scope: Scope, total: n.Expr) -> tuple[n.Expr, bool] | None:
-    """What is squared and summed, and whether that is along an axis."""
+def _sum_of_squares(scope: Scope, total: n.Expr) -> tuple[n.Expr, n.Expr | None] | None:
+    """What is squared and summed, and along which axis."""
     known = definitions(scope)
     match call := known.origin(total):
         case n.Call(args=[terms, *_]) if _word(scope, call) == "sum":
@@ -183,21 +210,21 @@ def _sum_of_squares(scope: Scope, total: n.Expr) -> tuple[n.Expr, bool] | None:
             return None
     match known.origin(terms):
         case n.BinOp(op="**", left=base, right=n.Constant(value=2)):
-            return base, axis is not None
+            return base, axis
         case n.BinOp(op="*", left=base, right=other) if known.are_same(base, other):
-            return base, axis is not None
+            return base, axis
         case n.Call(args=[base]) as square if _word(scope, square) == "square":
-            return base, axis is not None
+            return base, axis
     return None
 
 
-def _distance(hazard: Hazard, offsets: n.Expr, has_axis: bool) -> Iterator[Hazard]:
+def _distance(hazard: Hazard, offsets: n.Expr, axis: n.Expr | None) -> Iterator[Hazard]:
     """`x[:, None] - x[None, :]` has zeros on its diagonal, but is not zero as a whole."""
     scope, known = hazard.scope, definitions(hazard.scope)
     match known.origin(offsets):
         case n.BinOp(op="-", left=left, right=right):
             one, other = _without_new_axis(scope, left), _without_new_axis(scope, right)
-            if has_axis or (one, other) == (left, right):
+            if _number(axis) in (-1, 2) or (one, other) == (left, right):
                 ends = _input(scope, one), _input(scope, other)
                 if known.are_same(one, other):
                     yield hazard

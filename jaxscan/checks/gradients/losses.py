@@ -10,9 +10,11 @@ from jaxscan.infer.names import is_part_of_jax
 from jaxscan.infer.signatures import innermost, role
 from jaxscan.infer.tracing import Tracing
 from jaxscan.infer.values import Applied, Const, Wrapped
+from jaxscan.models import jax
 from jaxscan.models.catalog import NETWORK_BASES
 from jaxscan.models.naming import is_test
 from jaxscan.semantic.scopes import Function, Module
+from jaxscan.semantic.surroundings import surroundings
 
 
 class Loss(NamedTuple):
@@ -20,6 +22,19 @@ class Loss(NamedTuple):
     function: Function
     parameters: list[str]  # those that are differentiated
     routes: list[Route]  # from them to the result
+
+    def hazards(self) -> Iterator[Hazard]:
+        """Forward mode drops the branch that is not chosen, and code may clean its gradient."""
+        words = surroundings(self.wrapped.scope).mentions
+        is_cleaned = isinstance(self.wrapped.scope, Function) and any(
+            map(words.get, jax.NAN_CLEANERS)
+        )
+        if not is_cleaned and self.wrapped.transform.name not in jax.FORWARD_MODE:
+            yield from filter(None, (route.sure_hazard for route in self.routes))
+
+    @property
+    def has_gradient(self) -> bool:
+        return any(route.block is None for route in self.routes)
 
 
 def losses(module: Module) -> Iterator[Loss]:
@@ -49,7 +64,7 @@ def network_hazards(module: Module) -> Iterator[tuple[Hazard, Function]]:
     for cls in module.classes:
         method = cls.method("__call__") if "__call__" in cls.bindings else None
         if method and cls.inherits(NETWORK_BASES) and not is_test(cls):
-            routes = module.project.analysis(Dependence).routes(method) or ()
+            routes = module.project.analysis(Dependence).routes(method, (0,)) or ()
             yield from (
                 (one.sure_hazard, method)
                 for one in routes

@@ -4,22 +4,30 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from jaxscan.checks.updates.successors import Successors
+from jaxscan.checks.updates.dropped import may_fail_on_purpose
+from jaxscan.checks.updates.successors import Successors, only_computes
+from jaxscan.flow.definitions import definitions
 from jaxscan.flow.walker import Arm, Loop, Walker
 from jaxscan.infer.events import Invoked
 from jaxscan.infer.library_calls import makes_arrays
 from jaxscan.infer.names import public_name
+from jaxscan.infer.parameter_use import is_numeric
 from jaxscan.infer.signatures import literals, signature
 from jaxscan.infer.tracing import Tracing
 from jaxscan.infer.values import NUMPY, Const, Wrapped
 from jaxscan.models import jax, linen, numpy
-from jaxscan.semantic.scopes import Module, Scope
+from jaxscan.models.catalog import KNOWN
+from jaxscan.semantic.arguments import bind_call
+from jaxscan.semantic.bindings import END
+from jaxscan.semantic.scopes import Function, Module, Scope
 from jaxscan.semantic.surroundings import surroundings
+from jaxscan.semantic.writes import MUTATORS
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import assigned_pairs, children, dotted, own_expressions, walk
+from jaxscan.syntax.walk import assigned_pairs, children, dotted, last_word, own_expressions, walk
 
 _READERS = numpy.CONVERTERS | {"builtins.float", "builtins.int", "builtins.print", "jax.device_get"}
-_READING_METHODS = jax.ARRAY_METHODS | jax.HOST_METHODS | jax.ARRAY_ATTRIBUTES | {"at", "copy"}
+_READING_METHODS = jax.ARRAY_METHODS | jax.HOST_METHODS | {"copy"}
+_READING_ATTRIBUTES = jax.ARRAY_ATTRIBUTES | {"at"}
 
 
 class Donation(NamedTuple):
@@ -57,8 +65,23 @@ def _donations(event: Invoked) -> Iterator[Donation]:
     for position, param in enumerate(known.positional):
         argument = given.get(param.name)
         is_donated = (position in numbers or param.name in names) and param.name in replaced
-        if is_donated and argument and dotted(argument) and argument not in on_host:
+        if (
+            is_donated
+            and argument
+            and argument not in on_host
+            and _is_followed(event.scope, argument)
+        ):
             yield Donation(argument, event.node, wrapped)
+
+
+def _is_followed(scope: Scope, argument: n.Expr) -> bool:
+    """A loop's item may well be on the host, and other functions may rebind a shared variable."""
+    place, known = dotted(argument), definitions(scope)
+    made = known.origin(argument)
+    is_fetched = isinstance(made, n.Call) and public_name(scope, made.func) in _READERS
+    is_item = any(one.path is None for one in known.reaching(argument))
+    is_shared = any(one.at == END for one in scope.bindings.get(place or "", ()))
+    return place is not None and not (is_fetched or is_item or is_shared)
 
 
 @dataclass
@@ -91,8 +114,12 @@ class _Buffers(Walker[_State]):
                 pairs = list(assigned_pairs(statement))
             else:
                 pairs = [(statement.target, statement.value)]
+            copied = {
+                dotted(target): state.gone.get(dotted(value) or "") for target, value in pairs
+            }
             for target, _ in pairs:
                 self.forget(target, state)
+            state.gone.update((place, gone) for place, gone in copied.items() if place and gone)
             for places in ({dotted(target), dotted(value)} for target, value in pairs):
                 if None not in places and len(pairs) == 1 and type(statement) is not n.AugAssign:
                     state.aliases.add(frozenset(filter(None, places)))
@@ -136,7 +163,13 @@ class _Buffers(Walker[_State]):
         if isinstance(node, n.Lambda | n.IfExp):
             return
         donation = state.gone.get(dotted(node) or "") if isinstance(node, n.Expr) else None
-        if donation and isinstance(node, n.Expr) and self._needs_buffer(node):
+        is_read = donation and isinstance(node, n.Expr) and self._needs_buffer(node)
+        if (
+            donation
+            and is_read
+            and isinstance(node, n.Expr)
+            and not may_fail_on_purpose(self._scope, node)
+        ):
             self.found.setdefault(donation, LateUse(self._scope, node, donation))
         for child in children(node):
             self._evaluate(child, state)
@@ -146,8 +179,9 @@ class _Buffers(Walker[_State]):
     def _call(self, call: n.Call, state: _State) -> None:
         if call not in self._donations and not public_name(self._scope, call.func):
             owners = [call.func.value] if isinstance(call.func, n.Attribute) else []
-            for place in filter(None, map(dotted, (*owners, *call.args))):
-                state.release(place, itself=False)
+            for owner in (*owners, *call.args):
+                is_refilled = owner in owners and last_word(call.func) in MUTATORS
+                state.release(dotted(owner) or "", itself=is_refilled)
         for donation in self._donations.get(call, ()):
             place = dotted(donation.argument) or ""
             shared = (other for pair in state.aliases if place in pair for other in pair)
@@ -159,7 +193,10 @@ class _Buffers(Walker[_State]):
             case n.Attribute(attr=name) if name in linen.TRAIN_STATE_LEAVES:
                 return self._needs_buffer(use)
             case n.Attribute(attr=name):
-                return name in _READING_METHODS
+                is_called = surroundings(self._scope).call_of(use) is not None
+                return name in (_READING_METHODS if is_called else _READING_ATTRIBUTES)
+            case n.Compare(ops=ops):
+                return not any("is" in op or "in" in op for op in ops)
             case n.Subscript() | n.Tuple() | n.Dict():
                 return self._needs_buffer(use)
             case n.Keyword():
@@ -167,5 +204,24 @@ class _Buffers(Walker[_State]):
             case n.Call():
                 name = public_name(self._scope, use.func)
                 is_reader = name in _READERS or makes_arrays(name) or use in self._donations
-                return is_reader and not name.endswith("_like")
+                return (is_reader and not name.endswith("_like")) or self._computes_with(use, read)
         return isinstance(use, n.BinOp | n.UnaryOp | n.Return | n.FormattedString)
+
+    def _computes_with(self, call: n.Call, argument: n.Expr) -> bool:
+        """Whether it is a tree map of arithmetic, or a function that computes with it."""
+        scope = self._scope
+        if public_name(scope, call.func) in KNOWN.tree_maps and call.args:
+            names = (
+                node for node in walk(call.args[:1], nested=True) if isinstance(node, n.Attribute)
+            )
+            asks_shape = any(
+                name.attr in jax.STATIC_ATTRIBUTES or name.attr.endswith("_like") for name in names
+            )
+            return only_computes(scope, call.args[0]) and not asks_shape
+        function = scope.resolve(call.func).target
+        if not isinstance(function, Function) or function.owner:
+            return False
+        given = bind_call(function.params, call)
+        return any(
+            given.get(one.name) is argument and is_numeric(function, one) for one in function.params
+        )

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from jaxscan.checks.tracing.staleness import is_only_reported
+from jaxscan.checks.updates.repeats import may_keep_value
+from jaxscan.flow.definitions import definitions
 from jaxscan.flow.walker import Arm, Loop, Walker
 from jaxscan.infer.events import Invoked, OuterRead
+from jaxscan.infer.names import public_name
 from jaxscan.infer.signatures import role, signature
 from jaxscan.infer.tracing import Tracing
 from jaxscan.infer.values import Closure, Wrapped
-from jaxscan.models import jax
+from jaxscan.models import jax, linen, numpy
 from jaxscan.models.naming import is_test
 from jaxscan.semantic.attributes import callee_of
-from jaxscan.semantic.index import calls_of
+from jaxscan.semantic.index import calls_of, mentions
 from jaxscan.semantic.scopes import Function, Module, Scope
 from jaxscan.semantic.surroundings import surroundings
 from jaxscan.semantic.visibility import enclosing
@@ -21,6 +24,8 @@ from jaxscan.semantic.writes import Write, writes_of
 from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import dotted, last_word, own_expressions, structure, walk
+
+_SIZED = numpy.SIZED.union(jax.SHAPE_ARGUMENTS)
 
 
 class Place(NamedTuple):
@@ -42,27 +47,43 @@ def rebindings(module: Module) -> Iterator[Rebinding]:
     done: set[Hashable] = set()
     for read in tracing.events(module, OuterRead):
         compiled = read.origin
-        if not compiled or read.home.module is not module or is_only_reported(read):
+        if not compiled or read.home.module is not module or not _needs_numbers(read):
             continue
-        own, subject = (
-            calls.get(compiled.node, []),
-            (compiled.node, read.home, structure(entry_read(read) or read.node)),
-        )
-        if own and subject not in done and not any(map(_may_compile_anew, own)):
+        own = calls.get(compiled.node, [])
+        subject = compiled.node, read.home, structure(entry_read(read) or read.node)
+        if subject not in done and not any(_may_compile_anew(one, read) for one in own):
             done.add(subject)
-            yield from _Timeline(read, compiled, own).found[:1]
+            yield from _Timeline(read, compiled, own).found[:1] if own else ()
 
 
-def _may_compile_anew(call: Invoked) -> bool:
-    """A static argument may change along with the variable. A test may show the very fault."""
-    known = signature(call.wrapped)
-    return (
+def _needs_numbers(read: OuterRead) -> bool:
+    """A shape or a static field is likely to be the same in the new value."""
+    match use := surroundings(read.scope).parent(read.node):
+        case n.Attribute(attr=name):
+            return name not in (*jax.STATIC_ATTRIBUTES, *linen.TRAIN_STATE_STATICS)
+        case n.Call() if public_name(read.scope, use.func) == "builtins.len":
+            return False
+    return not is_only_reported(read)
+
+
+def _may_compile_anew(call: Invoked, read: OuterRead) -> bool:
+    """A static argument or a shape may change along with the variable."""
+    scope, known = call.scope, signature(call.wrapped)
+    if (
         known is None
-        or is_test(call.scope)
-        or any(
-            role(call.wrapped, known, one.position, one.name) != "traced" for one in call.passed()
-        )
+        or is_test(scope)
+        or (isinstance(call.node.func, n.Call) and call.node.func is not call.wrapped.node)
+    ):
+        return True
+    roles = {role(call.wrapped, known, one.position, one.name) for one in call.passed()}
+    made = map(definitions(scope).origin, call.node.args)
+    makers = (
+        one for one in made if isinstance(one, n.Call) and public_name(scope, one.func) in _SIZED
     )
+    sets_shape = any(
+        dotted(node) == read.node.id for node in walk(makers) if isinstance(node, n.Name)
+    )
+    return sets_shape or not roles <= {"traced"}
 
 
 @dataclass
@@ -78,10 +99,11 @@ class _Timeline(Walker[_State]):
         super().__init__()
         self._read, self._compiled, self._name = read, compiled, read.node.id
         self._calls = {call.node for call in calls}
-        self._callee_names = {dotted(call.node.func) for call in calls}
+        self._callee_names = {(dotted(call.node.func) or "").partition(".")[0] for call in calls}
         self._writers = set(_writers(read.home, self._name))
         self._entry_writes = {write.statement: write for write in _entry_writes(read)}
         changers = [*self._writers, *(write.scope for write in self._entry_writes.values())]
+        changers += (code.scope for code in mentions(read.home, jax.CACHE_CLEARERS))
         self._scopes = _with_callers(read.home, [*changers, *(call.scope for call in calls)])
         self._running: list[Scope] = []
         self._repeated: set[Loop] = set()
@@ -155,7 +177,7 @@ class _Timeline(Walker[_State]):
             state.write = state.write or Place(scope, statement)
         elif scope in self._writers and binds(self._name) and state.is_compiled:
             node = statement.target if isinstance(statement, n.For) else statement
-            if not _keeps_value(scope, statement, self._name):
+            if not may_keep_value(scope, statement, self._name):
                 state.write = state.write or Place(scope, node)
 
 
@@ -207,20 +229,4 @@ def _has_lasting_function(compiled: Wrapped) -> bool:
         and isinstance(inner.function.header, n.Definition)
         and inner.function.parent in (compiled.scope, compiled.scope.module)
         and compiled.transform.is_plain
-    )
-
-
-def _keeps_value(scope: Scope, statement: n.Stmt, name: str) -> bool:
-    """Whether it deletes the variable, fills it only while it is None, or may repeat itself."""
-    match statement:
-        case n.Assign(value=n.Constant() | n.Call(func=n.Name(), args=[], keywords=[])) if (
-            len(scope.bindings[name]) == 1 and name not in scope.bindings.outer_names
-        ):
-            return True
-    tests = (
-        node.test for node, _ in surroundings(scope).ancestors(statement) if isinstance(node, n.If)
-    )
-    return isinstance(statement, n.Delete) or any(
-        isinstance(node, n.Compare) and node.ops[0] == "is" and dotted(node.left) == name
-        for node in walk(tests)
     )

@@ -18,17 +18,18 @@ from jaxscan.semantic.bindings import END
 from jaxscan.semantic.index import last_words
 from jaxscan.semantic.scopes import Class, Function, Module, Scope
 from jaxscan.semantic.surroundings import Loop, surroundings
+from jaxscan.semantic.visibility import enclosing
 from jaxscan.semantic.writes import settings, writes
 from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import dotted
+from jaxscan.syntax.walk import dotted, last_word, structure, walk
 
 
 class StaleState(NamedTuple):
     scope: Scope
     new: Definition
     old: n.Expr | None  # where the code goes on with the old one
-    how: Literal["returned", "looped", "dropped", "statistics"]
+    how: Literal["returned", "looped", "dropped", "reset", "unreturned", "statistics"]
 
 
 def stale_states(module: Module) -> Iterator[StaleState]:
@@ -66,8 +67,10 @@ class _Judge:
 
     def __call__(self, scope: Scope, new: Definition) -> StaleState | None:
         value, path, known = new.value, new.path, definitions(scope)
-        if value is None or path is None or _is_handed_on(scope, new):
+        if value is None or path is None:
             return None
+        if _is_handed_on(scope, new):
+            return self._of_epoch(scope, new, value)
         if (library_update(scope, value) and not path) or _has_rival(scope, new):
             return None  # an update that is bound to a dead name has a rule of its own
         invoked = self._invoked.get(value)
@@ -78,8 +81,9 @@ class _Judge:
         if old:
             return self._of_optimiser(scope, new, value, old)
         if is_unread and is_statistics(scope, value, path, invoked):
-            return StaleState(scope, new, None, "statistics") if _trains(scope) else None
-        if invoked and (old := trained_state(scope, invoked.node, path)):
+            is_training = any(map(_trains, enclosing(scope)[:2]))
+            return StaleState(scope, new, None, "statistics") if is_training else None
+        if invoked and (old := trained_state(scope, invoked, new)):
             return _going_on(scope, new, old)
         old = namesake(scope, new) if is_unread else None
         stale = _going_on(scope, new, old) if old else None
@@ -90,15 +94,44 @@ class _Judge:
     def _of_optimiser(
         self, scope: Scope, new: Definition, update: n.Expr, old: n.Expr
     ) -> StaleState | None:
-        verdicts = {event.optimiser.has_state for event in self._optimised.get(update, ())}
-        is_stateful, known = verdicts == {True}, definitions(scope)
-        if verdicts == {False} or (new.name.startswith("_") and not is_stateful):
+        optimisers = {event.optimiser for event in self._optimised.get(update, ())}
+        is_stateful = bool(optimisers) and all(one.has_state for one in optimisers)
+        is_deliberate, known = new.name.startswith("_"), definitions(scope)
+        if not is_stateful and (optimisers or is_deliberate):
             return None
+        if is_stateful and _starts_anew(scope, update, old):
+            return StaleState(scope, new, old, "reset")
+        if stale := _going_on(scope, new, old):
+            return stale
+        others = (
+            event for node, same in self._optimised.items() if node is not update for event in same
+        )
+        is_trial = is_deliberate and any(event.optimiser in optimisers for event in others)
         is_made_here = any(not isinstance(made.node, n.Param) for made in known.reaching(old))
         is_meant_to_last = isinstance(old, n.Attribute) or (is_stateful and isinstance(old, n.Name))
-        is_lost = known.is_dead(new) and is_meant_to_last and not is_made_here
-        dropped = StaleState(scope, new, None, "dropped") if is_lost else None
-        return _going_on(scope, new, old) or dropped
+        is_lost = known.is_dead(new) and is_meant_to_last and not (is_made_here or is_trial)
+        return StaleState(scope, new, None, "dropped") if is_lost and _trains(scope) else None
+
+    def _of_epoch(self, scope: Scope, new: Definition, value: n.Expr) -> StaleState | None:
+        """An epoch trains the state that it is given, and does not give it back."""
+        invoked, known = self._invoked.get(value), definitions(scope)
+        if not (invoked and naming.EPOCH.search(scope.name)) or known.may_escape(new.name):
+            return None
+        old = trained_state(scope, invoked, new)
+        is_given = old and any(isinstance(made.node, n.Param) for made in known.reaching(old))
+        is_unused = is_given and list(known.readers(new)) == [old]
+        return StaleState(scope, new, old, "unreturned") if is_unused else None
+
+
+def _starts_anew(scope: Scope, update: n.Expr, old: n.Expr) -> bool:
+    """Whether each pass of a loop trains the same parameters from a new optimiser state."""
+    around, known = surroundings(scope), definitions(scope)
+    made, loop = known.origin(old), around.loop_around(update)
+    if not (loop and isinstance(made, n.Call) and made.args and last_word(made.func) == "init"):
+        return False
+    sources = known.reaching(made.args[0])
+    is_trained = any(one.value and library_update(scope, one.value) for one in sources)
+    return is_trained and around.loop_around(made) is loop
 
 
 def _holds(loop: Loop, node: n.Node) -> bool:
@@ -143,15 +176,19 @@ def _may_share_state(scope: Scope, first: n.Call, second: n.Call) -> bool:
 
 def _going_on(scope: Scope, new: Definition, old: n.Expr) -> StaleState | None:
     known = definitions(scope)
-    if dotted(old) is None:
+    if any(isinstance(node, n.Call) for node in walk([old])):
         return None
     if loop := surroundings(scope).loop_around(new.node):
-        return None if _may_advance(scope, loop, old) else StaleState(scope, new, old, "looped")
+        retries = any(
+            isinstance(node, n.Break | n.Return) for node in walk([loop])
+        ) and known.readers(new)
+        is_stuck = dotted(old) and not (retries or _may_advance(scope, loop, old))
+        return StaleState(scope, new, old, "looped") if is_stuck else None
     steps = (made.value for result in scope.returned for made in known.ingredients(result))
     results = sorted({*scope.returned, *filter(None, steps)}, key=lambda result: result.start)
     for part in (part for result in results for part in _parts(scope, result)):
         is_later = part.start > (new.value or new.node).end
-        if is_later and dotted(part) == dotted(old) and known.are_same(part, old):
+        if is_later and structure(part) == structure(old) and known.are_same(part, old):
             return StaleState(scope, new, part, "returned")
     return None
 
@@ -192,13 +229,27 @@ def _carries(wrapped: Wrapped) -> Iterator[StaleState]:
     body, inside = known.function, definitions(known.function)
     carry, rest = inside.part(body.returned[0], (0,) if flow.gives_pair else ())
     carried = inside.ingredients(carry)
+    is_wanted = _is_final_carry_used(wrapped)
     for new in inside.all if not rest else ():
         old = namesake(body, new)
         if old and new not in carried and not inside.may_escape(new.name):
             for part in _parts(body, carry):
-                is_meant = part is carry or naming.NEXT in new.name.split("_")
+                # A body that carries nothing else may just try several moves from one point.
+                is_next = naming.NEXT in new.name.split("_")
+                is_meant = (
+                    (is_wanted or naming.CARRIED.search(new.name)) if part is carry else is_next
+                )
                 if is_meant and dotted(part) == dotted(old) and _is_received(body, part):
                     yield StaleState(body, new, part, "returned")
+
+
+def _is_final_carry_used(wrapped: Wrapped) -> bool:
+    match surroundings(wrapped.scope).parent(wrapped.node):
+        case n.Subscript(index=n.Constant(value=1)):
+            return False
+        case n.Assign(targets=[n.Tuple(elts=[n.Name(id=name), _])]):
+            return not name.startswith("_")
+    return True
 
 
 def _is_received(body: Function, read: n.Expr) -> bool:

@@ -15,6 +15,7 @@ from jaxscan.models.catalog import KNOWN
 from jaxscan.semantic.scopes import Class, Function, Project, Scope
 from jaxscan.semantic.surroundings import surroundings
 from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import dotted, statements, walk
 
 # How a copy is made, weakest sign of intent first. "learned" is the work of an optimiser.
 How = Literal["same", "computed", "updated", "learned"]
@@ -35,6 +36,8 @@ def library_update(scope: Scope, expr: n.Expr) -> Original | None:
         given = expr.argument(*update)
         how: How = "learned" if name in optax.APPLY_UPDATES else "updated"
         return Original(given, how) if given else None
+    if name in KNOWN.tree_maps and len(expr.args) > 1 and only_computes(scope, expr.args[0]):
+        return Original(expr.args[1], "computed")
     match expr.func:
         case n.Attribute(value=n.Subscript(value=n.Attribute(attr="at", value=array)), attr=word):
             return Original(array, "updated") if word in jax.UPDATES else None
@@ -46,6 +49,50 @@ def library_update(scope: Scope, expr: n.Expr) -> Original | None:
             if keywords and fits and not expr.args:
                 return Original(owner, "learned" if word == linen.APPLY_GRADIENTS else "updated")
     return None
+
+
+def only_computes(scope: Scope, function: n.Expr) -> bool:
+    """Whether it is a function that returns arithmetic, or what `jax.numpy` makes."""
+    target = (
+        scope.child(function) if isinstance(function, n.Lambda) else scope.resolve(function).target
+    )
+    if not isinstance(target, Function):
+        return public_name(scope, function).startswith("jax.numpy.")
+    effects = (node for node in statements(target.body) if isinstance(node, n.ExprStmt))
+    return (
+        not any(isinstance(effect.value, n.Call) for effect in effects)
+        and bool(target.returned)
+        and all(
+            isinstance(result, n.BinOp)
+            or (
+                isinstance(result, n.Call)
+                and public_name(target, result.func).startswith("jax.numpy.")
+            )
+            for result in target.returned
+        )
+    )
+
+
+def _shaping_operands(operation: n.BinOp) -> list[n.Expr]:
+    """Those that the result may be shaped like. In `rate * x`, nothing tells which that is."""
+    left, right = operation.left, operation.right
+    is_ambiguous = operation.op == "*" and dotted(left) and dotted(right)
+    is_complement = operation.op == "-" and isinstance(left, n.Constant)  # as in `1 - rate`
+    is_arithmetic = operation.op in ("+", "-", "*") and not (is_ambiguous or is_complement)
+    return [left, right] if is_arithmetic else []
+
+
+def _rebuilt_list(scope: Scope, made: n.Comprehension) -> list[n.Expr]:
+    """`params` in `[w - dw for w, dw in zip(params, grads)]`."""
+    source = made.clauses[0].iter
+    if (
+        isinstance(source, n.Call)
+        and source.args
+        and public_name(scope, source.func) == "builtins.zip"
+    ):
+        is_computed = any(isinstance(node, n.BinOp) for node in walk([made.element]))
+        return [source.args[0]] if is_computed and made.kind == "list" else []
+    return []
 
 
 def optimiser_state(scope: Scope, call: n.Expr, path: Path | None) -> n.Expr | None:
@@ -121,17 +168,18 @@ class Successors:
 
     def originals(self, scope: Scope, expr: n.Expr, path: Path) -> list[Original]:
         """What this part of the expression is made from in one step that keeps its structure."""
-        if isinstance(expr, n.BinOp) and not path and expr.op in ("+", "-", "*"):
-            return [Original(expr.left, "computed"), Original(expr.right, "computed")]
+        if isinstance(expr, n.BinOp) and not path:
+            return [Original(operand, "computed") for operand in _shaping_operands(expr)]
+        if isinstance(expr, n.Comprehension) and not path:
+            return [Original(source, "computed") for source in _rebuilt_list(scope, expr)]
         if not isinstance(expr, n.Call):
             return []
         if state := optimiser_state(scope, expr, path):
             return [Original(state, "learned")]
         if found := library_update(scope, expr):
             return [] if path else [found]
-        if name := public_name(scope, expr.func):
-            is_mapped = name in KNOWN.tree_maps and len(expr.args) > 1 and not path
-            return [Original(expr.args[1], "computed")] if is_mapped else []
+        if public_name(scope, expr.func):
+            return []
         if isinstance(cls := scope.resolve(expr.func).target, Class):
             return [] if path else _rebuilt(scope, expr, cls)
         callee = self._interpreter.callee(scope, expr.func)

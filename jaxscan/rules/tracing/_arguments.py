@@ -1,8 +1,8 @@
 """Wording and fixes for the arguments of a call. Each fix changes what the code does."""
 
-from jaxscan.checks.calls.arguments import Unfit
+from jaxscan.checks.calls.unfit import Unfit
 from jaxscan.findings import Edit, Fix
-from jaxscan.infer.events import Passed
+from jaxscan.infer.events import Supplied
 from jaxscan.semantic.scopes import Scope
 from jaxscan.syntax import nodes as n
 
@@ -16,12 +16,11 @@ def add_argument(scope: Scope, call: n.Call, text: str) -> Fix | None:
 
 
 def convert(expr: n.Expr, function: str, imports: tuple[Edit, ...] = ()) -> Fix:
-    opening, closing = ("((", "))") if isinstance(expr, n.Tuple) else ("(", ")")
-    edits = Edit(expr.start, expr.start, function + opening), Edit(expr.end, expr.end, closing)
+    edits = Edit(expr.start, expr.start, f"{function}("), Edit(expr.end, expr.end, ")")
     return Fix(f"Convert it with `{function}`", "unsafe", (*imports, *edits))
 
 
-def subject(scope: Scope, passed: Passed, unfit: Unfit) -> str:
+def subject(scope: Scope, passed: Supplied, unfit: Unfit) -> str:
     """What is unfit, as the start of a message: `config` has a string at `['name']`."""
     name = scope.quote(passed.expr, 40) if passed.expr else "an argument"
     return (

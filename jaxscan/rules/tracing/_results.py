@@ -8,10 +8,6 @@ from jaxscan.semantic.scopes import Function, Scope
 from jaxscan.syntax import nodes as n
 
 
-def title(function: Function) -> str:
-    return "the lambda" if isinstance(function.header, n.Lambda) else f"`{function.name}`"
-
-
 def part_of(scope: Scope, expr: n.Expr, path: Sequence[Hashable]) -> n.Expr:
     """The item that these steps lead to, as far as the code spells its tuples out."""
     for step in path:

@@ -1,11 +1,12 @@
 """What the rules about traced code have in common."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from jaxscan.findings import Finding, Note
 from jaxscan.infer.contracts import DECLARED
-from jaxscan.infer.events import Event, Invoked, Trail
+from jaxscan.infer.events import Event, Invoked, PerhapsPlain, Trail
 from jaxscan.infer.tracing import Tracing
 from jaxscan.infer.values import Arguments, Wrapped
 from jaxscan.models import naming
@@ -116,9 +117,11 @@ def faulty_calls(
     module: Module, judge: Callable[[Invoked], Iterable[Finding]]
 ) -> Iterator[Finding]:
     """Where a call may reach several transformed functions, it must fit none of them."""
+    perhaps_plain = {event.node for event in events(module, PerhapsPlain)}
     options: dict[tuple[n.Call, Arguments], list[Invoked]] = {}
     for call in events(module, Invoked):
-        options.setdefault((call.node, call.arguments), []).append(call)
+        judged = replace(call, is_sure=call.node not in perhaps_plain)
+        options.setdefault((call.node, call.arguments), []).append(judged)
     for calls in options.values():
         verdicts = [list(judge(call)) for call in calls]
         yield from verdicts[0] if all(verdicts) else ()

@@ -46,7 +46,7 @@ class AxisName(TracedRule):
 
     - A caller out of sight may bind the name. So the outermost transformation must be a `pmap`, or
       be called from a script or a `main`, or the project must spell the name nowhere else.
-    - A collective behind an `if`, or under `shard_map`, is not checked.
+    - A collective behind an `if`, in a `try` or under `shard_map`, is not checked.
 
     ## Fix
 

@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
+from jaxscan.checks.calls.slips import counted, title
 from jaxscan.findings import Finding
-from jaxscan.infer.events import BranchesDiffer
-from jaxscan.rules.tracing._results import result_note, title
+from jaxscan.infer.events import BranchesDiffer, WrongArity
+from jaxscan.rules.tracing._results import result_note
 from jaxscan.rules.tracing._traced import TracedRule, events
 from jaxscan.semantic.scopes import Function, Module, Scope
 from jaxscan.syntax import nodes as n
@@ -70,6 +71,15 @@ class BranchMismatch(TracedRule):
                     if isinstance(branch, Function)
                 ],
             )
+        for arm in events(module, WrongArity):
+            if not arm.is_loop:
+                yield self.finding(
+                    arm.scope,
+                    arm.node,
+                    f"{title(arm.function)} takes {counted(arm.takes, 'argument')}, but "
+                    f"`{arm.label}` has {counted(len(arm.gets), 'operand')} for it",
+                    help="Give each branch one parameter for each operand.",
+                )
 
 
 def _name(scope: Scope, branch: Function | n.Expr, number: int) -> str:

@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
-from jaxscan.checks.calls.derivative_rules import lacks_rule, miscounted_rule
-from jaxscan.checks.calls.slips import counted
+from jaxscan.checks.calls.derivative_rules import lacks_rule, miscounted_rules
+from jaxscan.checks.calls.slips import counted, title
 from jaxscan.findings import Finding, Note
 from jaxscan.infer.events import RulesGiven, Wrapping, WrongResult
-from jaxscan.rules.tracing._results import result_note, title
+from jaxscan.rules.tracing._results import result_note
 from jaxscan.rules.tracing._traced import TracedRule, events
 from jaxscan.semantic.scopes import Module
 
@@ -89,15 +89,14 @@ class CustomDerivative(TracedRule):
                     symbol=function.qualname,
                 )
         for given in events(module, RulesGiven):
-            if found := miscounted_rule(given):
-                known, count = found
+            for known, count in miscounted_rules(given):
                 yield self.finding(
                     given.scope,
                     given.node,
                     f"{title(known.function)} takes {counted(len(known.positional), 'argument')}, "
                     f"but `{given.custom.transform.label}` gives it {count}",
-                    help="It gets those in `nondiff_argnums` first, then the residuals and the "
-                    "cotangent, or the primals and the tangents.",
+                    help="`fwd` gets the function's arguments. `bwd` and a JVP rule get those in "
+                    "`nondiff_argnums`, and then two more.",
                     notes=[Note(known.function.location, "defined here")],
                 )
         for result in events(module, WrongResult):
@@ -117,7 +116,7 @@ _NEEDS = {
     "fwd": ("the output and the residuals", "Return `output, None` if nothing is to be kept."),
     "jvp": ("the output and its tangent", "Return `output, tangent`."),
     "cotangents": (
-        "a tuple with an entry for each of {}",
+        "a tuple with a gradient for {}",
         "Return a tuple even for one argument, with `None` for those without a gradient.",
     ),
 }

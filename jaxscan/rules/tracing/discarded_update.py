@@ -2,9 +2,11 @@ from collections.abc import Iterator
 
 from jaxscan.checks.pytree.usage import imports_jax
 from jaxscan.checks.updates.dropped import Dropped, dropped_updates
+from jaxscan.checks.updates.dropped_results import dropped_results
 from jaxscan.findings import Edit, Finding, Fix, Note
-from jaxscan.infer.declared import may_hold_refs
+from jaxscan.infer.declared import is_copied, may_hold_refs
 from jaxscan.infer.events import Discarded
+from jaxscan.infer.pytrees.traits import traits
 from jaxscan.infer.values import is_array
 from jaxscan.models import naming
 from jaxscan.rules.base import Rule
@@ -79,7 +81,7 @@ class DiscardedUpdate(Rule):
                     help="Assign the result: `x = x.at[index].set(value)`.",
                     fix=_assignment(scope, event.array, event.statement),
                 )
-        for dropped in dropped_updates(module):
+        for dropped in (*dropped_updates(module), *dropped_results(module)):
             if not (dropped.scope is module and module.path.endswith(".ipynb")):
                 yield self._report(dropped)
 
@@ -95,8 +97,7 @@ class DiscardedUpdate(Rule):
                 help="Use or return the copy, or remove the statement.",
                 severity="warning",
             )
-        is_receiver = receiver_class(scope, dropped.original) is not None
-        is_fixable = dropped.is_whole and not is_receiver
+        is_fixable = dropped.is_whole and _is_writable(scope, dropped.original)
         return self.finding(
             scope,
             dropped.call,
@@ -107,6 +108,14 @@ class DiscardedUpdate(Rule):
             if dropped.function
             else [],
         )
+
+
+def _is_writable(scope: Scope, place: n.Expr) -> bool:
+    """A new `self` would stay in its method, and the fields of most records are frozen."""
+    if not isinstance(place, n.Attribute):
+        return receiver_class(scope, place) is None
+    cls = receiver_class(scope, place.value)
+    return cls is not None and not (traits(cls).is_frozen or is_copied(cls))
 
 
 def _can_only_be_array(event: Discarded) -> bool:

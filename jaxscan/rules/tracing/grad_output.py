@@ -1,13 +1,15 @@
 from collections.abc import Iterator
 from functools import partial
 
-from jaxscan.checks.calls.gradient_calls import integer_inputs, wrong_unpacking
+from jaxscan.checks.calls.gradient_calls import is_unpacked_with_aux, wrong_inputs, wrong_unpacking
+from jaxscan.checks.calls.slips import title
 from jaxscan.findings import Finding, Fix
 from jaxscan.infer.events import Invoked, WrongResult
 from jaxscan.infer.names import public_name
+from jaxscan.infer.signatures import layers
 from jaxscan.models.catalog import TRANSFORMATIONS
 from jaxscan.rules.tracing._arguments import add_argument
-from jaxscan.rules.tracing._results import result_note, title
+from jaxscan.rules.tracing._results import result_note
 from jaxscan.rules.tracing._traced import TracedRule, events, faulty_calls, traced_by
 from jaxscan.semantic.scopes import Module, Scope
 from jaxscan.syntax import nodes as n
@@ -60,8 +62,7 @@ class GradOutput(TracedRule):
 
     ## Fix
 
-    Unsafe: adds `has_aux=True` where the function returns a pair. The code must then unpack the
-    result to match.
+    Unsafe: adds `has_aux=True` where the function returns a pair, and the calls unpack one.
     """
 
     name = "grad-output"
@@ -74,7 +75,7 @@ class GradOutput(TracedRule):
         yield from faulty_calls(module, partial(self._of_call, {event.node for event in wrong}))
 
     def _of_call(self, reported: set[n.Node], call: Invoked) -> Iterator[Finding]:
-        for slip in (*wrong_unpacking(call), *integer_inputs(call)):
+        for slip in (*wrong_unpacking(call), *wrong_inputs(call)):
             if slip.wrapped.node not in reported:
                 notes = traced_by(slip.wrapped, "differentiated")
                 yield self.finding(call.scope, slip.node, slip.message, help=slip.help, notes=notes)
@@ -84,15 +85,24 @@ class GradOutput(TracedRule):
         if event.wanted == "scalar":
             need, remedy = "one number", "Return `loss, aux`, and pass `has_aux=True`."
         else:
-            need, remedy = "a pair under `has_aux`", "Return `loss, aux`, with all else in `aux`."
+            need, remedy = (
+                "`loss, aux` under `has_aux`",
+                "Return `loss, aux`, with all else in `aux`.",
+            )
         return self.finding(
             event.scope,
             event.node,
             f"{title(event.function)} returns {event.found}, but `{event.label}` needs {need}",
             help="Pass `has_aux=True`." if is_pair else remedy,
-            fix=_with_aux(event.scope, event.node) if is_pair else None,
+            fix=_with_aux(event.scope, event.node) if is_pair and _expects_aux(event) else None,
             notes=[result_note(event.function, "returned here")],
         )
+
+
+def _expects_aux(event: WrongResult) -> bool:
+    calls = events(event.scope.module, Invoked)
+    own = [call for call in calls if any(one.node is event.node for one in layers(call.wrapped))]
+    return bool(own) and all(map(is_unpacked_with_aux, own))
 
 
 def _with_aux(scope: Scope, node: n.Node) -> Fix | None:

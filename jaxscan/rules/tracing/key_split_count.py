@@ -60,21 +60,30 @@ class KeySplitCount(Rule):
     def check(self, module: Module) -> Iterator[Finding]:
         for scope, call in calls_of(module, module.project.spellings("split")):
             count = _count(scope, call) if public_name(scope, call.func) == jax.SPLIT else None
-            match None if count is None else surroundings(scope).parent(call):
-                case n.Assign(targets=[n.Tuple(elts=names) | n.List(elts=names)]) if (
-                    count is not None
-                ):
-                    is_open = n.Starred in map(type, names)
-                    fits = count >= len(names) - 1 if is_open else count == len(names)
-                    if not (fits or any(map(shows_failure, enclosing(scope)))):
-                        yield self.finding(
-                            scope,
-                            call,
-                            f"{scope.quote(call)} gives {counted(count, 'key')}, but is unpacked "
-                            f"into {counted(len(names), 'name')}",
-                            help=f"Ask for {counted(len(names), 'key')}.",
-                            fix=_recount(scope, call, len(names)),
-                        )
+            names = () if count is None else _names(scope, call)
+            if count is None or not names or any(map(shows_failure, enclosing(scope))):
+                continue
+            if count < len(names) - 1 if n.Starred in map(type, names) else count != len(names):
+                yield self.finding(
+                    scope,
+                    call,
+                    f"{scope.quote(call)} gives {counted(count, 'key')}, but is unpacked into "
+                    f"{counted(len(names), 'name')}",
+                    help=f"Ask for {counted(len(names), 'key')}.",
+                    fix=_recount(scope, call, len(names)),
+                )
+
+
+def _names(scope: Scope, call: n.Call) -> tuple[n.Expr, ...]:
+    """The targets that it is unpacked into, at once or by way of a local variable."""
+    around = surroundings(scope)
+    later = (use for name in around.receivers(call) for use in around.variable(name))
+    for use in (call, *later):
+        match around.parent(use):
+            case n.Assign(targets=[n.Tuple(elts=names) | n.List(elts=names)]):
+                if use is call or definitions(scope).origin(use) is call:
+                    return names
+    return ()
 
 
 def _count(scope: Scope, call: n.Call) -> int | None:

@@ -3,10 +3,12 @@ from collections.abc import Iterator
 from jaxscan.findings import Finding
 from jaxscan.fixes.importer import spell
 from jaxscan.infer.events import SequenceGiven
+from jaxscan.models import jax
 from jaxscan.rules.tracing._arguments import convert
 from jaxscan.rules.tracing._traced import TracedRule, events
 from jaxscan.semantic.scopes import Module
-from jaxscan.syntax.walk import last_word
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import last_word, walk
 
 
 class ListArgument(TracedRule):
@@ -41,13 +43,13 @@ class ListArgument(TracedRule):
 
     ## Limits
 
-    The sequence must be made in sight of the call, or be a `.shape`. An annotation does not count.
-    An index must be written as a list.
+    The sequence must be made in sight of the call or by every write to its attribute, or be a shape
+    that goes to `prod`. An annotation does not count. An index must be written as a list.
 
     ## Fix
 
-    Unsafe: converts it with `jnp.array`, which fails if the items differ in shape. None for a
-    shape, since the result would be traced under `jit`.
+    Unsafe: converts a list with `jnp.array`, which fails if the items differ in shape. None for
+    what may be sizes, since the result would be traced under `jit`.
     """
 
     name = "list-argument"
@@ -57,8 +59,13 @@ class ListArgument(TracedRule):
         for event in events(module, SequenceGiven):
             scope, node = event.scope, event.node
             taker = f"`{event.function}`" if event.function else "an index of a JAX array"
-            is_shape = last_word(node) == "shape"
-            array = None if is_shape else spell(scope, node.start, "jax.numpy.array")
+            words = {last_word(part) for part in walk([node]) if isinstance(part, n.Expr)}
+            is_shape = "shape" in words or event.function == jax.PRODUCT
+            array = (
+                None
+                if is_shape or event.kind != "list"
+                else spell(scope, node.start, "jax.numpy.array")
+            )
             yield self.finding(
                 scope,
                 node,

@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
-from jaxscan.findings import Finding
-from jaxscan.infer.events import CarryChanged, WrongResult
-from jaxscan.rules.tracing._results import part_of, result_note, title
+from jaxscan.checks.calls.slips import counted, title
+from jaxscan.findings import Finding, Note
+from jaxscan.infer.events import CarryChanged, WrongArity, WrongResult
+from jaxscan.rules.tracing._results import part_of, result_note
 from jaxscan.rules.tracing._traced import TracedRule, events
 from jaxscan.semantic.scopes import Module
 from jaxscan.syntax.walk import dotted
@@ -80,6 +81,16 @@ class LoopCarry(TracedRule):
                 help="Start the carry with the structure and the dtypes that the body returns.",
                 notes=[result_note(event.body, "returned here", (*event.path, *differs.path))],
             )
+        for body in events(module, WrongArity):
+            if body.is_loop:
+                yield self.finding(
+                    body.scope,
+                    body.node,
+                    f"{title(body.function)} takes {counted(body.takes, 'argument')}, but "
+                    f"`{body.label}` gives it {' and '.join(body.gets)}",
+                    help="Take the carry as one argument, and unpack it inside.",
+                    notes=[Note(body.function.location, "defined here")],
+                )
         for result in events(module, WrongResult):
             if result.wanted == "carry and output":
                 yield self.finding(

@@ -50,7 +50,7 @@ class NanGradient(TracedRule):
     - The code must show that it expects a zero. A bare `log` or `sqrt` is not reported.
     - The operand must depend on what a `grad` in sight differentiates, or on a network's weights,
       and reach the loss other than as aux output.
-    - Tests, and functions with a custom derivative, are not reported.
+    - Tests, forward mode and functions with a custom derivative are not reported.
 
     ## Fix
 
@@ -62,7 +62,7 @@ class NanGradient(TracedRule):
 
     def check(self, module: Module) -> Iterator[Finding]:
         for loss in losses(module):
-            for hazard in filter(None, (route.sure_hazard for route in loss.routes)):
+            for hazard in loss.hazards():
                 yield self._report(hazard, traced_by(loss.wrapped, "differentiated"))
         for hazard, method in network_hazards(module):
             yield self._report(

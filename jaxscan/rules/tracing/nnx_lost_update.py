@@ -4,6 +4,7 @@ from jaxscan.checks.calls.raw_transformations import hidden_effects
 from jaxscan.findings import Finding
 from jaxscan.infer.declared import may_hold_refs
 from jaxscan.infer.events import Mutated, Wrapping
+from jaxscan.infer.records import Records
 from jaxscan.infer.values import Wrapped
 from jaxscan.models import naming, nnx
 from jaxscan.rules.tracing._traced import TracedRule, events, traced_by
@@ -116,4 +117,8 @@ def _may_be_fine(event: Mutated, origin: Wrapped) -> bool:
     if has_references or may_hold_refs(origin.scope.module) or naming.is_test(origin.scope):
         return True
     switches = (call for word in nnx.MODE_SWITCHES for _, call in calls_anywhere(project, word))
-    return bool(event.layer) and any(isinstance(call.func, n.Attribute) for call in switches)
+    option = nnx.CHANGED_BY_CALLS.get(event.layer)
+    is_set = option and project.analysis(Records).may_be_patched(option)
+    return bool(option) and bool(
+        is_set or any(isinstance(call.func, n.Attribute) for call in switches)
+    )

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from jaxscan.checks.calls.arguments import unfiltered_layer, untraceable_arguments
+from jaxscan.checks.calls.traced_arguments import unfiltered_layer, untraceable_arguments
 from jaxscan.findings import Finding
 from jaxscan.infer.events import Crossing, Invoked
 from jaxscan.rules.tracing._arguments import subject
@@ -48,7 +48,7 @@ class NonArrayArgument(TracedRule):
     ## Limits
 
     A class that holds arrays or has a flatten is reported at its definition instead, by
-    `unregistered-pytree` or `non-array-leaf`. A partial or a bound method is not reported.
+    `unregistered-pytree` or `non-array-leaf`. A bound method is not reported.
 
     ## Fix
 

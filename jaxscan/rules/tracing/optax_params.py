@@ -49,8 +49,8 @@ class OptaxParams(TracedRule):
 
     ## Limits
 
-    The optimiser must be made in sight: directly, or through `chain`, `MultiSteps`,
-    `apply_if_finite` or `inject_hyperparams`.
+    The optimiser must be made in sight: directly, or through `chain`, `masked`, `partition`,
+    `MultiSteps`, `apply_if_finite` or `inject_hyperparams`.
 
     ## Fix
 

@@ -58,6 +58,7 @@ class StaleGlobal(Rule):
 
     - The module must show a call, then the rebinding, then another call. A variable that is set
       before the first call is fine, and so is a function that is defined anew in between.
+    - A read of a shape does not count, and nor does a rebinding that may repeat the value.
     - A function with static arguments is not reported, since one of them may change along with the
       variable.
     - Of the changes in place, only an entry such as `settings["rate"]` counts. For attributes, see

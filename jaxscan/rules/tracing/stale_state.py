@@ -90,6 +90,14 @@ _WORDS = {
         "the optimiser's new state goes to {new} and is lost, so each step is like the first",
         "Keep the new state, and pass it to the next `update`.",
     ),
+    "reset": (
+        "{old} is initialised anew on each pass, so each step is like the first",
+        "Call `init` once, before the loop.",
+    ),
+    "unreturned": (
+        "the trained {new} is never returned, so the caller goes on with the old one",
+        "Return it, and assign it where the function is called.",
+    ),
     "statistics": (
         "nothing reads the updated batch statistics in {new}, so they keep their first values",
         "Store them in the training state, as with `batch_stats=...` in `apply_gradients`.",

@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
-from jaxscan.checks.calls.arguments import unhashable_arguments
+from jaxscan.checks.calls.static_arguments import unhashable_arguments
 from jaxscan.findings import Finding
 from jaxscan.infer.events import Invoked
+from jaxscan.infer.values import Container, parts
 from jaxscan.rules.base import Rule
 from jaxscan.rules.tracing._arguments import convert, subject
 from jaxscan.rules.tracing._traced import faulty_calls, traced_by
@@ -72,7 +73,10 @@ class UnhashableStatic(Rule):
 
     def _of_call(self, call: Invoked) -> Iterator[Finding]:
         for passed, unfit in unhashable_arguments(call):
-            is_list = unfit == ("a list", "") and _has_builtin_tuple(call.scope, call.node)
+            is_flat = not any(isinstance(item, Container) for item in parts(passed.value))
+            is_list = (
+                unfit == ("a list", "") and is_flat and _has_builtin_tuple(call.scope, call.node)
+            )
             yield self.finding(
                 call.scope,
                 passed.expr or call.node,

@@ -1,11 +1,13 @@
 from collections.abc import Iterator
 
+from jaxscan.checks.calls.slips import title
 from jaxscan.checks.gradients.losses import losses
 from jaxscan.findings import Finding, Note
 from jaxscan.infer.signatures import is_spelled_out
 from jaxscan.rules.base import Rule
-from jaxscan.rules.tracing._results import result_note, title
+from jaxscan.rules.tracing._results import result_note
 from jaxscan.semantic.scopes import Module
+from jaxscan.semantic.surroundings import surroundings
 
 
 class ZeroGradient(Rule):
@@ -49,8 +51,8 @@ class ZeroGradient(Rule):
 
     - Code that cannot be read is taken to pass a gradient on, and so is any statement with an
       effect.
-    - With several `argnums`, it reports only if none of them has a gradient. Tests are not
-      reported.
+    - It reports only if no argument that the module differentiates has a gradient.
+    - Tests are not reported, and nor is a function that can give infinity, as a flat prior does.
 
     ## Fix
 
@@ -61,10 +63,13 @@ class ZeroGradient(Rule):
     severity = "error"
 
     def check(self, module: Module) -> Iterator[Finding]:
-        for loss in losses(module):
+        found = list(losses(module))
+        # Of several partial derivatives one may rightly be zero, and so may that of a flat prior.
+        useful = {loss.function for loss in found if loss.has_gradient}
+        for loss in found:
             function, wrapped = loss.function, loss.wrapped
-            has_gradient = any(route.block is None for route in loss.routes)
-            if has_gradient or not (wrapped.transform.gives and is_spelled_out(wrapped, function)):
+            is_intended = function in useful or surroundings(function).mentions.get("inf")
+            if is_intended or not (wrapped.transform.gives and is_spelled_out(wrapped, function)):
                 continue
             names = " or ".join(f"`{name}`" for name in loss.parameters)
             blocks = (route.block for route in loss.routes if route.block)

@@ -1,78 +1,94 @@
-"""What JAX requires of arguments and of a transformed function's result. A breach is an event."""
+"""What a transformation requires of its function: the arguments it takes, and what it returns."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import combinations
+from typing import Literal
 
 from jaxscan.flow.definitions import Path, definitions
 from jaxscan.infer.events import (
     BranchesDiffer,
     CarryChanged,
-    Collective,
-    SequenceGiven,
+    WrongArity,
     WrongResult,
 )
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.names import public_name
-from jaxscan.infer.signatures import Signature, literals, signature
+from jaxscan.infer.signatures import Signature, innermost, is_spelled_out, literals, signature
 from jaxscan.infer.structures import Mismatch, described, is_known, is_leaf, length, mismatch
-from jaxscan.infer.values import UNKNOWN, Arguments, Const, Container, Data, Value, Wrapped
+from jaxscan.infer.values import (
+    Applied,
+    Const,
+    Container,
+    Value,
+    Wrapped,
+    is_array,
+)
 from jaxscan.models import jax
+from jaxscan.models.library import COUNTER
 from jaxscan.semantic.arguments import Slot, bind_call
+from jaxscan.semantic.scopes import Function, Variable
+from jaxscan.semantic.surroundings import surroundings
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import dotted
 
 
-def note_library_call(frame: Frame, node: n.Call, name: str, given: Arguments) -> None:
-    for position in range(jax.REJECTS_SEQUENCES.get(name, 0)):
-        expr, value = node.argument(position), given.get(position)
-        if expr and value and (kind := _sequence_kind(expr, value)):
-            frame.emit(SequenceGiven(frame.scope, expr, kind, name))
-    if name in jax.COLLECTIVES and frame.depth:
-        for axis in literals(given.get(jax.COLLECTIVES[name], "axis_name")) or ():
-            if isinstance(axis, str):
-                frame.emit(Collective(frame.scope, node, axis))
-    if name == jax.SELECT and len(node.args) == len(given.positional) == 3:
-        arms = given.positional[1:]
-        if all(map(is_leaf, arms)) and (found := mismatch(*arms)):
-            operands = node.args[1], node.args[2]
-            frame.emit(BranchesDiffer(frame.scope, node, "lax.select", operands, found))
-
-
-def _sequence_kind(expr: n.Expr, value: Value) -> str:
-    if isinstance(value, Container):
-        return "tuple" if value.kind == "tuple" else "list" * (value.builtin == "list")
-    return "tuple" * (isinstance(expr, n.Attribute) and expr.attr == "shape" and value is UNKNOWN)
-
-
-def past_transformation(
-    event: Collective, wrapped: Wrapped, frame: Frame, node: n.Node
-) -> Collective:
-    """A collective as it is seen from outside the transformation that `frame` calls at `node`."""
-    transform = wrapped.transform
-    names = literals(wrapped.options.get(None, "axis_name"))
-    is_unread = wrapped.options.is_open or names is None or transform.axes != "in_axes"
-    may_bind = transform.expects or (
-        transform.is_map and (is_unread or event.axis in (names or ()))
-    )
-    if event.is_bound or may_bind:
-        return replace(event, is_bound=True)
-    is_called = not frame.depth and (node is not wrapped.node or transform.flow is not None)
-    return replace(event, origin=wrapped, caller=frame.scope if is_called else None)
-
-
 def note_gradient_result(frame: Frame, wrapped: Wrapped, known: Signature, result: Value) -> None:
     has_aux = wrapped.options.get(None, "has_aux") or Const(False)
-    if wrapped.options.is_open or not isinstance(has_aux, Const) or not is_known(result):
+    if wrapped.options.is_open or not isinstance(has_aux, Const):
         return
-    fault = WrongResult(
-        wrapped.scope, wrapped.node, wrapped.transform.label, known.function, "scalar", ""
+    is_paired = has_aux.value and isinstance(result, Container) and length(result) == 2
+    value = result.items[0] if is_paired and isinstance(result, Container) else result
+    wanted: Literal["scalar", "value and aux"] = "value and aux" if has_aux.value else "scalar"
+    if is_paired or not has_aux.value:
+        is_wrong = is_known(value) and not is_leaf(value)
+    else:
+        is_wrong = is_no_pair(result) or _is_reduced(known.function)
+    if is_wrong and _is_sure_target(wrapped, known.function):
+        found = described(value) + " first" * bool(is_paired)
+        label = wrapped.transform.label
+        frame.emit(WrongResult(wrapped.scope, wrapped.node, label, known.function, wanted, found))
+
+
+def _is_reduced(function: Function) -> bool:
+    """Whether all that it returns is the sum or the mean of an array."""
+    results = [definitions(function).origin(result) for result in function.returned]
+    return bool(results) and all(
+        isinstance(result, n.Call) and public_name(function, result.func) in jax.REDUCTIONS
+        for result in results
     )
-    if has_aux.value:
-        if is_no_pair(result):
-            frame.emit(replace(fault, wanted="value and aux", found=described(result)))
-    elif not is_leaf(result):
-        frame.emit(replace(fault, found=described(result)))
+
+
+def _is_sure_target(wrapped: Wrapped, function: Function) -> bool:
+    """One flag may choose both the function and the way in which it is transformed."""
+    if is_spelled_out(wrapped, function):
+        return True
+    scope, node = wrapped.scope, wrapped.node
+    given = node.argument(0, "fun") if isinstance(node, n.Call) else None
+    target = scope.resolve(given).target if given else None
+    is_passed_in = isinstance(target, Variable) and target.binding.kind == "parameter"
+    return is_passed_in and not any(
+        isinstance(one, n.If | n.IfExp) for one in surroundings(scope).own
+    )
+
+
+def note_arity(frame: Frame, body: Wrapped, receives: tuple[str, ...], count: int) -> None:
+    flow, known = body.transform.flow, signature(body)
+    if not (flow and known) or known.has("*") or isinstance(innermost(body), Applied):
+        return
+    required = sum(map(known.is_required, known.positional))
+    if not required <= count <= len(known.positional) and is_spelled_out(body, known.function):
+        takes, label = len(known.positional), body.transform.label
+        gets = (
+            tuple(
+                "the index" if name == COUNTER else "the carry" if name == flow.carry else "an item"
+                for name in receives
+            )
+            if flow.is_loop
+            else ("an operand",) * count
+        )
+        frame.emit(
+            WrongArity(frame.scope, body.node, label, flow.is_loop, known.function, takes, gets)
+        )
 
 
 def is_no_pair(value: Value) -> bool:
@@ -151,24 +167,26 @@ def note_branches(frame: Frame, branches: Sequence[tuple[Wrapped, Value]]) -> No
             return
 
 
-def note_cotangents(frame: Frame, custom: Wrapped, rule: Wrapped, result: Value) -> None:
-    """`bwd` gives a tuple with one entry for each argument that is differentiated."""
-    primal, backward, options = signature(custom), signature(rule), custom.options
+def differentiated(custom: Wrapped) -> tuple[str, ...] | None:
+    """The parameters of a custom derivative that are outside `nondiff_argnums`."""
+    primal, options = signature(custom), custom.options
     numbers = literals(options.get(None, custom.transform.static_numbers))
     names = literals(options.get(None, custom.transform.static_names))
-    if not (primal and backward) or numbers is None or names is None or options.is_open:
+    if not primal or primal.has("*") or numbers is None or names is None or options.is_open:
+        return None
+    listed = enumerate(param.name for param in primal.positional)
+    return tuple(name for position, name in listed if position not in numbers and name not in names)
+
+
+def note_cotangents(frame: Frame, custom: Wrapped, rule: Wrapped, result: Value) -> None:
+    """`bwd` gives a tuple with one entry for each argument that is differentiated."""
+    wanted, known = differentiated(custom), signature(rule)
+    if not (wanted and known and known.positional):
         return
-    wanted = tuple(
-        param.name
-        for position, param in enumerate(primal.positional)
-        if position not in numbers and param.name not in names
-    )
-    is_bare = is_leaf(result) or (isinstance(result, Data) and result.is_array)
-    is_miscounted = length(result) not in (None, len(wanted)) and not primal.has("*")
-    if is_bare or is_miscounted:
-        label, found = custom.transform.label, described(result)
-        frame.emit(
-            WrongResult(
-                rule.scope, rule.node, label, backward.function, "cotangents", found, wanted
-            )
-        )
+    backward = known.function
+    is_passed_on = [*map(dotted, backward.returned)] == [known.positional[-1].name]
+    is_untouched = is_passed_on and len(backward.bindings[known.positional[-1].name]) == 1
+    is_bare = is_leaf(result) or is_array(result) or (is_untouched and len(wanted) == 1)
+    if is_bare or length(result) not in (None, len(wanted)):
+        label, found = custom.transform.label, "a bare value" if is_bare else described(result)
+        frame.emit(WrongResult(rule.scope, rule.node, label, backward, "cotangents", found, wanted))

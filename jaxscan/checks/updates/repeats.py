@@ -1,0 +1,58 @@
+"""Assignments that may well give a variable the value which it has already."""
+
+from jaxscan.flow.definitions import varies_in
+from jaxscan.infer.names import public_name
+from jaxscan.models.catalog import KNOWN
+from jaxscan.semantic.bindings import END
+from jaxscan.semantic.scopes import Scope
+from jaxscan.semantic.surroundings import Loop, surroundings
+from jaxscan.syntax import nodes as n
+from jaxscan.syntax.walk import dotted, structure, walk
+
+
+def may_keep_value(scope: Scope, statement: n.Stmt, name: str) -> bool:
+    if not isinstance(statement, n.Assign):
+        return isinstance(statement, n.Delete)
+    around, value = surroundings(scope), statement.value
+    tests = (node.test for node, _ in around.ancestors(statement) if isinstance(node, n.If))
+    is_lazy = any(
+        isinstance(node, n.Compare) and node.ops[0] == "is" and dotted(node.left) == name
+        for node in walk(tests)
+    )
+    if is_lazy or _takes_static_part(scope, statement, name):
+        return True
+    bindings = scope.bindings[name]
+    if name in scope.bindings.outer_names or bindings[-1].at == END:
+        return False
+    is_alike = all(
+        one.node is statement or (one.value and structure(one.value) == structure(value))
+        for one in bindings
+    )
+    loop = around.loop_around(statement)
+    is_first_only = (
+        len(bindings) == 1
+        and loop is not None
+        and any(
+            isinstance(node, n.If) and loop.start < node.start
+            for node, _ in around.ancestors(statement)
+        )
+    )
+    return is_first_only or (is_alike and _is_steady(scope, value, loop))
+
+
+def _is_steady(scope: Scope, value: n.Expr, loop: Loop | None) -> bool:
+    """A call that is given something may give another result each time, as `next` does."""
+    calls = (node for node in walk([value]) if isinstance(node, n.Call))
+    is_asked = any(
+        call.args or call.keywords or not isinstance(call.func, n.Name) for call in calls
+    )
+    has_names = any(isinstance(node, n.Name) for node in walk([value]))
+    return not (is_asked or (varies_in(scope, loop, value) if loop else has_names))
+
+
+def _takes_static_part(scope: Scope, statement: n.Assign, name: str) -> bool:
+    match statement:
+        case n.Assign(targets=[n.Tuple(elts=parts)], value=n.Call(func=splitter)):
+            position = KNOWN.static_parts.get(public_name(scope, splitter), len(parts))
+            return position < len(parts) and dotted(parts[position]) == name
+    return False
