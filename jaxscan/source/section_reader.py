@@ -279,6 +279,7 @@ class SectionReader:
     def _visit_Return(self, node: ast.Return) -> None:
         if node.value:
             self._returned.append(node.value)
+            self.terms.add(terms.RESULT)
 
     def _visit_Subscript(self, node: ast.Subscript) -> None:
         if type(node.ctx) is not ast.Load:

@@ -9,6 +9,7 @@ from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.signatures import Signature, is_spelled_out, role, signature
 from jaxscan.infer.structures import length
 from jaxscan.infer.values import (
+    Arguments,
     Const,
     Container,
     Instance,
@@ -53,10 +54,6 @@ def unusable_axes(wrapped: Wrapped) -> Iterator[Slip]:
         yield Slip(wrapped.node, wrapped, message, _ONE_EACH)
     if isinstance(axes, Container) and axes.builtin == "dict" and wrapped.transform.is_plain:
         yield Slip(wrapped.node, wrapped, "`in_axes` is a dict, and must be a tuple", _ONE_EACH)
-    is_unmapped = length(axes) and set(contents([axes])) == {Const(None)}
-    if is_unmapped and not wrapped.options.get(None, "axis_size"):
-        message = "every entry of `in_axes` is None, so there is no axis to map"
-        yield Slip(wrapped.node, wrapped, message, "Map an argument, or give `axis_size`.")
     for entry in contents([axes]):
         if isinstance(entry, Instance) and Const(None) in parts(entry) and _drops_none(entry):
             message = (
@@ -96,6 +93,9 @@ def misfits(call: Invoked) -> Iterator[Slip]:
             f"{keywords and ' beside ' + keywords}, so `{label}` raises"
         )
         yield Slip(call.node, wrapped, message, _ONE_EACH)
+    elif _maps_nothing(wrapped, given):
+        message = "every entry of `in_axes` is None, so there is no axis to map"
+        yield Slip(call.node, wrapped, message, "Map an argument, or give `axis_size`.")
     elif call.is_sure and wrapped.transform.name == jax.VMAP and (known := signature(wrapped)):
         for passed in call.passed():
             is_mapped = role(wrapped, known, passed.position, passed.name) == "traced"
@@ -106,6 +106,12 @@ def misfits(call: Invoked) -> Iterator[Slip]:
                 message = f"`{label}` maps {subject}, but {what} has no axis"
                 remedy = "Give it an axis, or pass it by position with `None` in `in_axes`."
                 yield Slip(passed.expr, wrapped, message, remedy)
+
+
+def _maps_nothing(wrapped: Wrapped, given: Arguments) -> bool:
+    """A keyword argument is always mapped."""
+    has_size = given.keywords or given.is_open or wrapped.options.get(None, "axis_size")
+    return not has_size and set(contents([_axes(wrapped)])) == {Const(None)}
 
 
 def _without_axis(scope: Scope, passed: Supplied) -> str:

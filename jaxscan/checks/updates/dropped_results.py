@@ -16,7 +16,7 @@ from jaxscan.infer.interpreter import Interpreter
 from jaxscan.infer.names import is_part_of_jax, public_name
 from jaxscan.infer.signatures import layers, signature
 from jaxscan.models import jax, naming, python
-from jaxscan.semantic.index import Chains, calls_of, chain_end, section_of
+from jaxscan.semantic.index import Chains, calls_of, chain_end
 from jaxscan.semantic.resolver import BUILTINS
 from jaxscan.semantic.scopes import Function, Module, Scope, Variable
 from jaxscan.semantic.surroundings import surroundings
@@ -71,15 +71,10 @@ def _may_give_copy(module: Module, section: Section, chain: str) -> bool:
         if chain == f"{section.receiver}.{word}" and module.uses(terms.sets(word)):
             return True
     return any(
-        is_transformed(target) if isinstance(target, Variable) else _may_return(target)
+        is_transformed(target) if isinstance(target, Variable) else target.uses(terms.RESULT)
         for target in targets
         if isinstance(target, Function | Variable)
     )
-
-
-def _may_return(function: Function) -> bool:
-    section = section_of(function)
-    return section is None or bool(section.results)
 
 
 def _dropped_result(scope: Scope, call: n.Call, statement: n.ExprStmt) -> Iterator[Dropped]:

@@ -24,10 +24,7 @@ def may_keep_value(scope: Scope, statement: n.Stmt, name: str) -> bool:
     bindings = scope.bindings[name]
     if name in scope.bindings.outer_names or bindings[-1].at == END:
         return False
-    is_alike = all(
-        one.node is statement or (one.value and structure(one.value) == structure(value))
-        for one in bindings
-    )
+    is_alike = all(structure(one.node) == structure(statement) for one in bindings)
     loop = around.loop_around(statement)
     is_first_only = (
         len(bindings) == 1
