@@ -202,12 +202,9 @@ def _apply(frame: Frame, node: n.Expr, applied: Applied, given: Arguments) -> Va
 
 
 def _fills_outer_dict(callee: Value) -> bool:
-    is_inner = isinstance(callee, Closure) and callee.frame is not None
-    return (
-        is_inner
-        and isinstance(callee, Closure)
-        and any(write.is_in_place for write in writes(callee.function))
-    )
+    if not isinstance(callee, Closure) or callee.frame is None:
+        return False
+    return any(write.is_in_place for write in writes(callee.function))
 
 
 def _known_dicts(values: Iterable[Value]) -> Iterator[Container]:

@@ -24,7 +24,7 @@ from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 
 _FEW_MODULES = 50
-_TRACERS = frozenset({*TRANSFORMATIONS, *KNOWN.callbacks, *optax.APPLY_UPDATES})
+_TRACERS = frozenset({*TRANSFORMATIONS, *KNOWN.callbacks, *optax.APPLY_UPDATES, *optax.NEED_PARAMS})
 
 
 class EntryPoints:

@@ -114,14 +114,14 @@ def _may_hand_back(function: Function, given: list[Instance | Stateful], event: 
     methods = [method for cls in classes for method in cls.methods if method.name in words]
     if any(_names(one, one.body) & nnx.STATE_READERS for one in (function, *methods)):
         return True
-    changed = (node for node in walk([event.node]) if isinstance(node, n.Attribute))
-    own = (
-        {dotted(node) for node in changed}
-        if event.scope is function and not isinstance(event.node, n.Call)
-        else set()
-    )
-    returned = {dotted(node) for node in walk(function.returned) if isinstance(node, n.Attribute)}
-    return bool((own & returned) - {None} or _names(function, function.returned) & KNOWN.tree_maps)
+    is_own_write = event.scope is function and not isinstance(event.node, n.Call)
+    is_returned = is_own_write and _attributes([event.node]) & _attributes(function.returned)
+    return bool(is_returned or _names(function, function.returned) & KNOWN.tree_maps)
+
+
+def _attributes(code: Sequence[n.Node]) -> set[str]:
+    found = (dotted(node) for node in walk(code) if isinstance(node, n.Attribute))
+    return set(filter(None, found))
 
 
 def _names(scope: Scope, code: Sequence[n.Node]) -> set[str]:

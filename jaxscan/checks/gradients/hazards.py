@@ -133,15 +133,14 @@ def _zero_tests(
 
 def _vanishes_with(scope: Scope, operand: n.Expr, tested: n.Expr) -> bool:
     """Whether it is what is tested, or has that as a factor."""
-    known = definitions(scope)
-    if known.are_same(operand, tested):
-        return True
-    match known.origin(operand):
-        case n.BinOp(op="*", left=left, right=right):
-            return any(_vanishes_with(scope, factor, tested) for factor in (left, right))
-        case n.BinOp(op="/", left=factor) | n.BinOp(op="**", left=factor, right=n.Constant()):
-            return _vanishes_with(scope, factor, tested)
-    return False
+    known, factors = definitions(scope), [operand]
+    for factor in factors:
+        match known.origin(factor):
+            case n.BinOp(op="*", left=left, right=right):
+                factors += (part for part in (left, right) if part not in factors)
+            case n.BinOp(op="/", left=base) | n.BinOp(op="**", left=base, right=n.Constant()):
+                factors += [] if base in factors else [base]
+    return any(known.are_same(factor, tested) for factor in factors)
 
 
 def _is_tiny(scope: Scope, expr: n.Expr) -> bool:

@@ -4,30 +4,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from jaxscan.checks.updates.array_uses import FETCHERS, needs_numbers
 from jaxscan.checks.updates.dropped import may_fail_on_purpose
-from jaxscan.checks.updates.successors import Successors, only_computes
+from jaxscan.checks.updates.successors import Successors
 from jaxscan.flow.definitions import definitions
 from jaxscan.flow.walker import Arm, Loop, Walker
 from jaxscan.infer.events import Invoked
-from jaxscan.infer.library_calls import makes_arrays
 from jaxscan.infer.names import public_name
-from jaxscan.infer.parameter_use import is_numeric
 from jaxscan.infer.signatures import literals, signature
 from jaxscan.infer.tracing import Tracing
 from jaxscan.infer.values import NUMPY, Const, Wrapped
-from jaxscan.models import jax, linen, numpy
-from jaxscan.models.catalog import KNOWN
-from jaxscan.semantic.arguments import bind_call
+from jaxscan.models import jax
 from jaxscan.semantic.bindings import END
-from jaxscan.semantic.scopes import Function, Module, Scope
+from jaxscan.semantic.scopes import Module, Scope
 from jaxscan.semantic.surroundings import surroundings
 from jaxscan.semantic.writes import MUTATORS
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import assigned_pairs, children, dotted, last_word, own_expressions, walk
-
-_READERS = numpy.CONVERTERS | {"builtins.float", "builtins.int", "builtins.print", "jax.device_get"}
-_READING_METHODS = jax.ARRAY_METHODS | jax.HOST_METHODS | {"copy"}
-_READING_ATTRIBUTES = jax.ARRAY_ATTRIBUTES | {"at"}
 
 
 class Donation(NamedTuple):
@@ -78,7 +71,7 @@ def _is_followed(scope: Scope, argument: n.Expr) -> bool:
     """A loop's item may well be on the host, and other functions may rebind a shared variable."""
     place, known = dotted(argument), definitions(scope)
     made = known.origin(argument)
-    is_fetched = isinstance(made, n.Call) and public_name(scope, made.func) in _READERS
+    is_fetched = isinstance(made, n.Call) and public_name(scope, made.func) in FETCHERS
     is_item = any(one.path is None for one in known.reaching(argument))
     is_shared = any(one.at == END for one in scope.bindings.get(place or "", ()))
     return place is not None and not (is_fetched or is_item or is_shared)
@@ -162,15 +155,10 @@ class _Buffers(Walker[_State]):
     def _evaluate(self, node: n.Node, state: _State) -> None:
         if isinstance(node, n.Lambda | n.IfExp):
             return
-        donation = state.gone.get(dotted(node) or "") if isinstance(node, n.Expr) else None
-        is_read = donation and isinstance(node, n.Expr) and self._needs_buffer(node)
-        if (
-            donation
-            and is_read
-            and isinstance(node, n.Expr)
-            and not may_fail_on_purpose(self._scope, node)
-        ):
-            self.found.setdefault(donation, LateUse(self._scope, node, donation))
+        if isinstance(node, n.Expr) and (donation := state.gone.get(dotted(node) or "")):
+            is_fault = needs_numbers(self._scope, node, self._donations.keys())
+            if is_fault and not may_fail_on_purpose(self._scope, node):
+                self.found.setdefault(donation, LateUse(self._scope, node, donation))
         for child in children(node):
             self._evaluate(child, state)
         if isinstance(node, n.Call):
@@ -186,42 +174,3 @@ class _Buffers(Walker[_State]):
             place = dotted(donation.argument) or ""
             shared = (other for pair in state.aliases if place in pair for other in pair)
             state.gone.update(dict.fromkeys((place, *shared), donation))
-
-    def _needs_buffer(self, read: n.Expr) -> bool:
-        """Code that is not known may want only its shape, or a static field."""
-        match use := surroundings(self._scope).parent(read):
-            case n.Attribute(attr=name) if name in linen.TRAIN_STATE_LEAVES:
-                return self._needs_buffer(use)
-            case n.Attribute(attr=name):
-                is_called = surroundings(self._scope).call_of(use) is not None
-                return name in (_READING_METHODS if is_called else _READING_ATTRIBUTES)
-            case n.Compare(ops=ops):
-                return not any("is" in op or "in" in op for op in ops)
-            case n.Subscript() | n.Tuple() | n.Dict():
-                return self._needs_buffer(use)
-            case n.Keyword():
-                return surroundings(self._scope).parent(use) in self._donations
-            case n.Call():
-                name = public_name(self._scope, use.func)
-                is_reader = name in _READERS or makes_arrays(name) or use in self._donations
-                return (is_reader and not name.endswith("_like")) or self._computes_with(use, read)
-        return isinstance(use, n.BinOp | n.UnaryOp | n.Return | n.FormattedString)
-
-    def _computes_with(self, call: n.Call, argument: n.Expr) -> bool:
-        """Whether it is a tree map of arithmetic, or a function that computes with it."""
-        scope = self._scope
-        if public_name(scope, call.func) in KNOWN.tree_maps and call.args:
-            names = (
-                node for node in walk(call.args[:1], nested=True) if isinstance(node, n.Attribute)
-            )
-            asks_shape = any(
-                name.attr in jax.STATIC_ATTRIBUTES or name.attr.endswith("_like") for name in names
-            )
-            return only_computes(scope, call.args[0]) and not asks_shape
-        function = scope.resolve(call.func).target
-        if not isinstance(function, Function) or function.owner:
-            return False
-        given = bind_call(function.params, call)
-        return any(
-            given.get(one.name) is argument and is_numeric(function, one) for one in function.params
-        )

@@ -47,7 +47,7 @@ def rebindings(module: Module) -> Iterator[Rebinding]:
     done: set[Hashable] = set()
     for read in tracing.events(module, OuterRead):
         compiled = read.origin
-        if not compiled or read.home.module is not module or not _needs_numbers(read):
+        if not compiled or read.home.module is not module or not _may_differ(read):
             continue
         own = calls.get(compiled.node, [])
         subject = compiled.node, read.home, structure(entry_read(read) or read.node)
@@ -56,7 +56,7 @@ def rebindings(module: Module) -> Iterator[Rebinding]:
             yield from _Timeline(read, compiled, own).found[:1] if own else ()
 
 
-def _needs_numbers(read: OuterRead) -> bool:
+def _may_differ(read: OuterRead) -> bool:
     """A shape or a static field is likely to be the same in the new value."""
     match use := surroundings(read.scope).parent(read.node):
         case n.Attribute(attr=name):
@@ -69,11 +69,9 @@ def _needs_numbers(read: OuterRead) -> bool:
 def _may_compile_anew(call: Invoked, read: OuterRead) -> bool:
     """A static argument or a shape may change along with the variable."""
     scope, known = call.scope, signature(call.wrapped)
-    if (
-        known is None
-        or is_test(scope)
-        or (isinstance(call.node.func, n.Call) and call.node.func is not call.wrapped.node)
-    ):
+    callee = call.node.func
+    is_from_factory = isinstance(callee, n.Call) and callee is not call.wrapped.node
+    if known is None or is_test(scope) or is_from_factory:
         return True
     roles = {role(call.wrapped, known, one.position, one.name) for one in call.passed()}
     made = map(definitions(scope).origin, call.node.args)
@@ -107,19 +105,23 @@ class _Timeline(Walker[_State]):
         self._scopes = _with_callers(read.home, [*changers, *(call.scope for call in calls)])
         self._running: list[Scope] = []
         self._repeated: set[Loop] = set()
+        self._outcomes: dict[tuple[Scope, bool, Place | None], _State] = {}
         self.found: list[Rebinding] = []
         for scope in sorted(self._scopes, key=lambda scope: scope.start):
             self._enter(scope, _State())
 
     def _enter(self, scope: Scope, state: _State) -> None:
-        outer, self.jumps = self.jumps, []
-        self._running.append(scope)
-        end = self.run(scope.body, self.fork(state))
-        self._running.pop()
-        exits = [jump.state for jump in self.jumps if jump.kind == "return"]
-        after = self.join([*exits, end or _State()])
-        self.jumps, state.is_compiled, state.write = outer, after.is_compiled, after.write
-        self._repeated = self._repeated if self._running else set()
+        key = scope, state.is_compiled, state.write
+        if key not in self._outcomes:
+            outer = self.jumps, self._repeated
+            self.jumps, self._repeated = [], set()
+            self._running.append(scope)
+            end = self.run(scope.body, self.fork(state))
+            self._running.pop()
+            exits = [jump.state for jump in self.jumps if jump.kind == "return"]
+            self._outcomes[key] = self.join([*exits, end or _State()])
+            self.jumps, self._repeated = outer
+        state.is_compiled, state.write = self._outcomes[key].is_compiled, self._outcomes[key].write
 
     def execute(self, statement: n.Stmt, state: _State) -> bool:
         for node in own_expressions(statement):

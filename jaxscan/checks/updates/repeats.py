@@ -13,28 +13,26 @@ from jaxscan.syntax.walk import dotted, structure, walk
 def may_keep_value(scope: Scope, statement: n.Stmt, name: str) -> bool:
     if not isinstance(statement, n.Assign):
         return isinstance(statement, n.Delete)
-    around, value = surroundings(scope), statement.value
+    around, bindings = surroundings(scope), scope.bindings[name]
     tests = (node.test for node, _ in around.ancestors(statement) if isinstance(node, n.If))
-    is_lazy = any(
-        isinstance(node, n.Compare) and node.ops[0] == "is" and dotted(node.left) == name
-        for node in walk(tests)
-    )
-    if is_lazy or _takes_static_part(scope, statement, name):
+    if any(_holds_once(node, name) for node in walk(tests)):
         return True
-    bindings = scope.bindings[name]
-    if name in scope.bindings.outer_names or bindings[-1].at == END:
-        return False
-    is_alike = all(structure(one.node) == structure(statement) for one in bindings)
-    loop = around.loop_around(statement)
-    is_first_only = (
-        len(bindings) == 1
-        and loop is not None
-        and any(
-            isinstance(node, n.If) and loop.start < node.start
-            for node, _ in around.ancestors(statement)
-        )
+    is_shared = name in scope.bindings.outer_names or bindings[-1].at == END
+    is_alike = not is_shared and all(
+        structure(one.node) == structure(statement) for one in bindings
     )
-    return is_first_only or (is_alike and _is_steady(scope, value, loop))
+    is_steady = is_alike and _is_steady(scope, statement.value, around.loop_around(statement))
+    return is_steady or _takes_static_part(scope, statement, name)
+
+
+def _holds_once(test: n.Node, name: str) -> bool:
+    """As `name is None` and `step == 0` do."""
+    match test:
+        case n.Compare(left=n.Name(id=tested), ops=["is"]):
+            return tested == name
+        case n.Compare(left=n.Name(), ops=["=="], comparators=[n.Constant(value=0)]):
+            return True
+    return False
 
 
 def _is_steady(scope: Scope, value: n.Expr, loop: Loop | None) -> bool:
