@@ -177,6 +177,8 @@ def _made(scope: Scope, expr: n.Expr | None) -> Value:
     if isinstance(expr, n.List | n.Dict):
         kind: Literal["list", "dict"] = "list" if isinstance(expr, n.List) else "dict"
         return Container(kind, (UNKNOWN,), 0, None, kind)
+    if isinstance(expr, n.Comprehension) and expr.kind == "list":
+        return Container("list", (UNKNOWN,), 0, None, "list")
     name = public_name(scope, expr.func) if isinstance(expr, n.Call) else ""
     if name == "dataclasses.field" and isinstance(expr, n.Call):
         factory = expr.argument(None, "default_factory")

@@ -236,6 +236,7 @@ class Collective(Event):
 
     axis: str
     is_bound: bool = False  # by a map around the origin
+    has_mesh: bool = False  # the origin binds the axes of a mesh, whichever those are
     caller: Scope | None = None  # the eager code that calls the origin, if that is in sight
 
 

@@ -36,6 +36,7 @@ from jaxscan.infer.values import (
     Form,
     Held,
     Instance,
+    Opaque,
     Pending,
     Value,
     collect,
@@ -110,7 +111,7 @@ def evaluate(frame: Frame, expr: n.Expr) -> Value:
                     frame.scope.module.text, part.end
                 ):
                     frame.concretize(part, value, "text", "")
-            return UNKNOWN
+            return Opaque.TEXT
         case n.NamedExpr(target=n.Name(id=name)):
             value = evaluate(frame, expr.value)
             frame.set(name, value)
@@ -282,7 +283,7 @@ def _subscript(frame: Frame, expr: n.Subscript) -> Value:
         owner = Data("array")
     position = index(frame, owner, expr.index)
     owner = as_code(frame, _operand(frame, owner))
-    note_index(frame, owner, expr.index)
+    note_index(frame, owner, expr.index, position)
     if isinstance(owner, Container) and not owner.depth and not is_code(owner):
         # What is taken out of it is unknown from here on, so a change to that would go unseen.
         for inner in owner.items if owner.kind in ("list", "dict") else ():
@@ -372,7 +373,7 @@ def _call(frame: Frame, expr: n.Call) -> Value:
             operands = [owner, index(frame, owner, position), *_arguments(frame, expr)]
             is_update = func.attr in jax.UPDATES and isinstance(owner, Data)
             dtype = "" if func.attr in ("divide", "power") else dtype_of(owner)
-            note_index(frame, owner, position)
+            note_index(frame, owner, position, operands[1])
             frame.use(*operands)
             updated = is_update and combined(operands, "mask" if is_mask(owner) else "array")
             return _computed(frame, updated.typed(dtype) if updated else UNKNOWN)

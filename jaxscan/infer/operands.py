@@ -63,9 +63,9 @@ def _sequence_kind(frame: Frame, taker: str, expr: n.Expr, value: Value) -> str:
     return ""
 
 
-def note_index(frame: Frame, owner: Value, index: n.Expr) -> None:
+def note_index(frame: Frame, owner: Value, index: n.Expr, position: Value) -> None:
     """An annotation alone does not rule out a NumPy array, which takes a list."""
-    is_list = isinstance(index, n.List) or getattr(index, "kind", "") == "list"
+    is_list = isinstance(position, Container) and position.builtin == "list"
     if is_list and isinstance(owner, Data) and owner.is_array and (owner.hidden or owner.dtype):
         frame.emit(SequenceGiven(frame.scope, index, "list", ""))
 
@@ -74,11 +74,14 @@ def past_map(event: Collective, wrapped: Wrapped, frame: Frame, node: n.Node) ->
     """A collective as it is seen from outside the transformation that `frame` calls at `node`."""
     transform = wrapped.transform
     names = literals(wrapped.options.get(None, "axis_name"))
-    is_unread = wrapped.options.is_open or names is None or transform.axes != "in_axes"
+    is_unread = wrapped.options.is_open or names is None
     may_bind = transform.expects or (
         transform.is_map and (is_unread or event.axis in (names or ()))
     )
     if event.is_bound or may_bind:
         return replace(event, is_bound=True)
     is_called = not frame.depth and (node is not wrapped.node or transform.flow is not None)
-    return replace(event, origin=wrapped, caller=frame.scope if is_called else None)
+    has_mesh = event.has_mesh or transform.axes != "in_axes"
+    caller = frame.scope if is_called else None
+    origin = event.origin if event.has_mesh else wrapped
+    return replace(event, origin=origin, caller=caller, has_mesh=has_mesh)

@@ -214,7 +214,7 @@ def trace(frame: Frame, node: n.Expr, wrapped: Wrapped, arguments: Arguments) ->
     known, transform = signature(wrapped), wrapped.transform
     depth = frame.depth + 1
     if known is None or depth > _MAX_DEPTH or not frame.can_trace:
-        return _output(frame, transform)
+        return _unread_output(frame, wrapped)
     hidden = 0 if transform.kind == "grad" else depth
     leaves = Data("filtered" if transform.is_filtered else "tree", depth, hidden)
     statics: list[Value] = []
@@ -243,7 +243,7 @@ def trace(frame: Frame, node: n.Expr, wrapped: Wrapped, arguments: Arguments) ->
     if transform.kind == "jit" and not transform.is_filtered:
         note_crossing(frame, Code(wrapped.scope, wrapped.node), result)
     if transform.kind == "grad":
-        return _output(frame, transform)
+        return _unread_output(frame, wrapped)
     return result if transform.flow else on_exit(result, frame, _output(frame, transform))
 
 
@@ -287,6 +287,17 @@ def _output(frame: Frame, transform: Transformation) -> Value:
     staged = frame.context.staged
     is_all_arrays = transform.kind == "grad" or not (transform.is_filtered or transform.flow)
     return Data("tree", staged, staged) if staged and is_all_arrays else UNKNOWN
+
+
+def _unread_output(frame: Frame, wrapped: Wrapped) -> Value:
+    """Where the function's own result does not tell. The value of `value_and_grad` is a float."""
+    tree, has_aux = _output(frame, wrapped.transform), wrapped.options.get(None, "has_aux")
+    is_plain = has_aux in (None, Const(False)) and not wrapped.options.is_open
+    if not (
+        isinstance(tree, Data) and is_plain and wrapped.transform.gives == "value and gradient"
+    ):
+        return tree
+    return Container("tuple", (tree.shaped("array").typed("float"), tree), frame.depth)
 
 
 def _blamed(event: Event, wrapped: Wrapped, depth: int, statics: Sequence[Value]) -> Event:

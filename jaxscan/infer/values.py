@@ -34,6 +34,7 @@ class Opaque(Enum):
     UNTRACED = "an argument that may be a pytree without leaves"
     TRACER_TEST = "an answer about a tracer, such as whether it is one"
     DERIVED = "a part of a traced object, which is either traced or static"
+    TEXT = "a formatted string"
     SCHEDULE = "an Optax schedule"
     SPEC = "a `PartitionSpec`"
     LAYER = "a library's network layer"

@@ -135,6 +135,10 @@ GIVE_INTEGERS = words("argmax argmin argsort categorical count_nonzero randint")
 KEEP_DTYPE = words(
     "abs copy expand_dims flatten max min ones_like ravel reshape squeeze sum transpose zeros_like"
 )
+# The position of an argument whose shape the result has.
+KEEP_SHAPE = dict.fromkeys(
+    words("abs clip cos exp flip maximum minimum nan_to_num roll sin sqrt tanh", _NUMPY), 0
+) | {"jax.numpy.where": 2}
 DTYPE_POSITIONS = {
     **dict.fromkeys(words("array asarray empty ones ones_like zeros zeros_like"), 1),
     **dict.fromkeys(words("full full_like"), 2),
@@ -148,6 +152,7 @@ COLLECTIVES = dict.fromkeys(
 ) | dict.fromkeys(words("axis_index axis_size", _LAX), 0)
 JOINERS = words("append concatenate hstack vstack", _NUMPY)
 REDUCTIONS = words("mean sum", _NUMPY)
+MESH_MAKERS = words("jax.make_mesh jax.sharding.Mesh")
 DONATING = ("donate_argnums", "donate_argnames")
 VMAP, KEY, STACK, TOP_K = "jax.vmap", "jax.random.key", "jax.numpy.stack", "jax.lax.top_k"
 FORWARD_MODE = words("jax.jacfwd jax.linearize")

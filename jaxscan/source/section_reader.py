@@ -287,8 +287,8 @@ class SectionReader:
             while type(owner) is ast.Subscript:
                 owner = owner.value
             self._item_targets.append(owner)
-        elif type(node.slice) in (ast.List, ast.ListComp):
-            self.terms.add(terms.LIST_INDEX)
+        elif type(node.slice) is not ast.Tuple:
+            self._operands.append((terms.LIST_INDEX, node.slice))
 
     def _visit_Call(self, node: ast.Call) -> None:
         word = _last_word(node.func)

@@ -7,7 +7,7 @@ from jaxscan.infer.events import Collective
 from jaxscan.infer.names import public_name
 from jaxscan.infer.tracing import Tracing
 from jaxscan.models import jax
-from jaxscan.semantic.index import nodes_using
+from jaxscan.semantic.index import nodes_using, refers_to
 from jaxscan.semantic.scopes import Module, Project, Scope
 from jaxscan.semantic.surroundings import surroundings
 from jaxscan.source import terms
@@ -25,7 +25,9 @@ def unbound_collectives(module: Module) -> Iterator[Collective]:
             continue
         is_eager = event.caller and project.analysis(Repetition).is_eager(event.caller)
         is_outermost = origin.transform.is_parallel or is_eager
-        is_near = origin.transform.kind == "jit" or origin.options.get(None, "axis_name")
+        is_near = origin.transform.kind == "jit" or bool(origin.options.get(None, "axis_name"))
+        if event.has_mesh:
+            is_outermost, is_near = False, refers_to(origin.scope.module, jax.MESH_MAKERS)
         if is_outermost or (is_near and not _is_named_elsewhere(project, event.axis)):
             yield event
 

@@ -35,25 +35,26 @@ def hidden_effects(wrapped: Wrapped) -> Iterator[HiddenEffect]:
     is_loop = transform.flow is not None and transform.flow.is_loop
     around = surroundings(function)
     for call in (node for node in around.own if isinstance(node, n.Call)):
-        name, method = public_name(function, call.func), _linen_method(function, call)
+        layer, method = _first_run_layer(function, call), _linen_method(function, call)
+        name = layer or public_name(function, call.func)
         library = "Haiku" if name.startswith("haiku.") else "Linen"
         is_layer = name in linen.PARAMETER_MAKERS and _is_in_linen(function)
         is_layer = is_layer or (name in haiku.PARAMETER_MAKERS and transform.flow is not None)
-        is_run = around.call_of(call) or name == haiku.GET_PARAMETER
-        if method == linen.PARAM or (is_layer and is_run) or _first_runs_layer(function, call):
+        is_run = layer or around.call_of(call) or name == haiku.GET_PARAMETER
+        if method == linen.PARAM or (is_layer and is_run):
             yield HiddenEffect(function, call, library, is_draw=False)
         elif is_loop and (method == linen.MAKE_RNG or name in _HAIKU_KEYS):
             yield HiddenEffect(function, call, library, is_draw=True)
 
 
-def _first_runs_layer(function: Function, call: n.Call) -> bool:
-    """Whether it calls a Linen layer that the method around it makes, and leaves unused."""
+def _first_run_layer(function: Function, call: n.Call) -> str:
+    """The class of a layer that it calls, if the code around it makes that and leaves it unused."""
     home, made = function.assigned(call.func)
-    if not (home is function.parent and isinstance(made, n.Call) and _is_in_linen(function)):
-        return False
+    if not (home is function.parent and isinstance(made, n.Call)):
+        return ""
     around = surroundings(home)
-    uses = (use for use in around.variable(dotted(call.func) or "") if use in around.own)
-    return public_name(home, made.func) in linen.PARAMETER_MAKERS and len(list(uses)) == 1
+    uses = [use for use in around.variable(dotted(call.func) or "") if use in around.own]
+    return public_name(home, made.func) if len(uses) == 1 else ""
 
 
 def _linen_method(scope: Scope, call: n.Call) -> str | None:

@@ -5,6 +5,7 @@ from functools import partial
 
 from jaxscan.checks.calls.unfit import Unfit, find_unfit
 from jaxscan.flow.definitions import definitions
+from jaxscan.infer.class_state import State
 from jaxscan.infer.events import Invoked, Supplied
 from jaxscan.infer.objects import settled
 from jaxscan.infer.pytrees.fields import Field, literal
@@ -74,6 +75,8 @@ def _hashes_fields(cls: Class) -> bool | None:
     style = registration and registration.style
     has_own_way = any(map(cls.find, ("__hash__", "__eq__")))
     has_options = not (options or {}).keys().isdisjoint(("eq", "unsafe_hash", "*"))
+    if cls.project.analysis(State).is_plain_linen(cls):
+        return not has_own_way or None
     if has_own_way or has_options or not (own.has_known_bases and own.is_as_written):
         return None
     if style in ("flax", "tuple") or (own.is_frozen and style in (None, "dataclass")):

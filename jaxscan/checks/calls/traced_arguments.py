@@ -20,6 +20,7 @@ from jaxscan.infer.values import (
     Container,
     Instance,
     Named,
+    Opaque,
     Optimiser,
     Value,
     Wrapped,
@@ -48,7 +49,7 @@ def untraceable_arguments(call: Invoked) -> Iterator[tuple[Supplied, Unfit]]:
 
 def _untraceable(value: Value) -> str:
     match value:
-        case Const(value=str() | bytes()):
+        case Const(value=str() | bytes()) | Opaque.TEXT:
             return "a string"
         case Named(name=name) if named_dtype(name):
             return "a dtype"

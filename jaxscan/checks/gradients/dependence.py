@@ -9,6 +9,7 @@ from typing import NamedTuple
 from jaxscan.checks.gradients.hazards import Hazard, hazards_at
 from jaxscan.flow.definitions import Definition, Path, definitions
 from jaxscan.flow.summaries import Summaries
+from jaxscan.infer.declared import array_field
 from jaxscan.infer.dtypes import named_dtype
 from jaxscan.infer.interpreter import Interpreter
 from jaxscan.infer.names import public_name
@@ -16,7 +17,7 @@ from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.signatures import Signature, innermost, layers, signature
 from jaxscan.infer.values import Applied, Closure, Opaque, Stateful, Value, options_of
 from jaxscan.models import haiku, jax, linen
-from jaxscan.models.catalog import KNOWN, TRANSFORMATIONS
+from jaxscan.models.catalog import KNOWN, NETWORK_BASES, TRANSFORMATIONS
 from jaxscan.models.library import ControlFlow
 from jaxscan.semantic.arguments import Slot, bind_call
 from jaxscan.semantic.attributes import receiver_class
@@ -179,6 +180,8 @@ class _Body:
                 return _NONE
             case n.Attribute() if self._is_static_field(expr):
                 return _NONE
+            case n.Attribute() if self._is_own_weight(expr):
+                return self._of(expr.value) | {Route(WEIGHTS)}
             case n.Tuple() | n.List() | n.Dict():
                 return _boxed(_united(map(self._of, children(expr))))
             case n.Compare() | n.BinOp(op="//"):
@@ -197,6 +200,10 @@ class _Body:
         cls = receiver_class(self._function, attribute.value)
         layout = cls and cls.project.analysis(Registry).layout(cls)
         return bool(layout and attribute.attr in layout.static)
+
+    def _is_own_weight(self, attribute: n.Attribute) -> bool:
+        cls = receiver_class(self._function, attribute.value)
+        return bool(cls and cls.inherits(NETWORK_BASES) and array_field(cls, attribute.attr))
 
     def _spoiled(self, node: n.Call | n.BinOp) -> Routes:
         return frozenset(

@@ -26,6 +26,10 @@ def needs_numbers(scope: Scope, read: n.Expr, transformed: Collection[n.Call]) -
     match use := around.parent(read):
         case n.Attribute(attr=name) if name not in linen.TRAIN_STATE_LEAVES:
             return name in (_METHODS if around.call_of(use) else _ATTRIBUTES)
+        case n.Subscript(index=n.Name() | n.Slice()) if use.value is read and isinstance(
+            around.parent(use), n.Assign
+        ):
+            return True  # the item is taken out, and kept
         case n.Attribute() | n.Subscript() | n.Tuple() | n.Dict():
             return needs_numbers(scope, use, transformed)
         case n.Compare(ops=ops):

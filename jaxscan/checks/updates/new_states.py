@@ -25,7 +25,10 @@ def trained_state(scope: Scope, invoked: Invoked, new: Definition) -> n.Expr | N
     if any(surroundings(known.function).mentions.get("init", ())):
         return None
     originals = scope.project.analysis(Successors).originals(scope, call, new.path or ())
-    return next((original.expr for original in originals if original.how == "learned"), None)
+    # Passes that all make the same call, and name a result that they never read, mean to advance.
+    is_stuck = loop and not varies_in(scope, loop, call) and definitions(scope).is_dead(new)
+    wanted = ("learned", "updated", "computed") if is_stuck else ("learned",)
+    return next((original.expr for original in originals if original.how in wanted), None)
 
 
 def namesake(scope: Scope, new: Definition) -> n.Expr | None:

@@ -79,7 +79,7 @@ def _shaping_operands(operation: n.BinOp) -> list[n.Expr]:
     is_ambiguous = operation.op == "*" and dotted(left) and dotted(right)
     is_complement = operation.op == "-" and isinstance(left, n.Constant)  # as in `1 - rate`
     is_arithmetic = operation.op in ("+", "-", "*") and not (is_ambiguous or is_complement)
-    return [left, right] if is_arithmetic else []
+    return [left, right] if is_arithmetic else [left] * (operation.op == "/")
 
 
 def _rebuilt_list(scope: Scope, made: n.Comprehension) -> list[n.Expr]:
@@ -178,8 +178,9 @@ class Successors:
             return [Original(state, "learned")]
         if found := library_update(scope, expr):
             return [] if path else [found]
-        if public_name(scope, expr.func):
-            return []
+        if name := public_name(scope, expr.func):
+            kept = expr.argument(jax.KEEP_SHAPE[name]) if name in jax.KEEP_SHAPE else None
+            return [Original(kept, "computed")] if kept and not path else []
         if isinstance(cls := scope.resolve(expr.func).target, Class):
             return [] if path else _rebuilt(scope, expr, cls)
         callee = self._interpreter.callee(scope, expr.func)
@@ -198,14 +199,17 @@ def arguments_of(known: Signature, call: n.Call) -> dict[str, n.Expr]:
 
 
 def _rebuilt(scope: Scope, call: n.Call, cls: Class) -> list[Original]:
-    """A new record that is made from the fields of a parameter of its class."""
-    params = scope.params if isinstance(scope, Function) else ()
-    alike = {
-        one for one in params if annotation_hint(scope.parent or scope, one.annotation).cls is cls
-    }
-    known = definitions(scope)
-    used = (made for made in known.ingredients(call) if made.node in alike)
-    return [Original(known.readers(made)[0], "updated") for made in used]
+    """A new record that is made from a parameter of its class, or from all of one's fields."""
+    known, around = definitions(scope), surroundings(scope)
+    found = []
+    for made in sorted(known.ingredients(call), key=lambda made: made.node.start):
+        if isinstance(param := made.node, n.Param) and scope.parent:
+            uses = map(around.parent, known.readers(made))
+            read = {use.attr for use in uses if isinstance(use, n.Attribute)}
+            is_declared = annotation_hint(scope.parent, param.annotation).cls is cls
+            if is_declared or (len(cls.annotated) > 1 and read.issuperset(cls.annotated)):
+                found.append(Original(known.readers(made)[0], "updated"))
+    return found
 
 
 def _strongest(pairs: Iterator[tuple[str, How]]) -> dict[str, How]:

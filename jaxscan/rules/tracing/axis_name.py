@@ -46,7 +46,8 @@ class AxisName(TracedRule):
 
     - A caller out of sight may bind the name. So the outermost transformation must be a `pmap`, or
       be called from a script or a `main`, or the project must spell the name nowhere else.
-    - A collective behind an `if`, in a `try` or under `shard_map`, is not checked.
+    - Under `shard_map`, only the last counts, and the module must make a mesh.
+    - A collective behind an `if` or in a `try` is not checked, and nor is a layer's `axis_name`.
 
     ## Fix
 
@@ -62,6 +63,7 @@ class AxisName(TracedRule):
             label = event.origin.transform.label
             named = literals(event.origin.options.get(None, "axis_name"))
             binds = f"names its axis `{named[0]}`" if named else "names no axis"
+            binds = "has a mesh with other names" if event.has_mesh else binds
             yield self.finding(
                 event.scope,
                 event.node,

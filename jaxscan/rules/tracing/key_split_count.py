@@ -9,7 +9,7 @@ from jaxscan.models import jax
 from jaxscan.rules.base import Rule
 from jaxscan.rules.tracing._arguments import add_argument
 from jaxscan.semantic.index import calls_of
-from jaxscan.semantic.scopes import Function, Module, Scope
+from jaxscan.semantic.scopes import Module, Scope
 from jaxscan.semantic.surroundings import surroundings
 from jaxscan.semantic.visibility import enclosing
 from jaxscan.syntax import nodes as n
@@ -47,7 +47,7 @@ class KeySplitCount(Rule):
 
     ## Limits
 
-    The count must be a number in the call, or a local variable that is given one.
+    The count must be a number, a variable that is given one, or the sum of two such.
 
     ## Fix
 
@@ -92,8 +92,19 @@ def _count(scope: Scope, call: n.Call) -> int | None:
     given = call.argument(1, "num")
     if given is None:
         return 2
-    number = definitions(scope).origin(given) if isinstance(scope, Function) else given
-    return number.value if isinstance(number, n.Constant) and type(number.value) is int else None
+    return _number(scope, given)
+
+
+def _number(scope: Scope, expr: n.Expr) -> int | None:
+    home, value = scope.assigned(expr)
+    if isinstance(value, n.BinOp) and value.op == "+":
+        left, right = (_literal(home.assigned(term).expr) for term in (value.left, value.right))
+        return left + right if left and right else None
+    return _literal(value)
+
+
+def _literal(expr: n.Expr) -> int | None:
+    return expr.value if isinstance(expr, n.Constant) and type(expr.value) is int else None
 
 
 def _recount(scope: Scope, call: n.Call, count: int) -> Fix | None:

@@ -44,7 +44,7 @@ class ListArgument(TracedRule):
     ## Limits
 
     The sequence must be made in sight of the call or by every write to its attribute, or be a shape
-    that goes to `prod`. An annotation does not count. An index must be written as a list.
+    that goes to `prod`. An annotation does not count.
 
     ## Fix
 

@@ -5,6 +5,7 @@ from jaxscan.findings import Finding, Note
 from jaxscan.rules.base import Rule
 from jaxscan.rules.tracing._traced import traced_by
 from jaxscan.semantic.scopes import Module
+from jaxscan.syntax.walk import dotted
 
 
 class UseAfterDonate(Rule):
@@ -73,6 +74,8 @@ class UseAfterDonate(Rule):
         for use in uses_after_donation(module):
             scope, donation = use.scope, use.donation
             when = " on an earlier pass" if use.read.start <= donation.call.end else ""
+            is_alias = dotted(use.read) != dotted(donation.argument)
+            when = f" as {scope.quote(donation.argument)}" * is_alias + when
             yield self.finding(
                 scope,
                 use.read,
