@@ -10,7 +10,7 @@ from jaxscan.infer.frames import Frame
 from jaxscan.infer.joins import each
 from jaxscan.infer.library_calls import library_call, unknown_result, written
 from jaxscan.infer.mutations import note_call
-from jaxscan.infer.names import public_name
+from jaxscan.infer.names import is_part_of_jax, public_name
 from jaxscan.infer.objects import (
     as_code,
     as_function,
@@ -255,7 +255,7 @@ def _named_call(frame: Frame, node: n.Expr, callee: Named, name: str, given: Arg
         and len(given.positional) == len(node.args) == 3
     ):
         store_attribute(frame, node.args[0], given.positional[0], "", given.positional[2])
-    if isinstance(node, n.Call):
+    if isinstance(node, n.Call) and not is_part_of_jax(frame.scope.module):
         note_library_call(frame, node, name, given)
         if rejects_sequence(frame, node, name, given):
             return UNKNOWN

@@ -57,7 +57,7 @@ class EntryPoints:
         words = self._project.spellings(*last_words(jax.REJECTS_SEQUENCES))
         selects = map(terms.calls, self._project.spellings(chain_end(jax.SELECT)))
         wanted = frozenset({terms.LIST_INDEX, *selects, *map(terms.gives_sequence, words)})
-        for section in module.sections_using(wanted) or ():
+        for section in () if is_part_of_jax(module) else module.sections_using(wanted) or ():
             meanings = self._meanings(module, section.callees)
             if any(self._public.of(meaning).startswith("jax.") for meaning in meanings):
                 yield section

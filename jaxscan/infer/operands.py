@@ -8,7 +8,7 @@ from jaxscan.infer.events import (
     SequenceGiven,
 )
 from jaxscan.infer.frames import Frame
-from jaxscan.infer.names import public_name
+from jaxscan.infer.names import is_part_of_jax, public_name
 from jaxscan.infer.objects import settled
 from jaxscan.infer.signatures import literals
 from jaxscan.infer.structures import is_leaf, mismatch
@@ -66,7 +66,8 @@ def _sequence_kind(frame: Frame, taker: str, expr: n.Expr, value: Value) -> str:
 def note_index(frame: Frame, owner: Value, index: n.Expr, position: Value) -> None:
     """An annotation alone does not rule out a NumPy array, which takes a list."""
     is_list = isinstance(position, Container) and position.builtin == "list"
-    if is_list and isinstance(owner, Data) and owner.is_array and (owner.hidden or owner.dtype):
+    is_jax = isinstance(owner, Data) and owner.is_array and (owner.hidden or owner.dtype)
+    if is_list and is_jax and not is_part_of_jax(frame.scope.module):
         frame.emit(SequenceGiven(frame.scope, index, "list", ""))
 
 

@@ -295,6 +295,8 @@ class SectionReader:
         if chain := _chain(node.func):
             self.callees.add(chain)
         self.terms.add(terms.calls(word))
+        if node.keywords and not node.args:
+            self.terms.add(terms.calls_by_keyword(word))
         self._operands += ((terms.gives_sequence(word), arg) for arg in node.args[:2])
         if word in ("setattr", "__setattr__") and len(node.args) > 1:
             self._note_store(node.args[0], str(getattr(node.args[-2], "value", "")))

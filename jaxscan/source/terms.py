@@ -27,6 +27,11 @@ def calls(word: str) -> str:
     return f"call:{word}"
 
 
+def calls_by_keyword(word: str) -> str:
+    """A call has keyword arguments, and no others."""
+    return f"by-keyword:{word}"
+
+
 def derives_from(word: str) -> str:
     """A class has a base whose spelling ends in the word."""
     return f"base:{word}"

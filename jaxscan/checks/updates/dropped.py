@@ -13,12 +13,12 @@ from jaxscan.infer.dispatch import is_placeholder
 from jaxscan.infer.entry_points import shows_failure
 from jaxscan.infer.expressions import updates
 from jaxscan.infer.interpreter import Interpreter
-from jaxscan.infer.names import public_name
+from jaxscan.infer.names import PublicNames, public_name
 from jaxscan.infer.signatures import signature
 from jaxscan.models import naming
 from jaxscan.models.catalog import KNOWN
 from jaxscan.semantic.attributes import receiver_class
-from jaxscan.semantic.index import calls_of, last_words
+from jaxscan.semantic.index import Chains, chain_end, last_words, nodes_using
 from jaxscan.semantic.scopes import Function, Module, Scope
 from jaxscan.semantic.surroundings import surroundings
 from jaxscan.semantic.visibility import enclosing
@@ -53,11 +53,29 @@ def may_fail_on_purpose(scope: Scope, node: n.Node) -> bool:
     return is_tried or any(map(shows_failure, enclosing(scope)))
 
 
-def _of_libraries(module: Module) -> Iterator[Dropped]:
-    words = module.project.spellings(
-        *last_words({*KNOWN.updates, *KNOWN.tree_maps}), *KNOWN.update_methods
+def _update_calls(module: Module) -> Iterator[tuple[Scope, n.Call]]:
+    """The index keeps the many calls of `str.replace` and of Python's `map` from being parsed."""
+    functions = frozenset({*KNOWN.updates, *KNOWN.tree_maps})
+    sections = module.sections_using(
+        frozenset(map(terms.calls, module.project.spellings(*last_words(functions))))
     )
-    for scope, call in calls_of(module, words):
+    public, meanings = (
+        module.project.analysis(PublicNames),
+        module.project.analysis(Chains).meanings,
+    )
+    words = {
+        chain_end(chain)
+        for section in sections or ()
+        for chain in section.callees
+        if any(public.of(meaning) in functions for meaning in meanings(module, chain))
+    }
+    wanted = [*map(terms.calls, words), *map(terms.calls_by_keyword, KNOWN.update_methods)]
+    nodes = nodes_using(module, wanted)
+    return ((scope, node) for scope, node in nodes if isinstance(node, n.Call))
+
+
+def _of_libraries(module: Module) -> Iterator[Dropped]:
+    for scope, call in _update_calls(module):
         original = library_update(scope, call)
         statement = surroundings(scope).parent(call) if original else None
         if original and isinstance(statement, n.ExprStmt | n.Assign):
