@@ -60,7 +60,7 @@ from jaxscan.syntax.walk import walk
 
 def call(frame: Frame, node: n.Expr, callee: Value, arguments: Arguments) -> Value:
     callee = as_function(frame, node, callee)
-    reachable = [*arguments, *(captured(callee) if _fills_outer_dict(callee) else ())]
+    reachable = [*arguments, *_filled_dicts(callee)]
     if (dicts := list(_known_dicts(reachable))) and _may_change_arguments(frame, callee):
         for value in dicts:
             forget_contents(frame, value)
@@ -201,10 +201,11 @@ def _apply(frame: Frame, node: n.Expr, applied: Applied, given: Arguments) -> Va
     return unknown_result(given) if is_mutable or given.is_open else output
 
 
-def _fills_outer_dict(callee: Value) -> bool:
-    if not isinstance(callee, Closure) or callee.frame is None:
-        return False
-    return any(write.is_in_place for write in writes(callee.function))
+def _filled_dicts(callee: Value) -> list[Container]:
+    """Those of the code around an inner function, which that may change."""
+    if not isinstance(callee, Closure) or not (dicts := list(_known_dicts(captured(callee)))):
+        return []
+    return dicts if any(write.is_in_place for write in writes(callee.function)) else []
 
 
 def _known_dicts(values: Iterable[Value]) -> Iterator[Container]:

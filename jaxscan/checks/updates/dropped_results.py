@@ -17,8 +17,9 @@ from jaxscan.infer.names import is_part_of_jax, public_name
 from jaxscan.infer.signatures import layers, signature
 from jaxscan.models import jax, naming, python
 from jaxscan.semantic.index import Chains, calls_of, chain_end
+from jaxscan.semantic.reads import memo
 from jaxscan.semantic.resolver import BUILTINS
-from jaxscan.semantic.scopes import Function, Module, Scope, Variable
+from jaxscan.semantic.scopes import Function, Module, Project, Scope, Variable
 from jaxscan.semantic.surroundings import surroundings
 from jaxscan.semantic.visibility import enclosing
 from jaxscan.semantic.writes import writes
@@ -59,22 +60,34 @@ def _all_calls(module: Module) -> Iterator[n.Call]:
 
 def _may_give_copy(module: Module, section: Section, chain: str) -> bool:
     """By the index: whether the chain may lead to a function of the project that has a result."""
-    meanings = module.project.analysis(Chains).meanings(module, chain)
-    targets = [meaning.target for meaning in meanings if meaning.target]
-    if not targets:
-        word = chain_end(chain)
-        if "." not in chain:
-            return word not in BUILTINS
-        wanted = [terms.binds(word)]
-        homes = module.project.modules_using(wanted)
-        targets = [one for home in homes for one in home.functions(wanted) if one.name == word]
-        if chain == f"{section.receiver}.{word}" and module.uses(terms.sets(word)):
-            return True
-    return any(
-        is_transformed(target) if isinstance(target, Variable) else target.uses(terms.RESULT)
-        for target in targets
-        if isinstance(target, Function | Variable)
-    )
+    project, word = module.project, chain_end(chain)
+    meanings = project.analysis(Chains).meanings(module, chain)
+    if targets := [meaning.target for meaning in meanings if meaning.target]:
+        return any(
+            is_transformed(target) if isinstance(target, Variable) else target.uses(terms.RESULT)
+            for target in targets
+            if isinstance(target, Function | Variable)
+        )
+    if "." not in chain:
+        return word not in BUILTINS
+    is_attribute = chain == f"{section.receiver}.{word}" and module.uses(terms.sets(word))
+    return is_attribute or project.analysis(_Methods).may_have_result(word)
+
+
+class _Methods:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.may_have_result = memo(self._search)
+
+    def _search(self, name: str) -> bool:
+        wanted, results = frozenset({terms.binds(name)}), frozenset({terms.RESULT})
+        for module in self._project.modules_using(wanted):
+            sections = module.sections_using(wanted)
+            if sections is None or any(
+                module.sections_within(one.start, one.end, results) for one in sections
+            ):
+                return True
+        return False
 
 
 def _dropped_result(scope: Scope, call: n.Call, statement: n.ExprStmt) -> Iterator[Dropped]:
