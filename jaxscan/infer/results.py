@@ -78,11 +78,9 @@ def note_arity(frame: Frame, body: Wrapped, receives: tuple[str, ...], count: in
     required = sum(map(known.is_required, known.positional))
     if not required <= count <= len(known.positional) and is_spelled_out(body, known.function):
         takes, label = len(known.positional), body.transform.label
+        words = {COUNTER: "the index", flow.carry: "the carry"}
         gets = (
-            tuple(
-                "the index" if name == COUNTER else "the carry" if name == flow.carry else "an item"
-                for name in receives
-            )
+            tuple(words.get(name, "an item") for name in receives)
             if flow.is_loop
             else ("an operand",) * count
         )

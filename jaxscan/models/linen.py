@@ -6,6 +6,7 @@ MODULE = words("flax.linen.Module")
 TRAIN_STATE = "flax.training.train_state.TrainState"
 TRAIN_STATE_LEAVES = ("step", "params", "opt_state")
 TRAIN_STATE_STATICS = ("apply_fn", "tx")
+PURE_CALLS = ("apply", "apply_fn")
 MAKE_RNG, RNGS = "make_rng", "rngs"
 APPLY_GRADIENTS = "apply_gradients"
 PARAM, MUTABLE, BATCH_STATS, IS_INITIALIZING = "param", "mutable", "batch_stats", "is_initializing"

@@ -76,7 +76,7 @@ def _is_unfinished(function: Function) -> bool:
 def _may_set(function: Function, call: n.Call) -> bool:
     """Whether it may be a method that keeps its argument in its object."""
     is_method = isinstance(call.func, n.Attribute) and not public_name(function, call.func)
-    return is_method and last_word(call.func) not in ("apply", linen.TRAIN_STATE_STATICS[0])
+    return is_method and last_word(call.func) not in linen.PURE_CALLS
 
 
 def _united(parts: Iterable[Routes]) -> Routes:
@@ -259,8 +259,8 @@ class _Body:
         if callee in (Opaque.LAYER, Opaque.NOISY_LAYER) or isinstance(callee, Stateful):
             return _boxed(everything, False) | {Route(WEIGHTS)}
         known = readable(callee)
-        is_applied = isinstance(innermost(callee), Applied)
         inner = innermost(callee)
+        is_applied = isinstance(inner, Applied)
         is_paired = isinstance(inner, Applied) and (
             inner.entry.gives != "output" or call.argument(None, linen.MUTABLE)
         )

@@ -27,6 +27,8 @@ from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import dotted, last_word, statements, walk
 
+_FUNCTIONS = frozenset({*KNOWN.updates, *KNOWN.tree_maps})
+
 
 class Dropped(NamedTuple):
     scope: Scope
@@ -55,23 +57,19 @@ def may_fail_on_purpose(scope: Scope, node: n.Node) -> bool:
 
 def _update_calls(module: Module) -> Iterator[tuple[Scope, n.Call]]:
     """The index keeps the many calls of `str.replace` and of Python's `map` from being parsed."""
-    functions = frozenset({*KNOWN.updates, *KNOWN.tree_maps})
-    sections = module.sections_using(
-        frozenset(map(terms.calls, module.project.spellings(*last_words(functions))))
-    )
-    public, meanings = (
-        module.project.analysis(PublicNames),
-        module.project.analysis(Chains).meanings,
-    )
+    project = module.project
+    public, chains = project.analysis(PublicNames), project.analysis(Chains)
+    spelt = project.spellings(*last_words(_FUNCTIONS))
     words = {
         chain_end(chain)
-        for section in sections or ()
+        for section in module.sections_using(frozenset(map(terms.calls, spelt))) or ()
         for chain in section.callees
-        if any(public.of(meaning) in functions for meaning in meanings(module, chain))
+        if any(public.of(meaning) in _FUNCTIONS for meaning in chains.meanings(module, chain))
     }
     wanted = [*map(terms.calls, words), *map(terms.calls_by_keyword, KNOWN.update_methods)]
-    nodes = nodes_using(module, wanted)
-    return ((scope, node) for scope, node in nodes if isinstance(node, n.Call))
+    for scope, call in nodes_using(module, wanted):
+        if isinstance(call, n.Call) and not updates(call)[1]:
+            yield scope, call
 
 
 def _of_libraries(module: Module) -> Iterator[Dropped]:
