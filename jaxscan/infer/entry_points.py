@@ -35,6 +35,7 @@ class EntryPoints:
         self._transformation_words = project.spellings(*last_words(_TRACERS))
         self.may_transform = Reachability(self._callees)
         self._class_may_transform = memo(self._has_transforming_method)
+        self._chain_reaches = memo(self._find_chain_reaches)
         self.of = memo(self._find)
         self.may_give_array = Reachability(self._sources_of)
         self._may_be_set_to_array = memo(self._is_set_beside_arrays)
@@ -96,16 +97,19 @@ class EntryPoints:
         if section.kind == "import" or is_part_of_jax(module):
             return False
         chains = section.callees if section.kind == "function" else section.chains
-        targets = (meaning.target for meaning in self._meanings(module, chains))
-        return any(
-            (
-                isinstance(target, Function)
-                and (self.may_transform(target) or is_transformed(target))
-            )
-            or (isinstance(target, Variable) and is_transformed(target))
-            or (isinstance(target, Class) and self._class_may_transform(target))
-            for target in targets
-        )
+        return any(self._chain_reaches(module, chain) for chain in chains)
+
+    def _find_chain_reaches(self, module: Module, chain: str) -> bool:
+        """Asked once for each chain, since a script may bind one name thousands of times."""
+        for meaning in self._meanings(module, [chain]):
+            match target := meaning.target:
+                case Function() if self.may_transform(target) or is_transformed(target):
+                    return True
+                case Variable() if is_transformed(target):
+                    return True
+                case Class() if self._class_may_transform(target):
+                    return True
+        return False
 
     def _using_transformations(self, module: Module, sections: list[Section]) -> list[Section]:
         naming = module.sections_using(self._transformation_words) or ()
