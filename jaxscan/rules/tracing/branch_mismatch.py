@@ -16,7 +16,7 @@ class BranchMismatch(TracedRule):
 
     Both branches are compiled into one program with one type of result, and nothing is promoted:
     `0` does not match `1.0`, and `None` does not match an array. JAX raises `TypeError`, even for a
-    branch that is never taken.
+    branch that is never taken. It does so too for a branch that cannot take the operands.
 
     ## Bad
 

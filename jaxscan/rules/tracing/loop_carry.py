@@ -16,8 +16,8 @@ class LoopCarry(TracedRule):
 
     `scan`, `fori_loop` and `while_loop` compile one body for all passes, so the carry must come out
     as it went in: the same tuples, keys, classes and `None`s, and the same dtypes. A Python `0` may
-    become a float, but an integer array may not. The body of a `scan` must also return a pair. JAX
-    raises `TypeError`, and names neither variable.
+    become a float, but an integer array may not. The body takes the carry as one argument, and that
+    of a `scan` returns a pair. JAX raises `TypeError` for each slip.
 
     ## Bad
 

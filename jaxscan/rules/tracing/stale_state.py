@@ -16,6 +16,7 @@ class StaleState(Rule):
 
     Momentum, a schedule's count, batch statistics or a hidden state then stay as they began.
     Nothing raises, and the loss may even fall, but a warm-up that starts from zero never learns.
+    The same follows if each pass calls `init` again, or an epoch does not return its state.
 
     ## Bad
 

@@ -15,7 +15,7 @@ class VmapAxes(Rule):
 
     A tuple of `in_axes` needs one entry for each positional argument of the call. Keywords do not
     count, and are always mapped along their first axis, as is any argument without a `None`. A
-    Python number has no axis to map. JAX raises `ValueError`.
+    Python number or a single key has no axis to map. JAX raises `ValueError`.
 
     ## Bad
 
