@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from jaxscan.flow.variables import Variables, joined
 from jaxscan.flow.walker import Arm, Loop, Walker
-from jaxscan.semantic.bindings import END
 from jaxscan.semantic.reads import memo
 from jaxscan.semantic.scopes import Function, Project, Scope
 from jaxscan.semantic.visibility import free_names
@@ -67,7 +66,7 @@ class Definitions:
     def origin(self, expr: n.Expr) -> n.Expr:
         """The expression that a variable surely stands for, through any aliases."""
         while len(seen := self.reaching(expr)) == 1 and seen[0].path == ():
-            is_shared = any(one.at == END for one in self._scope.bindings.get(seen[0].name, ()))
+            is_shared = self._scope.bindings.is_shared(seen[0].name)
             if is_shared or seen[0].value is None or seen[0].value.start > expr.start:
                 break
             expr = seen[0].value

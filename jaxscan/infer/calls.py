@@ -66,10 +66,8 @@ def call(frame: Frame, node: n.Expr, callee: Value, arguments: Arguments) -> Val
             forget_contents(frame, value)
     match callee:
         case Choice():
-            if not frame.depth and {isinstance(one, Wrapped) for one in callee.options} == {
-                True,
-                False,
-            }:
+            are_wrapped = [isinstance(option, Wrapped) for option in callee.options]
+            if not frame.depth and any(are_wrapped) and not all(are_wrapped):
                 frame.emit(PerhapsPlain(frame.scope, node))
             return each(callee, lambda option: call(frame, node, option, arguments))
         case Named(reference=reference, name="") if isinstance(reference.target, Class):

@@ -118,10 +118,7 @@ def framework_method(
             if isinstance(state, Class) and is_train_state(state) and not state.find(name):
                 made = Instance(state, frame.depth, is_exact=True)
                 return with_fields(made, dict(given.keywords))
-        case Wrapped() as custom if custom.transform.kind == "custom" and name in (
-            "defvjp",
-            "defjvp",
-        ):
+        case Wrapped() as custom if custom.transform.kind == "custom" and name in jax.RULE_SETTERS:
             expect_rules(frame, node, custom, name, given)
             return UNKNOWN
     return None

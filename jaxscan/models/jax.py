@@ -160,7 +160,7 @@ NAN_CLEANERS = words("nan_to_num zero_nans")
 SPLIT, SELECT, PRODUCT = "jax.random.split", "jax.lax.select", "jax.numpy.prod"
 SELECTORS = frozenset({SELECT, "jax.numpy.where"})
 # The methods that give a custom derivative its rules.
-RULE_SETTERS = words("defvjp defjvp defjvps")
+RULE_SETTERS = words("defvjp defjvp")
 # As functions or methods, their result has a zero gradient wherever it has one.
 FLAT = words(
     """all any argmax argmin argsort bernoulli categorical ceil count_nonzero digitize equal floor

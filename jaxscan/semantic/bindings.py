@@ -78,6 +78,10 @@ class Bindings(dict[str, list[Binding]]):
         later = bisect_right(earliest, start)
         earliest[later:] = [start] * (len(earliest) - later + 1)
 
+    def is_shared(self, name: str) -> bool:
+        """Whether another function may rebind it, through `global` or `nonlocal`."""
+        return any(binding.at == END for binding in self.get(name, ()))
+
     def until(self, name: str, offset: int) -> list[Binding]:
         """Without the last ones, which cannot reach `offset`. A long script has many."""
         return self[name][: bisect_right(self._earliest[name], offset)]

@@ -149,3 +149,8 @@ def assigned_pairs(statement: n.Assign) -> Iterator[tuple[n.Expr, n.Expr]]:
                 pending += reversed(list(zip(targets, values, strict=True)))
             case _:
                 yield pair
+
+
+def holds(outer: n.Node, node: n.Node) -> bool:
+    """Whether `node` starts within the code of `outer`."""
+    return outer.start <= node.start < outer.end

@@ -15,7 +15,7 @@ from jaxscan.semantic.scopes import Class, Function, Module, Scope
 from jaxscan.semantic.surroundings import surroundings
 from jaxscan.semantic.writes import Write, writes
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import dotted, last_word, statements, walk
+from jaxscan.syntax.walk import dotted, holds, last_word, statements, walk
 
 _CACHED_PROPERTY = frozenset({"functools.cached_property"})
 
@@ -94,7 +94,7 @@ def _is_change(read: StateRead, write: Write) -> bool:
         return False
     if write.scope is read.scope:  # a counter that is only counted up does no harm
         is_counted = write.how == "augment" and not write.is_in_place
-        return is_counted and not _holds(write.statement, read.node)
+        return is_counted and not holds(write.statement, read.node)
     if naming.FINISHES_CONSTRUCTION.search(method.name) and _is_left_unset(cls, read.name, write):
         return False
     if isinstance(write.place, n.Subscript) and not isinstance(
@@ -137,7 +137,7 @@ def _happens_between_calls(write: Write, compiled: Wrapped) -> bool:
                 if write.scope is scope
                 else around.mentions.get(write.scope.name, ())
             )
-            if any(_holds(loop, node) for node in changers):
+            if any(holds(loop, node) for node in changers):
                 return True
     return False
 
@@ -146,17 +146,13 @@ def _clears_cache(scope: Scope) -> bool:
     return any(mentions(scope, jax.CACHE_CLEARERS))
 
 
-def _holds(statement: n.Node, node: n.Node) -> bool:
-    return statement.start <= node.start < statement.end
-
-
 def _is_lazy(write: Write, name: str) -> bool:
     """Whether it depends on a test for being unset, as the filling of a cache does."""
     scope = write.scope
     for node, _ in surroundings(scope).ancestors(write.statement):
         match node:
             case n.If(test=n.UnaryOp(op="not", operand=n.Attribute() as flag)):
-                inside = (other for other in writes(scope) if _holds(node, other.statement))
+                inside = (other for other in writes(scope) if holds(node, other.statement))
                 if any(dotted(other.place) == dotted(flag) for other in inside):
                     return True
     branches = (node for node in statements(scope.body) if isinstance(node, n.If))

@@ -15,7 +15,6 @@ from jaxscan.infer.signatures import literals, signature
 from jaxscan.infer.tracing import Tracing
 from jaxscan.infer.values import NUMPY, Const, Wrapped
 from jaxscan.models import jax
-from jaxscan.semantic.bindings import END
 from jaxscan.semantic.scopes import Module, Scope
 from jaxscan.semantic.surroundings import surroundings
 from jaxscan.semantic.writes import MUTATORS
@@ -73,7 +72,7 @@ def _is_followed(scope: Scope, argument: n.Expr) -> bool:
     made = known.origin(argument)
     is_fetched = isinstance(made, n.Call) and public_name(scope, made.func) in FETCHERS
     is_item = any(one.path is None for one in known.reaching(argument))
-    is_shared = any(one.at == END for one in scope.bindings.get(place or "", ()))
+    is_shared = scope.bindings.is_shared(place or "")
     return place is not None and not (is_fetched or is_item or is_shared)
 
 

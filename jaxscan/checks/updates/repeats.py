@@ -3,7 +3,6 @@
 from jaxscan.flow.definitions import varies_in
 from jaxscan.infer.names import public_name
 from jaxscan.models.catalog import KNOWN
-from jaxscan.semantic.bindings import END
 from jaxscan.semantic.scopes import Scope
 from jaxscan.semantic.surroundings import Loop, surroundings
 from jaxscan.syntax import nodes as n
@@ -17,7 +16,7 @@ def may_keep_value(scope: Scope, statement: n.Stmt, name: str) -> bool:
     tests = (node.test for node, _ in around.ancestors(statement) if isinstance(node, n.If))
     if any(_holds_once(node, name) for node in walk(tests)):
         return True
-    is_shared = name in scope.bindings.outer_names or bindings[-1].at == END
+    is_shared = name in scope.bindings.outer_names or scope.bindings.is_shared(name)
     is_alike = not is_shared and all(
         structure(one.node) == structure(statement) for one in bindings
     )

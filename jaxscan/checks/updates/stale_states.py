@@ -22,7 +22,7 @@ from jaxscan.semantic.visibility import enclosing
 from jaxscan.semantic.writes import settings, writes
 from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import dotted, last_word, structure, walk
+from jaxscan.syntax.walk import dotted, holds, last_word, structure, walk
 
 
 class StaleState(NamedTuple):
@@ -134,17 +134,13 @@ def _starts_anew(scope: Scope, update: n.Expr, old: n.Expr) -> bool:
     return is_trained and around.loop_around(made) is loop
 
 
-def _holds(loop: Loop, node: n.Node) -> bool:
-    return loop.start <= node.start < loop.end
-
-
 def _is_handed_on(scope: Scope, new: Definition) -> bool:
     """Whether anything reads it, apart from code after the loop that makes it."""
     known, loop = definitions(scope), surroundings(scope).loop_around(new.node)
     if loop is None:
         return not known.is_dead(new)
     may_escape = isinstance(scope, Function) and known.may_escape(new.name)
-    return may_escape or any(_holds(loop, read) for read in known.readers(new))
+    return may_escape or any(holds(loop, read) for read in known.readers(new))
 
 
 def _trains(scope: Scope) -> bool:
@@ -196,7 +192,7 @@ def _going_on(scope: Scope, new: Definition, old: n.Expr) -> StaleState | None:
 def _may_advance(scope: Scope, loop: Loop, old: n.Expr) -> bool:
     """Whether the loop, its object or a function that shares it may give it a new value."""
     root = (dotted(old) or "").partition(".")[0]
-    changed = (write.place.value for write in writes(scope) if _holds(loop, write.node))
+    changed = (write.place.value for write in writes(scope) if holds(loop, write.node))
     if root in {*bound_within(scope, loop), *map(dotted, changed)}:
         return True
     if isinstance(old, n.Attribute):
