@@ -7,14 +7,17 @@ from typing import Any, NamedTuple, TypeVar
 from jaxscan.checks.tracing.census import best_rows, traced_rows, traced_symbols
 from jaxscan.engine.census import survey, tally
 from jaxscan.engine.encoding import decode_report, encode_report
+from jaxscan.engine.installed import Digests, InstalledFiles
 from jaxscan.engine.results import Groups, Packer, Result, Results
 from jaxscan.engine.snapshot import Snapshot
 from jaxscan.engine.workers import deep
 from jaxscan.findings import Finding, Problem, Report
 from jaxscan.infer.tracing import Tracing
+from jaxscan.models.catalog import FRAMEWORKS, MODELLED
 from jaxscan.rules.base import Rule
 from jaxscan.rules.catalog import all_rules, selected_rules
 from jaxscan.semantic.facts import Facts, unusable
+from jaxscan.semantic.installed import Outside
 from jaxscan.semantic.project import IndexedProject, ParsedFunctions, Question
 from jaxscan.semantic.reads import Recording
 from jaxscan.semantic.scopes import Module
@@ -31,6 +34,7 @@ _TRACED = "traced"  # and so are the functions that a module's code has traced
 class _Checked(NamedTuple):
     results: dict[Question, Result]
     groups: Groups
+    installed: Digests
 
 
 class Analysis:
@@ -56,13 +60,18 @@ class Analysis:
         self._due: dict[str, list[str]] = {}  # for each file, the rules that still have to run
         self._kept: dict[Question, Result] = {}
         self._packer = Packer() if session.use_cache else None
+        self.installed = InstalledFiles(
+            use_cache=session.use_cache, use_filters=session.use_filters
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in ("project", "rules")}
 
     @cached_property
     def project(self) -> IndexedProject:
-        return IndexedProject(*self._origin, self._files, self._parsed)
+        is_trusted = self.settings.jax_version == "installed"
+        outside = Outside(self.installed.read, MODELLED, FRAMEWORKS, is_trusted)
+        return IndexedProject(*self._origin, self._files, outside, self._parsed)
 
     @cached_property
     def rules(self) -> dict[str, Rule]:
@@ -118,7 +127,8 @@ class Analysis:
             question: Result(value, packer.pack(reads) if packer else ())
             for question, (value, reads) in results.items()
         }
-        return _Checked(packed, packer.take_groups() if packer else {}), self._take_parsed()
+        groups = packer.take_groups() if packer else {}
+        return _Checked(packed, groups, self.installed.take_digests()), self._take_parsed()
 
     def _report(self, module: Module, name: str) -> Report:
         if name == _COUNTS:
@@ -126,7 +136,10 @@ class Analysis:
             return Report(counts=tally(module, self.settings.for_rules(), families))
         if name == _TRACED:
             return Report(traced_symbols=traced_symbols(module, self.settings.traced))
-        return Report(list(map(self._sparing_generated_code, self.rules[name].check(module))))
+        # A call may lead into a dependency, whose faults are not the user's to mend.
+        found = self.rules[name].check(module)
+        own = (finding for finding in found if finding.location.path in self.project.modules)
+        return Report(list(map(self._sparing_generated_code, own)))
 
     def _sparing_generated_code(self, finding: Finding) -> Finding:
         if finding.fix and self.project.modules[finding.location.path].document.is_generated:
@@ -174,13 +187,16 @@ def _note_problems(snapshot: Snapshot, analysis: Analysis, report: Report) -> No
     report.counts["files"] = len(targets - unread)
 
 
-def run_rules(snapshot: Snapshot) -> Report:
+def run_rules(snapshot: Snapshot) -> tuple[Report, Digests]:
+    """With the files of installed packages that the report rests on."""
     analysis = Analysis(snapshot)
     results, wanted = deep(lambda: (Results(snapshot, analysis.selected), analysis.wanted()))
     due = analysis.schedule(wanted, results.kept)
+    results.installed.update(analysis.installed.take_digests())
     for _, checked in _over_files(snapshot, analysis.check_file, due):
         results.kept.update(checked.results)
         results.groups.update(checked.groups)
+        results.installed.update(checked.installed)
     if due and snapshot.session.use_cache:
         results.save()
     report = Report()
@@ -198,7 +214,7 @@ def run_rules(snapshot: Snapshot) -> Report:
         notices = rule.notices(analysis.project, analysis.targets)
         report.extend(Report(notices=list(dict.fromkeys(notices))))
     report.notices += _unread_code_notices(analysis)
-    return report
+    return report, results.installed | analysis.installed.take_digests()
 
 
 def _distinct(findings: Iterable[Finding]) -> list[Finding]:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from jaxscan.engine import cache
+from jaxscan.engine import cache, installed
 from jaxscan.engine.encoding import decode_report, encode_report
 from jaxscan.engine.planning import Plan
 from jaxscan.engine.snapshot import Session, Snapshot
@@ -45,14 +45,15 @@ def _static_report(snapshot: Snapshot) -> Report:
     use_cache = snapshot.session.use_cache
     batch = snapshot.batch
     name, key = f"report {batch.root} {batch.settings.file} {batch.guests}", snapshot.key()
-    if use_cache and (stored := cache.load(name)) and stored[0] == key:
+    stored = cache.load(name) if use_cache else None
+    if stored and stored[0] == key and not installed.changed(stored[2]):
         return decode_report(stored[1])
     from jaxscan.engine.analysing import run_rules
 
-    report = run_rules(snapshot)
+    report, dependencies = run_rules(snapshot)
     # The key changes if a worker failed, which may not happen again.
     if use_cache and snapshot.key() == key:
-        cache.store(name, (key, encode_report(report)))
+        cache.store(name, (key, encode_report(report), dependencies))
     return report
 
 

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from jaxscan.engine import cache
+from jaxscan.engine import cache, installed
 from jaxscan.engine.snapshot import Snapshot
 from jaxscan.semantic.facts import Facts
 from jaxscan.semantic.project import Question
@@ -106,6 +106,7 @@ class Results:
         )
         self.kept: dict[Question, Result] = {}
         self.groups: Groups = {}
+        self.installed: installed.Digests = {}
         stored = cache.load(self._name) if snapshot.session.use_cache else None
         if stored and stored[0] == self._key:
             self._keep_valid(*stored[1:])
@@ -114,7 +115,15 @@ class Results:
         """Without a skeleton if they are no longer known, so that anything may have changed."""
         return Facts(*self._snapshot.facts_of(digest) or (b"",))
 
-    def _keep_valid(self, digests: dict[str, bytes], results: Any, groups: Groups) -> None:
+    def _keep_valid(
+        self,
+        digests: dict[str, bytes],
+        results: Any,
+        groups: Groups,
+        dependencies: installed.Digests,
+    ) -> None:
+        upgraded = installed.changed(dependencies)
+        self.installed = {path: dependencies[path] for path in dependencies.keys() - upgraded}
         edits = _Edits(
             {
                 path: (self._facts(digests[path]), self._facts(digest))
@@ -130,7 +139,7 @@ class Results:
                 if isinstance(read, int):
                     if not group_holds(read):
                         return False
-                elif read[1] in suspects and affects(read):
+                elif read[1] in upgraded or (read[1] in suspects and affects(read)):
                     return False
             return True
 
@@ -146,4 +155,5 @@ class Results:
 
     def save(self) -> None:
         results = {key: tuple(result) for key, result in self.kept.items()}
-        cache.store(self._name, (self._key, self._snapshot.digests, results, self.groups))
+        digests = self._snapshot.digests
+        cache.store(self._name, (self._key, digests, results, self.groups, self.installed))

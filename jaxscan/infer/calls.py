@@ -73,6 +73,10 @@ def call(frame: Frame, node: n.Expr, callee: Value, arguments: Arguments) -> Val
         case Named(reference=reference, name="") if isinstance(reference.target, Class):
             return _construct(frame, node, reference.target, arguments)
         case Named(name=name):
+            # Under a trace, a dependency is worth reading only if it is handed code to transform.
+            may_wrap = not frame.depth or any(map(is_code, arguments))
+            if may_wrap and (wrapper := frame.interpreter.wrapper(frame, callee)):
+                return call(frame, node, wrapper, arguments)
             return _named_call(frame, node, callee, name, arguments)
         case Closure() if not frame.depth:
             return _eager_call(frame, node, callee, arguments)

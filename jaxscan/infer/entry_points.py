@@ -12,12 +12,21 @@ from jaxscan.flow.summaries import Reachability
 from jaxscan.infer.library_calls import makes_arrays
 from jaxscan.infer.names import PublicNames, is_jax_api, is_part_of_jax, public_name
 from jaxscan.models import jax, optax
-from jaxscan.models.catalog import KNOWN, TRANSFORMATIONS
+from jaxscan.models.catalog import FRAMEWORKS, KNOWN, TRANSFORMATIONS
 from jaxscan.models.naming import expects_error, is_test
 from jaxscan.semantic.bindings import END
 from jaxscan.semantic.index import Chains, chain_end, last_words, own_method, section_of
 from jaxscan.semantic.reads import memo
-from jaxscan.semantic.scopes import Class, Function, Module, Project, Reference, Scope, Variable
+from jaxscan.semantic.scopes import (
+    Class,
+    Function,
+    Module,
+    Project,
+    Reference,
+    Scope,
+    Target,
+    Variable,
+)
 from jaxscan.source import terms
 from jaxscan.source.identifiers import Section
 from jaxscan.syntax import nodes as n
@@ -36,6 +45,7 @@ class EntryPoints:
         self.may_transform = Reachability(self._callees)
         self._class_may_transform = memo(self._has_transforming_method)
         self._chain_reaches = memo(self._find_chain_reaches)
+        self.wrapper = memo(self._find_wrapper)
         self.of = memo(self._find)
         self.may_give_array = Reachability(self._sources_of)
         self._may_be_set_to_array = memo(self._is_set_beside_arrays)
@@ -82,7 +92,7 @@ class EntryPoints:
         section = sections[-1]
         found = [own_method(function, section, chain) for chain in section.callees]
         for meaning in self._meanings(module, section.callees):
-            target = meaning.target
+            target = _opened(module, meaning).target
             found += [target.method("__init__")] if isinstance(target, Class) else []
             found += [target] if isinstance(target, Function) else []
         return [callee for callee in found if callee]
@@ -101,15 +111,26 @@ class EntryPoints:
 
     def _find_chain_reaches(self, module: Module, chain: str) -> bool:
         """Asked once for each chain, since a script may bind one name thousands of times."""
-        for meaning in self._meanings(module, [chain]):
-            match target := meaning.target:
-                case Function() if self.may_transform(target) or is_transformed(target):
-                    return True
-                case Variable() if is_transformed(target):
-                    return True
-                case Class() if self._class_may_transform(target):
-                    return True
+        return any(
+            self._reaches(meaning.target) or self.wrapper(module, meaning)
+            for meaning in self._meanings(module, [chain])
+        )
+
+    def _reaches(self, target: Target | None) -> bool:
+        match target:
+            case Function():
+                return self.may_transform(target) or is_transformed(target)
+            case Variable():
+                return is_transformed(target)
+            case Class():
+                return self._class_may_transform(target)
         return False
+
+    def _find_wrapper(self, module: Module, reference: Reference) -> Reference | None:
+        """What a name stands for in an installed package, if that may apply a transformation."""
+        found = _opened(module, reference)
+        is_wrapper = self._reaches(found.target) or found.external in TRANSFORMATIONS
+        return found if found != reference and is_wrapper else None
 
     def _using_transformations(self, module: Module, sections: list[Section]) -> list[Section]:
         naming = module.sections_using(self._transformation_words) or ()
@@ -192,6 +213,14 @@ class EntryPoints:
             if sections is None or self._sources_among(self._meanings(module, chains)) is None:
                 return True
         return False
+
+
+def _opened(importer: Module, reference: Reference) -> Reference:
+    """A framework is known from its model, which says more than its source would."""
+    name = reference.external
+    if name is None or name.partition(".")[0] in FRAMEWORKS:
+        return reference
+    return importer.project.resolver.opened(importer, reference)
 
 
 def is_transformed(target: Function | Variable) -> bool:

@@ -15,6 +15,7 @@ from jaxscan.infer.values import (
     Data,
     Environment,
     Held,
+    Named,
     Pending,
     Value,
     combined,
@@ -68,6 +69,9 @@ class Evaluator(Protocol):
 
     def children(self, cls: Class) -> frozenset[str]:
         """The attributes that a hand-written flatten gives as children."""
+
+    def wrapper(self, frame: Frame, callee: Named) -> Value | None:
+        """An installed package's definition of a name, if that may apply a transformation."""
 
     def may_transform(self, function: Function) -> bool:
         """Whether an eager call of it may hand one of its arguments to a transformation."""

@@ -258,6 +258,10 @@ class Interpreter:
     def _find_children(self, cls: Class) -> frozenset[str]:
         return child_names(Frame(self, cls, Context(is_dry=True)), cls)
 
+    def wrapper(self, frame: Frame, callee: Named) -> Value | None:
+        found = self._entry_points.wrapper(frame.scope.module, callee.reference)
+        return self.named(frame, found) if found else None
+
     def may_transform(self, function: Function) -> bool:
         return self._entry_points.may_transform(function)
 

@@ -65,6 +65,8 @@ def _read(scope: Scope, annotation: n.Expr, depth: int) -> Hint:
             return _generic(scope, expr, depth + 1)
     reference = scope.resolve(expr)
     hint = type_hint(scope, reference)
+    if hint.kind == "object" and hint.cls and hint.cls.is_installed:
+        return NOTHING  # it stands for its subclasses too, which have not been read
     if hint == NOTHING and isinstance(alias := reference.target, Variable):
         return annotation_hint(alias.scope, alias.binding.value, depth + 1)
     return hint

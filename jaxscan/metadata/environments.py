@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from jaxscan.metadata.distributions import distribution_name
 from jaxscan.metadata.files import UNREADABLE, read_text
 from jaxscan.metadata.records import Environment
 from jaxscan.source.folders import holds
@@ -64,9 +65,9 @@ def running_environments() -> Iterator[Environment]:
 
 
 def installed_version(environment: Environment, package: str) -> str | None:
-    stem = re.sub(r"[-_.]+", "_", package).lower()
+    """`package` is a normalised name, as in `typing-extensions`."""
     for name in environment.distributions:
-        if re.split(r"-|\.(?=\w+-info$)", name)[0].lower() == stem:
+        if distribution_name(name) == package:
             from importlib.metadata import Distribution  # slow to import
 
             return Distribution.at(Path(environment.packages, name)).version or None

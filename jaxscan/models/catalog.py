@@ -33,3 +33,8 @@ PYTREE_BASES = frozenset(KNOWN.pytree_bases)
 NETWORK_BASES = frozenset(KNOWN.networks)
 # The packages whose import shows that a module deals with JAX.
 FRAMEWORKS = frozenset(name.partition(".")[0] for name in KNOWN.namespaces)
+# The packages and the names that are known from these tables, and not from their installed source.
+MODELLED = frozenset().union(
+    KNOWN.unread_packages, KNOWN.inert_packages, CLASS_TRANSFORMS, PYTREE_BASES, NETWORK_BASES,
+    KNOWN.field_specifiers, KNOWN.self_methods, KNOWN.records, TRANSFORMATIONS,
+)  # fmt: skip

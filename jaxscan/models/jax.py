@@ -340,6 +340,7 @@ LIBRARY = Library(
     ),
     key_makers=SEEDERS | words("split fold_in clone wrap_key_data", "jax.random."),
     key_types=words("jax.random.PRNGKey jax.random.KeyArray jax.random.PRNGKeyArray"),
+    unread_packages=words("jax jaxlib"),
     keyless_packages=words("jax"),
     registrars={
         "jax.tree_util.register_pytree_node": Registrar(

@@ -206,6 +206,7 @@ class Library:
     empty_bases: Names = frozenset()
     # Functions that declare a field, each with the way in which it makes the field static.
     field_specifiers: dict[str, Marker | None] = field(default_factory=dict)
+    unread_packages: Names = frozenset()  # whose source would say no more than these tables do
     inert_packages: Names = frozenset()  # whose decorators and bases register no pytree
 
     self_methods: dict[str, Names] = field(default_factory=dict)  # by base: those that give Self

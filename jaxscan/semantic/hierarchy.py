@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from jaxscan.semantic.bindings import END, reaching
-from jaxscan.semantic.reads import Answers, Recording, memo
+from jaxscan.semantic.reads import Answers, Recording, memo, memo_property
 from jaxscan.semantic.scopes import (
     Ancestor,
     Class,
@@ -109,7 +109,24 @@ class Hierarchy:
                 return found
         return None
 
+    @memo_property
+    def _below_installed(self) -> dict[Class, dict[Class, None]]:
+        """For each installed class, its subclasses that are the project's, or lead to such."""
+        wanted = frozenset({terms.DERIVES})
+        modules = (module for module in self._project.modules_using(wanted) if not module.is_stub)
+        found = (scope for module in modules for scope in module.definitions_using(wanted))
+        queue = [scope for scope in found if isinstance(scope, Class)]
+        below: dict[Class, dict[Class, None]] = {}
+        for cls in queue:
+            for base in cls.bases:
+                if isinstance(base, Class) and base.is_installed:
+                    queue += [] if base in below else [base]
+                    below.setdefault(base, {})[cls] = None
+        return below
+
     def _subclasses(self, cls: Class) -> list[Class]:
+        if cls.is_installed:
+            return list(self._below_installed.get(cls, ()))
         wanted = frozenset(map(terms.derives_from, self._project.spellings(cls.name)))
         return [
             candidate
@@ -137,7 +154,7 @@ def _base(scope: Scope, expr: n.Expr, seen: set[n.Expr]) -> Ancestor:
         return _base(scope, expr.value, seen)
     if isinstance(expr, n.Call) and scope.which(expr.func, NAMED_TUPLES):
         return External("collections.namedtuple")
-    target = scope.resolve(expr).target
+    target = scope.follow(expr).target
     if isinstance(target, Variable) and target.binding.value and target.binding.value not in seen:
         return _base(target.scope, target.binding.value, seen)
     return target if isinstance(target, Class | External) else UnknownBase(scope, expr)

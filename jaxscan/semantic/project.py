@@ -10,6 +10,7 @@ from jaxscan.semantic import reads
 from jaxscan.semantic.facts import Facts
 from jaxscan.semantic.hierarchy import Hierarchy
 from jaxscan.semantic.import_paths import ImportPaths
+from jaxscan.semantic.installed import InstalledPackages, Outside
 from jaxscan.semantic.reads import Reads, Recording, StoredReads, memo
 from jaxscan.semantic.resolver import Resolver
 from jaxscan.semantic.scopes import Classes, Defined, Module, Names, Project
@@ -31,6 +32,7 @@ class IndexedProject:
         root: Root,
         metadata: Metadata,
         files: Mapping[str, tuple[bytes, Facts]],
+        outside: Outside,
         parsed: ParsedFunctions | None = None,
     ) -> None:
         """With `parsed`, deferred functions come from there, or go to `newly_parsed`."""
@@ -38,7 +40,7 @@ class IndexedProject:
         self.metadata = metadata
         self.modules = {path: Module(self, path, *files[path]) for path in sorted(files)}
         self.imports = ImportPaths(root.folder, self.modules)
-        self.resolver: Names = Resolver(self)
+        self.resolver: Names = Resolver(self, InstalledPackages(self, outside))
         self.hierarchy: Classes = Hierarchy(self)
         self.newly_parsed: ParsedFunctions = {}
         self.earlier_answers: Mapping[Question, tuple[Any, StoredReads]] = {}
@@ -112,7 +114,7 @@ class IndexedProject:
         from jaxscan.syntax.parse import parse_deferred  # libcst is slow to import
 
         node = parse_deferred(module.unrecorded_text, stub)
-        if self._parsed is not None:
+        if self._parsed is not None and not module.is_installed:
             self.newly_parsed.setdefault(module.path, {})[stub.start] = codec.encode((node,))
         return node
 

@@ -8,6 +8,7 @@ import os
 import sys
 
 from jaxscan.semantic.bindings import END, Binding, comprehension_binding, reaching
+from jaxscan.semantic.installed import InstalledPackages
 from jaxscan.semantic.reads import Answers, Recording, memo
 from jaxscan.semantic.scopes import (
     Class,
@@ -15,6 +16,7 @@ from jaxscan.semantic.scopes import (
     Function,
     Module,
     Namespace,
+    Origin,
     Project,
     Reference,
     Scope,
@@ -36,8 +38,10 @@ def _external(name: str) -> Reference:
 
 
 class Resolver:
-    def __init__(self, project: Project) -> None:
-        self._project = project
+    def __init__(self, project: Project, installed: InstalledPackages) -> None:
+        self._project, self._installed = project, installed
+        self._installed_member = memo(self._find_installed_member)
+        self._modelled_name = memo(self._find_modelled_name)
         self._members: Answers[tuple[Module, str], Reference | None] = Answers()
         self._open: set[object] = set()
         self._cycles = 0
@@ -155,10 +159,13 @@ class Resolver:
         folder = module.path
         for _ in range(statement.level):
             folder = os.path.dirname(folder)
-        found = self._module_at(os.path.join(folder, *filter(None, statement.module.split("."))))
+        stem = os.path.join(folder, *filter(None, statement.module.split(".")))
+        found = self._module_at(stem, module.origin)
         return Reference(found, (found.name,) if isinstance(found, Module) else ())
 
-    def _module_at(self, stem: str) -> Module | Namespace | None:
+    def _module_at(self, stem: str, origin: Origin | None = None) -> Module | Namespace | None:
+        if origin:
+            return self._installed.module_at(origin, stem)
         path = self._project.imports.file(stem)
         if path is not None:
             return self._project.modules[path]
@@ -167,6 +174,12 @@ class Resolver:
     def module(self, importer: Module, name: str) -> Reference:
         """What `import name` loads in `importer`."""
         top, *rest = name.split(".")
+        if origin := importer.origin:
+            is_own = top == _package_of(importer)
+            found = (
+                self._module_at(os.path.join(origin.root, top, *rest), origin) if is_own else None
+            )
+            return Reference(found, (name,)) if found else _external(name)
         stem = self._project.imports.find_top(os.path.dirname(importer.path), top)
         if stem is None:
             return _external(name)
@@ -191,7 +204,7 @@ class Resolver:
         elif isinstance(target, Module):
             found = self._member(target, name)
         elif isinstance(target, Namespace):
-            inner = self._module_at(os.path.join(target.stem, name))
+            inner = self._module_at(os.path.join(target.stem, name), target.origin)
             found = Reference(inner) if inner or not names else _external(names[0])
         elif isinstance(target, Class) and (member := target.find(name)):
             found = Reference(member.function) if member.function else member.resolve()
@@ -223,9 +236,8 @@ class Resolver:
 
     def _submodule(self, package: Module, name: str) -> Reference | None:
         folder, file = os.path.split(package.path)
-        found = (
-            self._module_at(os.path.join(folder, name)) if file.startswith("__init__.") else None
-        )
+        stem = os.path.join(folder, name)
+        found = self._module_at(stem, package.origin) if file.startswith("__init__.") else None
         return Reference(found) if found else None
 
     def _find_star_sources(self, module: Module) -> list[Reference]:
@@ -257,7 +269,57 @@ class Resolver:
         target = reference.target
         if not isinstance(target, Class | Function | Variable):
             return None
+        home = target.scope if isinstance(target, Variable) else target
+        if home.is_installed:
+            return self._modelled_name(target, names)
         return self._definitions(names).get(target)
+
+    def opened(self, importer: Module, reference: Reference) -> Reference:
+        """The definition of an `External` in an installed package, where that can be read.
+
+        What has a model keeps its public name, also in the code of its own package.
+        """
+        seen = set()
+        found = reference
+        while (name := found.external) and not (name in seen or name in self._installed.modelled):
+            seen.add(name)
+            package, _, rest = name.partition(".")
+            top = self._installed.package(importer, package)
+            inner = self._installed_member(top, rest) if top else UNKNOWN
+            if not isinstance(inner.target, Class | Function | Variable | External):
+                break
+            found = inner
+        target = found.target
+        is_installed = isinstance(target, Class | Function) and target.is_installed
+        if is_installed and (public := self.which(found, self._installed.modelled)):
+            return _external(public)
+        return found
+
+    def _find_installed_member(self, top: Module | Namespace, path: str) -> Reference:
+        found = Reference(top)
+        parts = path.split(".") if path else []
+        for position, part in enumerate(parts, 1):
+            # In `package.a.b`, `a` is a module even if the package rebinds that name.
+            owner = found.target if position < len(parts) else None
+            module = self._submodule(owner, part) if isinstance(owner, Module) else None
+            found = module or self.attribute(found, part)
+        return found
+
+    def _find_modelled_name(
+        self, target: Class | Function | Variable, names: frozenset[str]
+    ) -> str | None:
+        module = (target.scope if isinstance(target, Variable) else target).module
+        package = _package_of(module)
+        for name in sorted(one for one in names if one.startswith(f"{package}.")):
+            if name.endswith(f".{target.name}"):
+                top = self.module(module, package).target
+                path = name.partition(".")[2]
+                if (
+                    isinstance(top, Module | Namespace)
+                    and self._installed_member(top, path).target == target
+                ):
+                    return name
+        return None
 
     def _find_definitions(self, names: frozenset[str]) -> dict[Target, str]:
         """Where a framework is the project, its code uses the private homes of public names."""
@@ -273,6 +335,10 @@ class Resolver:
         for part in rest:
             reference = self.attribute(reference, part)
         return reference.target
+
+
+def _package_of(module: Module) -> str:
+    return module.name.partition(".")[0]
 
 
 def _leaf(reference: Reference) -> tuple[str, str] | None:

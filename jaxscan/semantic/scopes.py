@@ -15,6 +15,7 @@ from typing import Literal, NamedTuple, Protocol, TypeVar, overload
 
 from jaxscan.findings import Location
 from jaxscan.metadata.gathering import Metadata
+from jaxscan.metadata.records import Environment
 from jaxscan.semantic import reads
 from jaxscan.semantic.bindings import ANYWHERE, END, Binding, Bindings
 from jaxscan.semantic.facts import Facts
@@ -66,11 +67,19 @@ class External:
     name: str
 
 
+class Origin(NamedTuple):
+    """Where an installed module comes from."""
+
+    environment: Environment
+    root: str  # the folder that it is imported from
+
+
 @dataclass(frozen=True)
 class Namespace:
-    """A folder of the project without `__init__.py`."""
+    """A folder without `__init__.py`."""
 
     stem: str
+    origin: Origin | None = None  # None in the project
 
 
 class Reference(NamedTuple):
@@ -134,6 +143,7 @@ class Names(Protocol):
     def module(self, importer: Module, name: str) -> Reference: ...
     def attribute(self, owner: Reference, name: str) -> Reference: ...
     def which(self, reference: Reference, names: frozenset[str]) -> str | None: ...
+    def opened(self, importer: Module, reference: Reference) -> Reference: ...
 
 
 class Classes(Protocol):
@@ -259,6 +269,15 @@ class Scope:
         """What a name or attribute chain, written in this scope, stands for."""
         return self.project.resolver.resolve(self, expr)
 
+    def follow(self, expr: n.Expr) -> Reference:
+        """Like `resolve`, but on into the source of an installed package."""
+        return self.project.resolver.opened(self.module, self.resolve(expr))
+
+    @property
+    def is_installed(self) -> bool:
+        """Whether it is a dependency's code, of which a run sees only what names lead to."""
+        return self.module.origin is not None
+
     def which(self, expr: n.Expr, names: frozenset[str]) -> str | None:
         """The one of these dotted names that `expr` stands for, under any alias."""
         return self.project.resolver.which(self.resolve(expr), names)
@@ -307,9 +326,12 @@ def _overlapping(body: Sequence[n.Stmt], sections: Sequence[Section] | None) -> 
 
 
 class Module(File, Scope):
-    def __init__(self, project: Project, path: str, data: bytes, facts: Facts) -> None:
+    def __init__(
+        self, project: Project, path: str, data: bytes, facts: Facts, origin: Origin | None = None
+    ) -> None:
         File.__init__(self, path, data, facts)
         Scope.__init__(self)
+        self.origin = origin
         self.project, self.module, self.parent, self.qualname = project, self, None, ""
         self.start, self.end = 0, END
 
@@ -321,12 +343,15 @@ class Module(File, Scope):
 
     @property
     def import_root(self) -> str:
+        if self.origin:
+            return self.origin.root
         return self.project.imports.import_root(os.path.dirname(self.path))
 
     @cached_property
     def imports_own_jax(self) -> bool:
         """Whether `import jax` finds JAX's source in the project."""
-        return self.project.imports.find_top(os.path.dirname(self.path), "jax") is not None
+        folder = os.path.dirname(self.path)
+        return not self.origin and self.project.imports.find_top(folder, "jax") is not None
 
     @property
     def body(self) -> tuple[n.Stmt, ...]:
@@ -521,13 +546,19 @@ class Class(Defined):
         return self.project.hierarchy.bases(self)
 
     @property
+    def metaclass(self) -> Reference | None:
+        """The one that its own header names."""
+        named = (keyword.value for keyword in self.node.keywords if keyword.name == "metaclass")
+        return next(map(self.parent.follow, named), None)
+
+    @property
     def mro(self) -> tuple[Ancestor, ...]:
-        """Itself first. What lies above a class from outside the project is not known."""
+        """Itself first. What lies above an `External` is not known."""
         return self.project.hierarchy.mro(self)
 
     @property
     def subclasses(self) -> list[Class]:
-        """The direct ones, anywhere in the project."""
+        """The direct ones, anywhere in the project or on the way to a class of the project."""
         return self.project.hierarchy.subclasses(self)
 
     def find(self, name: str, *, after: Class | None = None) -> Member | None:

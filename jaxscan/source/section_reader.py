@@ -335,6 +335,7 @@ class SectionReader:
         self._has_class = True
         self.terms.update((terms.INNER_DEF, node.name))
         self.terms.update(terms.derives_from(_last_word(base)) for base in node.bases)
+        self.terms.update([terms.DERIVES] if node.bases else ())
         self._read(node.decorator_list)
 
     def _visit_Global(self, node: ast.Global) -> None:

@@ -1,6 +1,7 @@
 """The terms of the identifier index. A plain word is a term; these say how code uses one."""
 
 COMPREHENSION_OR_WALRUS = "<binds in an expression>"
+DERIVES = "<a class has a base>"
 IMPORT = "<import>"
 INNER_DEF = "<def>"
 LAMBDA = "<lambda>"

@@ -4,7 +4,6 @@ import builtins
 import collections
 import re
 import sys
-from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
@@ -98,17 +97,16 @@ def is_generic(cls: Class) -> bool:
     return bool(type_parameters(cls))
 
 
-def _metaclass_keywords(cls: Class) -> Iterator[n.Expr]:
-    return (keyword.value for keyword in cls.node.keywords if keyword.name == "metaclass")
+def _metaclass(cls: Class) -> Class | None:
+    target = cls.metaclass and cls.metaclass.target
+    return target if isinstance(target, Class) else None
 
 
 def class_hooks(cls: Class) -> list[Function]:
     """Its `__init_subclass__` and its metaclass's methods, which get to see whole classes."""
     hooks = [method for method in cls.methods if method.name == "__init_subclass__"]
-    for metaclass in _metaclass_keywords(cls):
-        target = cls.parent.resolve(metaclass).target
-        hooks += target.methods if isinstance(target, Class) else []
-    return hooks
+    lineage = metaclass.mro if (metaclass := _metaclass(cls)) else ()
+    return hooks + [hook for meta in lineage if isinstance(meta, Class) for hook in meta.methods]
 
 
 def is_private(name: str) -> bool:
@@ -153,17 +151,15 @@ class Ancestry:
                     return base.name
             elif found := self.unknown_ancestor(base):
                 return found
-        for metaclass in _metaclass_keywords(cls):
-            reference = cls.parent.resolve(metaclass)
-            if not (isinstance(reference.target, Class) or is_known(reference.external or "")):
-                return cls.parent.source(metaclass)
-        return None
+        if _metaclass(cls):
+            return None
+        named = (keyword.value for keyword in cls.node.keywords if keyword.name == "metaclass")
+        is_unknown = cls.metaclass and not is_known(cls.metaclass.external or "")
+        return cls.parent.source(next(named)) if is_unknown else None
 
     def _construction_doubt(self, cls: Class) -> str | None:
-        for metaclass in _metaclass_keywords(cls):
-            target = cls.parent.resolve(metaclass).target
-            if isinstance(target, Class) and target.find("__call__"):
-                return f"calls its class, whose metaclass `{target.name}` decides what that gives"
+        if (metaclass := _metaclass(cls)) and metaclass.find("__call__"):
+            return f"calls its class, whose metaclass `{metaclass.name}` decides what that gives"
         found = (self.construction_doubt(base) for base in cls.bases if isinstance(base, Class))
         return next(filter(None, found), None)
 
@@ -181,6 +177,6 @@ class Ancestry:
         if hook := self.rewriting_hook(cls):
             return f"is in a class whose methods `{hook.qualname}` may replace"
         for decorator in cls.decorators:
-            if not is_harmless(cls.parent, decorator):
+            if not is_harmless(cls.parent, decorator, on_class=True):
                 return f"is in a class with the unknown decorator {cls.parent.quote(decorator)}"
         return None

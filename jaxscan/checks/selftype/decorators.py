@@ -27,7 +27,9 @@ def rebuilds_result(scope: Scope, decorator: n.Expr) -> bool:
     return scope.which(_applied(scope, decorator)[0], _REBUILDING) is not None
 
 
-def is_harmless(scope: Scope, decorator: n.Expr, depth: int = _MAX_DEPTH) -> bool:
+def is_harmless(
+    scope: Scope, decorator: n.Expr, depth: int = _MAX_DEPTH, *, on_class: bool = False
+) -> bool:
     """Whether calls give what the undecorated code gives. `Readers` is a separate question."""
     name, is_factory = _applied(scope, decorator)
     if isinstance(decorator, n.Call) and scope.which(name, _JAXTYPED):
@@ -36,7 +38,8 @@ def is_harmless(scope: Scope, decorator: n.Expr, depth: int = _MAX_DEPTH) -> boo
             return is_harmless(scope, checker, depth)
     if scope.which(name, _HARMLESS):
         return True
-    match scope.resolve(name).target:
+    # A dependency's decorator may hand a method to code that reads its annotation out of sight.
+    match (scope.follow(name) if on_class else scope.resolve(name)).target:
         case Variable(scope=home, binding=binding) if binding.value and depth:
             return is_harmless(home, binding.value, depth - 1)
         case Function() as function if depth and not replaces_members(function):

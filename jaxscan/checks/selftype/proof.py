@@ -219,6 +219,8 @@ class Proof:
             return blame(function, Level.UNKNOWN, f"is annotated {annotation}"), []
         if written in ("self", "typevar", "never"):
             return PROVEN, []
+        if function.is_installed:
+            return blame(function, Level.UNKNOWN, "is a dependency's, and does not say Self"), []
         supports: list[Support[Claim]] = [
             Support(Annotates(companion.claim), companion.forgiven_from)
             for companion in self.companions(function)
@@ -243,7 +245,7 @@ class Proof:
             return "is called on its class, so its first argument may be no instance"
         if module := self._hidden.in_broken_file(owner, function.name):
             return f"may be overridden in `{module.name}`, which cannot be analysed"
-        for decorator in (owner.parent.resolve(decorator).target for decorator in owner.decorators):
+        for decorator in (owner.parent.follow(decorator).target for decorator in owner.decorators):
             if isinstance(decorator, Function) and function.name in patched_by(decorator):
                 return f"may be replaced by `{decorator.name}`"
         return self._ancestry.doubt(owner)

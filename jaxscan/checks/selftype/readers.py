@@ -113,10 +113,15 @@ class Readers:
         found: set[str] = set()
         for index, decorator in enumerate(cls.decorators):
             libraries = set(_used_in(cls.parent, [decorator]))
+            own = cls.parent.follow(cls.decorator_names[index]).target
+            if isinstance(own, Function) and own.is_installed:
+                libraries.update(_used_in(own, own.body))
+            elif isinstance(own, Variable) and own.scope.is_installed and own.binding.value:
+                libraries.update(_used_in(own.scope, [own.binding.value]))
             # beartype's own class decorator knows Self, unless another class then takes the
             # place of the one it saw. A project's may apply it method by method.
             is_remade = any(_may_remake(cls, outer) for outer in range(index))
-            is_own = isinstance(cls.parent.resolve(cls.decorator_names[index]).target, Function)
+            is_own = isinstance(own, Function)
             if "beartype" in libraries and not (is_remade or is_own or _has_old_beartype(cls)):
                 libraries.remove("beartype")
             found |= libraries

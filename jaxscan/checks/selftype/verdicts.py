@@ -99,6 +99,8 @@ class Verdicts:
         for current in queue:
             for companion in {support.claim for support in self._proof.companions(current)} - seen:
                 seen.add(companion)
+                if companion.is_installed:
+                    continue
                 if self._proof.changes(companion):
                     found += [companion] if self.of(companion).wants_self else []
                 elif not self._bodies.promises_self(companion):

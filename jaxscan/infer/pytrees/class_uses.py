@@ -59,6 +59,11 @@ def is_inert(dotted: str) -> bool:
     return dotted.partition(".")[0] in KNOWN.inert_packages
 
 
+def class_transform(scope: Scope, callee: n.Expr) -> str | None:
+    """The one of `CLASS_TRANSFORMS` that it is, also where a dependency exports that as its own."""
+    return scope.project.resolver.which(scope.follow(callee), CLASS_TRANSFORMS)
+
+
 def arguments_of(
     scope: Scope, call: n.Call, subjects: Sequence[n.Expr] = ()
 ) -> tuple[list[Argument], dict[str, Argument]]:
@@ -78,10 +83,10 @@ def apply(scope: Scope, callee: n.Expr, passed: Passed) -> Iterator[Site]:
         yield from _apply_result(scope, callee, passed)
     elif isinstance(callee, n.Lambda):
         yield from enter(scope.child(callee), passed)
-    elif api := scope.which(callee, CLASS_TRANSFORMS):
+    elif api := class_transform(scope, callee):
         yield _site(api, scope, callee, passed)
     else:
-        reference = scope.resolve(callee)
+        reference = scope.follow(callee)
         target = reference.target
         if isinstance(target, Function):
             is_bound = isinstance(callee, n.Attribute) and target.kind == "classmethod"
@@ -109,10 +114,10 @@ def _apply_result(scope: Scope, call: n.Call, passed: Passed) -> Iterator[Site]:
     """`partial(f, ...)`, a framework's decorator with options, or the project's own factory."""
     args, keywords = arguments_of(scope, call)
     merged = passed._replace(keywords={**keywords, **passed.keywords})
-    factory = scope.resolve(call.func).target
+    factory = scope.follow(call.func).target
     if call.args and scope.which(call.func, PARTIAL):
         yield from apply(scope, call.args[0], merged._replace(args=[*args[1:], *passed.args]))
-    elif isinstance(factory, Function) and not scope.which(call.func, CLASS_TRANSFORMS):
+    elif isinstance(factory, Function) and not class_transform(scope, call.func):
         bound = {**passed.bound, **_bind(factory, args, keywords)}
         for result in factory.returned:
             if not _is_parameter(factory, result):
@@ -191,7 +196,7 @@ def _search(function: Function, names: set[str], passed: Passed, creates: bool) 
 
 def _returns_class(scope: Scope, callee: n.Expr) -> bool:
     callee = callee.func if isinstance(callee, n.Call) else callee
-    return scope.which(callee, CLASS_TRANSFORMS) is not None
+    return class_transform(scope, callee) is not None
 
 
 def _call_inside(

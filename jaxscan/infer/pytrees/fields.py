@@ -71,11 +71,13 @@ def _with_value(field: Field, code: Code) -> Field:
 def _specifier(scope: Scope, call: n.Call, depth: int) -> tuple[str, dict[str, Code]] | None:
     """The framework's field function behind `call`, and all the options that reach it."""
     options = {keyword.name or "**": Code(scope, keyword.value) for keyword in call.keywords}
-    if name := scope.which(call.func, _SPECIFIER_NAMES):
+    may_specify = naming.FIELD_SPECIFIER.search(last_word(call.func) or "")
+    callee = scope.follow(call.func) if may_specify else scope.resolve(call.func)
+    if name := scope.project.resolver.which(callee, _SPECIFIER_NAMES):
         if call.args and name == "flax.struct.field":
             options["pytree_node"] = Code(scope, call.args[0])
         return name, options
-    target = scope.resolve(call.func).target
+    target = callee.target
     inner = None
     if depth < 3 and isinstance(target, Function):
         match [

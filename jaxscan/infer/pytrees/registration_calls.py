@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from jaxscan.infer.pytrees.class_uses import Argument, Passed, Site, apply, arguments_of, enter
+from jaxscan.models import naming
 from jaxscan.models.catalog import CLASS_TRANSFORMS, KNOWN
 from jaxscan.semantic.index import imported_by
 from jaxscan.semantic.reads import memo, memo_property
@@ -40,7 +41,7 @@ class RegistrationCalls:
         self._sites: dict[Class, dict[n.Expr, Site]] = defaultdict(dict)
         self._doubters: set[Module] = set()  # modules that register classes that we cannot name
         self._seen: set[n.Call] = set()
-        self._local_sites = memo(_local_sites)
+        self._local_sites = memo(lambda cls: list(_local_sites(cls)))
         words = known = _SEARCHED
         while words:
             modules = project.modules_using(words)
@@ -50,7 +51,7 @@ class RegistrationCalls:
             known |= words
 
     def sites(self, cls: Class) -> list[Site]:
-        return [*self._sites.get(cls, {}).values(), *self._local_sites(cls.module).get(cls, ())]
+        return [*self._sites.get(cls, {}).values(), *self._local_sites(cls)]
 
     def may_register(self, cls: Class) -> bool:
         """Whether a registration that cannot be followed has `cls` within its reach."""
@@ -125,17 +126,26 @@ class RegistrationCalls:
             self._sites[cls][site.node] = site
 
 
-def _local_sites(module: Module) -> dict[Class, list[Site]]:
-    found: dict[Class, list[Site]] = defaultdict(list)
-    for statement in statements(module.body_using(_LOCAL_WORDS)):
+def _local_sites(cls: Class) -> Iterator[Site]:
+    """By the calls beside it that a search of the project does not find."""
+    module = cls.module
+    for statement in statements(module.body_using(frozenset({cls.name}))):
         call = statement.value if isinstance(statement, n.Assign | n.ExprStmt) else None
-        if isinstance(call, n.Call) and call.args and _callee_word(call) in _LOCAL_WORDS:
-            target = module.resolve(call.args[0]).target
-            if isinstance(target, Class) and target.module is module:
-                found[target] += apply(
+        if isinstance(call, n.Call) and call.args and module.resolve(call.args[0]).target is cls:
+            is_local = cls.is_installed or _callee_word(call) in _LOCAL_WORDS
+            if is_local or _may_register_outside(module, call):
+                yield from apply(
                     module, call.func, Passed(*arguments_of(module, call, call.args[:1]))
                 )
-    return found
+
+
+def _may_register_outside(scope: Scope, call: n.Call) -> bool:
+    """Whether it calls a dependency that can be read, or that is named as if it registered."""
+    word = _callee_word(call) or ""
+    callee = call.func.func if isinstance(call.func, n.Call) else call.func
+    if word in _WORDS or not scope.resolve(callee).external:
+        return False
+    return isinstance(scope.follow(callee).target, Function) or bool(naming.REGISTRAR.search(word))
 
 
 def _callee_word(call: n.Call) -> str | None:

@@ -1,5 +1,6 @@
 """Whether a class is a pytree, and how. Ask through `project.analysis(Registry)`."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from jaxscan.infer.pytrees.class_uses import (
@@ -146,6 +147,7 @@ class Registry:
             any(site.api != python.DATACLASS for site in sites if site != self.discarded(cls))
             or self._has_unseen_ancestor(cls)
             or cls.inherits(PYTREE_BASES)
+            or cls.is_installed  # any other module of its package may register it
         )
         return "unknown" if is_unsure else "leaf"
 
@@ -265,13 +267,11 @@ class Registry:
                 found |= {
                     node: hooked for node, hooked in hooks.items() if hooked[1].api != UNKNOWN
                 }
-        for keyword in cls.node.keywords:
-            meta = cls.parent.resolve(keyword.value).target if keyword.name == "metaclass" else None
-            for ancestor in meta.mro if isinstance(meta, Class) else ():
-                if isinstance(ancestor, Class):
-                    found |= _registering(_own(ancestor, "__new__"), creates=True)
-                    found |= _registering(_own(ancestor, "__init__"))
-                    found |= _registering(_own(ancestor, "__call__"))
+        for ancestor in _metaclass_lineage(cls):
+            if isinstance(ancestor, Class):
+                found |= _registering(_own(ancestor, "__new__"), creates=True)
+                found |= _registering(_own(ancestor, "__init__"))
+                found |= _registering(_own(ancestor, "__call__"))
         return found
 
     def dataclass_options(self, cls: Class) -> dict[str, Code] | None:
@@ -369,12 +369,15 @@ def _is_transparent(ancestor: Ancestor) -> bool:
     """Whether all that it and its metaclass do to a subclass can be seen."""
     if not isinstance(ancestor, Class):
         return _is_inert_base(ancestor)
-    named = (keyword.value for keyword in ancestor.node.keywords if keyword.name == "metaclass")
-    metas = (ancestor.parent.resolve(expr).target for expr in named)
-    lineage = (
-        ancestor for meta in metas for ancestor in (meta.mro if isinstance(meta, Class) else [meta])
+    return all(
+        isinstance(meta, Class) or _is_inert_base(meta) for meta in _metaclass_lineage(ancestor)
     )
-    return all(isinstance(ancestor, Class) or _is_inert_base(ancestor) for ancestor in lineage)
+
+
+def _metaclass_lineage(cls: Class) -> Sequence[object]:
+    if (named := cls.metaclass) is None:
+        return ()
+    return named.target.mro if isinstance(named.target, Class) else [named.target]
 
 
 def _opts_out(cls: Class) -> bool:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from jaxscan.infer.pytrees.class_uses import UNKNOWN, is_inert
+from jaxscan.infer.pytrees.class_uses import UNKNOWN, class_transform, is_inert
 from jaxscan.infer.pytrees.fields import literal
 from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.models import naming
-from jaxscan.models.catalog import CLASS_TRANSFORMS, KNOWN, PYTREE_BASES
+from jaxscan.models.catalog import KNOWN, PYTREE_BASES
 from jaxscan.semantic.attributes import receiver_class
 from jaxscan.semantic.index import nodes_using
 from jaxscan.semantic.reads import memo, memo_property
@@ -44,14 +44,9 @@ class Traits:
     @memo_property
     def has_hidden_state(self) -> bool:
         """Whether a base or a metaclass may set attributes that no constructor shows."""
-        for keyword in self._cls.node.keywords:
-            meta = self._cls.parent.resolve(keyword.value)
+        if meta := self._cls.metaclass:
             is_seen = isinstance(meta.target, Class) and not _handles_instances(meta.target)
-            if (
-                keyword.name == "metaclass"
-                and not is_seen
-                and not is_inert(meta.external or UNKNOWN)
-            ):
+            if not is_seen and not is_inert(meta.external or UNKNOWN):
                 return True
         return not self.has_known_bases or any(base.has_hidden_state for base in self._bases)
 
@@ -60,9 +55,7 @@ class Traits:
         """Those of its own that are not a framework's."""
         scope = self._cls.parent
         callees = self._cls.decorator_names
-        return [
-            scope.resolve(callee) for callee in callees if not scope.which(callee, CLASS_TRANSFORMS)
-        ]
+        return [scope.follow(callee) for callee in callees if not class_transform(scope, callee)]
 
     @memo_property
     def is_as_written(self) -> bool:

@@ -32,6 +32,10 @@ class Fault(NamedTuple):
     def places(self) -> list[Code]:
         return [self.cause, *(code for code, _ in self.notes if code)]
 
+    @property
+    def is_installed(self) -> bool:
+        return all(code.scope.is_installed for code in self.places)
+
 
 # The classes that share a fault, by its `full_key`.
 _Groups = dict[tuple[Hashable, Hashable], list[Class]]
@@ -139,7 +143,9 @@ class PytreeRule(Rule):
 
     def _class_faults(self, cls: Class) -> dict[Hashable, Fault]:
         pytree = cls.project.analysis(Pytrees).of(cls)
-        return {fault.key: fault for fault in self.faults(pytree)} if pytree else {}
+        found = self.faults(pytree) if pytree else ()
+        # One in which the project has no part is its dependency's to mend.
+        return {fault.key: fault for fault in found if cls.is_installed or not fault.is_installed}
 
     def _cached_digests(self, cls: Class) -> list[_Digest]:
         """With these, an edit of one class does not simulate all that share a base with it."""
@@ -176,7 +182,11 @@ class PytreeRule(Rule):
     @staticmethod
     def _speaks_for_subclasses(home: Class | Module | None) -> bool:
         """Whether it is a base that registers its subclasses, whose shared faults are its own."""
-        if not isinstance(home, Class) or "__init_subclass__" not in home.bindings:
+        if (
+            not isinstance(home, Class)
+            or home.is_installed
+            or "__init_subclass__" not in home.bindings
+        ):
             return False
         found = (
             home.project.analysis(Registry).registration(subclass) for subclass in home.subclasses

@@ -77,6 +77,7 @@ def constant(frame: Frame, code: Code) -> v.Value:
 
 
 def from_reference(frame: Frame, node: n.Expr, reference: Reference) -> v.Value:
+    reference = _as_ancestor(frame, reference)
     target = reference.target
     if isinstance(target, Variable) and target.binding.value:
         value = constant(frame, Code(target.scope, target.binding.value))
@@ -88,6 +89,15 @@ def from_reference(frame: Frame, node: n.Expr, reference: Reference) -> v.Value:
         with frame.run.shared():
             return frame.term(node, f"global {dotted(node)}")
     return v.Named(reference)
+
+
+def _as_ancestor(frame: Frame, reference: Reference) -> Reference:
+    """The installed base that a name from outside stands for, as in `Base.__init__(self)`."""
+    word = (reference.external or "").rpartition(".")[2]
+    lineage = frame.run.cls.mro if word else ()
+    if any(isinstance(base, Class) and base.is_installed and base.name == word for base in lineage):
+        return frame.scope.project.resolver.opened(frame.scope.module, reference)
+    return reference
 
 
 def _replayed(run: Run, scope: Scope) -> Frame:
