@@ -127,6 +127,7 @@ class PytreeRow(NamedTuple):
     children: tuple[str, ...] | None
     aux: tuple[str, ...] | None
     dropped: tuple[str, ...] | None
+    undecided: tuple[str, ...] = ()  # a child or static, by a value that the source does not show
 
 
 class TracedRow(NamedTuple):

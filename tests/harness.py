@@ -48,9 +48,12 @@ class Workspace:
         configuration = Configuration(str(self.folder), None, settings)
         return plan([str(self.folder / path) for path in paths or [""]], configuration)
 
-    def project(self):
+    def snapshot(self):
         (batch,) = self._plan((), {}).batches
-        return Analysis(Snapshot(batch, Session())).project
+        return Snapshot(batch, Session())
+
+    def project(self):
+        return Analysis(self.snapshot()).project
 
     def report(self, *paths, session=None, **settings):
         report = checking.check(self._plan(paths, settings), session or Session())

@@ -60,10 +60,11 @@ def test_no_files_import_each_other_in_a_circle():
 
 
 def test_analysis_keeps_no_memo_that_hides_what_it_read():
-    """These files hold only what a file's own content or jaxscan's tables decide."""
+    """These files hold only what a file's own content, metadata or jaxscan's tables decide."""
     allowed = {
         "semantic/files.py", "semantic/import_paths.py", "semantic/project.py",
         "semantic/resolver.py", "semantic/scopes.py", "rules/catalog.py",
+        "semantic/installed.py",
         "checks/api/replacements.py", "checks/api/signatures.py", "checks/api/table.py",
     }  # fmt: skip
     plain = {"functools", "functools.cache", "functools.cached_property", "functools.lru_cache"}

@@ -181,6 +181,11 @@ DTYPES = words(
 PARTITION_SPECS = words("jax.sharding.PartitionSpec jax.P jax.experimental.PartitionSpec")
 TREE_LEAVES = words("jax.tree.leaves jax.tree_util.tree_leaves jax.tree_leaves")
 TREE_FLATTENERS = words("jax.tree.flatten jax.tree_util.tree_flatten")
+# The functions and methods, by their last word, whose result is longer or shorter than their input.
+RESIZERS = words(
+    "append concat concatenate delete expand_dims hstack pad reshape squeeze stack vstack"
+)
+TREE_UNFLATTENERS = words("jax.tree.unflatten jax.tree_util.tree_unflatten")
 # Only code that is written to be compiled has a reason to branch with these.
 BRANCHES = words("jax.lax.cond jax.lax.switch jax.lax.select")
 CACHE_CLEARERS = words("clear_cache clear_caches _clear_cache")
@@ -340,6 +345,7 @@ LIBRARY = Library(
     ),
     key_makers=SEEDERS | words("split fold_in clone wrap_key_data", "jax.random."),
     key_types=words("jax.random.PRNGKey jax.random.KeyArray jax.random.PRNGKeyArray"),
+    array_tests=words("jax.core.valid_jaxtype jax.extend.core.valid_jaxtype"),
     unread_packages=words("jax jaxlib"),
     keyless_packages=words("jax"),
     registrars={

@@ -20,6 +20,12 @@ KEY_PARTS = frozenset({"key", "keys", "subkey", "subkeys", "rng", "rngs", "prng"
 RANDOM_KEY = re.compile(r"(?i)(?:\w*_)?(?:p?rng|random)_?key(?:s|Array|T)?|KeyArray")
 ARRAY_TYPE = re.compile("[aA]rray")  # an alias such as `Int` often stands for Python's numbers too
 SHAPE = re.compile(r"(^|_)shape$")
+COUNTER = re.compile(
+    r"(?:^|_)(?:step|count|counter|pos|position|ptr|pointer|cursor|idx|index|iter|iteration|epoch|time|t)$|^(?:n|num)_(?:steps|updates|calls|seen)$"
+)
+DIMENSION = re.compile(
+    r"dim|rank|axis|axes|shape|order|degree|depth|level"
+)  # of an array or a formula
 CHILDREN = re.compile(r"child|lea[fv]|array|dynamic|values")
 AUX_DATA = re.compile(r"aux|static|meta|context|^_$")
 INITIALIZER = re.compile("init", re.IGNORECASE)

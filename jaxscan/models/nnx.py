@@ -7,10 +7,16 @@ from jaxscan.models.library import Copier, Library, Network, Transformation, wor
 from jaxscan.models.linen import ACTIVATIONS
 
 _CLASSES = "Module Pytree Object Variable Param BatchStat Optimizer Metric Linear Conv Rngs"
+_LAYERS = """BatchNorm Bidirectional ConvTranspose Dict Dropout Einsum Embed GRUCell GroupNorm
+    Intermediate LSTMCell LayerNorm LinearGeneral List LoRA LoRALinear LoRAParam MultiHeadAttention
+    MultiMetric OptimizedLSTMCell RMSNorm RNN RNNCellBase Sequential SimpleCell"""
 _CONTRACT = Transformation("flax.nnx.Module", "stage", expects="a method of an NNX module")
 # Mutable boxes, which hold an array as `value`.
 VARIABLES = words("Variable Param BatchStat Cache", "flax.nnx.")
 BASES = words(_CLASSES, "flax.nnx.")
+# `Object` is no pytree, though it was one in Flax 0.11.
+PYTREES = (BASES - {"flax.nnx.Object"}) | VARIABLES | words(_LAYERS, "flax.nnx.")
+DATA, STATIC = "flax.nnx.data", "flax.nnx.static"
 UPDATE, DROPOUT = "flax.nnx.update", "flax.nnx.Dropout"
 # Classes whose `update` changes them in place.
 ACCUMULATORS = words(
@@ -52,7 +58,7 @@ LIBRARY = Library(
     key_consumers=words("flax.nnx.Rngs"),
     key_streams=words("flax.nnx.Rngs"),
     dataclass_makers=words("flax.nnx.dataclass"),
-    pytree_bases=dict.fromkeys(BASES, "nnx"),
-    field_specifiers={"flax.nnx.data": None, "flax.nnx.static": "static"},
+    pytree_bases=dict.fromkeys(PYTREES, "nnx"),
+    field_specifiers={DATA: None, STATIC: "static"},
     copiers={"flax.nnx.clone": Copier("clone", "__new__")},
 )

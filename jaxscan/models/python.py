@@ -16,6 +16,11 @@ LIST_MAKERS = words("builtins.list collections.deque")
 # Keywords of a `replace` that works in place: pathlib's, and those of pandas.
 IN_PLACE_KEYWORDS = words("target inplace to_replace")
 ENUMS = words("enum.Enum enum.StrEnum enum.Flag")
+# Besides `type`, the functions that make a class: where they take its bases, and its members.
+CLASS_MAKERS = {
+    "types.new_class": ((1, "bases"), (3, "exec_body")),
+    "dataclasses.make_dataclass": ((None, "bases"), (None, "namespace")),
+}
 METACLASSES = words("builtins.type abc.ABCMeta enum.EnumMeta enum.EnumType")
 NUMERIC_BASES = words("enum.IntEnum enum.IntFlag builtins.int builtins.float")
 # The methods that put their argument into a container.

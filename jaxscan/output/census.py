@@ -23,7 +23,12 @@ def _method(row: MethodRow) -> Line:
 
 
 def _pytree(row: PytreeRow) -> Line:
-    roles = {"leaves": row.children, "static": row.aux, "dropped": row.dropped or ()}
+    roles = {
+        "leaves": row.children,
+        "static": row.aux,
+        "either, by value": row.undecided,
+        "dropped": row.dropped or (),
+    }
     listed = [
         f"  {role}: {'unknown' if names is None else ', '.join(names)}"
         for role, names in roles.items()

@@ -59,6 +59,6 @@ def render_census(report: Report) -> str:
         report,
         {},
         methods=rows(report.methods, "annotation", "verdict", "reason", "returns"),
-        pytrees=rows(report.pytrees, "mechanism", "children", "aux", "dropped"),
+        pytrees=rows(report.pytrees, "mechanism", "children", "aux", "dropped", "undecided"),
         traced=rows(report.traced, "reason"),
     )

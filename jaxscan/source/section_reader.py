@@ -300,6 +300,10 @@ class SectionReader:
         self._operands += ((terms.gives_sequence(word), arg) for arg in node.args[:2])
         if word in ("setattr", "__setattr__") and len(node.args) > 1:
             self._note_store(node.args[0], str(getattr(node.args[-2], "value", "")))
+            if type(node.args[-2]) is not ast.Constant and _chain(node.args[0]) != "self":
+                self.terms.add(terms.COMPUTED_NAME)
+        if len(node.args) == 3 and (word == "type" or type(node.func) is ast.Call):
+            self.terms.add(terms.MAKES_CLASS)
 
     def _visit_Expr(self, node: ast.Expr) -> None:
         link: Any = node.value

@@ -1,11 +1,13 @@
 """The terms of the identifier index. A plain word is a term; these say how code uses one."""
 
+COMPUTED_NAME = "<sets an attribute under a computed name, and not on self>"
 COMPREHENSION_OR_WALRUS = "<binds in an expression>"
 DERIVES = "<a class has a base>"
 IMPORT = "<import>"
 INNER_DEF = "<def>"
 LAMBDA = "<lambda>"
 LIST_INDEX = "<may index with a list>"
+MAKES_CLASS = "<calls type, or the result of a call, with three arguments>"
 MUTATED_ITEM = "<drops the result of a method of an item>"
 NO_PARAMETERS = "<takes no parameters>"
 NONLOCAL = "<nonlocal or global>"

@@ -41,7 +41,7 @@ def symbols(workspace, *paths):
 
 def rows(workspace):
     modules = workspace.project().modules.values()
-    return {row.symbol: row[2:] for module in modules for row in pytree_rows(module)}
+    return {row.symbol: row[2:6] for module in modules for row in pytree_rows(module)}
 
 
 def test_a_fault_that_subclasses_inherit_is_reported_on_the_registered_base(workspace):
@@ -182,6 +182,9 @@ class State(struct.PyTreeNode):
 class Network(nnx.Module):
     pass
 
+class Graph(nnx.Object):
+    pass
+
 class Plain:
     pass
 """
@@ -189,7 +192,7 @@ class Plain:
     assert rows(workspace) == {
         "Model": ("register_pytree_node_class", ("_weight",), ("depth",), ("label", "mean")),
         "State": ("flax.struct.PyTreeNode", ("step",), ("name",), ()),
-        "Network": ("flax.nnx.Module", None, None, None),
+        "Network": ("flax.nnx.Module", (), (), ()),
     }
     (module,) = workspace.project().modules.values()
     assert pytree_counts(module) == {"pytrees": 3}

@@ -1,7 +1,8 @@
 """Asks real JAX whether a class is a sound pytree, knowing nothing of the rules.
 
 A class is built from its signature unless it has a static method `example`. Its optional methods
-`change` and `use` stand for what a program does with an instance.
+`change` and `use` stand for what a program does with an instance. `advance` gives the next state
+of a loop, and the static method `twin` an equal instance that is made in another way.
 """
 
 import inspect
@@ -69,6 +70,10 @@ def _check(cls):
     leaves, structure = jax.tree.flatten(one)
     assert all(leaf is not one for leaf in leaves), "it is a leaf"
     assert structure == jax.tree.structure(build(cls)), "equal instances differ"
+    if hasattr(cls, "twin"):
+        assert structure == jax.tree.structure(cls.twin()), "the way to make it shows"
+    if hasattr(cls, "advance"):
+        jax.lax.scan(lambda state, _: (state.advance(), None), build(cls), length=2)
     for _ in range(2):
         assert _state(structure.unflatten(leaves)) == _state(one), "a round trip changes it"
     assert _state(jax.tree.map_with_path(lambda _, x: x, one)) == _state(one), "keys change it"

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from jaxscan.checks.pytree.nnx_attributes import Role, roles
 from jaxscan.checks.pytree.pytrees import Pytree, Pytrees
 from jaxscan.checks.pytree.round_trips import RoundTrip
 from jaxscan.checks.pytree.symbolic import values as v
@@ -22,8 +23,20 @@ def pytree_rows(module: Module) -> Iterator[PytreeRow]:
     for cls in module.classes:
         if registration := module.project.analysis(Registry).registration(cls):
             pytree = module.project.analysis(Pytrees).of(cls)
-            lists = _attributes(pytree) if pytree else (None, None, None)
-            yield PytreeRow(cls.location, cls.qualname, registration.mechanism, *lists)
+            row = PytreeRow(cls.location, cls.qualname, registration.mechanism, None, None, None)
+            if pytree and pytree.style == "nnx":
+                yield _with_roles(row, roles(pytree))
+            else:
+                yield PytreeRow(*row[:3], *_attributes(pytree)) if pytree else row
+
+
+def _with_roles(row: PytreeRow, found: dict[str, Role | None] | None) -> PytreeRow:
+    if found is None:
+        return row
+    children, aux, undecided = (
+        tuple(name for name in found if found[name] == role) for role in ("child", "static", None)
+    )
+    return row._replace(children=children, aux=aux, dropped=(), undecided=undecided)
 
 
 def _attributes(pytree: Pytree) -> tuple[_Names, _Names, _Names]:

@@ -3,7 +3,12 @@
 from collections.abc import Iterator
 
 from jaxscan.checks.pytree.methods import Methods
+from jaxscan.infer.pytrees.registry import Registry
+from jaxscan.models import naming
+from jaxscan.semantic.hierarchy import descendants
 from jaxscan.semantic.scopes import Class, Code, Function
+from jaxscan.semantic.writes import settings
+from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import children, dotted, last_word, walk
 
@@ -14,16 +19,77 @@ _EXPORTS = ("float", "int", "bool", "item", "tolist", "print", "device_get", "sa
 
 def concrete_use(cls: Class, attribute: str, *, is_sequence: bool) -> Code | None:
     """A branch on it, or its use as a size or an axis. The length of a sequence is not traced."""
+    if (use := _use_by_methods(cls, attribute, is_sequence)) or is_sequence:
+        return use
+    heirs = [heir for heir in descendants(cls) if _flatten(heir) is _flatten(cls) is not None]
+    # A subclass that uses the attribute itself has the finding.
+    if any(_use_by_methods(heir, attribute, is_sequence) for heir in heirs):
+        heirs = []
+    uses = (
+        _use_by_methods(user, name, is_sequence)
+        for name in _derived_properties(cls, attribute)
+        for user in (cls, *heirs)
+    )
+    return next(filter(None, uses), None)
+
+
+def branch_elsewhere(cls: Class, attribute: str, holder: str) -> Code | None:
+    """A branch on `holder.attribute` in code that computes, if only `cls` has such an attribute."""
+    project = cls.project
+    if _has_namesake(cls, attribute):
+        return None
+    for module in project.modules_using([attribute]):
+        for function in module.functions([attribute]) if not naming.is_test(module) else ():
+            nodes = list(walk(function.body))
+            for test in (node.test for node in nodes if isinstance(node, n.If | n.IfExp | n.While)):
+                spellings = (f".{dotted(operand)}" for operand in _operands(test))
+                is_read = any(one.endswith(f".{holder}.{attribute}") for one in spellings)
+                if is_read and _is_numeric(function, nodes):
+                    return Code(function, test)
+    return None
+
+
+def _has_namesake(cls: Class, attribute: str) -> bool:
+    """Whether an unrelated class has an attribute of this name."""
+    wanted = frozenset({terms.binds(attribute), terms.sets(attribute)})
+    modules = cls.project.modules_using(wanted)
+    return any(
+        attribute in {*other.bindings, *other.annotated}
+        or any(settings(other, attribute, on_self=True))
+        for module in modules
+        for other in module.definitions_using(wanted)
+        if isinstance(other, Class) and other not in cls.mro and cls not in other.mro
+    )
+
+
+def _flatten(cls: Class) -> Function | None:
+    registration = cls.project.analysis(Registry).registration(cls)
+    return registration and registration.flatten
+
+
+def _derived_properties(cls: Class, attribute: str) -> Iterator[str]:
+    """Those that give a plain expression of it, as `self.rank > 0` is."""
+    for getter in cls.project.analysis(Methods).readers(cls, attribute):
+        if getter.kind == "property" and getter.receiver and len(getter.returned) == 1:
+            operands = map(dotted, _operands(getter.returned[0]))
+            if f"{getter.receiver.name}.{attribute}" in operands:
+                yield getter.name
+
+
+def _use_by_methods(cls: Class, attribute: str, is_sequence: bool) -> Code | None:
     for method in cls.project.analysis(Methods).readers(cls, attribute):
         nodes = list(walk(method.body))
-        is_traced = _computes(method, nodes) and not any(map(_leaves_jax, nodes))
-        if method.kind in ("method", "property") and method.receiver and is_traced:
+        if method.kind in ("method", "property") and method.receiver and _is_numeric(method, nodes):
             spelling = f"{method.receiver.name}.{attribute}"
             for node in nodes:
                 for whole, part in _needs(method, node, is_sequence):
                     if any(dotted(operand) == spelling for operand in _operands(part)):
                         return Code(method, whole)
     return None
+
+
+def _is_numeric(function: Function, nodes: list[n.Node]) -> bool:
+    return _computes(function, nodes) and not any(map(_leaves_jax, nodes))
 
 
 def _computes(method: Function, nodes: list[n.Node]) -> bool:

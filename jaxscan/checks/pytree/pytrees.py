@@ -1,6 +1,6 @@
 """All that is known of each pytree class. Ask through `project.analysis(Pytrees)`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
@@ -56,12 +56,24 @@ class Pytree:
         """The first trip on which flatten works."""
         return next((trip for trip in self.trips if trip.flat), None)
 
-    def again(self) -> tuple[Simulation, v.Instance]:
+    @memo_property
+    def static_attributes(self) -> tuple[str, ...]:
+        """Those whose value is itself part of the aux data."""
+        if self.layout:
+            return self.layout.static
+        trip = self.usual
+        if not (trip and trip.flat and trip.original) or self.style == "static":
+            return ()
+        children = set(v.reachable(v.Seq("tuple", trip.flat.children), through=(v.Seq, v.Map)))
+        aux = set(v.reachable(trip.flat.aux, through=(v.Seq, v.Map))) - children
+        return tuple(name for name, value in trip.original.state.items() if value in aux)
+
+    def again(self, extras: Sequence[str] = ()) -> tuple[Simulation, v.Instance]:
         """A new instance on the usual path, to experiment on."""
         usual = self.usual
         choices, tables = (usual.choices, usual.run.tables) if usual else (Choices(), None)
         simulation = Simulation(self.registration, choices, tables)
-        return simulation, simulation.construct()
+        return simulation, simulation.construct(extras)
 
     @memo_property
     def takes_children_first(self) -> bool:

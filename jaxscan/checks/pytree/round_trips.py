@@ -56,7 +56,7 @@ class RoundTrip:
             own.is_abstract or not own.initializer or self.simulation.cls.subclasses
         ):
             return None  # a subclass may supply it
-        is_counted = error.failure in ("count", "keyword", "key")
+        is_counted = error.failure in ("count", "key")
         return None if is_counted and self.has_made_up_length else error
 
     @property

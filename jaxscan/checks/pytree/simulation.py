@@ -1,5 +1,6 @@
 """One path of one instance through its constructor, flatten and unflatten, as JAX calls them."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from jaxscan.checks.pytree.symbolic import attributes, calls, classes, containers, names, signatures
@@ -88,8 +89,8 @@ class Simulation:
     def load(self, owner: v.Value, name: str) -> v.Value:
         return attributes.load(self.frame, self.entry, owner, name)
 
-    def construct(self) -> v.Instance:
-        """An instance made from a different symbol for each parameter."""
+    def construct(self, extras: Sequence[str] = ()) -> v.Instance:
+        """An instance made from a different symbol for each parameter. `**` gets the `extras`."""
         self.begin("construct")
         if self.cls.annotated and not (traits(self.cls).initializer or self.cls.bases):
             raise Unfollowable  # code elsewhere may make it a dataclass
@@ -98,6 +99,7 @@ class Simulation:
         for slot in constructor_slots(self.cls):
             if slot.kind == "**":
                 keywords.copies = (keywords,)
+                keywords.entries |= {name: v.Argument(name) for name in extras}
             elif slot.kind == "*":
                 extra = signatures.argument_for(slot._replace(annotation=None))
                 args += containers.elements(self.frame, self.entry, extra)

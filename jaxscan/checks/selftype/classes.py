@@ -78,6 +78,16 @@ def is_final(cls: Class) -> bool:
     return has_members and cls.inherits(_ENUMS) is not None
 
 
+def may_make_enum(cls: Class, call: n.Call) -> bool:
+    """Given names beside a value, an enum makes a new class, as in `cls("Colour", "RED BLUE")`."""
+    is_lookup = (
+        len(call.args) + len(call.keywords) == 1
+        and not isinstance(next(iter(call.args), None), n.Starred)
+        and all(keyword.name for keyword in call.keywords)
+    )
+    return not is_lookup and cls.inherits(_ENUMS) is not None
+
+
 def type_parameters(cls: Class) -> list[str]:
     """Their names, in the order in which the class takes them."""
     if cls.node.type_params:

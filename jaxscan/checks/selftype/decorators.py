@@ -5,7 +5,7 @@ from jaxscan.models.python import PARTIAL
 from jaxscan.semantic.scopes import DESCRIPTORS, Function, Scope, Variable
 from jaxscan.semantic.writes import writes
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import statements
+from jaxscan.syntax.walk import statements, walk
 
 _HARMLESS = DESCRIPTORS | KNOWN.keeps_result
 # These pass the result through flatten and unflatten.
@@ -103,4 +103,13 @@ def replaces_members(function: Function) -> bool:
             case n.Assign(targets=[n.Subscript(value=n.Name(id=name))], value=n.Call()):
                 if any(param.name == name for param in function.params):
                     return True
+    return any(_wraps_entries(function, node) for node in walk(function.body))
+
+
+def _wraps_entries(function: Function, node: n.Node) -> bool:
+    """As `{name: wrap(value) for name, value in namespace.items()}` does in a metaclass."""
+    match node:
+        case n.Comprehension(key=n.Name(), element=n.Call() | n.IfExp(), clauses=[first, *_]):
+            names = (part.id for part in walk([first.iter]) if isinstance(part, n.Name))
+            return not {param.name for param in function.params}.isdisjoint(names)
     return False

@@ -8,6 +8,7 @@ from jaxscan.checks.selftype.classes import (
     hiding_base,
     is_generic,
     is_private,
+    may_make_enum,
 )
 from jaxscan.checks.selftype.decorators import patched_by
 from jaxscan.checks.selftype.rebuilding import rebuilding
@@ -114,6 +115,8 @@ class Forms:
         else:
             callee = self.value(func, names)
             if callee.is_all("class"):
+                if may_make_enum(self._owner, call):
+                    return None
                 is_cls = all(origin.form == "cls" for origin in callee.origins)
                 return self._constructed(call, callee, "cls(...)" if is_cls else "type(self)(...)")
             if callee.is_all("instance"):

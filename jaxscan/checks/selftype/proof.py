@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from jaxscan.checks.selftype.bodies import Bodies
 from jaxscan.checks.selftype.classes import Ancestry, hiding_base, is_final
+from jaxscan.checks.selftype.computed import ComputedMembers
 from jaxscan.checks.selftype.decorators import is_harmless, patched_by, rebuilds_result
 from jaxscan.checks.selftype.forms import BINARY
 from jaxscan.checks.selftype.hidden import HiddenOverrides
@@ -73,6 +74,7 @@ class Proof:
         self._ancestry = project.analysis(Ancestry)
         self._overrides = project.analysis(Overrides)
         self._hidden = project.analysis(HiddenOverrides)
+        self._computed = project.analysis(ComputedMembers)
         self.assess = Solver(self._examine).assess
 
     def _examine(self, claim: Claim) -> Examined:
@@ -171,6 +173,9 @@ class Proof:
             if function and override and _call_style(override) != _call_style(function):
                 return blame(override, Level.WRONG, "is not called the same way"), []
             supports.append(Support(Dispatches(subclass, name)))
+        if code := self._computed.overriding(cls, name):
+            reason = f"may get another `{name}` from {code.scope.quote(code.expr, 40)}"
+            return blame(cls, Level.LIKELY, reason), supports
         return PROVEN, supports
 
     def changes(self, function: Function) -> bool:

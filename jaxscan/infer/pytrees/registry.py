@@ -385,4 +385,7 @@ def _opts_out(cls: Class) -> bool:
     keywords = (
         keyword for base in cls.mro if isinstance(base, Class) for keyword in base.node.keywords
     )
-    return any(keyword.name == "pytree" for keyword in keywords)
+    return any(
+        keyword.name == "pytree" and getattr(keyword.value, "value", None) is not True
+        for keyword in keywords
+    )

@@ -3,6 +3,7 @@ from collections.abc import Hashable, Iterator
 from jaxscan.checks.pytree.equality import compared, compares_arrays
 from jaxscan.checks.pytree.pytrees import Pytree
 from jaxscan.checks.pytree.round_trips import RoundTrip, agreed
+from jaxscan.checks.pytree.static_changes import arrays_stored
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening
 from jaxscan.semantic.scopes import Code
@@ -73,7 +74,8 @@ class ArrayInAux(PytreeRule):
 
     def faults(self, pytree: Pytree) -> Iterator[Fault]:
         place = "aux data" if pytree.registration.is_hand_written else "static data"
-        for name, code in agreed(pytree.sound_trips, lambda trip: _arrays(pytree, trip)):
+        found = dict(agreed(pytree.sound_trips, lambda trip: _arrays(pytree, trip)))
+        for name, code in found.items():
             yield Fault(
                 name,
                 flattening(pytree, name.strip("`")) or code,
@@ -83,6 +85,18 @@ class ArrayInAux(PytreeRule):
                 [(code, "the array comes from here")],
                 attributes=(name.strip("`"),),
             )
+        for name in pytree.static_attributes:
+            change = None if f"`{name}`" in found else next(arrays_stored(pytree, name), None)
+            if change:
+                yield Fault(
+                    f"`{name}`",
+                    flattening(pytree, name) or change.code,
+                    f"keeps `{name}` in its {place}, but `{change.function.name}` puts an array "
+                    "there, which gets no gradient and under `jit` is a leaked tracer",
+                    "Make it a child.",
+                    [(change.code, "the array comes from here")],
+                    attributes=(name,),
+                )
 
 
 def _arrays(pytree: Pytree, trip: RoundTrip) -> Iterator[tuple[Hashable, tuple[str, Code]]]:

@@ -1,17 +1,18 @@
 from collections.abc import Hashable, Iterator
 
-from jaxscan.checks.pytree.concrete_uses import concrete_use
+from jaxscan.checks.pytree.concrete_uses import branch_elsewhere, concrete_use
 from jaxscan.checks.pytree.pytrees import Pytree
-from jaxscan.checks.pytree.round_trips import RoundTrip, agreed
+from jaxscan.checks.pytree.round_trips import RoundTrip, agreed, explore
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.pytrees.traits import traits
 from jaxscan.infer.tracing import Tracing
+from jaxscan.infer.types import annotation_hint
 from jaxscan.models import naming
 from jaxscan.models.catalog import KNOWN
 from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening, quoted, title
 from jaxscan.semantic.index import refers_to
-from jaxscan.semantic.scopes import Class
+from jaxscan.semantic.scopes import Class, Code, Function
 
 # A module that uses one of these may well keep other things than arrays among its leaves.
 _FILTERED_JITS = frozenset(
@@ -59,13 +60,15 @@ class NonArrayLeaf(PytreeRule):
 
     ## Limits
 
-    - Equinox and NNX modules are not reported: their own transformations leave such leaves alone.
+    - Equinox's own transformations leave such leaves alone, so a module is reported only where
+      the project hands it, or a parameter declared as its base, to one of JAX's. NNX modules are
+      not reported.
     - A named tuple, or a dataclass with no array in it, is reported only where the project hands it
       to `jit`, `grad` or a loop.
     - A child annotated `Callable` may be a `jax.tree_util.Partial`, so it is reported only if its
       default or a call in the same module is a plain function.
     - A shape is a warning. So is an `int` or a `bool`, but only if a method that computes with JAX
-      needs its concrete value.
+      needs its concrete value, directly or through a property.
 
     ## Fix
 
@@ -77,6 +80,7 @@ class NonArrayLeaf(PytreeRule):
 
     def faults(self, pytree: Pytree) -> Iterator[Fault]:
         if pytree.style in ("equinox", "nnx"):
+            yield from _of_unfiltered_module(pytree) if pytree.style == "equinox" else ()
             return
         trips = [trip for trip in pytree.sound_trips if not trip.is_scrambled]
         found = list(agreed(trips, lambda trip: _leaves(pytree, trip)))
@@ -91,6 +95,47 @@ class NonArrayLeaf(PytreeRule):
                 return
         for fault in found:
             yield fault._replace(notes=[*fault.notes, (crossing or None, "it is traced here")])
+
+
+def _of_unfiltered_module(pytree: Pytree) -> Iterator[Fault]:
+    """Equinox's own transformations take any leaf, so only a use with one of JAX's is a fault."""
+    fields = (pytree.fields[name] for name in (pytree.layout.leaves if pytree.layout else ()))
+    kinds = {annotation_hint(field.owner, field.annotation).kind for field in fields}
+    if kinds.isdisjoint([*_REJECTED, "int", "bool"]) or not (
+        crossing := _plain_crossing(pytree.cls)
+    ):
+        return
+    help = "Declare it with `eqx.field(static=True)`, or use `eqx.filter_jit` and its kin."
+    note = crossing, "JAX's own transformation gets it here, and traces every leaf"
+    trips = explore(pytree.registration)
+    for fault in agreed(trips, lambda trip: _module_leaves(pytree, trip, crossing)):
+        yield fault._replace(help=help, notes=[*fault.notes, note])
+
+
+def _plain_crossing(cls: Class) -> Code | None:
+    """Of an instance, or of a parameter that is declared as one of the project's bases."""
+    tracing = cls.project.analysis(Tracing)
+    bases = (base for base in cls.mro[1:] if isinstance(base, Class) and not base.is_installed)
+    found = ((base, tracing.crossing(base)) for base in bases if not traits(base).is_machinery)
+    declared = (code for base, code in found if code and annotation_hint(*code).cls is base)
+    return tracing.crossing(cls) or next(declared, None)
+
+
+def _module_leaves(
+    pytree: Pytree, trip: RoundTrip, crossing: Code
+) -> Iterator[tuple[Hashable, Fault]]:
+    """`non-array-argument` has the functions in a list of layers."""
+    holder = _parameter_of(crossing)
+    for value in trip.flat.children if trip.flat else ():
+        if fault := _unfit_leaf(pytree, trip, value, holder):
+            yield fault.topic, fault._replace(attributes=(trip.holder(value) or "",))
+
+
+def _parameter_of(annotation: Code) -> str | None:
+    functions = (one for one in annotation.scope.definitions if isinstance(one, Function))
+    around = (one for one in functions if one.start <= annotation.expr.start < one.end)
+    params = (param for function in around for param in function.params)
+    return next((param.name for param in params if param.annotation is annotation.expr), None)
 
 
 def _kinds(pytree: Pytree) -> set[str | None]:
@@ -141,7 +186,10 @@ def _leaves(pytree: Pytree, trip: RoundTrip) -> Iterator[tuple[Hashable, Fault]]
             yield fault.topic, fault._replace(attributes=(trip.holder(value) or "",))
 
 
-def _unfit_leaf(pytree: Pytree, trip: RoundTrip, value: v.Value) -> Fault | None:
+def _unfit_leaf(
+    pytree: Pytree, trip: RoundTrip, value: v.Value, parameter: str | None = None
+) -> Fault | None:
+    """`parameter` is the name under which a transformed function is declared to get the pytree."""
     name = trip.holder(value) or ""
     field = pytree.fields.get(name)
     if field and field.markers and not pytree.registration.is_hand_written:
@@ -165,6 +213,8 @@ def _unfit_leaf(pytree: Pytree, trip: RoundTrip, value: v.Value) -> Fault | None
         return Fault(label, cause, message, help, severity="warning")
     if kind in ("int", "bool") and name and pytree.style != "tuple":
         use = concrete_use(pytree.cls, name, is_sequence=hint.kind == "sequence")
+        if parameter and not use and hint.kind == "bool":
+            use = branch_elsewhere(pytree.cls, name, parameter)
         if use:
             message = f"has {label} among its children, so `jit` traces it and {quoted(use)} fails"
             notes = [(use, "this needs its value")]

@@ -5,7 +5,16 @@ from jaxscan.checks.pytree.pytrees import Pytree
 from jaxscan.checks.pytree.round_trips import RoundTrip, agreed
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.infer.pytrees.fields import literal
-from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening, listed, rebuilding, title
+from jaxscan.rules.pytree._base import (
+    Fault,
+    PytreeRule,
+    flattening,
+    heading,
+    listed,
+    rebuilding,
+    title,
+)
+from jaxscan.semantic.attributes import is_cached_property
 
 
 class StateLost(PytreeRule):
@@ -18,7 +27,8 @@ class StateLost(PytreeRule):
     else than it does eagerly, often with no error.
 
     This includes what a method sets later, such as a fitted value, or a flag that a mixin puts on a
-    frozen dataclass with `object.__setattr__`.
+    frozen dataclass with `object.__setattr__`. It also includes a cached property that
+    unflatten hides, by storing None where nothing had been computed yet.
 
     ## Bad
 
@@ -106,6 +116,7 @@ class StateLost(PytreeRule):
                 message=message,
                 attributes=tuple(name for _, fault in forwarded for name in fault.attributes),
             )
+        yield from agreed(trips, _shadowed)
         for store in pytree.lost_stores():
             if store.attribute not in skipped:
                 message = (
@@ -141,6 +152,28 @@ def _losses(trip: RoundTrip) -> Iterator[tuple[Hashable, tuple[RoundTrip, Differ
         if found.change in ("missing", "reset") and not (sources and sources <= reported):
             reported |= sources
             yield found.attribute, (trip, found)
+
+
+def _shadowed(trip: RoundTrip) -> Iterator[tuple[Hashable, Fault]]:
+    """Stores of None where the original had nothing yet, which hide a cached property for good."""
+    original, rebuilt = trip.original, trip.rebuilt
+    if not (original and isinstance(rebuilt, v.Instance)) or rebuilt.escapes:
+        return
+    for name, value in rebuilt.state.items():
+        is_none = isinstance(value, v.Const) and value.value is None
+        getter = original.cls.method(name) if is_none and name not in original.state else None
+        if getter and is_cached_property(getter):
+            code = (
+                rebuilt.stores.get(name)
+                or heading(trip.simulation.registration.unflatten)
+                or title(original.cls)
+            )
+            message = (
+                f"stores None in unflatten over the lazy attribute `{getter.qualname}` if that has "
+                "not been computed yet, so after `jit` or `tree.map` it is None for good"
+            )
+            help = "Leave the attribute unset when its value is None."
+            yield code, Fault("lazy", code, message, help, attributes=(name,))
 
 
 def _fault(pytree: Pytree, trip: RoundTrip, found: Difference, help: str) -> Fault:

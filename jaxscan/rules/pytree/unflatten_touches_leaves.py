@@ -4,6 +4,7 @@ from jaxscan.checks.pytree.differences import is_cumulative
 from jaxscan.checks.pytree.pytrees import Pytree
 from jaxscan.checks.pytree.round_trips import RoundTrip, agreed
 from jaxscan.checks.pytree.symbolic import values as v
+from jaxscan.checks.pytree.symbolic.run import Touch
 from jaxscan.rules.pytree._base import Fault, PytreeRule, quoted, rebuilding
 from jaxscan.rules.pytree._fixes import bypass_constructor
 from jaxscan.semantic.scopes import Code
@@ -79,6 +80,12 @@ class UnflattenTouchesLeaves(PytreeRule):
     def faults(self, pytree: Pytree) -> Iterator[Fault]:
         trips = [trip for trip in pytree.sound_trips if not trip.is_scrambled]
         found = list(agreed(trips, lambda trip: _touches(pytree, trip), with_placeholders=True))
+        # What the constructor does after a touch, such as branching on a shape, cannot undo it.
+        found += (
+            fault
+            for trip in trips
+            for _, fault in _array_uses(pytree, trip, [one for one in trip.touches if one.is_sure])
+        )
         if not found:
             return
         fault = next((fault for fault in found if fault.severity == "error"), found[0])
@@ -101,17 +108,23 @@ def _touches(pytree: Pytree, trip: RoundTrip) -> Iterator[tuple[Hashable, Fault]
             "`tree.map` and `jit` give changed values"
         )
         yield ("altered", name), Fault("", code, message, _HELP, severity="error")
-    for touch in trip.touches:
+    yield from _array_uses(pytree, trip, trip.touches)
+    if trip.refusal:
+        leaf, raised = trip.refusal
+        message = f"raises in unflatten unless the child {trip.label(leaf)} is an array, {_BUT}"
+        yield raised.code, Fault("", raised.code, message, _HELP)
+
+
+def _array_uses(
+    pytree: Pytree, trip: RoundTrip, touches: list[Touch]
+) -> Iterator[tuple[Hashable, Fault]]:
+    for touch in touches:
         if touch.is_guarded:
             continue
         if not touch.may_be_container or pytree.hint(trip, touch.leaf.original).kind == "array":
             code, name = touch.via or touch.code, trip.label(touch.leaf)
             message = f"runs {quoted(code)} on the child {name} in every unflatten, {_BUT}"
             yield code, Fault("", code, message, _HELP, [(touch.code, "this needs an array")])
-    if trip.refusal:
-        leaf, raised = trip.refusal
-        message = f"raises in unflatten unless the child {trip.label(leaf)} is an array, {_BUT}"
-        yield raised.code, Fault("", raised.code, message, _HELP)
 
 
 def _altered(trip: RoundTrip) -> Iterator[tuple[str, Code]]:

@@ -1,4 +1,6 @@
 from collections.abc import Hashable, Iterator
+from functools import partial
+from typing import NamedTuple
 
 from jaxscan.checks.pytree.equality import compared, compares_by_identity
 from jaxscan.checks.pytree.pytrees import Pytree
@@ -93,12 +95,21 @@ class UnstableAux(PytreeRule):
                     "Define `__eq__` and `__hash__`, or make it a frozen dataclass.",
                 )
             return
-        for name, code, what in agreed(pytree.sound_trips, _unstable):
+        for name, code, what, array in agreed(pytree.sound_trips, partial(_unstable, pytree)):
             kept = f" as `{name}`" if name else ""
+            message = (
+                f"keeps {what}{kept} in its static data, which equals only itself, {_CONSEQUENCE}"
+            )
+            if array:
+                message = (
+                    f"keeps {what}{kept} in its static data, and that hides the array `{array}`: "
+                    "its gradient is silently zero there, and `jit` compiles again for every "
+                    "instance"
+                )
             yield Fault(
                 name or "",
                 code,
-                f"keeps {what}{kept} in its static data, which equals only itself, {_CONSEQUENCE}",
+                message,
                 "Keep the plain values that it is made from, and make it where it is used.",
                 [(flattening(pytree, name), "this makes it static")],
                 attributes=(name or "",),
@@ -108,7 +119,14 @@ class UnstableAux(PytreeRule):
 _CONSEQUENCE = "so `jit` compiles again for every instance"
 
 
-def _unstable(trip: RoundTrip) -> Iterator[tuple[Hashable, tuple[str | None, Code, str]]]:
+class _Unstable(NamedTuple):
+    attribute: str | None
+    code: Code
+    what: str
+    hidden_array: str | None
+
+
+def _unstable(pytree: Pytree, trip: RoundTrip) -> Iterator[tuple[Hashable, _Unstable]]:
     for value in compared(trip):
         if value.origin and (what := _by_identity(trip, value)):
             is_self = value is trip.original
@@ -116,13 +134,21 @@ def _unstable(trip: RoundTrip) -> Iterator[tuple[Hashable, tuple[str | None, Cod
                 heading(trip.simulation.registration.flatten) if is_self else None
             ) or value.origin
             name = None if isinstance(value, v.Seq) or is_self else trip.holder(value)
-            yield code, (name, code, what)
+            yield code, _Unstable(name, code, what, _hidden_array(pytree, trip, value))
+
+
+def _hidden_array(pytree: Pytree, trip: RoundTrip, value: v.Value) -> str | None:
+    """An argument that the rebuilt instance still reaches through the original's function."""
+    is_kept = trip.rebuilt is not None and value in v.reachable(trip.rebuilt)
+    held = v.sources(value) if is_kept and isinstance(value, v.Closure | v.Partial) else ()
+    arrays = (one for one in held if pytree.hint(trip, one).kind == "array")
+    return min((one.name for one in arrays if isinstance(one, v.Argument)), default=None)
 
 
 def _by_identity(trip: RoundTrip, value: v.Value) -> str | None:
     match value:
         case v.Closure():
-            return "a new function"
+            return "a closure" if v.sources(value) else "a new function"
         case v.Partial():
             return "a bound method" if value.is_method else "a new `partial`"
         case v.Seq(kind="iterator"):

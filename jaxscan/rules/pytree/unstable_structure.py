@@ -2,17 +2,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal
 
+from jaxscan.checks.pytree.assignment_order import reordering
 from jaxscan.checks.pytree.pytrees import Pytree
 from jaxscan.checks.pytree.round_trips import RoundTrip
 from jaxscan.checks.pytree.simulation import GIVING_UP
+from jaxscan.checks.pytree.static_changes import advances
 from jaxscan.checks.pytree.stores import Store
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.infer.pytrees.fields import literal
-from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening, listed, quoted
+from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening, listed, quoted, title
 
 
 class UnstableStructure(PytreeRule):
-    """The structure of a pytree depends on a cache, on the types of its leaves, or on set order.
+    """The structure of a pytree depends on a cache, a counter, its leaves' types or an order.
 
     ## Why it hurts
 
@@ -21,6 +23,10 @@ class UnstableStructure(PytreeRule):
     it: `scan` rejects the carry and `jit` compiles again. If flatten sorts attributes by
     `isinstance`, a tree of masks or shapes no longer matches. An order that comes from a set
     differs between processes, so saved leaves load into the wrong attributes.
+
+    A static field is part of the structure, so a step count or a position kept there gives a new
+    structure on every call. A flatten that follows `__dict__` as it is makes the order of
+    assignment part of the structure too.
 
     ## Bad
 
@@ -75,6 +81,8 @@ class UnstableStructure(PytreeRule):
     ## Limits
 
     - A structure that depends on the arguments, such as an optional child, is fine.
+    - A static field is a counter only where code adds to it, and it is named like one, wraps
+      around, or changes under a transformation. One that changes with an array's shape is fine.
     - A cache outside the fields of an Equinox module is not reported: what it does depends on the
       release of Equinox.
 
@@ -101,6 +109,27 @@ class UnstableStructure(PytreeRule):
                 f"Leave {listed(caches)} out of flatten, or compute it up front.",
                 [(flattening(pytree, name), "this picks it up")],
             )
+        for name in pytree.static_attributes:
+            if change := next(advances(pytree, name), None):
+                yield Fault(
+                    name,
+                    flattening(pytree, name) or title(pytree.cls),
+                    f"keeps `{name}` static, but `{change.function.name}` advances it, so each "
+                    "call gives a new structure: `jit` compiles again and `scan` rejects it",
+                    f"Make `{name}` a child, as an integer array.",
+                    [(change.code, "this changes it")],
+                    attributes=(name,),
+                )
+        if way := reordering(pytree):
+            why = _ORDERS[way.by].format(*way.attributes)
+            yield Fault(
+                "order",
+                where or title(pytree.cls),
+                f"flattens its attributes in the order of their assignment, and {why}, so equal "
+                "instances differ in structure: `tree.map` over two raises, `jit` compiles again",
+                "Sort the attributes by name in flatten.",
+                [(way.code, "this decides the order")],
+            )
         if (code := trip.run.iterates_set) and _varies(pytree, "reverses_sets"):
             yield Fault(
                 "set",
@@ -119,6 +148,14 @@ class UnstableStructure(PytreeRule):
                 "Decide by the attribute's name which ones are children.",
                 [(where, "flattened here")],
             )
+
+
+_ORDERS = {
+    "arguments": "the constructor sets `{}` and `{}` in either order",
+    "keywords": "that is the order of the caller's keywords",
+    "unflatten": "unflatten sets `{}` and `{}` in another order than the constructor",
+    "methods": "methods set `{}` and `{}` in the order of their calls",
+}
 
 
 def _flattened_caches(pytree: Pytree) -> dict[str, Store]:

@@ -54,6 +54,10 @@ def find(frame: Frame, node: n.Expr, owner: v.Value, name: str) -> v.Value | Non
             return None
         case v.Namespace() if name == "get":
             return v.Builtin(owner, name)
+        case v.TreeDef() if name == "unflatten":
+            return v.Builtin(owner, name)
+        case v.Leaf(hint=Hint(kind="object")) if name not in ARRAY_ATTRIBUTES:
+            return find(frame, node, owner.original, name)  # JAX hands over one of the same class
         case v.Record() if name in owner.attributes:
             return owner.attributes[name]
         case v.Term(op="new", hint=Hint(cls=Class() as made)):

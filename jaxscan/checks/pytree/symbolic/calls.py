@@ -2,7 +2,14 @@
 
 from __future__ import annotations
 
-from jaxscan.checks.pytree.symbolic import attributes, classes, containers, library, signatures
+from jaxscan.checks.pytree.symbolic import (
+    attributes,
+    classes,
+    containers,
+    library,
+    signatures,
+    trees,
+)
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.checks.pytree.symbolic.run import MAX_DEPTH, Frame, Unfollowable
 from jaxscan.infer.pytrees.class_uses import UNKNOWN, is_inert
@@ -163,6 +170,8 @@ def _call_builtin(
     given = [*args, *keywords.entries.values()]
     if isinstance(owner, v.Super | v.Named):
         return _call_inherited(frame, node, callee, args, keywords)
+    if isinstance(owner, v.TreeDef) and len(args) == 1:
+        return trees.unflatten(frame, node, owner, args[0])
     if isinstance(owner, v.Namespace):
         return attributes.own_variable(frame, node, owner.cls, args)
     if isinstance(owner, v.Const):

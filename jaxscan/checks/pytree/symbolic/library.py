@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from jaxscan.checks.pytree.symbolic import attributes, classes, conditions, containers
+from jaxscan.checks.pytree.symbolic import attributes, classes, conditions, containers, trees
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.checks.pytree.symbolic.run import Frame, Unfollowable
 from jaxscan.infer.types import ARRAY, CONTAINERS, NOTHING, Hint
@@ -20,6 +20,7 @@ WRAPPERS = words(
     f"jax.tree_util.Partial jax.numpy.vectorize operator.itemgetter {INITIALIZER}"
 )
 _MODELLED = WRAPPERS | jax.PATH_KEYS | KNOWN.array_tests | KNOWN.tree_maps | {"jax.device_put"}
+_MODELLED |= jax.TREE_FLATTENERS | jax.TREE_UNFLATTENERS
 _SCALARS = {"float": Hint("number"), "complex": Hint("number"), "int": Hint("int")}
 _PURE = ("repr", "str", "print", "id", "hash", "callable", "format")
 
@@ -36,6 +37,11 @@ def call(
         return v.Const(conditions.is_array(frame, node, frame.run.known(args[0])))
     if name in KNOWN.tree_maps and len(args) > 1 and isinstance(args[1], v.Leaf):
         frame.call(node, args[0], args[1:])  # for what it does to the leaves
+    match args if not keywords.entries else None:
+        case [v.Map() | v.Seq() as tree] if name in jax.TREE_FLATTENERS:
+            return trees.flatten(frame, node, tree)
+        case [v.TreeDef() as structure, leaves] if name in jax.TREE_UNFLATTENERS:
+            return trees.unflatten(frame, node, structure, leaves)
     if name.startswith("builtins."):
         word = name.removeprefix("builtins.")
         return _collection(frame, node, word, args, keywords) or _builtin(frame, node, word, args)
@@ -229,6 +235,8 @@ def _builtin(frame: Frame, node: n.Expr, name: str, args: list[v.Value]) -> v.Va
             return frame.term(node, f"array.{name}", args, _SCALARS.get(name, NOTHING))
         case "hash" | "repr" | "str", [v.Instance() as owner] if owner.cls.find(f"__{name}__"):
             return frame.call(node, attributes.load(frame, node, owner, f"__{name}__"), [])
+        case "callable", [value] if (kind := run.hint(value).kind) not in (None, "object", "dtype"):
+            return v.Const(kind == "function")
         case "bool", [value]:
             frame.touch(node, args)
             return v.Const(conditions.truth(frame, node, value))

@@ -42,6 +42,7 @@ class Touch(NamedTuple):
     is_guarded: bool  # only real arrays get here
     via: Code | None  # the call in the class's own code that leads there
     may_be_container: bool  # a list or a dict of arrays would do as well
+    is_sure: bool  # no branch has been guessed on the way here
 
 
 class Evaluator(NamedTuple):
@@ -225,9 +226,8 @@ class Frame(v.Locals):
             for value in v.reachable(operand, through=(v.Seq,)):
                 if isinstance(value, v.Leaf) and value.hint.kind in (None, *NUMERIC):
                     is_guarded = bool(run.catching) or run.is_guarded
-                    run.touches.append(
-                        Touch(value, self.code(node), is_guarded, run.via, may_be_container)
-                    )
+                    context = is_guarded, run.via, may_be_container, not run.has_guessed
+                    run.touches.append(Touch(value, self.code(node), *context))
 
     def fail(self, node: n.Expr, failure: Failure, detail: str, name: str = "") -> Raised:
         return Raised(self.code(node), failure, detail, name)

@@ -173,6 +173,15 @@ class Record(Value):
     attributes: dict[str, Value]
 
 
+@dataclass(eq=False)
+class TreeDef(Value):
+    """What `jax.tree.flatten` gives beside the leaves: the containers around them."""
+
+    tree: Value  # with each of `holes` in the place of a leaf
+    holes: list[Value]
+    subtrees: dict[Value, Value]  # for a term that stands for all leaves of a value, that value
+
+
 def named(target: Class | Function) -> Named:
     return Named(Reference(target))
 
