@@ -137,7 +137,8 @@ USES = {
     "field": (
         "array-in-aux",
         "import dataclasses, jax, shapes\n@jax.tree_util.register_dataclass\n"
-        "@dataclasses.dataclass\nclass Line:\n    knots: jax.Array = shapes.static_field(default=None)\n",
+        "@dataclasses.dataclass\nclass Line:\n"
+        "    knots: jax.Array = shapes.static_field(default=None)\n",
     ),
     "wrapper": ("concretized-tracer", "import shapes\n@shapes.compiled\ndef f(x): return int(x)\n"),
     "alias": ("concretized-tracer", "import shapes\n@shapes.fast\ndef f(x): return int(x)\n"),
