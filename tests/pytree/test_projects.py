@@ -246,3 +246,53 @@ def test_a_deep_hierarchy_has_one_finding(workspace):
     assert symbols(workspace.write(f"{BASE}C0 = Base\n{chain}")) == [
         ("unflatten-touches-leaves", "C1")
     ]
+
+
+def test_a_fault_in_a_helper_of_the_base_is_one_finding_across_files(workspace):
+    base = """
+        import jax
+
+        def names(obj):
+            return list(set(vars(obj)))
+
+        class Base:
+            def __init__(self, x, y):
+                self.x, self.y = x, y
+
+            def tree_flatten(self):
+                return [getattr(self, name) for name in names(self)], names(self)
+
+            @classmethod
+            def tree_unflatten(cls, aux, children):
+                return cls(**dict(zip(aux, children)))
+    """
+    heir = "import jax, base\n@jax.tree_util.register_pytree_node_class\nclass {}(base.Base): ...\n"
+    workspace.write(
+        {"base.py": base, **{f"{name}.py": heir.format(name.upper()) for name in "abc"}}
+    )
+    (finding,) = workspace.findings(select="pytree")
+    assert finding.symbol == "A"
+    assert finding.notes[-1].label == "`B` and 1 more suffer from this too"
+
+
+def test_a_decorator_whose_helper_replaces_the_constructor_silences_the_rules(workspace):
+    source = """
+        import dataclasses, jax
+
+        def accept_anything(made):
+            setattr(made, "__init__", lambda self, **fields: vars(self).update(fields))
+
+        def record(cls):
+            cls = dataclasses.dataclass(cls)
+            {}
+            jax.tree_util.register_pytree_node(
+                cls, lambda obj: ((obj.x,), None), lambda _, xs: cls(x=xs[0], rebuilt=True)
+            )
+            return cls
+
+        @record
+        class Point:
+            x: jax.Array
+    """
+    assert symbols(workspace.write(source.format("pass"))) == [("flatten-mismatch", "Point")]
+    assert symbols(workspace.write(source.format("accept_anything(cls)"))) == []

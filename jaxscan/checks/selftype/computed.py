@@ -9,6 +9,7 @@ from jaxscan.semantic.attributes import receiver_class
 from jaxscan.semantic.index import calls_of, last_words, nodes_using
 from jaxscan.semantic.reads import memo_property
 from jaxscan.semantic.scopes import Class, Code, Function, Project, Scope, Variable
+from jaxscan.semantic.writes import is_changed_in_place
 from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import last_word, walk
@@ -98,12 +99,18 @@ def _set_by_call(scope: Scope, call: n.Call) -> Iterator[_Computed]:
 
 
 def _names(scope: Scope, name: n.Expr) -> frozenset[str] | None:
-    """Those of a loop over a list of strings."""
+    """Those of a loop over a list of strings, or over a dict that is written out."""
     variable = scope.resolve(name).target
-    loop = variable.binding.node if isinstance(variable, Variable) else None
-    is_plain = isinstance(loop, n.For) and isinstance(loop.target, n.Name)
-    listed = strings(Code(scope, loop.iter)) if isinstance(loop, n.For) and is_plain else None
-    return None if listed is None else frozenset(listed)
+    match variable.binding.node if isinstance(variable, Variable) else None:
+        case n.For(target=n.Name(), iter=iterable) if listed := strings(Code(scope, iterable)):
+            return frozenset(listed)
+        case n.For(
+            target=n.Tuple(elts=[n.Name(id=key), _]),
+            iter=n.Call(func=n.Attribute(value=table, attr="items")),
+        ) if key == last_word(name):
+            home, members = scope.assigned(table)
+            return None if is_changed_in_place(home, last_word(table) or "") else _keys(members)
+    return None
 
 
 def _classes(scope: Scope, expr: n.Expr) -> Iterator[Class]:

@@ -20,6 +20,7 @@ from jaxscan.syntax.walk import last_word, walk
 
 _STATELESS = KNOWN.empty_bases | {"builtins.Exception"}
 _DEFINING = ("__init__", "__new__", "__eq__")
+_MAX_HELPER_DEPTH = 1
 _ABSTRACT_BASES = ("abc.ABC", "typing.Protocol")
 
 
@@ -65,7 +66,10 @@ class Traits:
         for reference in self._decorators:
             own = reference.target
             is_attrs = reference.under("attr") or reference.under("attrs")
-            if is_attrs or (isinstance(own, Function) and _rewrites_methods(own)):
+            if is_attrs or (
+                isinstance(own, Function)
+                and self._cls.project.analysis(_Known).rewrites_methods(own)
+            ):
                 return False
         return all(base.is_as_written for base in self._bases)
 
@@ -169,6 +173,7 @@ class Traits:
 class _Known:
     def __init__(self, project: Project) -> None:
         self.traits = memo(Traits)
+        self.rewrites_methods: Callable[[Function], bool] = memo(_rewrites_methods)
         self.patched = memo(_patched_classes)
 
 
@@ -198,16 +203,26 @@ def _is_hook(scope: Scope) -> bool:
     )
 
 
-def _rewrites_methods(decorator: Function) -> bool:
+def _rewrites_methods(decorator: Function, depth: int = _MAX_HELPER_DEPTH) -> bool:
     """Whether it may set the constructor or the `==` of its class, perhaps by a computed name."""
     for _, node in nodes_using(decorator, [terms.STORE]):
         match node:
-            case n.Call(func=n.Name(id="setattr"), args=[owner, name, _]) if _may_be_class(owner):
-                if not isinstance(name, n.Constant) or name.value in _DEFINING:
-                    return True
-            case n.Assign(targets=[n.Attribute(attr=attribute)]) if attribute in _DEFINING:
+            case (
+                n.Call(func=n.Name(id="setattr"), args=[_, n.Constant(value=name), _])
+                | n.Assign(targets=[n.Attribute(attr=name)])
+            ) if name in _DEFINING:
                 return True
-    return False
+            case n.Call(func=n.Name(id="setattr"), args=[owner, computed, _]):
+                is_own = depth == _MAX_HELPER_DEPTH and not isinstance(computed, n.Constant)
+                if is_own and _may_be_class(owner):
+                    return True
+    calls = (
+        node for node in walk(decorator.body, nested=True) if isinstance(node, n.Call) and node.args
+    )
+    helpers = dict.fromkeys(decorator.resolve(call.func).target for call in calls if depth)
+    return any(
+        isinstance(helper, Function) and _rewrites_methods(helper, depth - 1) for helper in helpers
+    )
 
 
 def _handles_instances(metaclass: Class) -> bool:

@@ -46,8 +46,9 @@ class _Digest(NamedTuple):
 
     key: Hashable
     positions: Hashable  # of its cause and its notes
-    # Where the cause lies: in the class at this place of the MRO, or else in the module.
+    # Where it comes from: the class at this place of the MRO, or else the module.
     ancestor: int | None
+    is_by_helper: bool  # the cause lies in a function that the ancestor calls
     is_own: bool  # the class itself has a part in it
 
     @property
@@ -101,11 +102,13 @@ def _enclosing_class(scope: Scope | None) -> Class | None:
 
 
 def _digest(cls: Class, fault: Fault) -> _Digest:
-    owner = _enclosing_class(fault.cause.scope)
+    owners = [_enclosing_class(code.scope) for code in fault.places]
+    owner = owners[0] or next((owner for owner in owners if owner in cls.mro), None)
     return _Digest(
         fault.key,
         tuple(map(_position, fault.places)),
         cls.mro.index(owner) if owner in cls.mro else None,
+        owners[0] is None,
         any(_is_within(code, cls) for code in fault.places),
     )
 
@@ -136,7 +139,9 @@ class PytreeRule(Rule):
                 group = self._sufferers(home).get(digest.full_key, []) if home else []
                 if len(group) < 2:
                     yield self.report(cls, self._faults(cls)[digest.key])
-                elif group[0] is cls and not self._speaks_for_subclasses(home):
+                elif group[0] is cls and (
+                    digest.is_by_helper or not self._speaks_for_subclasses(home)
+                ):
                     yield self._report_group(cls, self._faults(cls)[digest.key], group[1:])
             if self._speaks_for_subclasses(cls):
                 yield from self._for_subclasses(cls)
@@ -176,7 +181,10 @@ class PytreeRule(Rule):
         for cls in descendants(home) if isinstance(home, Class) else home.classes:
             for digest in self._new_digests(cls):
                 if _home(cls, digest) is home:
-                    groups.setdefault(digest.full_key, []).append(cls)
+                    group = groups.setdefault(digest.full_key, [])
+                    group.append(cls)
+                    if digest.is_by_helper:
+                        group.sort(key=lambda member: (member.module.path, member.start))
         return groups
 
     @staticmethod
@@ -198,7 +206,8 @@ class PytreeRule(Rule):
 
     def _for_subclasses(self, base: Class) -> Iterator[Finding]:
         for (key, _), group in self._sufferers(base).items():
-            if len(group) > 1:
+            digests = self._digests(group[0])
+            if len(group) > 1 and not any(one.is_by_helper for one in digests if one.key == key):
                 yield self._report_group(base, self._faults(group[0])[key], group)
 
     def _report_group(self, cls: Class, fault: Fault, others: list[Class]) -> Finding:

@@ -38,7 +38,8 @@ def call(
     if name in KNOWN.tree_maps and len(args) > 1 and isinstance(args[1], v.Leaf):
         frame.call(node, args[0], args[1:])  # for what it does to the leaves
     match args if not keywords.entries else None:
-        case [v.Map() | v.Seq() as tree] if name in jax.TREE_FLATTENERS:
+        # The empty `__dict__` of a base class stands for whatever its subclasses hold.
+        case [v.Map() | v.Seq() as tree] if name in jax.TREE_FLATTENERS and v.parts(tree):
             return trees.flatten(frame, node, tree)
         case [v.TreeDef() as structure, leaves] if name in jax.TREE_UNFLATTENERS:
             return trees.unflatten(frame, node, structure, leaves)
