@@ -1,7 +1,7 @@
 """What a run produces, as plain data."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -37,6 +37,12 @@ class Note(NamedTuple):
 
     location: Location
     label: str
+
+
+def same_cause(classes: Sequence[tuple[Location, str]]) -> Note:
+    """Names further classes, by place and symbol, that a finding speaks for."""
+    names = ", ".join(f"`{symbol}`" for _, symbol in classes)
+    return Note(classes[0][0], f"the same cause breaks {names}")
 
 
 class Edit(NamedTuple):
@@ -76,6 +82,9 @@ class Finding(NamedTuple):
     confirmed: bool = False  # seen in real JAX too
     reproducer: str = ""  # Python that shows the fault without jaxscan
     attributes: tuple[str, ...] = ()  # of a pytree class: those that the fault is about
+    # The classes, by place and symbol, that speak for this one because they share the cause.
+    # Findings with the same first one are shown as one.
+    leaders: tuple[tuple[Location, str], ...] = ()
 
     def order(self) -> tuple[str, int, str, str, list[tuple[str, int]]]:
         notes = [(note.location.path, note.location.offset) for note in self.notes]

@@ -17,6 +17,7 @@ from pathlib import Path
 
 from jaxscan.config import Configuration
 from jaxscan.engine.analysing import Analysis
+from jaxscan.engine.folding import folded
 from jaxscan.engine.planning import plan
 from jaxscan.engine.snapshot import Session, Snapshot
 from jaxscan.engine.workers import deep
@@ -38,7 +39,7 @@ def survey_package(package: str) -> tuple[list[Outcome], list[Finding]]:
     analysis = Analysis(Snapshot(batch, Session()))
     selection = deep(lambda: select(analysis.project, analysis.targets, analysis.settings))
     outcomes = probe(selection, analysis.settings, sys.executable, os.cpu_count() or 1)
-    return outcomes, merge([], outcomes, selection, analysis.rules)
+    return outcomes, folded(merge([], outcomes, selection, analysis.rules))
 
 
 def reproduces(finding: Finding) -> bool:

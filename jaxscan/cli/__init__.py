@@ -126,10 +126,10 @@ def explain(rule: str | None) -> int:
     return run_explain(rule)
 
 
-def _run() -> int:
+def _run(program: Callable[[], int]) -> int:
     unwind_on_signals()
     try:
-        status: int = cli.main(prog_name="jaxscan", standalone_mode=False)
+        status = program()
     except Ended as ending:
         die_of(ending.args[0])
     except click.ClickException as error:
@@ -149,9 +149,14 @@ def _run() -> int:
 
 
 def main() -> None:
+    run_program(lambda: cli.main(prog_name="jaxscan", standalone_mode=False))
+
+
+def run_program(program: Callable[[], int]) -> None:
+    """Exit with its status, or with a message in place of a traceback."""
     # Syntax trees are many small objects that stay alive, which the collector would scan in vain.
     gc.set_threshold(_COLLECT_AFTER)
-    status = _run()
+    status = _run(program)
     if status == 130:
         os._exit(status)  # an analysis thread may still be running
     gc.freeze()  # freeing a whole project's trees would only delay the exit

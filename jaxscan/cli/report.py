@@ -8,6 +8,7 @@ from jaxscan.cli.invocation import Invocation
 from jaxscan.cli.streams import tell
 from jaxscan.engine.baseline import Baseline
 from jaxscan.engine.checking import RuntimeRequest, check
+from jaxscan.engine.folding import fold
 from jaxscan.findings import Report
 from jaxscan.output.common import plural, shown_path
 from jaxscan.source.errors import UsageError
@@ -36,6 +37,7 @@ def run_report(options: Mapping[str, Any]) -> int:
         if is_updating:
             _update(baseline, run, report)
         baseline.hide_known(report)
+    fold(report)
     run.publish(run.rendered(report), report)
     is_blind = bool(report.runtime) and not any(
         row.status in ("passed", "failed") for row in report.runtime

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from jaxscan.engine.folding import folded, stand_ins
 from jaxscan.findings import GRAVER_RULES, Finding, Report
 from jaxscan.source.errors import UsageError
 from jaxscan.source.folders import located, relative
@@ -77,9 +78,10 @@ class Baseline:
             if left[entry] <= 0 and finding.rule in GRAVER_RULES:
                 entry = entry._replace(rule=GRAVER_RULES[finding.rule])
             left[entry] -= 1
-            if left[entry] < 0:
+            is_spoken_for = any(self.known[self._entry(at)] for at in stand_ins(finding))
+            if left[entry] < 0 and not is_spoken_for:
                 new.append(finding)
-        report.counts["baselined"] = len(report.findings) - len(new)
+        report.counts["baselined"] = len(folded(report.findings)) - len(folded(new))
         report.findings = new
 
     def update(self, findings: Iterable[Finding], was_checked: Callable[[str, str], bool]) -> None:

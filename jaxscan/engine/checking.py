@@ -1,6 +1,6 @@
 """From a plan to a report: cached or fresh findings, then the runtime checks, then suppression."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from jaxscan.engine import cache
 from jaxscan.engine.encoding import decode_report, encode_report
@@ -9,9 +9,13 @@ from jaxscan.engine.snapshot import Session, Snapshot
 from jaxscan.engine.suppression import suppress
 from jaxscan.findings import Finding, Report
 
+if TYPE_CHECKING:
+    from jaxscan.runtime.check import Observer
+
 
 class RuntimeRequest(NamedTuple):
     python: str | None  # the interpreter that the user named
+    observer: "Observer | None" = None  # gives the outcomes in place of the probe
 
 
 def check(plan: Plan, session: Session, runtime: RuntimeRequest | None = None) -> Report:
@@ -71,4 +75,5 @@ def _add_runtime(report: Report, snapshot: Snapshot, request: RuntimeRequest) ->
         report.findings,
         python=request.python,
         jobs=snapshot.session.jobs,
+        observer=request.observer,
     )

@@ -40,6 +40,7 @@ def _finding(plain: Any) -> Finding:
         location=Location(*plain.location),
         fix=fix,
         attributes=tuple(plain.attributes),
+        leaders=tuple((Location(*place), symbol) for place, symbol in plain.leaders),
         notes=tuple(Note(Location(*place), label) for place, label in plain.notes),
         replacements=tuple((Location(*place), text) for place, text in plain.replacements),
     )

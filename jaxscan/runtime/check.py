@@ -1,7 +1,7 @@
 """The engine's way in: from a project's classes to findings and coverage rows."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from jaxscan.findings import Finding, RuntimeRow
@@ -14,6 +14,8 @@ from jaxscan.runtime.survey import survey
 from jaxscan.runtime.targets import Selection
 from jaxscan.settings import Settings
 
+Observer = Callable[[Selection], list[Outcome]]
+
 
 def check_runtime(
     selection: Selection,
@@ -23,9 +25,10 @@ def check_runtime(
     *,
     python: str | None,
     jobs: int,
+    observer: Observer | None = None,
 ) -> tuple[list[Finding], list[RuntimeRow]]:
     """The static findings merged with the probe's, and a row for each pytree class."""
-    outcomes = probe(selection, settings, python, jobs)
+    outcomes = observer(selection) if observer else probe(selection, settings, python, jobs)
     findings = merging.merge(static, outcomes, selection, rules)
     return findings, [coverage.row(outcome) for outcome in outcomes]
 

@@ -30,7 +30,7 @@ def compare(order: Reply, others: Mapping[int, Sequence[Sequence[str]]]) -> Faul
             first, second = (", ".join(name for _, name in x) for x in (order["leaves"], leaves))
             message = (
                 f"orders its leaves by hash: ({first}) with PYTHONHASHSEED={FIRST_SEED} "
-                f"and ({second}) with {seed}"
+                f"and ({second}) with {seed}, so saved leaves can load into the wrong fields"
             )
             code = _REPRODUCER.format(program=order["program"], first=FIRST_SEED, other=seed)
             return Fault("leaf-order-varies", "error", message, "", code, order["owner"], False)

@@ -2,32 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
-from jaxscan.findings import Finding, Location
+from jaxscan.findings import Finding, Location, same_cause
 from jaxscan.rules.base import Rule
 from jaxscan.rules.runtime.base import RuntimeRule
-from jaxscan.runtime.outcome import Fault, Outcome
+from jaxscan.runtime.kinship import Case, find_leaders
+from jaxscan.runtime.outcome import Outcome
 from jaxscan.runtime.targets import Place, Selection
 
 _ABOUT_ONE_ATTRIBUTE = ("array-in-aux", "non-array-leaf", "state-lost")
 _ABOUT_AUX_DATA = ("stale-aux", "unstable-aux")
-
-
-class _Case(NamedTuple):
-    """A fault, and the class to blame for it."""
-
-    place: Place
-    fault: Fault
-    rule: RuntimeRule
-    outcome: Outcome
-
-    @property
-    def keys(self) -> set[tuple[object, ...]]:
-        """What it shares with the faults that have the same cause."""
-        own = {(self.place.location, self.fault.rule)}
-        unflatten = None if self.fault.culprit else self.outcome.target.unflatten
-        return {*own, (unflatten, self.fault.rule, self.fault.topic)} if unflatten else {*own}
 
 
 def merge(
@@ -43,7 +27,7 @@ def merge(
             about[finding.location.path, symbol].append(position)
 
     cases = list(_cases(outcomes, selection, rules))
-    told: set[tuple[object, ...]] = set()
+    told: dict[tuple[object, ...], int] = {}  # each with the static finding that tells of it
     for case in cases:
         # A static finding on a base, or on one of several siblings, speaks for them all.
         for place in _suspects(case, selection):
@@ -51,27 +35,33 @@ def merge(
             same = [position for position in positions if _confirms(case, static[position])]
             for position in same:
                 if not findings[position].confirmed:
-                    reproducer = case.fault.reproducer
-                    findings[position] = findings[position]._replace(
-                        confirmed=True, reproducer=reproducer
+                    notes = (*static[position].notes, *case.fault.notes)
+                    findings[position] = static[position]._replace(
+                        confirmed=True, reproducer=case.fault.reproducer, notes=notes
                     )
             if same:
-                told |= case.keys
+                told = dict.fromkeys(case.keys, same[0]) | told
                 break
 
-    own = {_signature(case, case.outcome.target.name) for case in cases if not case.fault.culprit}
-    reported: set[tuple[Location, str]] = set()
+    confirming = [(case, told[key]) for case in cases for key in case.keys & told.keys()]
+    others: dict[int, dict[str, Location]] = defaultdict(dict)
+    news: dict[tuple[Location, str], Case] = {}
     for case in cases:
-        key = case.place.location, case.fault.rule
-        if told.isdisjoint(case.keys) and key not in reported and not _is_inherited(case, own):
-            reported.add(key)
-            findings.append(_finding(case))
-    return findings
+        tellers = [at for other, at in confirming if other is case or case.inherits(other)]
+        if not tellers:
+            news.setdefault((case.place.location, case.fault.rule), case)
+        elif min(tellers) not in about[case.place.location.path, case.place.symbol]:
+            others[min(tellers)][case.place.symbol] = case.place.location
+    for position, places in others.items():
+        note = same_cause([(location, symbol) for symbol, location in places.items()])
+        findings[position] = findings[position]._replace(notes=(*findings[position].notes, note))
+    leaders = find_leaders(list(news.values()), selection)
+    return findings + list(map(_finding, news.values(), leaders))
 
 
 def _cases(
     outcomes: Sequence[Outcome], selection: Selection, rules: Mapping[str, Rule]
-) -> Iterator[_Case]:
+) -> Iterator[Case]:
     pairs = [(outcome, fault) for outcome in outcomes for fault in outcome.faults]
     # A class's own instance makes a shorter reproducer than one that holds it.
     for outcome, fault in sorted(pairs, key=lambda pair: pair[1].is_held):
@@ -80,10 +70,10 @@ def _cases(
         if blamed is None and not fault.is_held:
             blamed = selection.places[target.root, target.name]
         if blamed and blamed.is_reported and isinstance(rule, RuntimeRule):
-            yield _Case(blamed, fault, rule, outcome)
+            yield Case(blamed, fault, rule, outcome)
 
 
-def _suspects(case: _Case, selection: Selection) -> Iterator[Place]:
+def _suspects(case: Case, selection: Selection) -> Iterator[Place]:
     """The classes that a static finding about the same fault may name, nearest first."""
     yield case.place
     target = case.outcome.target
@@ -92,19 +82,7 @@ def _suspects(case: _Case, selection: Selection) -> Iterator[Place]:
             yield place
 
 
-def _signature(case: _Case, name: str) -> tuple[object, ...]:
-    return case.outcome.target.path, name, case.fault.rule, case.fault.topic
-
-
-def _is_inherited(case: _Case, own: set[tuple[object, ...]]) -> bool:
-    """Whether a base in the same file has the fault too."""
-    # `class P(namedtuple("P", ...))` has a base of its own name.
-    bases = set(case.outcome.bases) - {case.outcome.target.name}
-    is_comparable = case.fault.topic and not case.fault.culprit
-    return bool(is_comparable) and any(_signature(case, base) in own for base in bases)
-
-
-def _confirms(case: _Case, static: Finding) -> bool:
+def _confirms(case: Case, static: Finding) -> bool:
     if static.rule not in case.rule.confirms:
         return False
     # Only aux data can spoil a second unflatten. A change in the first may have another cause.
@@ -117,9 +95,10 @@ def _confirms(case: _Case, static: Finding) -> bool:
     return True
 
 
-def _finding(case: _Case) -> Finding:
+def _finding(case: Case, leaders: Sequence[Place]) -> Finding:
     place, fault, rule, _ = case
     identity = rule.name, rule.family(), fault.severity
     message, remedy = f"`{place.symbol}` {fault.message}", fault.remedy or rule.remedy
-    found = Finding(*identity, place.location, place.symbol, message, remedy)
-    return found._replace(reproducer=fault.reproducer)
+    found = Finding(*identity, place.location, place.symbol, message, remedy, notes=fault.notes)
+    anchors = tuple((leader.location, leader.symbol) for leader in leaders)
+    return found._replace(reproducer=fault.reproducer, leaders=anchors)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from jaxscan.findings import Location, RuntimeStatus, Severity
+from jaxscan.findings import Location, Note, RuntimeStatus, Severity
 
 Certainty = Literal["registered", "unknown", "excused"]
 """What the source says. An excused class may be a base, or be registered later: a leaf is fine."""
@@ -56,6 +56,10 @@ class Fault:
     remedy: str = ""
     attributes: Sequence[str] = ()
     needs_second_unflatten: bool = False
+    flattener: str | None = None
+    source: str | None = None
+    """These two are dotted names, as `probe.heredity` finds them."""
+    notes: tuple[Note, ...] = ()
 
 
 @dataclass(frozen=True)

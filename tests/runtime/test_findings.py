@@ -67,7 +67,7 @@ def test_reproducers_fail_without_jaxscan(project, report):
 
 def test_message_shows_the_value_before_and_after(report):
     message = finding_on(report, "ForwardsKeywords")["message"]
-    assert message.endswith("changes in a round trip: `epsilon` was 0.075 and is 0.1")
+    assert "with `epsilon` changed from 0.075 to 0.1, so a transformed function" in message
 
 
 def test_design_limits_are_warnings(report):

@@ -45,7 +45,8 @@ def test_the_failure_names_the_attribute_and_its_values():
     with pytest.raises(AssertionError) as failure:
         assert_pytree(faults["ForwardsKeywords"](VALUES, epsilon=0.5))
     assert str(failure.value).startswith(
-        "`ForwardsKeywords` changes in a round trip: `epsilon` was 0.5 and is 0.1 "
+        "`ForwardsKeywords` comes back from flatten and unflatten with `epsilon` changed from 0.5 "
+        "to 0.1, so a transformed function silently gets the wrong value "
         "[round-trip-changes]\n  To reproduce:\n    leaves, treedef = jax.tree.flatten(obj)"
     )
 
@@ -53,7 +54,7 @@ def test_the_failure_names_the_attribute_and_its_values():
 def test_state_that_the_test_set_is_checked():
     fitted = faults["Fitted"](2.0)
     assert_pytree(fitted)
-    with pytest.raises(AssertionError, match=r"`offset` was 1\. and is missing"):
+    with pytest.raises(AssertionError, match=r"without `offset`, which was 1\."):
         assert_pytree(fitted.fit(VALUES))
 
 
@@ -85,7 +86,7 @@ def test_a_twin_must_have_an_equal_treedef():
         return Hooked(VALUES, lambda x: x)
 
     assert_pytree(make(), strict=True)
-    with pytest.raises(AssertionError, match=r"`hook` is .* compared by identity"):
+    with pytest.raises(AssertionError, match=r"`hook`, a new lambda that equals only itself"):
         assert_pytree(make(), twin=make(), strict=True)
 
 

@@ -39,11 +39,19 @@ class Difference:
         pair = (before + self.path, after + self.path)
         return f"assert {self.test.format(*pair)}, ({', '.join(pair)})"
 
-    def __str__(self) -> str:
+    @property
+    def name(self) -> str:
+        return self.path.removeprefix(".")
+
+    def shown(self) -> tuple[str, str]:
         before, after = objects.show(self.before), objects.show(self.after)
         if before == after:
             before, after = (f"{objects.show(v)} ({_kind(v)})" for v in (self.before, self.after))
-        return f"`{self.path.removeprefix('.')}` was {before} and is {after}"
+        return before, after
+
+    def __str__(self) -> str:
+        before, after = self.shown()
+        return f"`{self.name}` was {before} and is {after}"
 
 
 def difference(before: Any, after: Any, depth: int = 0) -> Difference | None:

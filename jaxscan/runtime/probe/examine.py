@@ -1,10 +1,11 @@
 """Runs the checks on one instance, so that one cause gives one problem, on the innermost class."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from . import objects, trees
+from . import heredity, objects, trees
 from .checks import (
     attributes,
     aux_data,
@@ -141,7 +142,14 @@ def _blame(subject: Subject, check: Check, problem: Problem) -> Problem:
             if inner.severity == "error" or inner.rule == problem.rule:
                 culprit = inner.culprit or type(child.obj)
                 return replace(inner, culprit=culprit, outer_code=problem.code)
-    return problem
+    cls = type(subject.obj)
+    return replace(
+        problem,
+        # An error's text may name the class, and the topic must be the same for its siblings.
+        topic=re.sub(rf"\b{re.escape(cls.__name__)}\b", "", problem.topic),
+        flattener=heredity.flattener(cls),
+        source=heredity.source(cls, problem.attributes[:1]),
+    )
 
 
 def _children(subject: Subject) -> Iterator[Subject]:

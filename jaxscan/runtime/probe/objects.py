@@ -48,19 +48,24 @@ def show(value: Any) -> str:
             text = f"an array of shape {np.shape(value)} starting {show(to_numpy(value).flat[0])}"
         elif is_array(value) or isinstance(value, np.generic):
             text = np.array2string(to_numpy(value), precision=4, separator=", ")
+            text = re.sub(r" +(?=[],])|(?<=\[) +", "", text)
+        elif isinstance(value, types.FunctionType):
+            text = "a lambda" if value.__name__ == "<lambda>" else f"the function {value.__name__}"
+        elif repr(value) == object.__repr__(value):
+            text = f"a {type(value).__name__} object"
         else:
             text = value.__name__ if isinstance(value, type) else repr(value)
     except USER_ERRORS:
         text = f"a {type(value).__name__}"
-    return _one_line(text, _LONGEST_VALUE)
+    return one_line(text, _LONGEST_VALUE)
 
 
 def describe_error(error: BaseException) -> str:
     first_line = str(error).strip().partition("\n")[0]
-    return _one_line(f"{type(error).__name__}: {first_line}".rstrip(": ."), _LONGEST_ERROR)
+    return one_line(f"{type(error).__name__}: {first_line}".rstrip(": ."), _LONGEST_ERROR)
 
 
-def _one_line(text: str, limit: int) -> str:
+def one_line(text: str, limit: int) -> str:
     text = " ".join(_ADDRESS.sub("", text).split())
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
@@ -103,6 +108,14 @@ def attributes(value: object) -> dict[str, Any]:
     return {name: item for name, item in found.items() if isinstance(name, str)}
 
 
+def set_attribute(value: Any, name: str, item: Any) -> None:
+    """Where `attributes` finds it, past the class's own `__setattr__` and properties."""
+    if inspect.ismemberdescriptor(inspect.getattr_static(type(value), name, None)):
+        object.__setattr__(value, name, item)
+    else:
+        object.__getattribute__(value, "__dict__")[name] = item
+
+
 def parts(value: Any) -> dict[str, Any]:
     """What `value` holds, each under the source text that reaches it from `value`."""
     if isinstance(value, dict):
@@ -139,11 +152,15 @@ def is_property(cls: type, name: str) -> bool:
 def method_code(cls: type) -> Iterator[tuple[str, types.CodeType]]:
     """The code of every method and property of `cls`, inner functions included."""
     for base in cls.__mro__:
-        for name, member in vars(base).items():
-            with contextlib.suppress(*USER_ERRORS):
-                for holder in ("__func__", "fget", "func", "wrapped", "method"):
-                    member = getattr(member, holder, member)
-                yield from ((name, code) for code in nested_code(inspect.unwrap(member).__code__))
+        yield from own_method_code(base)
+
+
+def own_method_code(cls: type) -> Iterator[tuple[str, types.CodeType]]:
+    for name, member in vars(cls).items():
+        with contextlib.suppress(*USER_ERRORS):
+            for holder in ("__func__", "fget", "func", "wrapped", "method"):
+                member = getattr(member, holder, member)
+            yield from ((name, code) for code in nested_code(inspect.unwrap(member).__code__))
 
 
 def nested_code(code: types.CodeType) -> Iterator[types.CodeType]:
@@ -161,7 +178,11 @@ def users(cls: type, name: str) -> list[tuple[str, set[str]]]:
 
 def is_acted_on(cls: type, name: str) -> bool:
     """Whether a method uses an attribute for more than to show, compare or flatten it."""
-    return any(not _BOOKKEEPING.search(method) for method, _ in users(cls, name))
+    return any(not is_bookkeeping(method) for method, _ in users(cls, name))
+
+
+def is_bookkeeping(method: str) -> bool:
+    return bool(_BOOKKEEPING.search(method))
 
 
 def globals_read(code: types.CodeType) -> set[str]:

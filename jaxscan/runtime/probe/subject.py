@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from . import objects
+from . import objects, wording
 
 RULES = (
     "dense-mismatch",
@@ -54,6 +54,26 @@ class Problem:
     """The first unflatten of a treedef works, so only the aux data can be to blame."""
     is_refusal_of_result: bool = False
     """JAX refuses the form of what flatten returns, whatever values are in it."""
+    flattener: type | None = None
+    source: type | None = None
+    """See `heredity` for these two."""
+
+    def plain(self, reproducer: str) -> dict[str, Any]:
+        """The fields of the driver's `Fault`."""
+        return {
+            "rule": self.rule,
+            "severity": self.severity,
+            "message": self.message,
+            "topic": self.topic,
+            "culprit": self.culprit and objects.dotted_name(self.culprit),
+            "is_held": self.culprit is not None,
+            "reproducer": reproducer,
+            "remedy": self.remedy,
+            "attributes": self.attributes,
+            "needs_second_unflatten": self.needs_second_unflatten,
+            "flattener": self.flattener and objects.dotted_name(self.flattener),
+            "source": self.source and objects.dotted_name(self.source),
+        }
 
 
 def attributes_in(*paths: str) -> tuple[str, ...]:
@@ -76,6 +96,11 @@ class Trial:
     @property
     def reason(self) -> str:
         return objects.describe_error(self.error) if self.error else ""
+
+    @property
+    def failure(self) -> str:
+        """The reason, with the line of the class of `obj` that led to it."""
+        return wording.failure(self.error, type(self.names["obj"])) if self.error else ""
 
 
 def run(code: str, **given: Any) -> Trial:
@@ -105,8 +130,8 @@ class Subject:
     is_traced: bool = False
     """The instance is known to be passed to a transformation."""
 
-    def run(self, code: str) -> Trial:
-        return run(code, obj=self.obj, twin=self.twin)
+    def run(self, code: str, **given: Any) -> Trial:
+        return run(code, obj=self.obj, twin=self.twin, **given)
 
 
 Check = Callable[[Subject], Problem | None]

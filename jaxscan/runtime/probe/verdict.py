@@ -64,22 +64,7 @@ def judge(
 
 def unregistered(problem: Problem) -> Reply:
     """The verdict on a class whose registration went wrong, which needs no instance."""
-    return {"status": "failed", "problems": [_plain(problem, Scope().program(problem.code))]}
-
-
-def _plain(problem: Problem, reproducer: str) -> Reply:
-    return {
-        "rule": problem.rule,
-        "severity": problem.severity,
-        "message": problem.message,
-        "topic": problem.topic,
-        "culprit": problem.culprit and objects.dotted_name(problem.culprit),
-        "is_held": problem.culprit is not None,
-        "reproducer": reproducer,
-        "remedy": problem.remedy,
-        "attributes": problem.attributes,
-        "needs_second_unflatten": problem.needs_second_unflatten,
-    }
+    return {"status": "failed", "problems": [problem.plain(Scope().program(problem.code))]}
 
 
 def _is_framework_base(cls: type) -> bool:
@@ -188,7 +173,7 @@ class _Judge:
         if trial.error is None or "obj" not in trial.names:
             self.doubts.append(_Doubt(f"it {problem.message}, but not when that was tried again"))
             return
-        self.problems[problem.rule, problem.culprit] = _plain(problem, self.scope.standalone(body))
+        self.problems[problem.rule, problem.culprit] = problem.plain(self.scope.standalone(body))
 
     def _subject(self, recipe: Recipe) -> Subject | None:
         made = run(

@@ -7,19 +7,22 @@ import jax
 
 from .. import compare, harmless, objects
 from ..subject import ROUND_TRIP, Problem, Subject, attributes_in, run
+from . import hints
 
 _SECOND = f"{ROUND_TRIP}\nback = jax.tree.unflatten(treedef, leaves)"
 _MAX_NAMED = 3
+COMES_BACK = "comes back from flatten and unflatten"
 
 
 def survive(subject: Subject) -> Problem | None:
     before = objects.attributes(subject.obj)
     if changes := changed(subject, before):
         test = f"{ROUND_TRIP}\nassert jax.tree.structure(back) == treedef"
-        also = ", and so does its treedef" if subject.run(test).error else ""
-        return lost(changes, f"a round trip{also}")
+        problem = lost(changes)
+        also = "; its treedef changes too, so `scan` rejects it" if subject.run(test).error else ""
+        return replace(problem, message=problem.message + also)
     if changes := changed(subject, before, _SECOND):
-        problem = lost(changes, "a second unflatten of the same treedef", _SECOND)
+        problem = lost(changes, "comes back from a second unflatten of one treedef", _SECOND)
         return replace(problem, needs_second_unflatten=True)
     return None
 
@@ -31,18 +34,29 @@ def changed(
     return list(filter(None, (_change(subject, name, old, back) for name, old in before.items())))
 
 
-def lost(changes: list[compare.Difference], when: str, code: str = ROUND_TRIP) -> Problem:
-    listed = "; ".join(map(str, changes[:_MAX_NAMED]))
-    more = f"; and {len(changes) - _MAX_NAMED} more" if len(changes) > _MAX_NAMED else ""
+def lost(
+    changes: list[compare.Difference], opening: str = COMES_BACK, code: str = ROUND_TRIP
+) -> Problem:
+    listed = " and ".join(map(_told, changes[:_MAX_NAMED]))
+    more = f" and {len(changes) - _MAX_NAMED} more" if len(changes) > _MAX_NAMED else ""
+    is_gone = all(change.after is compare.MISSING for change in changes)
+    harm = "cannot read it" if is_gone else "silently gets the wrong value"
     code = f"{code}\n{changes[0].assertion('obj', 'back')}"
     topic = " ".join(sorted(change.path for change in changes))
     return Problem(
         "round-trip-changes",
-        f"changes in {when}: {listed}{more}",
+        f"{opening} {listed}{more}, so a transformed function {harm}",
         code,
         topic=topic,
         attributes=attributes_in(topic),
     )
+
+
+def _told(change: compare.Difference) -> str:
+    before, after = change.shown()
+    if change.after is compare.MISSING:
+        return f"without `{change.name}`, which was {before}"
+    return f"with `{change.name}` changed from {before} to {after}"
 
 
 def change_in(subject: Subject, name: str, before: Any, after: Any) -> compare.Difference | None:
@@ -82,6 +96,8 @@ def _change(subject: Subject, name: str, before: Any, back: Any) -> compare.Diff
     except objects.USER_ERRORS:
         after = compare.MISSING
     found = change_in(subject, name, before, after)
+    if found and hints.only_saves_work(subject.obj, name, after):
+        return None
     may_be_spare = name.startswith("_") or (after is None and objects.is_array(before))
     return None if found and may_be_spare and _is_masked(subject, back, name) else found
 

@@ -1,16 +1,19 @@
 """Aux data must hold no arrays, and must compare equal exactly when it means the same."""
 
 import copy
+import functools
 import inspect
 import re
 import sys
+import types
 from typing import Any
 
 import jax
 
-from .. import compare, objects, trees
+from .. import compare, objects, trees, wording
 from ..subject import ROUND_TRIP, Problem, Subject, attributes_in, run
 
+_FUNCTIONS = (types.MethodType, types.FunctionType, functools.partial)
 _AUX = "aux = jax.tree.structure(obj).node_data()[1]"
 _ONLY_FOR_PEOPLE = re.compile(
     r"name|label|title|desc|comment|verbos|debug|author|source|path|display|help|"
@@ -18,10 +21,11 @@ _ONLY_FOR_PEOPLE = re.compile(
 )
 """Fields that `==` often skips on purpose, since no computation reads them."""
 _CHOOSES_CODE = re.compile(r"mode|kind|method|scheme|type|activation|padding|boundary|reduction")
+NEW_TREEDEF_HARM = "so `jit` compiles again and a `tree.map` over old and new raises"
 _COMPARISONS = (
-    ("obj", "", "gets a new treedef each time it is flattened", "error"),
-    ("back", f"{ROUND_TRIP}\n", "gets a new treedef in a round trip", "error"),
-    ("twin", "", "gives two equal instances different treedefs, so each recompiles", "warning"),
+    ("obj", "", f"gets a new treedef each time it is flattened, {NEW_TREEDEF_HARM}", "error"),
+    ("back", f"{ROUND_TRIP}\n", f"gets a new treedef in a round trip, {NEW_TREEDEF_HARM}", "error"),
+    ("twin", "", "makes `jit` compile again for every instance, even an equal one", "warning"),
 )
 
 
@@ -35,18 +39,15 @@ def holds_no_array(subject: Subject) -> Problem | None:
             continue
         severity = "error"
         if id(item.value) in leaves:
-            harm = "where it keeps its old value when the leaf is replaced"
+            harm = _harm_of_second_reference(subject, item)
         elif _breaks_equality(item):
-            harm = "so comparing the treedefs of two instances raises"
-        elif isinstance(item.value, jax.Array) and _is_in_plain_sight(item):
+            harm = "so `jit` raises when it compares the treedefs of two instances"
+        elif isinstance(item.value, jax.Array) and not _wrappers(item):
             harm, severity = "where it gets no gradient and leaks a tracer if traced", "warning"
         else:
             continue
         name = trees.attribute_holding(subject.obj, item.value) or f"aux{item.path}"
-        behind = "" if _is_in_plain_sight(item) else f" (as `aux{item.path}`)"
-        message = (
-            f"keeps the array `{name}` = {objects.show(item.value)} in aux data{behind}, {harm}"
-        )
+        message = f"keeps the array `{name}` in aux data{_hiding_place(subject.obj, item)}, {harm}"
         code = f"{_AUX}\nassert not isinstance(aux{item.path}, (jax.Array, np.ndarray)), aux"
         return Problem(
             "hidden-array", message, code, severity, topic=name, attributes=attributes_in(name)
@@ -54,14 +55,36 @@ def holds_no_array(subject: Subject) -> Problem | None:
     return None
 
 
-def _is_in_plain_sight(item: trees.Reached) -> bool:
-    return all(isinstance(holder, tuple | list | dict) for holder in item.holders)
+def _wrappers(item: trees.Reached) -> list[Any]:
+    """What holds the array, outermost first, apart from plain containers."""
+    return [holder for holder in item.holders if not isinstance(holder, tuple | list | dict)]
+
+
+def _hiding_place(obj: Any, item: trees.Reached) -> str:
+    wrappers = _wrappers(item)
+    if not wrappers:
+        return ""
+    functions = (at for at in wrappers if isinstance(at, _FUNCTIONS))
+    wrapper = next(functions, wrappers[0])
+    name = trees.attribute_holding(obj, wrapper)
+    kind = wording.kind_of(wrapper)
+    return f", inside the {kind} `{name}`" if name else f", inside a {kind}"
+
+
+def _harm_of_second_reference(subject: Subject, item: trees.Reached) -> str:
+    """For an array that is a leaf as well. Unflatten may or may not use the one in aux data."""
+    new = subject.run("new = jax.tree.map(copy, obj)", copy=copy.copy).names.get("new")
+    if not any(held.value is item.value for held in trees.reachable(new)):
+        return "as well as in a leaf, so the treedef depends on the array and leaks it if traced"
+    stale = "where it keeps its old value when the leaf is replaced"
+    if not jax.numpy.issubdtype(item.value.dtype, jax.numpy.inexact):
+        return stale
+    return f"{stale}, so the gradient through it is silently zero"
 
 
 def _breaks_equality(item: trees.Reached) -> bool:
     """Whether `==` meets the array itself: a wrapper with a careful `__eq__` is fine."""
-    custom = (h for h in item.holders if not isinstance(h, tuple | list | dict))
-    outermost = next(custom, item.value)
+    outermost = next(iter(_wrappers(item)), item.value)
     try:
         duplicate = copy.deepcopy(outermost)
     except objects.USER_ERRORS:
@@ -132,7 +155,10 @@ def explain(first: Any, second: Any) -> tuple[str, str]:
     name = (not is_shared_constant and trees.attribute_holding(first, old)) or path
     if compare.difference(old, new) or type(old) is not type(new):
         return name, str(compare.Difference(old, new, name))
-    return name, f"`{name}` is {objects.show(old)}, a new object that is compared by identity"
+    return (
+        name,
+        f"its aux data holds `{name}`, a new {wording.kind_of(old)} that equals only itself",
+    )
 
 
 def _unequal(path: str, old: Any, new: Any) -> tuple[str, Any, Any]:

@@ -18,6 +18,7 @@ _PLACEHOLDERS = (
     ("`None`", "None", "`jacrev` and `eqx.partition`"),
     ("`object()`", "object()", "`custom_vjp`"),
 )
+_MAX_LEAVES_TRIED = 20
 _REPLACE = "new = jax.tree.map(lambda x: {}, obj)"
 
 
@@ -36,7 +37,8 @@ def take_effect(subject: Subject) -> Problem | None:
             name = trees.attribute_holding(subject.obj, old) or f"leaves[{position}]"
             message = (
                 f"does not keep the leaves it is unflattened with: `{name}` was given "
-                f"{objects.show(given[position])} and is {objects.show(kept[position])}"
+                f"{objects.show(given[position])} and is {objects.show(kept[position])}, "
+                "so gradients and updates are silently altered too"
             )
             code = f"{trial.code}\n{found.under(f'[{position}]').assertion('given', 'kept')}"
             return Problem("leaves-overridden", message, code, topic=name)
@@ -48,8 +50,19 @@ def accept_placeholders(subject: Subject) -> Problem | None:
     for label, source, senders in _PLACEHOLDERS[0 if traceable else 1 :]:
         trial = subject.run(_REPLACE.format(source))
         if trial.error:
-            message = f"rejects {label} leaves, as sent by {senders}: {trial.reason}"
+            name = _rejecting_attribute(subject, source)
+            what = f"{label} for `{name}`" if name else f"{label} leaves"
+            message = f"cannot be unflattened with {what}, as {senders} must do: {trial.failure}"
             return Problem("placeholder-rejected", message, trial.code, "warning", trial.reason)
+    return None
+
+
+def _rejecting_attribute(subject: Subject, placeholder: str) -> str | None:
+    """The first that unflatten refuses when it alone is replaced."""
+    for leaf in jax.tree.leaves(subject.obj)[:_MAX_LEAVES_TRIED]:
+        code = _REPLACE.format(f"{placeholder} if x is leaf else x")
+        if subject.run(code, leaf=leaf).error:
+            return trees.attribute_holding(subject.obj, leaf)
     return None
 
 
@@ -66,7 +79,7 @@ def do_not_decide_structure(subject: Subject) -> Problem | None:
     if subject.run(f"{_REPLACE.format(source)}\njax.tree.leaves(new)").error:
         return None
     topic, cause = aux_data.explain(subject.obj, trial.names["new"])
-    message = f"gets a new treedef when its leaves are {label}s: {cause}"
+    message = f"gets a new treedef when its leaves are {label}s, as from `eval_shape`: {cause}"
     return Problem(
         "treedef-differs", message, trial.code, "warning", topic, attributes=attributes_in(topic)
     )

@@ -9,7 +9,7 @@ import jax
 
 from .. import compare, harmless, objects, trees
 from ..subject import ROUND_TRIP, Problem, Subject, run
-from . import attributes, transforms
+from . import attributes, aux_data, transforms
 
 _INTEGERS_STATIC = """\
 leaves, treedef = jax.tree.flatten(obj)
@@ -40,7 +40,7 @@ def later_state_survives(subject: Subject) -> Problem | None:
         # A value that changes in another way than by being reset may be a wrong guess.
         lost = {name: value for name, value in written.items() if _is_reset(subject, back, name)}
         if back is not None and (changes := attributes.changed(Subject(obj), lost)):
-            problem = attributes.lost(changes, f"a round trip after `{call.name}`")
+            problem = attributes.lost(changes, f"{attributes.COMES_BACK}, after `{call.name}`,")
             return replace(problem, code=f"{code}\n{problem.code}")
     return None
 
@@ -103,7 +103,8 @@ def caches_keep_the_treedef(subject: Subject) -> Problem | None:
             found = compare.Difference(
                 before.get(filled[0], compare.MISSING), after[filled[0]], filled[0]
             )
-            message = f"gets a new treedef when `{call.name}` fills a cache: {found}"
+            harm = aux_data.NEW_TREEDEF_HARM
+            message = f"gets a new treedef when `{call.name}` fills a cache, {harm}: {found}"
             return Problem(
                 "treedef-differs", message, code, "warning", filled[0], attributes=tuple(filled)
             )

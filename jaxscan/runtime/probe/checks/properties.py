@@ -1,37 +1,31 @@
 """Cheap public properties must survive a round trip, and reading one must change nothing."""
 
-import contextlib
-import signal
-import sys
-import threading
-import time
-from collections.abc import Iterator
 from typing import Any
 
 import jax
 
-from .. import objects
+from .. import objects, wording
 from ..subject import ROUND_TRIP, Problem, Subject, attributes_in
-from . import attributes, aux_data
+from ..time_limit import time_limit
+from . import attributes, aux_data, hints
 
 _CHEAP_SECONDS = 2.0
-"""Of CPU time, so that a busy machine gives the same verdict."""
-_LONGEST_WAIT = 10.0
 _MAX_SLOW = 2
 
 
 class _TooSlow(BaseException):
-    """Not an `Exception`, so that the property's own handlers let it through."""
+    """Of one property, unlike a limit on the whole class."""
 
 
 def survive(subject: Subject) -> Problem | None:
     back = subject.run(ROUND_TRIP).names["back"]
     if _key_orders(back) != _key_orders(subject.obj):
         return None  # JAX sorts the keys of a dict, and a property may show that.
+    hints.restore(subject.obj, back)
     slow = 0
     for name in _public_properties(type(subject.obj)):
         try:
-            with _time_limit():
+            with time_limit(_CHEAP_SECONDS, _TooSlow):
                 problem = _check(subject, name, back)
         except _TooSlow:
             slow += 1
@@ -52,14 +46,17 @@ def _check(subject: Subject, name: str, back: Any) -> Problem | None:
         f"treedef = jax.tree.structure(obj)\nobj.{name}\nassert jax.tree.structure(obj) == treedef"
     )
     if len(jax.tree.leaves(obj)) != count:
-        message = f"gets a new treedef when `{name}` is read: {aux_data.explain(untouched, obj)[1]}"
+        cause = aux_data.explain(untouched, obj)[1]
+        message = f"gets a new treedef when `{name}` is read, {aux_data.NEW_TREEDEF_HARM}: {cause}"
         return Problem("treedef-differs", message, code, topic=name, attributes=attributes_in(name))
     before = read.names["value"]
     try:
         after = getattr(back, name)
     except objects.USER_ERRORS as error:
-        message = f"loses `{name}` in a round trip: it was {objects.show(before)} and now raises "
-        message += objects.describe_error(error)
+        message = (
+            f"{attributes.COMES_BACK} without what `{name}` needs, so reading it in a transformed "
+            f"function fails: {wording.failure(error, type(obj))}"
+        )
         return Problem(
             "round-trip-changes",
             message,
@@ -68,7 +65,7 @@ def _check(subject: Subject, name: str, back: Any) -> Problem | None:
             attributes=attributes_in(name),
         )
     found = attributes.change_in(subject, name, before, after)
-    return attributes.lost([found], "a round trip") if found else None
+    return attributes.lost([found]) if found else None
 
 
 def _key_orders(obj: Any) -> dict[str, list[Any]]:
@@ -78,26 +75,3 @@ def _key_orders(obj: Any) -> dict[str, list[Any]]:
 
 def _public_properties(cls: type) -> list[str]:
     return [name for name in dir(cls) if name[0] != "_" and objects.is_property(cls, name)]
-
-
-@contextlib.contextmanager
-def _time_limit() -> Iterator[None]:
-    """Interrupt slow work, where a timer is to be had and nobody else is using it."""
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    if sys.platform == "win32" or not in_main_thread or signal.getitimer(signal.ITIMER_REAL)[0]:
-        yield
-        return
-
-    cpu, wall = time.process_time(), time.monotonic()
-
-    def interrupt(*_: object) -> None:
-        if time.process_time() - cpu > _CHEAP_SECONDS or time.monotonic() - wall > _LONGEST_WAIT:
-            raise _TooSlow
-
-    previous = signal.signal(signal.SIGALRM, interrupt)
-    signal.setitimer(signal.ITIMER_REAL, 0.5, 0.5)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)

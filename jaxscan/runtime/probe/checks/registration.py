@@ -15,9 +15,8 @@ _OTHER_TREE_LIBRARIES = re.compile(r"^\s*(import|from) (torch|optree)\b", re.MUL
 
 def promise(cls: type) -> str | None:
     """Why a reader would take `cls` for a pytree, if they would."""
-    for base in cls.__mro__[1:]:
-        if base not in trees.CONTAINERS and trees.is_registered(base):
-            return f"its base `{base.__name__}` is registered"
+    if base := _registered_base(cls):
+        return f"its base `{base.__name__}` is registered"
     namesakes: list[type] = type.__subclasses__(cls.__mro__[1])
     name = objects.dotted_name(cls)
     if any(
@@ -87,5 +86,14 @@ def _module_source(cls: type) -> str:
 
 def not_a_pytree(cls: type) -> Problem:
     reason = promise(cls)
-    message = "is one opaque leaf to JAX" + (f", although {reason}" if reason else "")
-    return Problem("not-a-pytree", message, _CODE)
+    although = f", although {reason}" if reason else ""
+    message = f"is not registered{although}, so JAX sees one opaque leaf and `jit` rejects it"
+    base = _registered_base(cls)
+    return Problem(
+        "not-a-pytree", message, _CODE, topic=base.__name__ if base else "", flattener=base
+    )
+
+
+def _registered_base(cls: type) -> type | None:
+    bases = (base for base in cls.__mro__[1:] if base not in trees.CONTAINERS)
+    return next(filter(trees.is_registered, bases), None)

@@ -48,7 +48,9 @@ def leaves_are_traceable(subject: Subject) -> Problem | None:
         if any(compare.difference(leaf, guess) is None for guess in guessed):
             continue
         name = trees.attribute_holding(subject.obj, leaf) or "a leaf"
-        message = f"cannot pass through `jit`: `{name}` is {objects.show(leaf)}, not an array"
+        message = (
+            f"cannot pass through `jit`: the leaf `{name}` is {objects.show(leaf)}, not an array"
+        )
         if is_sure:
             return Problem(
                 "untraceable-leaf", message, _JIT, topic=name, attributes=attributes_in(name)
@@ -100,7 +102,7 @@ def passes_jit(subject: Subject) -> Problem | None:
             "its unflatten calls `checkify.check`, so it traces only under `checkify`"
         )
     if trial.error:
-        return _failure("`jit`", trial.reason, setup + _JIT, "error")
+        return _failure("`jit`", trial.failure, setup + _JIT, "error")
     if len(trial.names["before"]) != len(trial.names["after"]):
         counts = (
             f"{len(trial.names['before'])} leaves go in and {len(trial.names['after'])} come out"
@@ -126,7 +128,7 @@ def passes_the_others(subject: Subject) -> Problem | None:
     for name, code, severity in _OTHERS:
         trial = subject.run(setup + code)
         if trial.error:
-            return _failure(name, trial.reason, trial.code, severity)
+            return _failure(name, trial.failure, trial.code, severity)
     return None
 
 
