@@ -15,7 +15,7 @@ import jax
 @jax.tree_util.register_pytree_node_class
 class Box:
     def __init__(self, x, order=1):
-        vars(self).update(zip("x order".split(), (x, order)))  # which no static rule can follow
+        self.x, self.order = x, order
 
     def tree_flatten(self):
         return (self.x,), None
@@ -30,7 +30,8 @@ from box import Box
 def test_order():
     assert Box(1.0, order=2).order == 2
 """
-PROJECT = {"pyproject.toml": "", "box.py": BOX, "test_box.py": BOX_TEST}
+RUNTIME_ONLY = '[tool.jaxscan]\nselect = ["runtime"]\n'
+PROJECT = {"pyproject.toml": RUNTIME_ONLY, "box.py": BOX, "test_box.py": BOX_TEST}
 
 
 class Run(NamedTuple):

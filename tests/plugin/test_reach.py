@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.plugin.support import run_pytest, suite
+from tests.plugin.support import RUNTIME_ONLY, run_pytest, suite
 
 MAKERS = {
     "LossyByBase": "test_shapes.py::test_registered[ByBase]",
@@ -24,7 +24,7 @@ MAKERS = {
 @pytest.fixture(scope="module")
 def kinds(tmp_path_factory):
     workspace = suite("kinds", tmp_path_factory)
-    workspace.write({"pyproject.toml": '[tool.jaxscan]\nselect = ["runtime"]'})
+    workspace.write({"pyproject.toml": RUNTIME_ONLY})
     return run_pytest(workspace, "--jaxscan", "-pearly")
 
 

@@ -5,18 +5,16 @@ import sys
 
 import pytest
 
-from tests.plugin.support import BOX, BOX_TEST, PROJECT, run_pytest
+from tests.plugin.support import BOX, BOX_TEST, PROJECT, RUNTIME_ONLY, run_pytest
 
 FINDING = "Box", "round-trip-changes"
 XDIST = "jaxscan.plugin.entry", "xdist.plugin"
 COMMENTED = BOX.replace("class Box:", "class Box:  # jaxscan: ignore[round-trip-changes]")
-READABLE = BOX.replace(
-    'vars(self).update(zip("x order".split(), (x, order)))', "self.x, self.order = x, order"
-)
+ALL_RULES = {"pyproject.toml": ""}
 
 
 def settings(text):
-    return {"pyproject.toml": f"[tool.jaxscan]\n{text}"}
+    return {"pyproject.toml": RUNTIME_ONLY + text}
 
 
 def test_installed_plugin_imports_nothing_without_its_flag(workspace):
@@ -49,7 +47,7 @@ def test_the_project_may_configure_jax_before_it_is_imported(workspace):
         settings('exclude = ["box.py"]'),
         settings('per-file-ignores = { "box.py" = ["runtime"] }'),
         {"box.py": COMMENTED},
-        {"box.py": f"# jaxscan: ignore-file[state-lost]{READABLE}"},
+        {"box.py": f"# jaxscan: ignore-file[state-lost]{BOX}", **ALL_RULES},
     ],
     ids=["ignore", "exclude", "per-file", "comment", "comment-for-the-static-rule"],
 )
@@ -60,7 +58,7 @@ def test_what_hides_a_finding_of_the_command_hides_it_here(workspace, files):
 
 
 def test_a_static_finding_is_shown_only_if_an_instance_confirms_it(workspace):
-    files = {"box.py": READABLE, "other.py": READABLE.replace("Box", "Other")}
+    files = {"other.py": BOX.replace("Box", "Other"), **ALL_RULES}
     run = run_pytest(workspace.write(PROJECT | files), "--jaxscan")
     assert list(run.findings) == [("Box", "state-lost")]
     assert "made by test_box.py::test_order" in run.findings["Box", "state-lost"]
@@ -80,7 +78,7 @@ def test_exit_zero_is_obeyed(workspace):
 
 
 def test_a_warning_does_not_fail_the_run(workspace):
-    box = BOX.replace("(x, order)))", "(x + 0, 1)))")
+    box = BOX.replace("= x, order", "= x + 0, 1")
     test = BOX_TEST.replace("== 2", "== 1")
     run = run_pytest(workspace.write(PROJECT | {"box.py": box, "test_box.py": test}), "--jaxscan")
     assert (list(run.findings), run.status) == ([("Box", "placeholder-rejected")], 0)
@@ -113,7 +111,7 @@ def test_a_run_without_tests_has_no_report(workspace):
 
 
 def test_an_installed_copy_stands_for_the_source(workspace, tmp_path_factory):
-    workspace.write({"pyproject.toml": "", "src/box.py": BOX, "tests/test_box.py": BOX_TEST})
+    workspace.write({"src/box.py": BOX, "tests/test_box.py": BOX_TEST, **settings("")})
     installed = tmp_path_factory.mktemp("site-packages")
     shutil.copy(workspace.folder / "src" / "box.py", installed)
     run = run_pytest(workspace, "--jaxscan", "-o", f"pythonpath={installed}")
