@@ -102,6 +102,7 @@ class RuntimeRow(NamedTuple):
     symbol: str
     status: RuntimeStatus
     reason: str
+    cause: str = ""  # of an import error, without the module's name, so that like ones are equal
 
 
 class MethodRow(NamedTuple):

@@ -9,8 +9,12 @@ from jaxscan.cli.streams import tell
 from jaxscan.engine.baseline import Baseline
 from jaxscan.engine.checking import RuntimeRequest, check
 from jaxscan.findings import Report
+from jaxscan.output import import_failures
 from jaxscan.output.common import plural, shown_path
 from jaxscan.source.errors import UsageError
+
+_PROGRAM_FORMATS = ("json", "sarif", "gitlab")
+"""Nobody reads these, so a warning for people goes to standard error."""
 
 
 def run_report(options: Mapping[str, Any]) -> int:
@@ -37,6 +41,9 @@ def run_report(options: Mapping[str, Any]) -> int:
             _update(baseline, run, report)
         baseline.hide_known(report)
     run.publish(run.rendered(report), report)
+    if run.settings.output_file or run.settings.output_format in _PROGRAM_FORMATS:
+        for position, line in enumerate(import_failures.sentences(report)):
+            tell(line, "" if position else "warning")
     is_blind = bool(report.runtime) and not any(
         row.status in ("passed", "failed") for row in report.runtime
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from jaxscan.findings import Finding, Location, Report
+from jaxscan.output import import_failures
 from jaxscan.output.common import Style, place, printable, shown_path
 from jaxscan.output.summary import closing_lines, table_rows
 from jaxscan.output.terminal import SEVERITY_STYLES, Line, aligned, to_text
@@ -79,4 +80,5 @@ def render(report: Report, style: Style) -> str:
     if rows := [(printable(label), f"{count:,}") for label, count in table_rows(report)]:
         lines += [*aligned(rows, ["", "bold"]), []]
     lines += [[(sentence, "bold")] for sentence in closing_lines(report)]
+    lines += import_failures.terminal_lines(report)
     return to_text(lines, colour=style.colour)

@@ -1,6 +1,7 @@
 """Workflow commands, which GitHub Actions shows as annotations."""
 
 from jaxscan.findings import Report
+from jaxscan.output import import_failures
 from jaxscan.output.common import Style, file_span, located_message, place, printable, shown_path
 
 
@@ -37,4 +38,6 @@ def render(report: Report, style: Style) -> str:
         line = file_span(problem.location)[0] if problem.location else 1
         path = shown_path(problem.path, style.repository)
         commands.append(_command("error", problem.reason, file=path, title="jaxscan", line=line))
+    if warning := import_failures.sentences(report):
+        commands.append(_command("warning", "\n".join(warning), title="jaxscan"))
     return "".join(commands)

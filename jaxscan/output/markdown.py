@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
 from jaxscan.findings import Report
+from jaxscan.output import import_failures
 from jaxscan.output.common import Style, place, plural, printable, problem_place, shown_path
 from jaxscan.output.summary import closing_lines, table_rows
 
@@ -66,6 +67,9 @@ def render(report: Report, style: Style) -> str:
     )
     counts = ((_prose(label).replace("  ", "&emsp;"), str(n)) for label, n in table_rows(report))
     lines = ["## jaxscan", "", " ".join(closing_lines(report)), ""]
+    if headline := import_failures.headline(report):
+        causes = (f"> - {_prose(cause)}" for cause in import_failures.causes(report))
+        lines += ["> [!WARNING]", f"> **{headline}**", *causes, ""]
     lines += _table(["Location", "Severity", "Rule", "Message", "Fix"], findings, _FINDINGS_BYTES)
     lines += _table(["Not processed", "Reason"], problems, _TABLE_BYTES)
     lines += _table(["Not checked in real JAX", "Status", "Reason"], unchecked, _TABLE_BYTES)

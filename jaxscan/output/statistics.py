@@ -4,10 +4,11 @@ import json
 from collections import Counter
 
 from jaxscan.findings import Report
+from jaxscan.output import import_failures
 from jaxscan.output.common import Style
 from jaxscan.output.json import SCHEMA_VERSION
 from jaxscan.output.summary import closing_lines, totals
-from jaxscan.output.terminal import aligned, to_text
+from jaxscan.output.terminal import Line, aligned, to_text
 
 
 def _counted(report: Report) -> list[tuple[str, int, int]]:
@@ -24,7 +25,8 @@ def render(report: Report, style: Style) -> str:
         (f"{count:,}", rule, f"{safe:,} safely fixable" if safe else "")
         for rule, count, safe in _counted(report)
     ]
-    closing = [[(sentence, "")] for sentence in closing_lines(report)]
+    closing: list[Line] = [[(sentence, "")] for sentence in closing_lines(report)]
+    closing += import_failures.terminal_lines(report)
     return to_text([*aligned(rows, ["bold", "", "green"]), *closing], colour=style.colour)
 
 

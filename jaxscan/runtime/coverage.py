@@ -8,7 +8,7 @@ def row(outcome: Outcome) -> RuntimeRow:
     target = outcome.target
     sentences = (_reason(outcome), _advice(outcome))
     text = " ".join(f"{part[0].upper()}{part[1:].rstrip('.')}." for part in sentences if part)
-    return RuntimeRow(str(target.path), target.qualname, outcome.status, text)
+    return RuntimeRow(str(target.path), target.qualname, outcome.status, text, outcome.cause)
 
 
 def _reason(outcome: Outcome) -> str:

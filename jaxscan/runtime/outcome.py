@@ -69,6 +69,8 @@ class Outcome:
     bases: tuple[str, ...]
     seconds: float
     """CPU time for the class, after imports."""
+    cause: str = ""
+    """Of an import error."""
 
     @property
     def is_built(self) -> bool:

@@ -24,6 +24,10 @@ class Environment:
 class ImportFailed(Exception):
     """A module did not import; the message says why."""
 
+    def __init__(self, message: str, cause: str) -> None:
+        super().__init__(message)
+        self.cause = cause
+
 
 class Cancelled(Exception):
     """The run is over, so no new process may start."""
@@ -37,7 +41,7 @@ class Session:
         self._cancelled = False
         self._process: ProbeProcess | None = None
         self._imported: set[str] = set()
-        self._failures: dict[str, str] = {}
+        self._failures: dict[str, ImportFailed] = {}
         self._configured_by: str | None = None
         self._redirected_by: set[str] = set()  # modules that changed `sys.path` or the folder
 
@@ -58,7 +62,7 @@ class Session:
             if name not in self._imported and name not in self._failures:
                 self._import(name, path if name == module else None)
             if name in self._failures:
-                raise ImportFailed(self._failures[name])
+                raise self._failures[name].with_traceback(None)
 
     def ask(self, allowance: float = 1, **request: Any) -> Reply:
         try:
@@ -85,10 +89,11 @@ class Session:
         try:
             reply = self.ask(IMPORT_ALLOWANCE, do="import", module=name, path=path and str(path))
         except ProcessLost as loss:
-            self._failures[name] = f"importing `{name}` {loss}"
+            self._failures[name] = ImportFailed(f"importing `{name}` {loss}", f"the import {loss}")
             return
         if "error" in reply:
-            self._failures[name] = f"importing `{name}` failed: {reply['error']}"
+            cause = reply["error"]
+            self._failures[name] = ImportFailed(f"importing `{name}` failed: {cause}", cause)
         else:
             self._imported.add(name)
         if reply.get("configures_jax"):

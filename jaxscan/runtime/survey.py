@@ -89,7 +89,7 @@ def _judge(session: Session, target: Target, factories: Mapping[str, str]) -> Re
             deferred_call=target.registrar and target.registrar.deferred_call,
         )
     except ImportFailed as failure:
-        return _unchecked("import-error", str(failure), "import")
+        return _unchecked("import-error", str(failure), "import") | {"cause": failure.cause}
     except ProcessLost as loss:
         return _unchecked(
             "inconclusive",
@@ -134,4 +134,5 @@ def _outcome(target: Target, reply: Reply, orders: Mapping[int, Any]) -> Outcome
         tuple(faults),
         tuple(reply.get("bases", ())),
         reply.get("seconds", 0.0),
+        reply.get("cause", ""),
     )
