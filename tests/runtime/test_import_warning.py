@@ -37,8 +37,9 @@ def test_rare_causes_share_a_line():
 
 def test_json_gets_the_cause_and_a_warning_beside_it(workspace):
     lacking = f"import no_such_package\n{SOUND}"
-    workspace.write({"a.py": lacking, "b.py": lacking, "c.py": f"1 / 0\n{SOUND}", "d.py": SOUND})
-    done = workspace.run("report", "--runtime", "--python", sys.executable, "--output-format=json")
+    workspace.write({"a.py": lacking, "b.py": lacking, "c.py": f"{SOUND}\n1 / 0", "d.py": SOUND})
+    options = ("--runtime", "--python", sys.executable, "--select", "runtime")
+    done = workspace.run("report", *options, "--output-format=json")
     assert done.returncode == 0
     assert f"warning: {HEADLINE}\n  2 classes in a.py and 1 more module: {MISSING}\n" in done.stderr
     causes = [row["cause"] for row in json.loads(done.stdout)["runtime"]]
