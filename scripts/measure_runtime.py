@@ -36,7 +36,7 @@ def survey_package(package: str) -> tuple[list[Outcome], list[Finding]]:
     folder = str(Path(spec.origin).parent)
     (batch,) = plan([folder], Configuration(folder, None, {"select": ("runtime",)})).batches
     analysis = Analysis(Snapshot(batch, Session()))
-    selection = deep(lambda: select(analysis.project, analysis.targets, analysis.settings))
+    selection = deep(lambda: select(analysis.project, analysis.targets, analysis.settings, deep))
     outcomes = probe(selection, analysis.settings, sys.executable, os.cpu_count() or 1)
     return outcomes, merge([], outcomes, selection, analysis.rules)
 

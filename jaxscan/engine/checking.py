@@ -65,7 +65,7 @@ def _add_runtime(report: Report, snapshot: Snapshot, request: RuntimeRequest) ->
     analysis = Analysis(snapshot)
     rules = {name: rule for name, rule in analysis.rules.items() if rule.family() == "runtime"}
     report.findings, report.runtime = check_runtime(
-        deep(lambda: select(analysis.project, analysis.targets, analysis.settings)),
+        deep(lambda: select(analysis.project, analysis.targets, analysis.settings, deep)),
         analysis.settings,
         rules,
         report.findings,

@@ -43,7 +43,7 @@ def probe(selection: Selection, settings: Settings, python: str | None, jobs: in
     for root, targets in by_root.items():
         roots = tuple(dict.fromkeys([root, *shared]))
         environment = Environment(interpreter, folder, roots, settings.runtime_timeout)
-        outcomes += survey(targets, environment, dict(settings.factories), jobs)
+        outcomes += survey(targets, environment, dict(settings.factories), selection.gather, jobs)
     return outcomes
 
 

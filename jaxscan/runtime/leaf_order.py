@@ -32,6 +32,7 @@ def compare(order: Reply, others: Mapping[int, Sequence[Sequence[str]]]) -> Faul
                 f"orders its leaves by hash: ({first}) with PYTHONHASHSEED={FIRST_SEED} "
                 f"and ({second}) with {seed}"
             )
-            code = _REPRODUCER.format(program=order["program"], first=FIRST_SEED, other=seed)
+            program = order["program"].replace("\\", "\\\\").replace('"""', r"\"\"\"")
+            code = _REPRODUCER.format(program=program, first=FIRST_SEED, other=seed)
             return Fault("leaf-order-varies", "error", message, "", code, order["owner"], False)
     return None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from jaxscan.runtime.outcome import Target
 from jaxscan.runtime.process import ProbeProcess, ProcessLost, Reply
 
 IMPORT_ALLOWANCE = 3
@@ -45,7 +46,17 @@ class Session:
         self._configured_by: str | None = None
         self._redirected_by: set[str] = set()  # modules that changed `sys.path` or the folder
 
-    def prepare_for(self, module: str) -> None:
+    @property
+    def timeout(self) -> float:
+        return self._environment.timeout
+
+    def load_class(self, target: Target) -> None:
+        self._prepare_for(target.module)
+        self.load(target.module, target.path)
+        if target.registrar:
+            self.load(target.registrar.module, target.registrar.path)
+
+    def _prepare_for(self, module: str) -> None:
         """Start afresh if an import so far did something that `module` would not meet by itself."""
         # What one package sets, such as 64-bit mode, must not decide another's verdict.
         is_configured = self._configured_by not in (None, module.partition(".")[0])

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any
 
-from jaxscan.runtime import leaf_order
+from jaxscan.runtime import attempts, leaf_order
 from jaxscan.runtime.outcome import Fault, Outcome, Target
-from jaxscan.runtime.process import ProcessLost, Reply, TimedOut
+from jaxscan.runtime.process import ProcessLost, Reply
 from jaxscan.runtime.session import Environment, ImportFailed, Session
 
 _CLASSES_PER_WORKER = 20
@@ -17,13 +17,19 @@ _Task = tuple[int, Callable[[Session], None]]
 
 
 def survey(
-    targets: Sequence[Target], environment: Environment, factories: Mapping[str, str], jobs: int
+    targets: Sequence[Target],
+    environment: Environment,
+    factories: Mapping[str, str],
+    gather: attempts.Gather,
+    jobs: int,
 ) -> list[Outcome]:
     """One outcome for each target that proves to be a concrete pytree, or could not be asked."""
     replies: dict[Target, Reply] = {}
 
     def judge(share: Sequence[Target]) -> Callable[[Session], None]:
-        return lambda session: replies.update((t, _judge(session, t, factories)) for t in share)
+        return lambda session: replies.update(
+            (t, attempts.judge(session, t, factories, gather)) for t in share
+        )
 
     workers = max(1, min(jobs, len(targets) // _CLASSES_PER_WORKER))
     shares = _share_out(targets, workers)
@@ -73,48 +79,9 @@ def _run(tasks: Sequence[_Task], environment: Environment, jobs: int) -> None:
                 session.cancel()
 
 
-def _judge(session: Session, target: Target, factories: Mapping[str, str]) -> Reply:
-    if target.is_local:
-        return _unchecked("not-built", "it is defined inside a function", "assert")
-    try:
-        _load(session, target)
-        reply = session.ask(
-            do="judge",
-            module=target.module,
-            qualname=target.qualname,
-            factories=dict(factories),
-            certainty=target.certainty,
-            is_traced=target.is_traced,
-            registrar=target.registrar and target.registrar.module,
-            deferred_call=target.registrar and target.registrar.deferred_call,
-        )
-    except ImportFailed as failure:
-        return _unchecked("import-error", str(failure), "import") | {"cause": failure.cause}
-    except ProcessLost as loss:
-        return _unchecked(
-            "inconclusive",
-            f"checking it {loss}",
-            "timeout" if isinstance(loss, TimedOut) else "factory",
-        )
-    if "error" in reply:
-        return _unchecked("inconclusive", f"checking it raised {reply['error']}", "factory")
-    return reply
-
-
-def _load(session: Session, target: Target) -> None:
-    session.prepare_for(target.module)
-    session.load(target.module, target.path)
-    if target.registrar:
-        session.load(target.registrar.module, target.registrar.path)
-
-
-def _unchecked(status: str, reason: str, advice: str) -> Reply:
-    return {"status": status, "reason": reason, "advice": advice}
-
-
 def _order(session: Session, target: Target, program: str) -> Any:
     try:
-        _load(session, target)
+        session.load_class(target)
         return session.ask(do="order", program=program).get("leaves", [])
     except (ImportFailed, ProcessLost):
         return []

@@ -1,7 +1,9 @@
 """Chooses the classes to ask JAX about, from what the static analysis knows."""
 
+import operator
 import os
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +12,9 @@ from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.tracing import Tracing
 from jaxscan.rules.pytree.non_array_leaf import NonArrayLeaf
 from jaxscan.rules.pytree.unregistered_pytree import UnregisteredPytree
+from jaxscan.runtime.attempts import Gather
 from jaxscan.runtime.candidates import certainty
+from jaxscan.runtime.evidence.gathering import Evidence, Gatherer
 from jaxscan.runtime.outcome import Registrar, Target
 from jaxscan.runtime.registrars import deferred_call, registering_site
 from jaxscan.semantic.scopes import Class, Function, Module, Project, Scope
@@ -34,14 +38,21 @@ class Selection:
     targets: list[Target]
     places: dict[tuple[Path, str], Place]
     """Every class of the project, by its import root and dotted name."""
+    gather: Gather = lambda *_: Evidence()
 
 
-def select(project: Project, modules: Sequence[Module], settings: Settings) -> Selection:
+def select(
+    project: Project,
+    modules: Sequence[Module],
+    settings: Settings,
+    deep: Callable[[Callable[[], Evidence]], Evidence] = operator.call,
+) -> Selection:
+    """Evidence is read only when a class needs it, and `deep` gives that a large stack."""
     reported = set(modules)
     # Asked whether selected or not, so that the choice of rules changes no verdict.
     rules = [rule(settings, frozenset()) for rule in (NonArrayLeaf, UnregisteredPytree)]
     tracing = project.analysis(Tracing)
-    targets, places = [], {}
+    targets, places, classes = [], {}, {}
     for module in project.modules.values():
         if not module.path.endswith(".py") or not module.classes:
             continue
@@ -52,10 +63,17 @@ def select(project: Project, modules: Sequence[Module], settings: Settings) -> S
         for cls in {cls.qualname: cls for cls in module.classes}.values():
             place = Place(cls.location, cls.qualname, module in reported)
             places[root, f"{name}.{cls.qualname}"] = place
+            classes[root, f"{name}.{cls.qualname}"] = cls
             is_traced = cls.qualname in suspects and tracing.crossing(cls) is not None
             if place.is_reported and (target := _target(cls, is_traced)):
                 targets.append(target)
-    return Selection(Path(project.root.folder), targets, places)
+    gatherer, lock = Gatherer(project, classes), threading.Lock()
+
+    def gather(target: Target, wanted: Sequence[str], parameters: Sequence[str]) -> Evidence:
+        with lock:  # Each worker has a thread, and the project's memos are not made for that.
+            return deep(lambda: gatherer.gather(target.root, target.name, wanted, parameters))
+
+    return Selection(Path(project.root.folder), targets, places, gather)
 
 
 def _target(cls: Class, is_traced: bool) -> Target | None:

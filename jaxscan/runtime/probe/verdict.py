@@ -11,9 +11,11 @@ import jax
 
 from . import examine, objects, trees
 from .checks import dense, registration, round_trip
+from .guess import local_classes
 from .guess.builder import Builder
 from .guess.recipe import Recipe, Scope
-from .guess.search import NotBuilt
+from .guess.search import Clock, NotBuilt
+from .guess.thorough import ThoroughBuilder
 from .subject import Check, Problem, Subject, run
 
 Reply = dict[str, Any]
@@ -21,25 +23,39 @@ Reply = dict[str, Any]
 # The fullest and the plainest instance get every check; `fromdense` is the same for both.
 _FULL_CHECKS = (examine.ALL, tuple(c for c in examine.ALL if c is not dense.gives_input_back))
 _MAX_RECIPES = 30
+_MAX_NEEDS = 12
 _MAX_NEIGHBOURS = 12
 _MAX_SECOND_GUESSES = 150
 
 
-def judge(
-    cls: type,
-    certainty: str,
-    factories: dict[str, str],
-    is_traced: bool,
-    registrar: str | None,
-    deferred_call: str | None,
-) -> Reply:
-    """The arguments are those of the driver's `Target`."""
+class Terms(NamedTuple):
+    """From `certainty` on, these are the fields of the driver's `Target`."""
+
+    clock: Clock
+    has_stand_ins: bool
+    """Arguments may be of the wrong kind, so a failed check proves nothing."""
+    certainty: str
+    is_traced: bool
+    registrar: str | None
+    deferred_call: str | None
+
+
+def judge_local(excerpt: dict[str, Any], builder: ThoroughBuilder, terms: Terms) -> Reply:
+    try:
+        cls, is_guessed = local_classes.define(builder, **excerpt)
+    except NotBuilt as failure:
+        reason = f"it is defined inside a function, and defining it apart failed: {failure}"
+        return _not_built(reason, builder)
+    return judge(cls, builder, terms._replace(has_stand_ins=terms.has_stand_ins or is_guessed))
+
+
+def judge(cls: type, builder: Builder, terms: Terms) -> Reply:
+    _, _, certainty, is_traced, registrar, deferred_call = terms
     if objects.is_abstract(cls) or _is_framework_base(cls):
         return {"status": "skipped"}
     is_suspect = is_traced or (certainty == "unknown" and registration.looks_registered(cls))
     if not (_is_registered(cls) or certainty == "registered" or is_suspect):
         return {"status": "skipped"}
-    builder = Builder(cls, factories, examine.is_sound)
     if registrar not in (None, cls.__module__):
         builder.scope.setup.append(f"__import__({registrar!r})  # registers the class")
     if registrar and deferred_call and not trees.is_registered(cls):
@@ -50,16 +66,24 @@ def judge(
             message, remedy = f"cannot be registered: {trial.reason}", "Correct the registration."
             return unregistered(Problem("not-a-pytree", message, trial.code, remedy=remedy))
     try:
-        recipes = builder.recipes()[:_MAX_RECIPES]
+        recipes = builder.recipes(cls)[:_MAX_RECIPES]
     except NotBuilt as failure:
-        return {"status": "not-built", "reason": str(failure), "advice": "factory"}
+        return _not_built(str(failure), builder)
     first = builder.scope.evaluate(recipes[0].source)
     if certainty == "registered" and trees.is_leaf(first):
         reason = "importing its module does not register it"
         return {"status": "inconclusive", "reason": reason, "advice": "assert"}
     if _is_unfinished(first):
         return {"status": "skipped"}
-    return _Judge(builder, is_traced).judge(recipes)
+    return _Judge(builder, terms).judge(cls, recipes)
+
+
+def _not_built(reason: str, builder: Builder) -> Reply:
+    """With what the driver should seek evidence about."""
+    classes = [objects.dotted_name(at) for at in builder.asked_for if isinstance(at, type)]
+    parameters = [at for at in builder.asked_for if isinstance(at, str)]
+    needs = {"classes": classes[:_MAX_NEEDS], "parameters": parameters[-_MAX_NEEDS:]}
+    return {"status": "not-built", "reason": reason, "advice": "factory", **needs}
 
 
 def unregistered(problem: Problem) -> Reply:
@@ -112,22 +136,28 @@ class _Doubt(NamedTuple):
 
 
 class _Judge:
-    def __init__(self, builder: Builder, is_traced: bool) -> None:
+    def __init__(self, builder: Builder, terms: Terms) -> None:
         self.builder = builder
         self.scope = builder.scope
-        self.is_traced = is_traced
+        self.terms = terms
         self.problems: dict[tuple[str, type | None], Reply] = {}
         self.doubts: list[_Doubt] = []
 
-    def judge(self, recipes: list[Recipe]) -> Reply:
+    def judge(self, cls: type, recipes: list[Recipe]) -> Reply:
         for position, recipe in enumerate(recipes):
+            if position and self.terms.clock.is_up:
+                self.doubts.append(
+                    _Doubt("time ran out before each instance was checked", "timeout")
+                )
+                break
             if position < len(_FULL_CHECKS):
                 self._examine(recipe, _FULL_CHECKS[position], may_reguess=True)
             elif not any(problem["severity"] == "error" for problem in self.problems.values()):
                 self._examine(recipe, examine.QUICK, may_reguess=False)
         problems = list(self.problems.values())
-        reply: Reply = {"status": "passed", "problems": problems, "order": self._order(recipes[0])}
-        reply["bases"] = [objects.dotted_name(base) for base in self.builder.cls.__mro__[1:]]
+        order = None if self.terms.has_stand_ins else self._order(recipes[0])
+        reply: Reply = {"status": "passed", "problems": problems, "order": order}
+        reply["bases"] = [objects.dotted_name(base) for base in cls.__mro__[1:]]
         held = [problem["culprit"] for problem in problems if problem["culprit"]]
         if len(held) < len(problems):
             return {**reply, "status": "failed"}
@@ -136,6 +166,8 @@ class _Judge:
             return {**reply, "status": "inconclusive", "reason": reason, "advice": "held"}
         if self.doubts:
             return {**reply, "status": "inconclusive", **self.doubts[0]._asdict()}
+        if self.terms.has_stand_ins:
+            return {**reply, "reason": "it was built with stand-ins for some arguments"}
         return reply
 
     def _examine(self, recipe: Recipe, checks: tuple[Check, ...], may_reguess: bool) -> None:
@@ -146,6 +178,10 @@ class _Judge:
         result = examine.examine(subject, checks)
         for check, problem in result.problems:
             if (problem.rule, problem.culprit) in self.problems:
+                continue
+            if self.terms.has_stand_ins:
+                reason = f"with stand-ins for some arguments, it {problem.message}"
+                self.doubts.append(_Doubt(reason, "factory"))
                 continue
             better = self._better_guess(recipe, check)
             if better is None and not self._error_follows_guess(recipe, check, problem):
@@ -209,7 +245,7 @@ class _Judge:
             guesses=guesses,
             remake=lambda: self.scope.evaluate(recipe.source),
             has_overrides=any(argument.overrides_none for argument in recipe.arguments),
-            is_traced=self.is_traced,
+            is_traced=self.terms.is_traced,
         )
 
     def _neighbours(self, recipe: Recipe) -> Iterator[tuple[str, Any]]:

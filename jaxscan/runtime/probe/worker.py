@@ -12,10 +12,16 @@ from typing import Any, TextIO
 
 import jax
 
-from . import objects, verdict
+from . import examine, guard, objects, verdict
 from .checks import registration
+from .guess.builder import Builder
+from .guess.search import Clock
+from .guess.thorough import ThoroughBuilder
 from .subject import Problem, run
 from .verdict import Reply
+
+# The shares of the time limit after which no further guess, and no further instance, is tried.
+_BUILDING_SHARE, _CHECKING_SHARE = 0.4, 0.75
 
 
 def serve(requests: TextIO, replies: TextIO) -> None:
@@ -58,7 +64,30 @@ def _module_search() -> list[str]:
     return [os.getcwd(), *(str(at) for at in sys.path if "-packages" + os.sep not in str(at))]
 
 
-def _judge(module: str, qualname: str, certainty: str, **options: Any) -> Reply:
+def _judge(
+    module: str,
+    qualname: str,
+    factories: dict[str, str],
+    limit: float,
+    evidence: dict[str, Any] | None,
+    may_stand_in: bool,
+    **traits: Any,
+) -> Reply:
+    """`limit` is in seconds, and `traits` are those of the driver's `Target`."""
+    checking = verdict.Terms(Clock(limit * _CHECKING_SHARE), may_stand_in, **traits)
+    basics = module, factories, examine.is_sound, Clock(limit * _BUILDING_SHARE)
+    if evidence is None:
+        return _judge_named(qualname, Builder(*basics), checking)
+    builder = ThoroughBuilder(*basics, evidence=evidence, may_stand_in=may_stand_in)
+    with guard.confined(os.environ["JAXSCAN_SCRATCH"]):
+        if evidence["excerpt"] is None:
+            return _judge_named(qualname, builder, checking)
+        with _in_scratch_folder():
+            return verdict.judge_local(evidence["excerpt"], builder, checking)
+
+
+def _judge_named(qualname: str, builder: Builder, terms: verdict.Terms) -> Reply:
+    module = builder.module
     try:
         cls = objects.lookup(sys.modules[module], qualname)
     except AttributeError:
@@ -72,11 +101,11 @@ def _judge(module: str, qualname: str, certainty: str, **options: Any) -> Reply:
     if not isinstance(cls, type):
         reason = "after its module is imported, its name is not bound to a class"
         unbuilt = {"status": "not-built", "reason": reason, "advice": "assert"}
-        return unbuilt if certainty == "registered" else {"status": "skipped"}
+        return unbuilt if terms.certainty == "registered" else {"status": "skipped"}
     if cls.__module__ != module and cls.__name__ != qualname.rpartition(".")[2]:
         return {"status": "skipped"}  # The class in the source is a fallback that was not needed.
     with _in_scratch_folder():
-        return verdict.judge(cls, certainty, **options)
+        return verdict.judge(cls, builder, terms)
 
 
 def _order(program: str) -> Reply:

@@ -79,7 +79,7 @@ def from_jaxtyping(hint: Any, serial: int) -> list[Value]:
             source = _floats(shape, fraction(serial), library)
         else:
             numbers = (np.arange(math.prod(shape)) + serial) % SIZE
-            source = _spell(numbers.reshape(shape), library)
+            source = spell(numbers.reshape(shape), library)
         suffix = "" if dtype in ("float32", "int32") else f".astype({dtype!r})"
         values.append(Value(source + suffix, form))
     return values
@@ -94,13 +94,20 @@ def resized(value: Value, size: int, serial: int) -> Value:
     return Value(_floats((size,), fraction(serial), library), "sized") if is_free else value
 
 
+def reshaped(old: Any, shape: tuple[int, ...], library: str) -> str:
+    """An array of another shape, with entries of the kind that `old` has."""
+    if old.dtype.kind == "f":
+        return _floats(shape, round(abs(float(old.flat[0])) % 1, 3) if old.size else 0.5, library)
+    return spell(np.resize(old, shape), library)
+
+
 def like(default: Any, serial: int) -> Value:
     """An array with the shape and dtype of `default`, and other entries."""
     library = "np" if isinstance(default, np.ndarray) else "jnp"
     old = np.asarray(default)
     if old.dtype.kind == "f":
         return Value(_floats(old.shape, fraction(serial), library), "vector")
-    return Value(_spell(~old if old.dtype.kind == "b" else old + 1, library), "indices")
+    return Value(spell(~old if old.dtype.kind == "b" else old + 1, library), "indices")
 
 
 def _shape(dims: str, size: int, batch_axes: int) -> tuple[int, ...]:
@@ -125,8 +132,8 @@ def _floats(shape: tuple[int, ...], start: float, library: str) -> str:
     count = math.prod(shape)
     if count > _LONGEST_LITERAL:
         return f"{library}.array(np.linspace({start}, 1, {count}).reshape{shape})"
-    return _spell(_numbers(shape, start), library)
+    return spell(_numbers(shape, start), library)
 
 
-def _spell(numbers: Any, library: str) -> str:
+def spell(numbers: Any, library: str) -> str:
     return f"{library}.array({numbers.tolist()})"

@@ -1,7 +1,6 @@
 """Builds recipes for a class, and for the classes that its constructor asks for."""
 
 import contextlib
-import enum
 import inspect
 import itertools
 import re
@@ -11,12 +10,13 @@ from typing import Any
 
 from .. import objects, trees
 from . import parameters, values
+from .catalog import visible_classes
+from .clues import words_in
 from .parameters import Parameter
 from .recipe import Recipe, Scope, Value
-from .search import Choice, NotBuilt, Search, Slot
+from .search import Choice, Clock, NotBuilt, Search, Slot
 
-_BUDGET, _NESTED_BUDGET, _FACTORY_BUDGET = 200, 60, 25
-_MAX_DEPTH = 4
+_BUDGET, _NESTED_BUDGET = 200, 60
 _MAX_SUBCLASSES = 24
 _MAX_FACTORIES = 4
 _FACTORY = re.compile(r"from_?[a-z]|(create|make|build|init|new|zeros?|ones|identity|empty)(_|$)")
@@ -26,35 +26,50 @@ _DOES_INPUT = re.compile(r"file|path|dir|disk|url|hub|pretrained|checkpoint|ckpt
 class Builder:
     """Builds one class. Nothing is shared between builders, so order never affects a result."""
 
+    max_depth = 4
+    factory_budget = 25
+    needs_one_way = False
+
     def __init__(
-        self, cls: type, factories: dict[str, str], is_sound: Callable[[Any], bool]
+        self, module: str, factories: dict[str, str], is_sound: Callable[[Any], bool], clock: Clock
     ) -> None:
-        self.cls = cls
+        self.module = module
+        self.clock = clock
         self.scope = Scope()
-        self._factories = factories
-        self._is_sound = is_sound
-        self._stack: list[type] = []
-        self._unbuildable: set[type] = set()
+        self.factories = factories
+        self.is_sound = is_sound
+        self.local_names: dict[int, str] = {}
+        """Source text for the classes that no module holds, by their `id`."""
+        self.stack: list[type] = []
+        self.unbuildable: set[type] = set()
+        self.asked_for: dict[type | str, None] = {}
+        """The classes that were needed, and the parameters of the calls that failed."""
+        self._top: type = object
         self._searches: dict[str, Search] = {}
 
-    def recipes(self) -> list[Recipe]:
+    def recipes(self, cls: type) -> list[Recipe]:
         """Ways to make the class: the fullest first, then the plainest, then the rest."""
-        given = self._from_settings(self.cls)
+        self._top = cls
+        given = self._from_settings(cls)
         if given:
             return [given]
         found: list[Recipe] = []
         reasons = []
-        with self._building(self.cls):
-            for search, budget in self._ways(self.cls, serial=0):
+        with self._building(cls):
+            for search, budget in self.ways(cls, serial=0):
+                if found and (self.needs_one_way or self.clock.is_up):
+                    break
                 try:
-                    base = _settle(search, search.minimal(budget))
+                    base = self._minimal(search, budget)
                 except NotBuilt as reason:
                     reasons.append(str(reason))
                     continue
                 self._searches[search.callee] = search
                 fullest, *singles = search.variations(base)
-                choices = [fullest, base, *singles] if budget == _BUDGET else [fullest, base]
+                is_constructor = search.callee == self.name(cls)
+                choices = [fullest, base, *singles] if is_constructor else [fullest, base]
                 found += (search.recipe(_settle(search, choice)) for choice in choices)
+        self.clock.stop()  # A fault stands only if all second guesses have it too.
         if not found:
             raise NotBuilt(reasons[0] if reasons else "the class cannot be imported by its name")
         return list(dict.fromkeys(found))
@@ -86,10 +101,11 @@ class Builder:
     def instances(self, cls: type, serial: int) -> Iterator[Value]:
         """Instances of `cls` or its subclasses; those that are faulty pytrees come last."""
         faulty = []
+        self.asked_for[cls] = None
         for candidate in self._concrete(cls):
-            for recipe in self._nested(candidate, serial):
+            for recipe in self.nested(candidate, serial):
                 value = Value(recipe.source, "instance")
-                if self._is_sound(self.scope.evaluate(recipe.source)):
+                if self.is_sound(self.scope.evaluate(recipe.source)):
                     yield value
                 else:
                     faulty.append(value)
@@ -97,11 +113,13 @@ class Builder:
 
     def named_like(self, parameter: Parameter) -> list[type]:
         wanted = parameter.name.replace("_", "").lower()
-        visible = _visible_classes(parameter.module)
+        visible = visible_classes(parameter.module)
         return [c for c in visible if len(wanted) > 3 and c.__name__.lower() == wanted]
 
     def name(self, value: Any) -> str | None:
         """Source text for a class, or None if no import reaches it."""
+        if local := self.local_names.get(id(value)):
+            return local
         module, qualname = getattr(value, "__module__", ""), getattr(value, "__qualname__", "")
         with contextlib.suppress(KeyError, AttributeError):
             if objects.lookup(sys.modules[module], qualname) is value:
@@ -114,27 +132,26 @@ class Builder:
 
     def words(self) -> list[str]:
         """Short strings in the code of the class being built: the choices it may insist on."""
-        owner = self._stack[-1] if self._stack else self.cls
+        owner = self.stack[-1] if self.stack else self._top
         named = {**vars(sys.modules[owner.__module__]), **vars(owner)}
         constants = (
             constant
             for _, code in objects.method_code(owner)
             for constant in (*code.co_consts, *map(named.get, code.co_names))
         )
-        flat = (word for constant in constants for word in _members(constant))
-        words = (w for w in flat if isinstance(w, str) and re.fullmatch(r"[\w-]{1,16}", w))
+        words = (word for constant in constants for word in words_in(constant))
         return list(dict.fromkeys(words))[:12]
 
     @contextlib.contextmanager
     def _building(self, cls: type) -> Iterator[None]:
-        self._stack.append(cls)
+        self.stack.append(cls)
         try:
             yield
         finally:
-            self._stack.pop()
+            self.stack.pop()
 
     def _from_settings(self, cls: type) -> Recipe | None:
-        target = self._factories.get(objects.dotted_name(cls))
+        target = self.factories.get(objects.dotted_name(cls))
         if target is None:
             return None
         module, _, function = target.partition(":")
@@ -142,42 +159,56 @@ class Builder:
             __import__(module)
             head = getattr(sys.modules[module], function.partition(".")[0])
             recipe = Recipe(self.scope.bind(module, function, head))
-            Search(cls, recipe.callee, [], self.scope).make({})
+            Search(cls, recipe.callee, [], self.scope, self.clock).make({})
         except objects.USER_ERRORS as error:
             raise NotBuilt(
                 f"its factory {target} failed: {objects.describe_error(error)}"
             ) from error
         return recipe
 
-    def _ways(self, cls: type, serial: int) -> Iterator[tuple[Search, int]]:
-        """The constructor and the factory methods, each with the attempts it may use."""
-        name = self.name(cls)
-        if name is None:
-            return
-        budget = _BUDGET if cls is self.cls else _NESTED_BUDGET
-        ways = [(name, parameters.of_class(cls), budget)]
-        for method in _factory_methods(cls):
-            way = (f"{name}.{method}", parameters.of_function(getattr(cls, method), cls))
-            # A sparse format's constructor takes buffers that must agree; `fromdense` is safer.
-            ways.insert(0 if "dense" in method else len(ways), (*way, _FACTORY_BUDGET))
-        for callee, declared, attempts in ways:
+    def ways(self, cls: type, serial: int) -> Iterator[tuple[Search, int]]:
+        """A search for each callee, with the attempts it may use."""
+        for callee, declared, attempts in self.callees(cls):
             slots = [
                 Slot(parameter, values.candidates(parameter, serial + position, self))
                 for position, parameter in enumerate(declared)
             ]
-            yield Search(cls, callee, slots, self.scope), attempts
+            yield Search(cls, callee, slots, self.scope, self.clock), attempts
 
-    def _nested(self, cls: type, serial: int) -> Iterator[Recipe]:
-        if cls in self._stack or cls in self._unbuildable or len(self._stack) >= _MAX_DEPTH:
+    def callees(self, cls: type) -> list[tuple[str, list[Parameter], int]]:
+        """The constructor and the factory methods."""
+        name = self.name(cls)
+        if name is None:
+            return []
+        budget = _BUDGET if cls is self._top else _NESTED_BUDGET
+        ways = [(name, parameters.of_class(cls), budget)]
+        for method in _factory_methods(cls):
+            way = (f"{name}.{method}", parameters.of_function(getattr(cls, method), cls))
+            # A sparse format's constructor takes buffers that must agree; `fromdense` is safer.
+            ways.insert(0 if "dense" in method else len(ways), (*way, self.factory_budget))
+        return ways
+
+    def _minimal(self, search: Search, budget: int) -> Choice:
+        try:
+            return _settle(search, search.minimal(budget))
+        except NotBuilt:
+            needed = (slot.name for slot in search.slots if not slot.parameter.has_telling_default)
+            self.asked_for |= dict.fromkeys([search.cls, *needed])
+            raise
+
+    def nested(self, cls: type, serial: int) -> Iterator[Recipe]:
+        if cls in self.stack or cls in self.unbuildable or len(self.stack) >= self.max_depth:
+            return
+        if self.clock.is_up:
             return
         with contextlib.suppress(NotBuilt):
             if given := self._from_settings(cls):
                 yield given
                 return
-        for search, budget in self._ways(cls, serial * 3 + 7):
+        for search, budget in self.ways(cls, serial * 3 + 7):
             with self._building(cls):
                 try:
-                    base = _settle(search, search.minimal(budget))
+                    base = self._minimal(search, budget)
                 except NotBuilt:
                     continue
             # Settings with nothing set would equal the default that they are meant to differ from.
@@ -188,13 +219,13 @@ class Builder:
                 fullest = _settle(search, search.variations(base)[0])
             yield from map(search.recipe, (fullest, base))
             return
-        self._unbuildable.add(cls)
+        self.unbuildable.add(cls)
 
     def _concrete(self, cls: type) -> list[type]:
         """`cls` and its subclasses, simplest first. Pytrees are preferred to bare bases."""
         if cls.__module__.partition(".")[0] in sys.stdlib_module_names:
             return []
-        nearby = {*_visible_classes(cls.__module__), *_visible_classes(self.cls.__module__)}
+        nearby = {*visible_classes(cls.__module__), *visible_classes(self.module)}
         family = [c for c in {cls, *objects.subclasses(cls)} if not objects.is_abstract(c)]
 
         def rank(c: type) -> tuple[Any, ...]:
@@ -234,14 +265,6 @@ def _kind(value: Value) -> str:
     return "array" if re.match(r"j?np\.array", value.source) else value.form
 
 
-def _members(constant: Any) -> list[Any]:
-    if isinstance(constant, enum.EnumMeta):
-        members: Any = constant.__members__
-        return [word for name, member in members.items() for word in (member.value, name)]
-    is_group = isinstance(constant, tuple | list | set | frozenset | dict)
-    return sorted(w for w in constant if isinstance(w, str)) if is_group else [constant]
-
-
 def _factory_methods(cls: type) -> list[str]:
     names = [
         name
@@ -251,11 +274,3 @@ def _factory_methods(cls: type) -> list[str]:
         and isinstance(inspect.getattr_static(cls, name, None), classmethod | staticmethod)
     ]
     return sorted(names, key=lambda name: "dense" not in name)[:_MAX_FACTORIES]
-
-
-def _visible_classes(module: str) -> list[type]:
-    """The classes that a module and the packages above it define or import."""
-    parts = module.split(".")
-    homes = (sys.modules.get(".".join(parts[:end])) for end in range(len(parts), 0, -1))
-    members = (member for home in homes if home for member in list(vars(home).values()))
-    return list(dict.fromkeys(member for member in members if issubclass(type(member), type)))

@@ -47,6 +47,15 @@ def _unwrap(hint: Any, module: str) -> tuple[Any, ...] | None:
         return typing.get_args(hint)
     if getattr(origin, "__name__", None) in _WRAPPERS:
         return typing.get_args(hint)[:1]
+    if (
+        isinstance(hint, type)
+        and hasattr(hint, "dtypes")
+        and hint.__module__.startswith("jaxtyping")
+    ):
+        # A bare `Float` or `Key`, without its array type and shape.
+        return None if is_jaxtyping(hint) else (hint[jax.Array, "..."],)  # type: ignore[index]
+    if not (origin or callable(hint) or hint is None or _is_typing_construct(hint)):
+        return (Any,)  # an object that was written where a type belongs
     if isinstance(hint, typing.TypeVar):
         return hint.__constraints__ or (hint.__bound__ or Any,)
     for alias in (hint, origin):
@@ -56,6 +65,12 @@ def _unwrap(hint: Any, module: str) -> tuple[Any, ...] | None:
         if field:
             return (getattr(alias, field),)
     return None
+
+
+def _is_typing_construct(hint: Any) -> bool:
+    return isinstance(hint, Unresolved) or type(hint).__module__.startswith(
+        ("typing", "dataclasses")
+    )
 
 
 def _evaluate(text: str, module: str) -> Any:

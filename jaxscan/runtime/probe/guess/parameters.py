@@ -1,5 +1,6 @@
 """Lists what a constructor or factory takes, forwarded `**kwargs` included."""
 
+import dataclasses
 import inspect
 import sys
 from collections.abc import Callable, Iterator
@@ -56,6 +57,8 @@ def of_class(cls: type) -> list[Parameter]:
         if not any(parameter.kind is _Kind.VAR_KEYWORD for parameter in found):
             break
         found = _forward(found, _declared(*constructor, skip=1))
+    if found and all(parameter.kind in _VARIADIC for parameter in found):
+        found = _fields(cls) or found
     return _usable(found, cls)
 
 
@@ -82,6 +85,19 @@ def _declared(function: Callable[..., Any], owner: type, skip: int) -> list[Para
         Parameter(p.name, p.annotation, _home(function, owner, p.name), _default(p), p.kind)
         for p in declared
     ]
+
+
+def _fields(cls: type) -> list[Parameter]:
+    """Of a dataclass whose constructor has been wrapped in one that hides them."""
+    found = []
+    for field in dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ():
+        default = field.default if field.default_factory is dataclasses.MISSING else None
+        default = _Kind.empty if default is dataclasses.MISSING else default
+        if field.init and not field.name.startswith("__"):
+            home = _home(cls, cls, field.name)
+            kind = _Kind.POSITIONAL_OR_KEYWORD
+            found.append(Parameter(field.name, field.type, home, default, kind))
+    return found
 
 
 def _home(function: Callable[..., Any], owner: type, name: str) -> str:

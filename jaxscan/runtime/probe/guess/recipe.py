@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import jax
@@ -42,8 +42,18 @@ class Scope:
     def namespace(self) -> dict[str, Any]:
         return {name: value for name, (_, value) in self._bound.items()}
 
-    def evaluate(self, source: str) -> Any:
-        return eval(source, self.namespace())
+    def define(self, name: str, statements: str, source: str) -> str:
+        """Return a name for the value that `source` has after the statements, which are run."""
+        while name in self._bound:
+            name += "_"
+        program = self.program(f"{statements}\n{name} = {source}".strip()).strip()
+        names: dict[str, Any] = {}
+        exec(program, names)
+        self._bound[name] = (program, names[name])
+        return name
+
+    def evaluate(self, source: str, **given: Any) -> Any:
+        return eval(source, self.namespace() | given)
 
     def program(self, body: str) -> str:
         """Put the imports that `body` needs in front of it."""
@@ -60,6 +70,8 @@ class Value:
     source: str
     form: str = ""
     """The kind of value, such as "matrix", by which a search keeps arguments in step."""
+    is_unsure: bool = field(default=False, compare=False)
+    """It was not made to the parameter's annotation, so it may be of the wrong kind."""
 
 
 @dataclass(frozen=True)

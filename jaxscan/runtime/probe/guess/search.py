@@ -2,14 +2,18 @@
 
 import heapq
 import itertools
+import math
 import re
+import time
 import traceback
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from ..objects import USER_ERRORS, describe_error
 from . import arrays, values
+from .clues import Clues
 from .parameters import Parameter
 from .recipe import Argument, Recipe, Scope, Value
 
@@ -23,6 +27,20 @@ _TRIES_PER_OPTION = 6
 
 class NotBuilt(Exception):
     """No guess made an instance; the message says why."""
+
+
+class Clock:
+    """Ends a search in time for its result to be checked, or for another way to be tried."""
+
+    def __init__(self, seconds: float) -> None:
+        self._end = time.process_time() + seconds
+
+    @property
+    def is_up(self) -> bool:
+        return time.process_time() > self._end
+
+    def stop(self) -> None:
+        self._end = math.inf
 
 
 class Slot:
@@ -55,46 +73,64 @@ class Slot:
 
 
 @dataclass(frozen=True)
-class _Failure:
+class Failure:
     choice: Choice
     message: str
     progress: tuple[int, ...]
     """Where each frame stopped, outermost first: a later stop means better arguments."""
+    clues: Clues | None = None
+
+    @property
+    def likeness(self) -> tuple[object, ...]:
+        """Equal for failures that teach the same."""
+        wording = re.sub(r"\(.*\)|\[.*\]|\d+", "", self.message)
+        return self.progress, wording, *(self.clues.suspects if self.clues else ())
 
 
 class Search:
-    def __init__(self, cls: type, callee: str, slots: list[Slot], scope: Scope) -> None:
+    patience = math.inf
+    """How many changes of one failed call are tried before the other calls get their turn."""
+
+    def __init__(
+        self, cls: type, callee: str, slots: list[Slot], scope: Scope, clock: Clock
+    ) -> None:
         self.cls = cls
         self.callee = callee
         self.slots = slots
         self.scope = scope
+        self.clock = clock
 
     def recipe(self, choice: Choice) -> Recipe:
         given = [slot.parameter for slot in self.slots if slot.name in choice]
+        blind = {p.name for p in given if values.is_blind(p) or choice[p.name].is_unsure}
         arguments = (
-            Argument(p.name, choice[p.name], p.template, values.is_blind(p), p.default is None)
+            Argument(p.name, choice[p.name], p.template, p.name in blind, p.default is None)
             for p in given
         )
         return Recipe(self.callee, tuple(arguments))
 
     def make(self, choice: Choice) -> Any:
-        made = self.scope.evaluate(self.recipe(choice).source)
+        return self.require_instance(self.scope.evaluate(self.recipe(choice).source))
+
+    def require_instance(self, made: Any) -> Any:
         if type(made) is not self.cls:
             raise TypeError(f"it returned a {type(made).__name__}")
         return made
 
     def accepts(self, choice: Choice) -> bool:
-        return self._attempt(choice) is None
+        return not self.clock.is_up and Search.diagnose(self, choice) is None
 
     def minimal(self, budget: int) -> Choice:
         """Arguments that work, with as few optional ones as the search needed."""
         start = self._first_choice()
-        failures: list[_Failure] = []
+        failures: list[Failure] = []
         for choice in itertools.islice(self._proposals(start, failures), budget):
-            failure = self._attempt(choice)
+            failure = self.diagnose(choice)
             if failure is None:
                 return choice
             failures.append(failure)
+            if self.clock.is_up:
+                break
         best = max(failures, key=lambda failure: failure.progress)
         raise NotBuilt(f"no guess was accepted; the best ended in {best.message}")
 
@@ -103,7 +139,7 @@ class Search:
         everything, singles = dict(base), []
         defaults = {repr(s.parameter.default) for s in self.slots if _is_number(s.parameter)}
         for slot in self.slots:
-            if slot.name in base:
+            if slot.name in base or self.clock.is_up:
                 continue
             taken = defaults | {value.source for value in everything.values()}
             for value in itertools.islice(slot.distinct(taken), _TRIES_PER_OPTION):
@@ -126,35 +162,49 @@ class Search:
                 choice[slot.name] = value
         return choice
 
-    def _attempt(self, choice: Choice) -> _Failure | None:
+    def diagnose(self, choice: Choice) -> Failure | None:
         try:
             self.make(choice)
         except USER_ERRORS as error:
-            frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-            package = self.cls.__module__.partition(".")[0]
-            own = (f for f in frames if f.f_globals.get("__name__", "").split(".")[0] == package)
-            return _Failure(choice, describe_error(error), tuple(f.f_lasti for f in own))
+            return self.failure(choice, error)
         return None
 
-    def _proposals(self, start: Choice, failures: list[_Failure]) -> Iterator[Choice]:
+    def failure(self, choice: Choice, error: BaseException) -> Failure:
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+        package = self.cls.__module__.partition(".")[0]
+        own = (f for f in frames if f.f_globals.get("__name__", "").split(".")[0] == package)
+        return Failure(choice, describe_error(error), tuple(f.f_lasti for f in own))
+
+    def opening(self, start: Choice, failures: list[Failure]) -> Iterator[Choice]:
+        return itertools.chain([start], self._resized(failures), self.themes(start))
+
+    def _proposals(self, start: Choice, failures: list[Failure]) -> Iterator[Choice]:
         """Best first: change one argument of the call that got furthest with a new error."""
         tried: set[frozenset[tuple[str, Value]]] = set()
-        errors: set[tuple[tuple[int, ...], str]] = set()
-        opening = itertools.chain([start], self._resized(failures), self.themes(start))
-        queue: list[tuple[Any, int, Iterator[Choice]]] = [((-1 << 30,), 0, opening)]
+        errors: set[tuple[object, ...]] = set()
+        turns: Counter[int] = Counter()
+        queue: list[tuple[int, Any, int, Iterator[Choice]]] = [
+            (0, (-1 << 30,), 0, self.opening(start, failures))
+        ]
         while queue:
-            choice = next(queue[0][2], None)
-            if choice is None:
+            lap, rank, serial, changes = queue[0]
+            choice = next(changes, None)
+            turns[serial] += 1
+            if turns[serial] % self.patience == 0:
+                heapq.heapreplace(
+                    queue,
+                    (lap + 1, rank, serial, itertools.chain([choice] if choice else [], changes)),
+                )
+            elif choice is None:
                 heapq.heappop(queue)
             elif frozenset(choice.items()) not in tried:
                 tried.add(frozenset(choice.items()))
                 yield choice
                 failure = failures[-1]
-                error = (failure.progress, re.sub(r"\(.*\)|\[.*\]|\d+", "", failure.message))
-                if error not in errors:
-                    errors.add(error)
+                if failure.likeness not in errors:
+                    errors.add(failure.likeness)
                     rank = (*(-offset for offset in failure.progress), 0)
-                    heapq.heappush(queue, (rank, len(tried), self._changes(failure)))
+                    heapq.heappush(queue, (0, rank, len(tried), self.changes(failure)))
 
     def themes(self, start: Choice) -> Iterator[Choice]:
         """The same arguments with all of the plain vectors in another form."""
@@ -162,7 +212,7 @@ class Search:
         for form in _THEMES:
             yield start | {s.name: value for s in vectors for value in s if value.form == form}
 
-    def _resized(self, failures: list[_Failure]) -> Iterator[Choice]:
+    def _resized(self, failures: list[Failure]) -> Iterator[Choice]:
         """Take a hint from the last error: the numbers in it are often the sizes it wants."""
         choice, message = failures[-1].choice, failures[-1].message
         sizes = dict.fromkeys(map(int, re.findall(r"(?<![\w.])\d{1,3}(?![\w.])", message)))
@@ -176,7 +226,7 @@ class Search:
                 yield from (choice | {name: value} for name, value in resized.items())
                 yield choice | resized
 
-    def _changes(self, failure: _Failure) -> Iterator[Choice]:
+    def changes(self, failure: Failure) -> Iterator[Choice]:
         yield from self._resized([failure])
 
         def is_named(slot: Slot) -> bool:

@@ -34,6 +34,8 @@ _TYPES_BY_NAME: tuple[tuple[str, Any], ...] = (
 _ANYTHING = (jax.Array, int, list[jax.Array], dict[str, jax.Array], tuple[int, ...], str, float)
 _FILE_NAME = re.compile(r"path|file|(^|_)(dir|directory|folder|url|uri|host)$")
 _MAX_NESTING = 3
+_MESH = "jax.sharding.Mesh(jax.devices()[:1], ('x',))"
+_SHARDING = f"jax.sharding.NamedSharding({_MESH}, jax.sharding.PartitionSpec())"
 
 
 class Classes(Protocol):
@@ -48,6 +50,10 @@ class Classes(Protocol):
 def is_blind(parameter: Parameter) -> bool:
     """Whether nothing but its name says what kind of value the parameter takes."""
     return not parameter.has_telling_default and any(map(_says_little, parameter.options()))
+
+
+def names_a_file(parameter: Parameter) -> bool:
+    return bool(_FILE_NAME.search(parameter.name))
 
 
 def _says_little(hint: Any) -> bool:
@@ -87,7 +93,7 @@ class _Guesser:
             options.remove(np.ndarray)
             options = [option for option in options if option not in (bool, complex)]
         # Arrays come first: a union such as `ArrayLike` lists `bool` before `float`.
-        yield from _in_turns(
+        yield from in_turns(
             self._from_name() if hints.is_open(option) else self.for_type(option)
             for option in sorted(options, key=_preference)
             if not (hints.is_open(option) and self.parameter.has_telling_default)
@@ -133,7 +139,7 @@ class _Guesser:
             return [str(number) for number in dict.fromkeys((3, 2, 4, 5, 6, 7, 8, 1, 0, 32))]
         if kind is float or kind.__module__ == "numbers":
             return [str(round(number, 3)) for number in (fraction, fraction + 4, -fraction)]
-        if kind is str and _FILE_NAME.search(self.parameter.name):
+        if kind is str and names_a_file(self.parameter):
             return []
         if kind is str:
             return [repr(word) for word in (f"{self.parameter.name}{turn}", *self.classes.words())]
@@ -146,6 +152,14 @@ class _Guesser:
             jax.tree_util.Partial: [f"jax.tree_util.Partial({function})"],
             jax.tree_util.PyTreeDef: ["jax.tree_util.tree_structure(0)"],
             jax.ShapeDtypeStruct: ["jax.ShapeDtypeStruct((3,), 'float32')"],
+            jax.sharding.PartitionSpec: ["jax.sharding.PartitionSpec('x')"],
+            jax.sharding.Mesh: [_MESH],
+            jax.sharding.NamedSharding: [_SHARDING],
+            jax.sharding.Sharding: [_SHARDING],
+            jax.Device: ["jax.devices()[0]"],
+            np.random.Generator: [f"np.random.default_rng({turn})"],
+            np.random.RandomState: [f"np.random.RandomState({turn})"],
+            types.ModuleType: ["jnp"],
             types.FunctionType: ["(lambda x, *_, **__: x)"],
             abc.Callable: [function, "(lambda x, *_, **__: x)", "jax.nn.initializers.ones"],
         }
@@ -171,11 +185,11 @@ class _Guesser:
 
     def _from_name(self) -> Iterator[Value]:
         name = self.parameter.name
-        if _FILE_NAME.search(name):
+        if names_a_file(self.parameter):
             return
         suggested = [kind for pattern, kind in _TYPES_BY_NAME if re.search(pattern, name)]
         kinds = (*suggested, *self.classes.named_like(self.parameter), *_ANYTHING, abc.Callable)
-        yield from _in_turns(map(self.for_type, kinds[: 2 if self.depth else None]))
+        yield from in_turns(map(self.for_type, kinds[: 2 if self.depth else None]))
 
     def _items(self, hint: Any, position: int) -> Iterator[Value]:
         item = replace(self.parameter, hint=hint, default=inspect.Parameter.empty)
@@ -236,7 +250,7 @@ class _Guesser:
         return choices[turn:] + choices[:turn]
 
 
-def _in_turns(kinds: Iterable[Iterator[Value]]) -> Iterator[Value]:
+def in_turns(kinds: Iterable[Iterator[Value]]) -> Iterator[Value]:
     """A few values of each kind, before the many shapes of an array use up the search."""
     streams = list(kinds)
     for stream in streams:
