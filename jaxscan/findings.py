@@ -111,6 +111,7 @@ class RuntimeRow(NamedTuple):
     symbol: str
     status: RuntimeStatus
     reason: str
+    cause: str = ""  # of an import error, without the module's name, so that like ones are equal
 
 
 class MethodRow(NamedTuple):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from jaxscan.runtime.outcome import Target
 from jaxscan.runtime.process import ProbeProcess, ProcessLost, Reply
 
 IMPORT_ALLOWANCE = 3
@@ -24,6 +25,10 @@ class Environment:
 class ImportFailed(Exception):
     """A module did not import; the message says why."""
 
+    def __init__(self, message: str, cause: str) -> None:
+        super().__init__(message)
+        self.cause = cause
+
 
 class Cancelled(Exception):
     """The run is over, so no new process may start."""
@@ -37,11 +42,21 @@ class Session:
         self._cancelled = False
         self._process: ProbeProcess | None = None
         self._imported: set[str] = set()
-        self._failures: dict[str, str] = {}
+        self._failures: dict[str, ImportFailed] = {}
         self._configured_by: str | None = None
         self._redirected_by: set[str] = set()  # modules that changed `sys.path` or the folder
 
-    def prepare_for(self, module: str) -> None:
+    @property
+    def timeout(self) -> float:
+        return self._environment.timeout
+
+    def load_class(self, target: Target) -> None:
+        self._prepare_for(target.module)
+        self.load(target.module, target.path)
+        if target.registrar:
+            self.load(target.registrar.module, target.registrar.path)
+
+    def _prepare_for(self, module: str) -> None:
         """Start afresh if an import so far did something that `module` would not meet by itself."""
         # What one package sets, such as 64-bit mode, must not decide another's verdict.
         is_configured = self._configured_by not in (None, module.partition(".")[0])
@@ -58,7 +73,7 @@ class Session:
             if name not in self._imported and name not in self._failures:
                 self._import(name, path if name == module else None)
             if name in self._failures:
-                raise ImportFailed(self._failures[name])
+                raise self._failures[name].with_traceback(None)
 
     def ask(self, allowance: float = 1, **request: Any) -> Reply:
         try:
@@ -85,10 +100,11 @@ class Session:
         try:
             reply = self.ask(IMPORT_ALLOWANCE, do="import", module=name, path=path and str(path))
         except ProcessLost as loss:
-            self._failures[name] = f"importing `{name}` {loss}"
+            self._failures[name] = ImportFailed(f"importing `{name}` {loss}", f"the import {loss}")
             return
         if "error" in reply:
-            self._failures[name] = f"importing `{name}` failed: {reply['error']}"
+            cause = reply["error"]
+            self._failures[name] = ImportFailed(f"importing `{name}` failed: {cause}", cause)
         else:
             self._imported.add(name)
         if reply.get("configures_jax"):
