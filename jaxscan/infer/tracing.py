@@ -101,7 +101,7 @@ class Tracing:
         return None
 
     def _events_near(self, cls: Class, module: Module, with_tree_maps: bool) -> Iterable[Event]:
-        """Of only the code that names the class, or a function of the module that may return it."""
+        """Of only the class itself, and the code that names it or a function that may return it."""
         makers = (
             function.name
             for function in module.functions([terms.calls(cls.name)])
@@ -110,9 +110,13 @@ class Tracing:
         is_near = picker(module.sections_using(frozenset({cls.name, *makers})))
         is_entry = picker(self._project.analysis(EntryPoints).of(module))
         maps_trees = picker(module.sections_using(_TREE_MAP_WORDS) if with_tree_maps else [])
-        return self._interpreter.examine(
-            module, lambda *span: is_near(*span) and (is_entry(*span) or maps_trees(*span))
-        )
+
+        def is_wanted(start: int, end: int) -> bool:
+            is_own = module is cls.module and start < cls.end and cls.start < end
+            is_traced = is_entry(start, end) or maps_trees(start, end)
+            return is_traced and (is_own or is_near(start, end))
+
+        return self._interpreter.examine(module, is_wanted)
 
     def _is_instance(self, value: Value, cls: Class) -> bool:
         if isinstance(value, Pending) and _may_return(value.callee.function, cls):

@@ -27,6 +27,7 @@ from jaxscan.infer.frames import Frame
 from jaxscan.infer.joins import each, join
 from jaxscan.infer.objects import as_code, as_function, resolved
 from jaxscan.infer.operands import past_map
+from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.records import static_fields_set
 from jaxscan.infer.results import note_arity, note_branches, note_carry, note_gradient_result
 from jaxscan.infer.signatures import Role, Signature, literals, role, signature
@@ -110,12 +111,21 @@ def try_typical(frame: Frame, wrapped: Wrapped) -> Value:
     declared = zip(known.positional, typical.positional, strict=False)
     is_seen = frame.is_entry_point and not wrapped.transform.expects
     for position, (param, value) in enumerate(declared if is_seen else ()):
-        is_declared = param.annotation and param is not known.function.receiver
-        if param.annotation and is_declared and traces_leaves(wrapped, known, position, None):
-            note_crossing(frame, Code(known.function.parent, param.annotation), value)
+        evidence = param.annotation
+        if param is known.function.receiver:
+            # A class that is no pytree has a finding of its own for a compiled method.
+            is_node = isinstance(value, Instance) and wrapped.decorated and _is_pytree(value.cls)
+            name = n.Name(param.start, param.start + len(param.name), param.name)
+            evidence = name if is_node else None
+        if evidence and traces_leaves(wrapped, known, position, None):
+            note_crossing(frame, Code(known.function.parent, evidence), value)
     result = trace(frame, wrapped.node, wrapped, typical)
     frame.settled_at = before
     return result
+
+
+def _is_pytree(cls: Class) -> bool:
+    return cls.project.analysis(Registry).registration(cls) is not None
 
 
 def _typical_arguments(wrapped: Wrapped, known: Signature) -> Arguments:

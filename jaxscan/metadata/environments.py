@@ -19,7 +19,15 @@ _PYTHON = re.compile(r"^(?:version(?:_info)? *= *|python)(\d+\.\d+)", re.MULTILI
 
 def installed_in(packages: Path, name: str) -> Environment:
     distributions = sorted(path.name for path in packages.glob("*.*-info"))
-    return Environment(name, str(packages), tuple(distributions))
+    records = [*packages.glob("*.pth"), *(packages / one / "METADATA" for one in distributions)]
+    stamp = sum(map(_time_of_change, records))
+    return Environment(name, str(packages), tuple(distributions), stamp=stamp)
+
+
+def _time_of_change(path: Path) -> int:
+    with suppress(OSError):
+        return path.stat().st_mtime_ns
+    return 0
 
 
 def _at(prefix: Path, name: str) -> Iterator[Environment]:

@@ -33,6 +33,7 @@ class Environment(NamedTuple):
     packages: str  # the folder that they are installed in
     distributions: tuple[str, ...]  # the names of the metadata folders there
     is_isolated: bool = False  # it can import nothing else
+    stamp: int = 0  # changes when a package is installed again, perhaps from another folder
     python: str = ""  # its version, as in `3.11`, where the files show it
 
 

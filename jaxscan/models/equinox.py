@@ -4,6 +4,7 @@ from jaxscan.models.jax import gradients
 from jaxscan.models.library import Library, Network, Transformation, Update, words
 
 TREE_AT = "equinox.tree_at"
+SPLITTERS = words("partition filter combine", "equinox.")  # of the arrays from the rest
 _LAYERS = words("Linear MLP Conv Embedding LayerNorm Sequential StatefulLayer", "equinox.nn.")
 # Layers with a leaf that JAX's own transformations cannot trace, and the keyword that replaces it.
 MLP, FINAL_ACTIVATION = "equinox.nn.MLP", "final_activation"

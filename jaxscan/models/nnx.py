@@ -16,7 +16,8 @@ VARIABLES = words("Variable Param BatchStat Cache", "flax.nnx.")
 BASES = words(_CLASSES, "flax.nnx.")
 # `Object` is no pytree, though it was one in Flax 0.11.
 PYTREES = (BASES - {"flax.nnx.Object"}) | VARIABLES | words(_LAYERS, "flax.nnx.")
-DATA, STATIC = "flax.nnx.data", "flax.nnx.static"
+EMPTY = words("Module Pytree", "flax.nnx.")  # these bring no attribute of their own
+DATA_MARKS, STATIC_MARKS = words("data Data", "flax.nnx."), words("static Static", "flax.nnx.")
 UPDATE, DROPOUT = "flax.nnx.update", "flax.nnx.Dropout"
 # Classes whose `update` changes them in place.
 ACCUMULATORS = words(
@@ -59,6 +60,6 @@ LIBRARY = Library(
     key_streams=words("flax.nnx.Rngs"),
     dataclass_makers=words("flax.nnx.dataclass"),
     pytree_bases=dict.fromkeys(PYTREES, "nnx"),
-    field_specifiers={DATA: None, STATIC: "static"},
+    field_specifiers={"flax.nnx.data": None, "flax.nnx.static": "static"},
     copiers={"flax.nnx.clone": Copier("clone", "__new__")},
 )

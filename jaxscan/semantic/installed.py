@@ -44,6 +44,7 @@ class InstalledPackages:
                 if os.path.isdir(stem) or os.path.isfile(f"{stem}.py"):
                     is_wanted = self._is_wanted(environment, name, "" if origin else folder)
                     return self.module_at(Origin(environment, root), stem) if is_wanted else None
+                self.module_at(Origin(environment, root), stem)  # notes the look, as it may appear
         return None
 
     def module_at(self, origin: Origin, stem: str) -> Module | Namespace | None:

@@ -302,7 +302,11 @@ class SectionReader:
             self._note_store(node.args[0], str(getattr(node.args[-2], "value", "")))
             if type(node.args[-2]) is not ast.Constant and _chain(node.args[0]) != "self":
                 self.terms.add(terms.COMPUTED_NAME)
-        if len(node.args) == 3 and (word == "type" or type(node.func) is ast.Call):
+        if len(node.args) == 3 and (
+            word == "type"
+            or type(node.func) is ast.Call
+            or (type(node.args[1]) is ast.Tuple and word[:1].isupper())
+        ):
             self.terms.add(terms.MAKES_CLASS)
 
     def _visit_Expr(self, node: ast.Expr) -> None:

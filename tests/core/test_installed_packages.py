@@ -242,6 +242,57 @@ def test_a_package_that_cannot_be_trusted_adds_nothing(options, workspace):
     assert rules(install(workspace, LINE, **options)) == []
 
 
+OPTIONAL = """
+
+def optional(is_pytree=True):
+    def decorate(cls):
+        if is_pytree:
+            node(cls)
+        return cls
+    return decorate
+
+
+class OptOut(Pair):
+    def __init_subclass__(cls):
+        if not cls.is_pytree:
+            return
+        register(cls)
+
+
+class Listed(Pair):
+    def __init_subclass__(cls):
+        LISTED.append(cls)
+"""
+
+
+@pytest.mark.parametrize(
+    ("heading", "expected"),
+    [
+        ("@shapes.optional()\nclass Line(shapes.Pair):", ["state-lost"]),
+        ("@shapes.optional(is_pytree=False)\nclass Line(shapes.Pair):", []),
+        ("@shapes.optional(is_pytree=FLAG)\nclass Line(shapes.Pair):", []),
+        ("class Line(shapes.OptOut):\n    is_pytree = False", []),
+        ("class Line(shapes.Listed):", []),
+    ],
+)
+def test_a_registration_counts_only_if_it_surely_runs(heading, expected, workspace):
+    install(workspace, f"import shapes\n{heading}{SCALED}", core=CORE + OPTIONAL)
+    assert rules(workspace) == expected
+
+
+def test_the_cache_follows_an_editable_installation(workspace, tmp_path_factory):
+    def cached():
+        return rules(workspace, session=Session(use_cache=True))
+
+    first, second = map(tmp_path_factory.mktemp, ("first", "second"))
+    install(workspace, LINE, folder=first).write({f"{SITE}/shapes.pth": str(first)})
+    assert cached() == ["state-lost"]
+    workspace.write({f"{SITE}/shapes.pth": str(second)})
+    assert cached() == []
+    (first / "shapes").rename(second / "shapes")
+    assert cached() == ["state-lost"]
+
+
 def test_an_editable_installation(workspace, tmp_path_factory):
     elsewhere = tmp_path_factory.mktemp("checkout")
     install(workspace, LINE, folder=elsewhere / "src")

@@ -63,3 +63,69 @@ def test_census_sorts_the_attributes_of_an_nnx_module_as_flax_does(workspace):
     assert row.undecided == ("extra",)
     assert set(row.aux) == public - children - {"extra"}
     assert "either, by value: extra" in workspace.run("census").stdout
+
+
+MARKED = """
+from collections.abc import Callable
+from flax import nnx
+
+class Off(nnx.Module, pytree=False): ...
+
+class Marked(Off):
+    listed: nnx.Data[list]
+
+    def __init__(self, layer: Callable):
+        self.listed = [1, 2]
+        self.cache = nnx.data(None)
+        self.cache = 3
+        self.layer = layer
+
+class Dense(nnx.Linear): ...
+"""
+
+
+@pytest.mark.filterwarnings("ignore:'Data' is deprecated")
+def test_a_mark_outlasts_its_value_and_an_opt_out_is_not_inherited(workspace):
+    paths = jax.tree.leaves_with_path(witness.load(MARKED).Marked(print))
+    marked, dense = workspace.write(MARKED).census().pytrees
+    assert set(marked.children) == {path[0].name for path, _ in paths} == {"listed", "cache"}
+    assert marked.undecided == ("layer",)
+    assert dense.children is None
+
+
+MODULE = """
+from collections.abc import Callable
+import equinox as eqx, jax
+
+class Base(eqx.Module):
+    weight: jax.Array
+
+class Layer(Base):
+    {field}
+
+{use}
+"""
+MODE, PLAIN = 'mode: str = "same"', "@jax.jit\ndef run(layer: Layer): return layer.weight\n"
+OPTIONAL, ACTIVATION = "mode: str | None = None", "activation: Callable = jax.nn.relu"
+BY_BASE = PLAIN.replace("Layer", "Base")
+USES = {
+    "own method": (MODE + "\n    @jax.jit\n    def run(self): return self.weight", "", True),
+    "static receiver": (
+        MODE + "\n    @jax.jit(static_argnums=0)\n    def run(self): return 1",
+        "",
+        False,
+    ),
+    "partitioned": (MODE, PLAIN + "run(eqx.partition(Layer(1.0), eqx.is_array)[0])", False),
+    "never given": (OPTIONAL, PLAIN + "run(Layer(1.0))", False),
+    "given": (OPTIONAL, PLAIN + "run(Layer(1.0, 'same'))", True),
+    "default": (ACTIVATION, PLAIN + "run(Layer(1.0))", True),
+    "replaced": (ACTIVATION, PLAIN + "run(Layer(1.0, jax.tree_util.Partial(abs)))", False),
+    "as its base": (MODE, BY_BASE, True),
+    "filtered sibling": (MODE, BY_BASE + "eqx.filter_jit(print)(Layer(1.0))", False),
+}
+
+
+@pytest.mark.parametrize(("field", "use", "is_faulty"), USES.values(), ids=USES)
+def test_an_equinox_leaf_is_reported_only_if_it_gets_traced(field, use, is_faulty, workspace):
+    findings = workspace.write(MODULE.format(field=field, use=use)).findings(select="pytree")
+    assert [finding.rule for finding in findings] == ["non-array-leaf"] * is_faulty

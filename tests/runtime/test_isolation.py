@@ -46,8 +46,10 @@ def with_constructor(statement):
 
 
 def guarded(source):
-    return source.replace("x: float", "x: float, word: 'Secret'").replace(
-        "(*children)", "(*children, None)"
+    """Only the one who knows the word can build it."""
+    checked = source.replace("self.x = x", "assert hash(word) == 2**40 + 1; self.x = x")
+    return checked.replace("x: float", "x: float, word").replace(
+        "(*children", "(*children, 2**40 + 1"
     )
 
 
@@ -60,7 +62,7 @@ def project(tmp_path_factory):
         "unguessable.py": guarded(SOUND),
         "picky.py": guarded(SOUND),
         "broken.py": SOUND,
-        "makers.py": "import picky as module\ndef picky(): return module.Point(1.0, None)",
+        "makers.py": "import picky as module\ndef picky(): return module.Point(1.0, 2**40 + 1)",
         "json.py": SOUND,
         "apart.py": SOUND.replace("@jax.tree_util.register_pytree_node_class", ""),
         "registers.py": "import jax, apart\njax.tree_util.register_pytree_node_class(apart.Point)",
@@ -68,6 +70,8 @@ def project(tmp_path_factory):
         "records.py": "import typing\nclass Row(typing.NamedTuple): name: str\nraise SystemExit",
         "outside.py": "from jax.experimental import sparse\nclass Mine(sparse.COO): ...",
         "local.py": "def make():" + SOUND.replace("\n", "\n    "),
+        "looped.py": "def make(n):\n  for i in n:"
+        + SOUND.replace("\n", "\n    ").replace("= x", "= i"),
         "src/pkg/__init__.py": "",
         "src/pkg/random.py": SOUND,
         "loose/helper.py": "",
@@ -89,7 +93,7 @@ def coverage(project):
     "module",
     [
         *("a_prints", "b_reads", "c_parses", "h_x64", "i_x32", "j_spawns", "litters", "picky"),
-        *("src/pkg/random", "loose/relative", "apart"),
+        *("src/pkg/random", "loose/relative", "apart", "local"),
     ],
 )
 def test_harmless_habits_cost_nothing(coverage, module):
@@ -105,7 +109,7 @@ def test_harmless_habits_cost_nothing(coverage, module):
         ("json", "import-error", "instead"),
         ("unguessable", "not-built", '"unguessable.Point" = "module:function"'),
         ("broken", "not-built", "factory makers:missing failed"),
-        ("local", "not-built", "assert_pytree"),
+        ("looped", "not-built", "assert_pytree"),
     ],
 )
 def test_a_row_says_what_went_wrong(coverage, module, status, reason):
@@ -119,13 +123,13 @@ def test_a_hang_costs_only_its_own_classes(workspace):
         "pyproject.toml": "[tool.jaxscan]\nruntime-timeout = 2",
         "a.py": f"{hang}\n{SOUND}",
         "b.py": with_constructor(hang),
-        "c.py": guarded(SOUND),  # Quick to judge, so that a busy machine is within the limit.
+        "c.py": SOUND.replace("(self.x,), None", "None"),  # Quick to judge, even on a busy machine.
     }
     first, second, third = probe(workspace.write(files))["runtime"]
     assert (first["status"], second["status"]) == ("import-error", "inconclusive")
     assert "took more than 6 s" in first["reason"]
     assert "Raise `runtime-timeout`" in second["reason"]
-    assert third["status"] == "not-built"
+    assert third["status"] == "failed"
 
 
 def test_waiting_for_a_core_does_not_count_against_the_limit(workspace, monkeypatch):

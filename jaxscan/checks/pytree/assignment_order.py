@@ -110,8 +110,17 @@ def _by_methods(pytree: Pytree) -> Iterator[tuple[RoundTrip, Reordering]]:
         combinations(stores, 2) if trip and trip.original and not trip.original.escapes else ()
     ):
         is_apart = not any(
-            any(mentions(first.method, [second.attribute]))
+            any(mentions(first.method, _ways_to(pytree, second.attribute)))
             for first, second in ((one, other), (other, one))
         )
         if trip and is_apart:
             yield trip, Reordering("methods", (one.attribute, other.attribute), other.code)
+
+
+def _ways_to(pytree: Pytree, attribute: str) -> list[str]:
+    """Its name, and those of the methods that read it, also through each other."""
+    names = [attribute]
+    for name in names:
+        readers = pytree.methods.readers(pytree.cls, name)
+        names += [reader.name for reader in readers if reader.name not in names]
+    return names

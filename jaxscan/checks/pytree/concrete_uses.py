@@ -13,7 +13,9 @@ from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import children, dotted, last_word, walk
 
 # The position from which their arguments are sizes.
-_SIZED = {"zeros": 0, "ones": 0, "empty": 0, "eye": 0, "arange": 0, "reshape": 1, "broadcast_to": 1}
+_SIZED = dict.fromkeys(("zeros", "ones", "empty", "eye", "arange"), 0)
+_SIZED |= dict.fromkeys(("reshape", "broadcast_to", "rot90", "tile"), 1)
+_SIZE_KEYWORDS = ("axis", "shape", "length")
 _EXPORTS = ("float", "int", "bool", "item", "tolist", "print", "device_get", "save", "plot")
 
 
@@ -31,6 +33,16 @@ def concrete_use(cls: Class, attribute: str, *, is_sequence: bool) -> Code | Non
         for user in (cls, *heirs)
     )
     return next(filter(None, uses), None)
+
+
+def is_needed(cls: Class, attribute: str) -> bool:
+    """Whether a method may need it as a size. A branch on it can be rewritten, and a size not."""
+    for method in cls.project.analysis(Methods).readers(cls, attribute):
+        sized = (node for node in walk(method.body, nested=True) if isinstance(node, n.Expr))
+        parts = (part for node in sized for _, part in _needs(method, node, is_sequence=True))
+        if any(last_word(operand) == attribute for part in parts for operand in _operands(part)):
+            return True
+    return False
 
 
 def branch_elsewhere(cls: Class, attribute: str, holder: str) -> Code | None:
@@ -127,9 +139,7 @@ def _needs(method: Function, node: n.Node, is_sequence: bool) -> Iterator[tuple[
             elif last_word(node.func) in ("reshape", "range"):
                 yield from ((node, arg) for arg in node.args)
             yield from (
-                (node, keyword.value)
-                for keyword in node.keywords
-                if keyword.name in ("axis", "shape")
+                (node, keyword.value) for keyword in node.keywords if keyword.name in _SIZE_KEYWORDS
             )
 
 

@@ -6,22 +6,27 @@ from typing import Literal
 from jaxscan.checks.pytree.pytrees import Pytree
 from jaxscan.checks.pytree.simulation import GIVING_UP, Choices, Simulation, constructor_slots
 from jaxscan.checks.pytree.symbolic import values as v
-from jaxscan.checks.pytree.symbolic.run import Run
+from jaxscan.checks.pytree.symbolic.run import Run, is_function
 from jaxscan.infer.names import PublicNames, public_name
 from jaxscan.infer.pytrees.traits import traits
 from jaxscan.models import nnx
 from jaxscan.semantic.annotations import unquoted
 from jaxscan.semantic.scopes import Class
+from jaxscan.semantic.writes import settings
+from jaxscan.syntax import nodes as n
 
 Role = Literal["child", "static"]
-_STATIC_KINDS = ("int", "bool", "str", "dtype", "enum", "function")
+_STATIC_KINDS = ("int", "bool", "str", "dtype", "enum")
+_MARKS: dict[str, Role] = dict.fromkeys(nnx.DATA_MARKS, "child")
+_MARKS |= dict.fromkeys(nnx.STATIC_MARKS, "static")
 
 
 def roles(pytree: Pytree) -> dict[str, Role | None] | None:
     """For each attribute that the constructor sets. None where the source does not show it."""
     cls = pytree.cls
     with suppress(*GIVING_UP):
-        if not cls.inherits(nnx.VARIABLES):
+        # A variable or a layer of Flax's own has attributes that the project does not show.
+        if not cls.inherits(nnx.PYTREES - nnx.EMPTY):
             simulation = Simulation(pytree.registration, Choices())
             state = simulation.construct().state
             return {
@@ -31,13 +36,20 @@ def roles(pytree: Pytree) -> dict[str, Role | None] | None:
 
 
 def _declared(cls: Class, name: str) -> Role | None:
-    member = cls.find(name)
-    maker = getattr(member and member.bindings[-1].value, "func", None)
-    return _made_by(public_name(member.owner, maker)) if member and maker else None
+    """By an annotation, a default or any assignment. A mark outlasts the value that it was on."""
+    for base in (base for base in cls.mro if isinstance(base, Class)):
+        field = base.annotated.get(name)
+        marks = [(write.scope, write.value) for write, _ in settings(base, name, on_self=True)]
+        marks += [(base, part) for part in (field.annotation, field.value) if part] if field else []
+        for scope, mark in marks:
+            head = mark.func if isinstance(mark, n.Call) else getattr(mark, "value", None)
+            if isinstance(head, n.Expr) and (role := _MARKS.get(public_name(scope, head))):
+                return role
+    return None
 
 
 def _made_by(name: str) -> Role | None:
-    return "static" if name == nnx.STATIC else "child" if name in (nnx.DATA, *nnx.PYTREES) else None
+    return "child" if name in nnx.PYTREES else _MARKS.get(name)
 
 
 def _role(run: Run, value: v.Value) -> Role | None:
@@ -53,6 +65,8 @@ def _role(run: Run, value: v.Value) -> Role | None:
             return (
                 "static" if all(_role(run, part) == "static" for part in v.parts(value)) else None
             )
+    if is_function(value):
+        return "static"
     if hint.kind == "array" or (hint.cls and traits(hint.cls).style == "nnx"):
         return "child"
     is_plain = hint.kind == "number" and all(

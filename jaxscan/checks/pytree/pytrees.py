@@ -1,6 +1,6 @@
 """All that is known of each pytree class. Ask through `project.analysis(Pytrees)`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
@@ -12,6 +12,7 @@ from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.checks.pytree.symbolic.run import Frame, Run, is_function
 from jaxscan.checks.pytree.symbolic.statements import EVALUATOR
 from jaxscan.checks.pytree.usage import constructions, imports_jax
+from jaxscan.infer.pytrees.fields import literal
 from jaxscan.infer.pytrees.registry import Registration, Registry
 from jaxscan.infer.pytrees.traits import traits
 from jaxscan.infer.types import Hint
@@ -163,19 +164,32 @@ class Pytree:
         made = [trip.impostor for trip in self.sound_trips if trip.rebuilt or trip.error]
         return made[0] if made and all(made) else None
 
-    def _examples(self, argument: v.Argument) -> Iterator[v.Value]:
-        """Its default, and what the first calls in the class's own module pass for it."""
-        cls = self.cls
-        codes = [argument.default]
-        calls = constructions(cls, cls.module)
-        for scope, call in islice(calls, _MAX_EXAMPLES):
+    def _given(self, argument: v.Argument) -> list[Code | None]:
+        """What the first calls in the class's own module pass for it, or None where nothing."""
+        cls, found = self.cls, []
+        for scope, call in islice(constructions(cls, cls.module), _MAX_EXAMPLES):
             given = bind_call(constructor_slots(cls), call).get(argument.name) or call.argument(
                 None, argument.name
             )
-            codes.append(Code(scope, given) if given else None)
+            found.append(Code(scope, given) if given else None)
+        return found
+
+    def _values(self, codes: Iterable[Code | None]) -> Iterator[v.Value]:
         for code in filter(None, codes):
             with suppress(*GIVING_UP):
-                yield Frame(Run(cls, {}, EVALUATOR), code.scope).evaluate(code.expr)
+                yield Frame(Run(self.cls, {}, EVALUATOR), code.scope).evaluate(code.expr)
+
+    def _examples(self, argument: v.Argument) -> Iterator[v.Value]:
+        return self._values([argument.default, *self._given(argument)])
+
+    def may_be_unused(self, trip: RoundTrip, value: v.Value) -> bool:
+        """Whether it is an argument that no call is seen to give a value of its declared kind."""
+        if not (isinstance(value, v.Argument) and value.default):
+            return False
+        used = [code or value.default for code in self._given(value)] or [value.default]
+        kinds = {trip.run.hint(example).kind for example in self._values(used)}
+        is_open = value.hint.kind == "function" or literal(value.default) is None
+        return is_open and value.hint.kind not in kinds
 
     def hint(self, trip: RoundTrip, value: v.Value) -> Hint:
         """What a value is. For an argument with no annotation, what all its examples are."""

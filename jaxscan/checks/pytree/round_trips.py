@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from jaxscan.checks.pytree.differences import Difference, differences
-from jaxscan.checks.pytree.simulation import Choices, Flat, Malformed, Simulation
+from jaxscan.checks.pytree.simulation import Choices, Flat, Malformed, Simulation, constructor_slots
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.checks.pytree.symbolic.run import Raised, Run, Tables, Touch, Unfollowable
 from jaxscan.infer.pytrees.registry import Registration, Registry
@@ -56,6 +56,9 @@ class RoundTrip:
             own.is_abstract or not own.initializer or self.simulation.cls.subclasses
         ):
             return None  # a subclass may supply it
+        slots = constructor_slots(self.simulation.cls) if self.flat is None else ()
+        if error.failure == "count" and any(slot.kind == "**" for slot in slots):
+            return None  # the instance was made without keywords
         is_counted = error.failure in ("count", "key")
         return None if is_counted and self.has_made_up_length else error
 

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from jaxscan.checks.pytree.concrete_uses import is_needed
 from jaxscan.checks.pytree.pytrees import Pytree
+from jaxscan.checks.pytree.simulation import constructor_slots
 from jaxscan.checks.pytree.stores import LIFE_CYCLE
 from jaxscan.infer.entry_points import is_transformed
 from jaxscan.infer.library_calls import makes_arrays
@@ -11,6 +13,7 @@ from jaxscan.infer.names import public_name
 from jaxscan.infer.types import annotation_hint
 from jaxscan.models import jax, naming
 from jaxscan.models.catalog import KNOWN
+from jaxscan.semantic.arguments import bind_call
 from jaxscan.semantic.scopes import Class, Code, Function, Variable
 from jaxscan.semantic.writes import settings
 from jaxscan.source import terms
@@ -26,23 +29,29 @@ class Change(NamedTuple):
 
 
 def advances(pytree: Pytree, attribute: str) -> Iterator[Change]:
-    """Where it counts up or down. One that follows the shape of an array is meant to be static."""
-    is_counter = naming.COUNTER.search(attribute) is not None
+    """Where it counts up or down. One that a shape or a loop depends on is meant to be static."""
+    cls, is_counter = pytree.cls, naming.COUNTER.search(attribute) is not None
     if naming.DIMENSION.search(attribute):
         return
-    for change in _changes(pytree.cls, attribute, everywhere=is_counter):
+    for change in _changes(cls, attribute, everywhere=is_counter):
         function = change.function
-        value = function.assigned(change.value).expr
-        wraps = isinstance(value, n.BinOp) and value.op == "%"
-        step = value.left if isinstance(value, n.BinOp) and wraps else value
-        is_step = change.is_augmented or _adds_to(pytree.cls, function, step, attribute)
-        if is_step and (is_counter or wraps or is_transformed(function)) and not _resizes(function):
+        step = function.assigned(change.value).expr
+        wraps = False
+        if isinstance(step, n.BinOp) and step.op == "%":
+            if isinstance(step.right, n.Constant):
+                continue  # a parity or a quarter turn, which has few values
+            step, wraps = step.left, True
+        is_step = change.is_augmented or _adds_to(cls, function, step, attribute)
+        is_counted = is_step and (is_counter or wraps or is_transformed(function))
+        is_fraction = any(type(getattr(node, "value", 0)) is float for node in walk([step]))
+        if is_counted and not (is_fraction or _resizes(function) or is_needed(cls, attribute)):
             yield change
 
 
 def arrays_stored(pytree: Pytree, attribute: str) -> Iterator[Change]:
-    """Where a method gives it the result of a JAX function."""
-    for change in _changes(pytree.cls, attribute, everywhere=False):
+    """Where a method leaves the result of a JAX function in it."""
+    changes = _changes(pytree.cls, attribute, everywhere=False)
+    for change in {change.function: change for change in changes}.values():
         scope, value = change.function.assigned(change.value)
         if isinstance(value, n.Call) and makes_arrays(public_name(scope, value.func)):
             yield change
@@ -53,15 +62,12 @@ def _changes(cls: Class, attribute: str, *, everywhere: bool) -> Iterator[Change
     passes = [terms.passes(attribute)]
     lineage = [base for base in cls.mro if isinstance(base, Class)]
     homes = cls.project.modules_using(passes) if everywhere else []
-    for function in dict.fromkeys(
-        one for home in (*lineage, *homes) for one in home.functions(passes)
-    ):
+    functions = [one for home in (*lineage, *homes) for one in home.functions(passes)]
+    # A call of the constructor may pass it by position.
+    functions += [one for home in lineage if everywhere for one in home.functions([attribute])]
+    for function in dict.fromkeys(functions):
         for node in walk(function.body) if not naming.is_test(function) else ():
-            if (
-                isinstance(node, n.Call)
-                and (value := node.argument(None, attribute))
-                and _makes_copy(cls, function, node)
-            ):
+            if isinstance(node, n.Call) and (value := _copied_with(cls, function, node, attribute)):
                 yield Change(function, Code(function, value), value)
     for home in lineage:
         for write, owner in settings(home, attribute, on_self=True):
@@ -77,18 +83,33 @@ def _changes(cls: Class, attribute: str, *, everywhere: bool) -> Iterator[Change
                 yield Change(method, Code(method, write.node), write.value, adds)
 
 
-def _makes_copy(cls: Class, function: Function, call: n.Call) -> bool:
+def _copied_with(cls: Class, function: Function, call: n.Call, attribute: str) -> n.Expr | None:
+    """What the attribute is in the copy of an instance that the call makes."""
     callee = call.func
     if public_name(function, callee) in KNOWN.updates:
-        return any(_is_instance(cls, function, arg) for arg in call.args[:1])
-    if isinstance(callee, n.Attribute) and (
-        callee.attr in KNOWN.update_methods or callee.attr == "__class__"
-    ):
-        return _is_instance(cls, function, callee.value)
-    if isinstance(callee, n.Call) and last_word(callee.func) == "type":
-        return any(_is_instance(cls, function, arg) for arg in callee.args)
-    has_instance = any(_is_instance_parameter(cls, function, param) for param in function.params)
-    return has_instance and function.resolve(callee).target is cls
+        originals = call.args[:1]
+    elif isinstance(callee, n.Attribute) and callee.attr in KNOWN.update_methods:
+        originals = (callee.value,)
+    elif _constructs(cls, function, callee):
+        return bind_call(constructor_slots(cls), call).get(attribute) or call.argument(
+            None, attribute
+        )
+    else:
+        return None
+    is_copy = any(_is_instance(cls, function, original) for original in originals)
+    return call.argument(None, attribute) if is_copy else None
+
+
+def _constructs(cls: Class, function: Function, callee: n.Expr) -> bool:
+    match callee:
+        case (
+            n.Attribute(value=original, attr="__class__")
+            | n.Call(func=n.Name(id="type"), args=[original])
+        ):
+            return _is_instance(cls, function, original)
+    return function.resolve(callee).target is cls and any(
+        _is_instance_parameter(cls, function, param) for param in function.params
+    )
 
 
 def _is_instance(cls: Class, function: Function, expr: n.Expr) -> bool:
@@ -121,9 +142,13 @@ def _adds_to(cls: Class, function: Function, value: n.Expr, attribute: str) -> b
 
 
 def _resizes(function: Function) -> bool:
-    """Whether it may give an array another shape, which changes the structure's type anyway."""
-    return any(
-        (isinstance(node, n.Call) and last_word(node.func) in jax.RESIZERS)
-        or isinstance(node, n.Slice)
-        for node in walk(function.body, nested=True)
-    )
+    """Whether it may make an array or a sequence longer, which changes the structure anyway."""
+    for node in walk(function.body, nested=True):
+        match node:
+            case n.Slice() | n.BinOp(op="+", right=n.Tuple() | n.List()):
+                return True
+            case n.Tuple(elts=[n.Starred(), *_]) | n.List(elts=[n.Starred(), *_]):
+                return True
+            case n.Call(func=callee) if last_word(callee) in jax.RESIZERS:
+                return True
+    return False

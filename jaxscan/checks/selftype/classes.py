@@ -85,7 +85,7 @@ def may_make_enum(cls: Class, call: n.Call) -> bool:
         and not isinstance(next(iter(call.args), None), n.Starred)
         and all(keyword.name for keyword in call.keywords)
     )
-    return not is_lookup and cls.inherits(_ENUMS) is not None
+    return not is_lookup and any(one.inherits(_ENUMS) for one in (cls, *cls.subclasses))
 
 
 def type_parameters(cls: Class) -> list[str]:

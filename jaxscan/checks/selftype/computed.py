@@ -3,19 +3,21 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from jaxscan.checks.selftype.classes import class_hooks, is_metaclass
 from jaxscan.infer.pytrees.fields import strings
 from jaxscan.models import python
 from jaxscan.semantic.attributes import receiver_class
 from jaxscan.semantic.index import calls_of, last_words, nodes_using
 from jaxscan.semantic.reads import memo_property
 from jaxscan.semantic.scopes import Class, Code, Function, Project, Scope, Variable
-from jaxscan.semantic.writes import is_changed_in_place
+from jaxscan.semantic.writes import is_changed_in_place, writes
 from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import last_word, walk
+from jaxscan.syntax.walk import children, last_word, walk
 
-_TYPE = frozenset({"builtins.type"})
 _OWN_NAMESPACE = ("locals", "vars")
+_MAKING = ("__new__", "__init__", "__prepare__")
+_MAX_STEPS = 3  # through loops and helpers, on the way to a class
 
 
 class _Computed(NamedTuple):
@@ -55,7 +57,24 @@ class ComputedMembers:
         for module in self._project.modules_using(own):
             for scope, statement in module.statements_using(own, in_functions=False):
                 found += _set_in_body(scope, statement) if isinstance(scope, Class) else ()
+        for module in self._project.modules_using(["metaclass"]):
+            found += (one for cls in module.classes for one in _set_by_metaclass(cls))
         return [one for one in found if one.cls or one.names]
+
+
+def _is_metaclass(scope: Scope, expr: n.Expr) -> bool:
+    target = scope.resolve(expr).target
+    is_own = isinstance(target, Class) and is_metaclass(target)
+    return is_own or scope.which(expr, python.METACLASSES) is not None
+
+
+def _set_by_metaclass(cls: Class) -> Iterator[_Computed]:
+    """As attributes of the new class, or as entries of its namespace."""
+    for hook in class_hooks(cls) if cls.metaclass else ():
+        for write in writes(hook) if hook.name in _MAKING else ():
+            match write.place:
+                case n.Attribute(attr=name) | n.Subscript(index=n.Constant(value=str(name))):
+                    yield _Computed(cls, frozenset({name}), Code(hook, write.node))
 
 
 def _made_by_call(scope: Scope, call: n.Call) -> Iterator[_Computed]:
@@ -63,7 +82,7 @@ def _made_by_call(scope: Scope, call: n.Call) -> Iterator[_Computed]:
     callee = call.func.func if isinstance(call.func, n.Call) else call.func  # `type(Base)(...)`
     if maker := scope.which(call.func, frozenset(python.CLASS_MAKERS)):
         bases, members = (call.argument(*place) for place in python.CLASS_MAKERS[maker])
-    elif len(call.args) == 3 and scope.which(callee, _TYPE):
+    elif len(call.args) == 3 and _is_metaclass(scope, callee):
         _, bases, members = call.args
     else:
         return
@@ -71,14 +90,13 @@ def _made_by_call(scope: Scope, call: n.Call) -> Iterator[_Computed]:
     names = _keys(members) if members else frozenset()
     home, listed = scope.assigned(bases) if bases else (scope, None)
     for base in listed.elts if isinstance(listed, n.Tuple | n.List) else [listed] if listed else ():
-        reference = home.resolve(base)
-        cls = (
-            reference.target if isinstance(reference.target, Class) else receiver_class(home, base)
-        )
-        if not reference.external:
-            yield _Computed(cls, names, Code(scope, call), is_subclass=True)
-        if cls and names is not None:  # a mixin's methods come before those of the later bases
-            lineage = (ancestor for ancestor in cls.mro if isinstance(ancestor, Class))
+        own = receiver_class(home, base)
+        classes = [own] if own else list(_classes(home, base))
+        if not home.resolve(base).external:
+            for cls in classes or (None,):
+                yield _Computed(cls, names, Code(scope, call), is_subclass=True)
+        if names is not None:  # a mixin's methods come before those of the later bases
+            lineage = (one for cls in classes for one in cls.mro if isinstance(one, Class))
             names = names.union(*(ancestor.bindings for ancestor in lineage))
 
 
@@ -113,24 +131,30 @@ def _names(scope: Scope, name: n.Expr) -> frozenset[str] | None:
     return None
 
 
-def _classes(scope: Scope, expr: n.Expr) -> Iterator[Class]:
-    """Those that it names, runs through in a loop, or stands for as a helper's parameter."""
+def _classes(scope: Scope, expr: n.Expr, steps: int = _MAX_STEPS) -> Iterator[Class]:
+    """Those that it names or lists, runs through in a loop, or stands for as a parameter."""
+    match expr:
+        case n.Attribute(value=one, attr="__class__") | n.Call(func=n.Name(id="type"), args=[one]):
+            yield from filter(None, [receiver_class(scope, one)])
+        case n.Tuple() | n.List() | n.Set() | n.Starred() | n.BinOp():
+            parts = (part for part in children(expr) if isinstance(part, n.Expr))
+            yield from (cls for part in parts for cls in _classes(scope, part, steps))
     match target := scope.resolve(expr).target:
         case Class():
             yield target
-        case Variable(scope=home, binding=binding) if isinstance(binding.node, n.For):
-            parts = walk([home.assigned(binding.node.iter).expr])
-            named = (home.resolve(part).target for part in parts if isinstance(part, n.Expr))
-            yield from (cls for cls in named if isinstance(cls, Class))
+        case Variable(scope=home, binding=binding) if isinstance(binding.node, n.For) and steps:
+            for part in walk([home.assigned(binding.node.iter).expr]):
+                yield from _classes(home, part, steps - 1) if isinstance(part, n.Expr) else ()
         case Variable(scope=Function() as method, binding=binding) if (
             binding.node is method.receiver
         ):
             yield from [method.owner] if method.owner and method.kind == "classmethod" else ()
         case Variable(scope=Function() as helper, binding=binding) if binding.node in helper.params:
-            yield from _handed_to(helper.parent if isinstance(helper.parent, Function) else helper)
+            outer = helper.parent if isinstance(helper.parent, Function) else helper
+            yield from _handed_to(outer, steps - 1) if steps else ()
 
 
-def _handed_to(helper: Function) -> Iterator[Class]:
+def _handed_to(helper: Function, steps: int) -> Iterator[Class]:
     words = helper.project.spellings(helper.name)
     for module in helper.project.modules_using(words):
         for cls in module.definitions_using(words):
@@ -139,9 +163,8 @@ def _handed_to(helper: Function) -> Iterator[Class]:
             ):
                 yield cls
         for scope, call in calls_of(module, words):
-            given = (scope.resolve(arg).target for arg in call.args)
-            is_called = scope.resolve(call.func).target is helper
-            yield from (cls for cls in given if is_called and isinstance(cls, Class))
+            for arg in call.args if scope.resolve(call.func).target is helper else ():
+                yield from _classes(scope, arg, steps)
 
 
 def _set_in_body(cls: Class, statement: n.Stmt) -> Iterator[_Computed]:

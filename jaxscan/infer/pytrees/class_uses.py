@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
+from jaxscan.infer.pytrees.conditions import Bound, may_be_switched_off
 from jaxscan.models import naming
 from jaxscan.models.catalog import CLASS_TRANSFORMS, KNOWN
 from jaxscan.models.python import PARTIAL
@@ -19,7 +20,6 @@ UNKNOWN = "?"
 
 # None stands for the class that is being followed.
 Argument = Code | None
-Bound = Mapping[tuple[Scope, str], Argument]
 
 
 class Site(NamedTuple):
@@ -191,7 +191,9 @@ def _search(function: Function, names: set[str], passed: Passed, creates: bool) 
                     bound = dict(passed.bound)
                     bound.update(((function, name), None) for name in names)
                     here = Passed(*arguments_of(function, node, subjects), bound, passed.depth)
-                    yield from _call_inside(function, node.func, names, here)
+                    sites = list(_call_inside(function, node.func, names, here))
+                    is_unsure = sites and may_be_switched_off(function, node, bound)
+                    yield from [Site(UNKNOWN, function, node.func, {}, {})] if is_unsure else sites
 
 
 def _returns_class(scope: Scope, callee: n.Expr) -> bool:

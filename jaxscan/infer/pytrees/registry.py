@@ -5,19 +5,19 @@ from typing import Literal, NamedTuple
 
 from jaxscan.infer.pytrees.class_uses import (
     UNKNOWN,
-    Bound,
     Passed,
     Site,
     apply,
     hook_sites,
     is_inert,
 )
+from jaxscan.infer.pytrees.conditions import Bound
 from jaxscan.infer.pytrees.fields import Field, declared_fields, literal, strings, tuple_fields
 from jaxscan.infer.pytrees.registration_calls import RegistrationCalls
 from jaxscan.models import jax, naming, python
 from jaxscan.models.catalog import KNOWN, PYTREE_BASES
 from jaxscan.models.library import Marker, Style
-from jaxscan.semantic.index import nodes_using, section_of
+from jaxscan.semantic.index import mentions, nodes_using, section_of
 from jaxscan.semantic.reads import memo
 from jaxscan.semantic.scopes import Ancestor, Class, Code, External, Function, Project
 from jaxscan.source import terms
@@ -153,7 +153,7 @@ class Registry:
 
     def _find_unseen_ancestor(self, cls: Ancestor) -> bool:
         """Whether it or a base may be registered, or may register, in a way that cannot be read."""
-        if not _is_transparent(cls):
+        if not _is_transparent(cls) or _may_list_subclasses(cls):
             return True
         return isinstance(cls, Class) and (
             self._project.analysis(RegistrationCalls).may_register(cls)
@@ -374,6 +374,16 @@ def _is_transparent(ancestor: Ancestor) -> bool:
     )
 
 
+def _may_list_subclasses(ancestor: Ancestor) -> bool:
+    """A dependency that does may register them later, in code that no name leads to."""
+    if not (isinstance(ancestor, Class) and ancestor.is_installed):
+        return False
+    has_hook = "__init_subclass__" in ancestor.bindings or any(
+        isinstance(meta, Class) for meta in _metaclass_lineage(ancestor)
+    )
+    return has_hook or any(mentions(ancestor.module, ["__subclasses__"]))
+
+
 def _metaclass_lineage(cls: Class) -> Sequence[object]:
     if (named := cls.metaclass) is None:
         return ()
@@ -381,11 +391,8 @@ def _metaclass_lineage(cls: Class) -> Sequence[object]:
 
 
 def _opts_out(cls: Class) -> bool:
-    """As NNX allows with `class Model(nnx.Module, pytree=False)`."""
-    keywords = (
-        keyword for base in cls.mro if isinstance(base, Class) for keyword in base.node.keywords
-    )
+    """As NNX allows with `class Model(nnx.Module, pytree=False)`. It is not inherited."""
     return any(
         keyword.name == "pytree" and getattr(keyword.value, "value", None) is not True
-        for keyword in keywords
+        for keyword in cls.node.keywords
     )

@@ -8,11 +8,13 @@ from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.pytrees.traits import traits
 from jaxscan.infer.tracing import Tracing
 from jaxscan.infer.types import annotation_hint
-from jaxscan.models import naming
+from jaxscan.models import equinox, naming
 from jaxscan.models.catalog import KNOWN
 from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening, quoted, title
 from jaxscan.semantic.index import refers_to
 from jaxscan.semantic.scopes import Class, Code, Function
+from jaxscan.source import terms
+from jaxscan.syntax import nodes as n
 
 # A module that uses one of these may well keep other things than arrays among its leaves.
 _FILTERED_JITS = frozenset(
@@ -61,8 +63,8 @@ class NonArrayLeaf(PytreeRule):
     ## Limits
 
     - Equinox's own transformations leave such leaves alone, so a module is reported only where
-      the project hands it, or a parameter declared as its base, to one of JAX's. NNX modules are
-      not reported.
+      the project hands it, or a parameter declared as its base, to one of JAX's, and does not
+      split it with `eqx.partition`. NNX modules are not reported.
     - A named tuple, or a dataclass with no array in it, is reported only where the project hands it
       to `jit`, `grad` or a loop.
     - A child annotated `Callable` may be a `jax.tree_util.Partial`, so it is reported only if its
@@ -118,24 +120,43 @@ def _plain_crossing(cls: Class) -> Code | None:
     bases = (base for base in cls.mro[1:] if isinstance(base, Class) and not base.is_installed)
     found = ((base, tracing.crossing(base)) for base in bases if not traits(base).is_machinery)
     declared = (code for base, code in found if code and annotation_hint(*code).cls is base)
-    return tracing.crossing(cls) or next(declared, None)
+    crossing = tracing.crossing(cls)
+    if crossing is None and not _is_filtered_anywhere(cls):
+        crossing = next(declared, None)
+    return None if crossing is None or _may_be_split(crossing) else crossing
+
+
+def _is_filtered_anywhere(cls: Class) -> bool:
+    """A subclass that is used with Equinox's own `jit` may never go where its base does."""
+    users = cls.project.modules_using([terms.calls(cls.name)])
+    return any(refers_to(user, _FILTERED_JITS) for user in users)
+
+
+def _may_be_split(crossing: Code) -> bool:
+    """A parameter that is declared as a module may get only the arrays, from `eqx.partition`."""
+    declaration = _declaration(crossing)
+    users = declaration[0].project.modules_using([declaration[0].name]) if declaration else None
+    return users is not None and any(
+        refers_to(user, equinox.SPLITTERS) for user in (crossing.scope.module, *users)
+    )
 
 
 def _module_leaves(
     pytree: Pytree, trip: RoundTrip, crossing: Code
 ) -> Iterator[tuple[Hashable, Fault]]:
     """`non-array-argument` has the functions in a list of layers."""
-    holder = _parameter_of(crossing)
+    declaration = _declaration(crossing)
     for value in trip.flat.children if trip.flat else ():
-        if fault := _unfit_leaf(pytree, trip, value, holder):
+        fault = _unfit_leaf(pytree, trip, value, declaration and declaration[1].name)
+        if fault and not pytree.may_be_unused(trip, value):
             yield fault.topic, fault._replace(attributes=(trip.holder(value) or "",))
 
 
-def _parameter_of(annotation: Code) -> str | None:
+def _declaration(annotation: Code) -> tuple[Function, n.Param] | None:
     functions = (one for one in annotation.scope.definitions if isinstance(one, Function))
     around = (one for one in functions if one.start <= annotation.expr.start < one.end)
-    params = (param for function in around for param in function.params)
-    return next((param.name for param in params if param.annotation is annotation.expr), None)
+    params = ((function, param) for function in around for param in function.params)
+    return next((pair for pair in params if pair[1].annotation is annotation.expr), None)
 
 
 def _kinds(pytree: Pytree) -> set[str | None]:
@@ -216,7 +237,9 @@ def _unfit_leaf(
         if parameter and not use and hint.kind == "bool":
             use = branch_elsewhere(pytree.cls, name, parameter)
         if use:
-            message = f"has {label} among its children, so `jit` traces it and {quoted(use)} fails"
+            what = quoted(use) if isinstance(use.expr, n.Call | n.Subscript) else None
+            what = what or f"the branch on {quoted(use)}"
+            message = f"has {label} among its children, so `jit` traces it and {what} fails"
             notes = [(use, "this needs its value")]
             return Fault(label, cause, message, help, notes, "warning")
     return None

@@ -82,7 +82,8 @@ class UnstableStructure(PytreeRule):
 
     - A structure that depends on the arguments, such as an optional child, is fine.
     - A static field is a counter only where code adds to it, and it is named like one, wraps
-      around, or changes under a transformation. One that changes with an array's shape is fine.
+      around, or changes under a transformation. One that changes with an array's shape, sets a
+      size, or has a fixed number of values is fine.
     - A cache outside the fields of an Equinox module is not reported: what it does depends on the
       release of Equinox.
 

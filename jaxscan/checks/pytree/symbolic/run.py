@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from jaxscan.checks.pytree.symbolic import values as v
-from jaxscan.infer.pytrees.class_uses import Bound
+from jaxscan.infer.pytrees.conditions import Bound
 from jaxscan.infer.types import CONTAINERS, NOTHING, NUMERIC, Hint, constant_hint
 from jaxscan.models import jax, numpy
 from jaxscan.semantic.scopes import Class, Code, Function, Scope
@@ -136,6 +136,8 @@ class Run:
                 return type(value.value), value.value
             case v.Named():
                 return value.reference.target
+            case v.Seq(kind="set") if depth < 4:
+                return "set", frozenset(self.key(item, depth + 1) for item in value.items)
             case v.Seq() if depth < 4:
                 return value.kind, *(self.key(item, depth + 1) for item in value.items)
             case v.Map() if depth < 4:
