@@ -52,7 +52,9 @@ def table_row(package: str, outcomes: list[Outcome], findings: list[Finding]) ->
     built = sum(outcome.is_built for outcome in outcomes)
     severities = Counter(finding.severity for finding in findings)
     median = statistics.median(outcome.seconds for outcome in outcomes)
-    cells = (package, len(outcomes), f"{built} ({built / len(outcomes):.0%})", f"{median:.2f} s")
+    stand_ins = sum(outcome.is_built and outcome.has_stand_ins for outcome in outcomes)
+    share = f"{built} ({built / len(outcomes):.0%})"
+    cells = (package, len(outcomes), share, stand_ins, f"{median:.2f} s")
     return "| " + " | ".join(map(str, (*cells, severities["error"], severities["warning"]))) + " |"
 
 
@@ -63,7 +65,8 @@ def main() -> bool:
         "--verbose", action="store_true", help="list findings and unchecked classes"
     )
     arguments = parser.parse_args()
-    print("| Package | Classes | Built | Median | Errors | Warnings |\n" + "|---" * 6 + "|")
+    print("| Package | Classes | Built | With stand-ins | Median | Errors | Warnings |")
+    print("|---" * 7 + "|")
     is_wrong = False
     for package in arguments.packages:
         outcomes, findings = survey_package(package)

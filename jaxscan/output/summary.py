@@ -36,7 +36,8 @@ def table_rows(report: Report) -> list[tuple[str, int]]:
     if report.runtime:
         statuses: Counter[str] = Counter(row.status for row in report.runtime)
         rows.append(("Classes tried in real JAX", len(report.runtime)))
-        rows += [(f"  {label}", statuses[status]) for status, label in _RUNTIME_LABELS.items()]
+        counted = ((f"  {label}", statuses[status]) for status, label in _RUNTIME_LABELS.items())
+        rows += [row for row in counted if row[1]]
     return rows
 
 

@@ -22,8 +22,8 @@ def _advice(outcome: Outcome) -> str:
     factory = f'"{outcome.target.name}" = "module:function"'
     return {
         "": "",
-        "factory": f"Name a factory under [tool.jaxscan.factories]: {factory}",
-        "assert": "Check an instance in a test, with `jaxscan.testing.assert_pytree`",
+        "factory": f"Run `pytest --jaxscan`, or name a factory under [tool.jaxscan.factories]: {factory}",
+        "assert": "Run `pytest --jaxscan`, or give an instance to `jaxscan.testing.assert_pytree`",
         "timeout": "Raise `runtime-timeout`, or name a factory that makes a small instance",
         "import": "Make it importable, choose another environment with --python, or exclude it",
         "held": "Fix that class first",

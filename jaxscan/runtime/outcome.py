@@ -75,6 +75,7 @@ class Outcome:
     """CPU time for the class, after imports."""
     cause: str = ""
     """Of an import error."""
+    has_stand_ins: bool = False
 
     @property
     def is_built(self) -> bool:

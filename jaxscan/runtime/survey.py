@@ -102,4 +102,5 @@ def _outcome(target: Target, reply: Reply, orders: Mapping[int, Any]) -> Outcome
         tuple(reply.get("bases", ())),
         reply.get("seconds", 0.0),
         reply.get("cause", ""),
+        reply.get("has_stand_ins", False),
     )

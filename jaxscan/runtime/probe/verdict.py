@@ -143,6 +143,7 @@ class _Judge:
         order = None if self.terms.has_stand_ins else self._order(recipes[0])
         reply: Reply = {"status": "passed", "problems": problems, "order": order}
         reply["bases"] = [objects.dotted_name(base) for base in cls.__mro__[1:]]
+        reply["has_stand_ins"] = self.terms.has_stand_ins
         held = [problem["culprit"] for problem in problems if problem["culprit"]]
         if len(held) < len(problems):
             return {**reply, "status": "failed"}

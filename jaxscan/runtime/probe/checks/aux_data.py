@@ -155,10 +155,9 @@ def explain(first: Any, second: Any) -> tuple[str, str]:
     name = (not is_shared_constant and trees.attribute_holding(first, old)) or path
     if compare.difference(old, new) or type(old) is not type(new):
         return name, str(compare.Difference(old, new, name))
-    return (
-        name,
-        f"its aux data holds `{name}`, a new {wording.kind_of(old)} that equals only itself",
-    )
+    cause = f"its aux data holds `{name}`, a new {wording.kind_of(old)} that equals only itself"
+    hides_array = any(isinstance(item.value, jax.Array) for item in trees.reachable(old))
+    return name, cause + " and hides an array, which gets no gradient" * hides_array
 
 
 def _unequal(path: str, old: Any, new: Any) -> tuple[str, Any, Any]:
