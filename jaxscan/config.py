@@ -14,6 +14,7 @@ from jaxscan.source.errors import UsageError, suggestion
 from jaxscan.source.folders import ancestors, located
 
 _ADDITIVE = ("extend_select", "ignore")
+_EDITOR_KEYS = ("select", "extend-select", "ignore", "jax-version")
 Check = tuple[str, Callable[[Any], object]]  # what is expected, and the test for it
 
 
@@ -45,6 +46,7 @@ _CHECKS: dict[str, Check] = {
     "force-exclude": _FLAG,
     "output-format": _one_of(*OUTPUT_FORMATS),
     "output-file": _PATH,
+    "show-all": _FLAG,
     "jobs": ("a whole number above 0", lambda value: type(value) is int and value > 0),
     "no-cache": _FLAG,
     "exit-zero": _FLAG,
@@ -66,6 +68,20 @@ def check_option(key: str, value: str) -> None:
     expected, is_valid = _CHECKS[key]
     if not is_valid(value):
         raise UsageError(f"--{key} must be {expected}, not {value!r}")
+
+
+def editor_options(table: Any) -> dict[str, Any]:
+    """What an editor's own settings lay over the files', as options of the command do."""
+    if not isinstance(table, dict):
+        raise UsageError(f"the editor's settings for jaxscan must be a table, not {table!r}")
+    for key, value in table.items():
+        if key not in _EDITOR_KEYS:
+            listed = ", ".join(f"`{known}`" for known in _EDITOR_KEYS)
+            raise UsageError(f"an editor can set {listed}, but not `{key}`")
+        expected, is_valid = _CHECKS[key]
+        if not is_valid(value):
+            raise UsageError(f"the editor's `{key}` must be {expected}, not {value!r}")
+    return {key.replace("-", "_"): _frozen(value) for key, value in table.items()}
 
 
 def _frozen(value: Any) -> Any:

@@ -20,6 +20,7 @@ class Settings(NamedTuple):
     force_exclude: bool = False
     output_format: str = "full"
     output_file: str | None = None
+    show_all: bool = False
     jobs: int | None = None
     no_cache: bool = False
     exit_zero: bool = False

@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 import click
 from corpus import JAXSCAN, pinned, source_of
+from editor_benchmark import editing
 from growth_inputs import INPUTS, Input
 
 BARE_PARSE = (
@@ -170,6 +171,13 @@ def speed(
             yield title
 
 
+def in_editor(scratch: Path, repeats: int, *, with_memory: bool) -> Iterator[str]:
+    folder = project(scratch / "editor")
+    shutil.copytree(source_of(pinned("flax")) / "flax", folder / "flax")
+    bare = median([measure([sys.executable, "-c", BARE_PARSE], folder) for _ in range(repeats)])
+    return editing(folder, bare.seconds, with_memory=with_memory)
+
+
 def _cost_of_copies(folder: Path, count: int) -> Cost:
     for index in range(count):
         copy_of_jax(folder / f"copy{index}")
@@ -203,17 +211,22 @@ def growth(scratch: Path) -> Iterator[str]:
 @click.option("--repeats", default=5, show_default=True)
 @click.option("--rivals/--no-rivals", default=True, help="Also time autotyping and pyrefly infer.")
 @click.option("--growth/--no-growth", "with_growth", default=True)
-def main(repeats: int, rivals: bool, with_growth: bool) -> None:
+@click.option(
+    "--commands/--no-commands", default=True, help="Without them, only the editor is timed."
+)
+def main(repeats: int, rivals: bool, with_growth: bool, commands: bool) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["JAXSCAN_CACHE_DIR"] = os.path.join(scratch, "cache")
         # An installed package has its bytecode, which an editable one must be allowed to write.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        jax = project(copy_of_jax(Path(scratch, "jax")))
-        others = rival_costs(Path(scratch)) if rivals else ()
-        missed = [*speed("On JAX", jax, runs_on_jax(jax), repeats, others)]
-        libraries = project(copy_of_libraries(Path(scratch, "libraries")))
-        missed += speed("On four libraries", libraries, runs_on_libraries(libraries), repeats)
-        missed += growth(Path(scratch)) if with_growth else ()
+        missed = [*in_editor(Path(scratch), repeats, with_memory=with_growth)]
+        if commands:
+            jax = project(copy_of_jax(Path(scratch, "jax")))
+            others = rival_costs(Path(scratch)) if rivals else ()
+            missed += speed("On JAX", jax, runs_on_jax(jax), repeats, others)
+            libraries = project(copy_of_libraries(Path(scratch, "libraries")))
+            missed += speed("On four libraries", libraries, runs_on_libraries(libraries), repeats)
+            missed += growth(Path(scratch)) if with_growth else ()
     sys.exit("Missed: " + "; ".join(missed) if missed else 0)
 
 

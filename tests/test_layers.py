@@ -15,7 +15,7 @@ PACKAGE = REPOSITORY / "jaxscan"
 LAYERS = [
     "__version__", "findings", "settings", "source", "metadata", "syntax",
     "semantic", "flow", "models", "infer", "checks", "fixes", "rules", "runtime", "testing",
-    "output", "config", "engine", "cli", "plugin", "__main__",
+    "output", "config", "engine", "server", "cli", "plugin", "__main__",
 ]  # fmt: skip
 
 

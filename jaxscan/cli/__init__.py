@@ -14,6 +14,7 @@ from jaxscan.settings import FAIL_LEVELS, OUTPUT_FORMATS
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _COLLECT_AFTER = 5_000_000
+_complete_path = click.Path().shell_complete
 
 
 def _split(context: click.Context, param: click.Parameter, values: tuple[str, ...]) -> Any:
@@ -21,8 +22,23 @@ def _split(context: click.Context, param: click.Parameter, values: tuple[str, ..
     return tuple(filter(None, words)) if values else None
 
 
+def _complete_rules(context: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    from jaxscan.rules.catalog import all_rules
+
+    earlier, comma, last = typed.rpartition(",")
+    names = sorted({name for rule in all_rules().values() for name in (rule.name, rule.family())})
+    return [earlier + comma + name for name in names if name.startswith(last)]
+
+
 def _list(name: str, metavar: str, help: str) -> Callable[[_Command], _Command]:
-    return click.option(name, metavar=metavar, multiple=True, callback=_split, help=help)
+    complete = _complete_rules if metavar == "RULES" else _complete_path
+    return click.option(
+        name, metavar=metavar, multiple=True, callback=_split, shell_complete=complete, help=help
+    )
+
+
+def _file(name: str, help: str) -> Callable[[_Command], _Command]:
+    return click.option(name, metavar="FILE", shell_complete=_complete_path, help=help)
 
 
 def _flag(name: str, help: str) -> Callable[[_Command], _Command]:
@@ -31,15 +47,15 @@ def _flag(name: str, help: str) -> Callable[[_Command], _Command]:
 
 def _shared_options(command: _Command) -> _Command:
     options: list[Callable[[_Command], _Command]] = [
-        click.argument("paths", nargs=-1, metavar="[PATH]..."),
+        click.argument("paths", nargs=-1, metavar="[PATH]...", shell_complete=_complete_path),
         _list("--select", "RULES", "Run only these rules or families, separated by commas."),
         _list("--extend-select", "RULES", "Run these as well."),
         _list("--ignore", "RULES", "Do not run these."),
         _list("--exclude", "PATTERNS", "Skip paths that match, in .gitignore syntax."),
         _flag("--force-exclude", "Apply exclusions to paths given by name too."),
         click.option("--output-format", type=click.Choice(OUTPUT_FORMATS), help="[default: full]"),
-        click.option("--output-file", metavar="FILE", help="Write here, not to standard output."),
-        click.option("--config", metavar="FILE", help="Take the settings from this TOML file."),
+        _file("--output-file", "Write here, not to standard output."),
+        _file("--config", "Take the settings from this TOML file."),
         click.option(
             "--jax-version",
             metavar="VERSION",
@@ -50,7 +66,7 @@ def _shared_options(command: _Command) -> _Command:
             type=click.Choice(["typing", "typing_extensions"]),
             help="Where fixes import Self from.  [default: by requires-python]",
         ),
-        click.option("--stdin-filename", metavar="FILE", help="The file that PATH `-` stands for."),
+        _file("--stdin-filename", "The file that PATH `-` stands for."),
         click.option("--jobs", "-j", type=click.IntRange(1), metavar="N", help="Worker processes."),
         _flag("--no-cache", "Neither read nor write the cache."),
         _flag("--exit-zero", "Exit 0 even with findings."),
@@ -67,8 +83,9 @@ def _finding_options(command: _Command) -> _Command:
             type=click.Choice(FAIL_LEVELS),
             help="The lowest severity that exits 1.  [default: warning]",
         ),
-        click.option("--baseline", metavar="FILE", help="Hide the findings listed in this file."),
+        _file("--baseline", "Hide the findings listed in this file."),
         _flag("--statistics", "Count the findings by rule instead of listing them."),
+        _flag("--show-all", "List every warning, even of a rule that has many with safe fixes."),
     ]
     for option in reversed(options):
         command = option(command)
@@ -85,10 +102,17 @@ def cli() -> None:
 @_shared_options
 @_finding_options
 @_flag("--update-baseline", "Write the present findings to the baseline file.")
+@_flag("--add-ignores", "Write a suppression comment for each finding.")
+@click.option(
+    "--changed-since", metavar="REF", help="Only files that differ from this git revision."
+)
+@_flag("--watch", "Report again whenever files change.")
+@_flag("--show-settings", "Print the settings in force and the target JAX, and stop.")
+@_flag("--show-files", "Print the files that would be checked, and stop.")
 @_flag("--runtime", "Also import the code, and check its pytrees in real JAX.")
 @click.option("--python", metavar="PATH", help="The interpreter for --runtime.")
 def report(**options: Any) -> int:
-    """Print findings and a summary. Changes nothing."""
+    """Print findings and a summary."""
     from jaxscan.cli.report import run_report
 
     return run_report(options)
@@ -118,12 +142,20 @@ def census(**options: Any) -> int:
 
 
 @cli.command()
-@click.argument("rule", required=False)
+@click.argument("rule", required=False, shell_complete=_complete_rules)
 def explain(rule: str | None) -> int:
     """Print a rule's page, or the list of rules."""
     from jaxscan.cli.explain import run_explain
 
     return run_explain(rule)
+
+
+@cli.command()
+def server() -> int:
+    """Run a language server for editors, on standard input and output."""
+    from jaxscan.cli.server import run_server
+
+    return run_server()
 
 
 def _run(program: Callable[[], int]) -> int:

@@ -9,7 +9,9 @@ from typing import Any
 from jaxscan.cli.streams import emit, tell, wants_colour, with_progress
 from jaxscan.config import Configuration, check_option
 from jaxscan.engine.planning import plan
+from jaxscan.engine.revisions import changed_since
 from jaxscan.engine.snapshot import Session
+from jaxscan.engine.workers import default_jobs
 from jaxscan.findings import Report
 from jaxscan.output.common import Style, problem_place
 from jaxscan.settings import SERVICE_FORMATS, Settings
@@ -17,20 +19,13 @@ from jaxscan.source.errors import UsageError
 from jaxscan.source.folders import common_folder, is_within, located, work_tree
 from jaxscan.source.limits import MAX_NOTEBOOK_BYTES
 
-_MAX_DEFAULT_JOBS = 8  # each worker decodes the shared modules for itself, so more gain little
+_BEAR_ON_FIXES = ("config", "exclude", "baseline", "jax-version", "self-import")
 
 
 def _pages() -> dict[str, str]:
     from jaxscan.rules.catalog import all_rules
 
     return {name: rule.page() for name, rule in all_rules().items()}
-
-
-def _default_jobs() -> int:
-    cores = os.cpu_count()
-    if sys.platform == "linux":
-        cores = len(os.sched_getaffinity(0))
-    return min(cores or 1, _MAX_DEFAULT_JOBS)
 
 
 def _repository_root(base: str) -> str:
@@ -58,12 +53,14 @@ class Invocation:
         configuration = Configuration(base, options["config"], overrides)
         self.settings = settings = configuration.main
         self.plan = plan(paths, configuration, options["exclude"] or ())
+        if (revision := options.get("changed_since")) is not None:
+            self.plan = changed_since(self.plan, revision)
         if not self.plan.batches:
             from jaxscan.rules.catalog import selected_rules
 
             selected_rules(settings)  # a misspelled rule is an error even with nothing to check
         self.session = Session(
-            jobs=settings.jobs or _default_jobs(),
+            jobs=settings.jobs or default_jobs(),
             use_cache=not settings.no_cache,
             progress=with_progress,
         )
@@ -72,7 +69,18 @@ class Invocation:
                 self.stdin_path = self.plan.batches[0].targets[0]
             self.session.overlay[self.stdin_path] = sys.stdin.buffer.read(MAX_NOTEBOOK_BYTES + 1)
         colour = settings.output_file is None and wants_colour(sys.stdout)
-        self.style = Style(colour, _pages, _repository_root(base))
+        self.folders = [located(path) for path in paths if os.path.isdir(path)]
+        is_abridged = self.folders and not settings.show_all
+        fix_command = self._fix_command() if is_abridged else ()
+        self.style = Style(colour, _pages, _repository_root(base), fix_command)
+
+    def _fix_command(self) -> tuple[str, ...]:
+        """One that sees the same files under the same settings."""
+        words = ["jaxscan", "fix", *self.options["paths"]]
+        for name in _BEAR_ON_FIXES:
+            if value := self.options.get(name.replace("-", "_")):
+                words += f"--{name}", value if isinstance(value, str) else ",".join(value)
+        return tuple(words)
 
     def _paths(self, given: tuple[str, ...], stdin_filename: str | None) -> list[str]:
         if "-" in given or stdin_filename:

@@ -20,7 +20,7 @@ from jaxscan.semantic.facts import Facts, unusable
 from jaxscan.semantic.installed import Outside
 from jaxscan.semantic.project import IndexedProject, ParsedFunctions, Question
 from jaxscan.semantic.reads import Recording
-from jaxscan.semantic.scopes import Module
+from jaxscan.semantic.scopes import Function, Module
 from jaxscan.source.errors import SourceError
 from jaxscan.source.folders import some_of
 from jaxscan.source.ipython import UNREAD_PYTHON
@@ -83,13 +83,17 @@ class Analysis:
         modules = (self.project.modules[path] for path in self._targets)
         return [module for module in modules if not module.facts.error]
 
+    @property
+    def follows_traces(self) -> bool:
+        return any(rule.family() == "tracing" for rule in self.rules.values())
+
     def wanted(self) -> list[Question]:
         """Each file and rule whose result may hold a finding in the targets."""
         targets = self.targets
         starts = {
             name: rule.starting_points(self.project, targets) for name, rule in self.rules.items()
         }
-        if any(rule.family() == "tracing" for rule in self.rules.values()):
+        if self.follows_traces:
             starts[_TRACED] = self.tracing_starts()
         return [(module.path, _COUNTS) for module in targets] + [
             (module.path, name)
@@ -187,10 +191,11 @@ def _note_problems(snapshot: Snapshot, analysis: Analysis, report: Report) -> No
     report.counts["files"] = len(targets - unread)
 
 
-def run_rules(snapshot: Snapshot) -> tuple[Report, Digests]:
-    """With the files of installed packages that the report rests on."""
-    analysis = Analysis(snapshot)
-    results, wanted = deep(lambda: (Results(snapshot, analysis.selected), analysis.wanted()))
+def _answer(
+    snapshot: Snapshot, analysis: Analysis, ask: Callable[[], list[Question]]
+) -> tuple[dict[Question, Report], Digests]:
+    """From earlier results where they still hold. With the installed files that they rest on."""
+    results, wanted = deep(lambda: (Results(snapshot, analysis.selected), ask()))
     due = analysis.schedule(wanted, results.kept)
     results.installed.update(analysis.installed.take_digests())
     for _, checked in _over_files(snapshot, analysis.check_file, due):
@@ -199,14 +204,31 @@ def run_rules(snapshot: Snapshot) -> tuple[Report, Digests]:
         results.installed.update(checked.installed)
     if due and snapshot.session.use_cache:
         results.save()
+    values = ((key, results.kept[key].value) for key in wanted if key in results.kept)
+    return {key: decode_report(value) for key, value in values if value}, results.installed
+
+
+def tracers_of(snapshot: Snapshot, analysis: Analysis, function: Function) -> list[Module]:
+    """The modules whose code has a function of the targets traced."""
+    answers, _ = _answer(
+        snapshot, analysis, lambda: [(start.path, _TRACED) for start in analysis.tracing_starts()]
+    )
+    symbol = function.module.path, function.qualname
+    paths = (path for (path, _), answer in answers.items() if symbol in answer.traced_symbols)
+    return [analysis.project.modules[path] for path in paths]
+
+
+def run_rules(snapshot: Snapshot) -> tuple[Report, Digests]:
+    """With the files of installed packages that the report rests on."""
+    analysis = Analysis(snapshot)
+    answers, installed = _answer(snapshot, analysis, analysis.wanted)
     report = Report()
-    for key in wanted:
-        if key in results.kept and results.kept[key].value:
-            report.extend(decode_report(results.kept[key].value))
+    for answer in answers.values():
+        report.extend(answer)
     _note_problems(snapshot, analysis, report)
     targets = set(snapshot.batch.targets)
     report.findings = _distinct(one for one in report.findings if one.location.path in targets)
-    if any(name == _TRACED for _, name in wanted):
+    if analysis.follows_traces:
         traced = {(path, symbol) for path, symbol in report.traced_symbols if path in targets}
         report.counts["traced_functions"] = len(traced)
     report.traced_symbols = []
@@ -214,7 +236,7 @@ def run_rules(snapshot: Snapshot) -> tuple[Report, Digests]:
         notices = rule.notices(analysis.project, analysis.targets)
         report.extend(Report(notices=list(dict.fromkeys(notices))))
     report.notices += _unread_code_notices(analysis)
-    return report, results.installed | analysis.installed.take_digests()
+    return report, installed | analysis.installed.take_digests()
 
 
 def _distinct(findings: Iterable[Finding]) -> list[Finding]:

@@ -70,25 +70,32 @@ class Baseline:
         path = self._name(finding.location.path)
         return Entry(path, finding.rule, finding.symbol, finding.location.code())
 
-    def hide_known(self, report: Report) -> None:
+    def hide_known(self, report: Report) -> Counter[Entry]:
+        """Returns the entries that hid nothing."""
         left = self.known.copy()
         new = []
+        speakers: set[Entry] = set()
         for finding in report.findings:
             entry = self._entry(finding)
             if left[entry] <= 0 and finding.rule in GRAVER_RULES:
                 entry = entry._replace(rule=GRAVER_RULES[finding.rule])
             left[entry] -= 1
-            is_spoken_for = any(self.known[self._entry(at)] for at in stand_ins(finding))
-            if left[entry] < 0 and not is_spoken_for:
+            speaking = self.known.keys() & map(self._entry, stand_ins(finding))
+            speakers |= speaking
+            if left[entry] < 0 and not any(map(self.known.get, speaking)):
                 new.append(finding)
         report.counts["baselined"] = len(folded(report.findings)) - len(folded(new))
         report.findings = new
+        return Counter({entry: count for entry, count in (+left).items() if entry not in speakers})
+
+    def file_of(self, entry: Entry) -> str:
+        return os.path.normpath(os.path.join(self._folder, entry.path))
 
     def update(self, findings: Iterable[Finding], was_checked: Callable[[str, str], bool]) -> None:
         """Entries stay if their file exists and `was_checked(path, rule)` is false."""
         entries = Counter(map(self._entry, findings))
         for entry, count in self.known.items():
-            path = os.path.normpath(os.path.join(self._folder, entry.path))
+            path = self.file_of(entry)
             if os.path.exists(path) and not was_checked(path, entry.rule):
                 entries[entry] = max(count, entries[entry])
         # One entry a line keeps diffs and merges readable.

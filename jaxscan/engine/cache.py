@@ -20,6 +20,7 @@ import jaxscan
 from jaxscan.source.writing import replace_file
 
 _KEEP_SECONDS = 30 * 24 * 3600
+_MAX_IN_MEMORY = 48  # entries, of which a project has three
 
 
 def digest(data: bytes) -> bytes:
@@ -33,18 +34,21 @@ def _program_stamp() -> bytes:
 
     libcst = find_spec("libcst")
     paths = [Path(libcst.origin)] if libcst and libcst.origin else []
-    for folder, folders, names in os.walk(jaxscan.__path__[0]):
+    for parent, folders, names in os.walk(jaxscan.__path__[0]):
         folders[:] = sorted(set(folders) - {"__pycache__"})
-        paths += (Path(folder, name) for name in sorted(names))
+        paths += (Path(parent, name) for name in sorted(names))
     stamps = [(status.st_mtime_ns, status.st_size) for status in map(Path.stat, paths)]
     return digest(repr((sys.version, jaxscan.__version__, stamps)).encode())
 
 
+def folder() -> Path:
+    return Path(os.environ.get("JAXSCAN_CACHE_DIR") or user_cache_dir("jaxscan"))
+
+
 def _path(name: str) -> Path:
-    folder = os.environ.get("JAXSCAN_CACHE_DIR") or user_cache_dir("jaxscan")
     # Installations keep apart, so that a hook and a virtual environment do not evict each other.
     key = digest(os.fsencode(f"{jaxscan.__path__[0]}\0{name}"))
-    return Path(folder, key.hex()[:32] + ".jaxscan")
+    return folder() / f"{key.hex()[:32]}.jaxscan"
 
 
 def _seal(payload: bytes) -> bytes:
@@ -69,3 +73,32 @@ def store(name: str, value: Any) -> None:
                 if old.stat().st_mtime < time.time() - _KEEP_SECONDS:
                     old.unlink()
         replace_file(str(path), _seal(payload) + payload, durable=False)
+
+
+class Store:
+    """The cache as a run uses it."""
+
+    def load(self, name: str) -> Any:
+        return load(name)
+
+    def store(self, name: str, value: Any) -> None:
+        store(name, value)
+
+
+class MemoryStore(Store):
+    """For a process that lasts. Only an entry's first value goes to disk, to speed up a restart."""
+
+    def __init__(self) -> None:
+        self.uses_disk = True
+        self._entries: dict[str, Any] = {}
+
+    def load(self, name: str) -> Any:
+        return self._entries.get(name) or (load(name) if self.uses_disk else None)
+
+    def store(self, name: str, value: Any) -> None:
+        if self.uses_disk and name not in self._entries:
+            store(name, value)
+        self._entries.pop(name, None)
+        self._entries[name] = value
+        if len(self._entries) > _MAX_IN_MEMORY:
+            del self._entries[next(iter(self._entries))]

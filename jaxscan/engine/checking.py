@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from jaxscan.engine import cache, installed
+from jaxscan.engine import installed
 from jaxscan.engine.encoding import decode_report, encode_report
 from jaxscan.engine.planning import Plan
 from jaxscan.engine.snapshot import Session, Snapshot
@@ -46,10 +46,10 @@ def census(plan: Plan, session: Session) -> Report:
 
 
 def _static_report(snapshot: Snapshot) -> Report:
-    use_cache = snapshot.session.use_cache
+    use_cache, store = snapshot.session.use_cache, snapshot.session.store
     batch = snapshot.batch
     name, key = f"report {batch.root} {batch.settings.file} {batch.guests}", snapshot.key()
-    stored = cache.load(name) if use_cache else None
+    stored = store.load(name) if use_cache else None
     if stored and stored[0] == key and not installed.changed(stored[2]):
         return decode_report(stored[1])
     from jaxscan.engine.analysing import run_rules
@@ -57,7 +57,7 @@ def _static_report(snapshot: Snapshot) -> Report:
     report, dependencies = run_rules(snapshot)
     # The key changes if a worker failed, which may not happen again.
     if use_cache and snapshot.key() == key:
-        cache.store(name, (key, encode_report(report), dependencies))
+        store.store(name, (key, encode_report(report), dependencies))
     return report
 
 

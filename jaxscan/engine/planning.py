@@ -1,7 +1,7 @@
 """Turns the arguments into batches: the files to report on, by project and settings."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from jaxscan.config import Configuration
@@ -26,6 +26,11 @@ class Plan(NamedTuple):
     problems: list[Problem]
     notices: list[str]
     names: dict[str, str]  # for a file that was named through a link, that name
+
+    def narrowed(self, is_wanted: Callable[[str], bool]) -> "Plan":
+        """With fewer targets. The other files stay in their project, and bear on its verdicts."""
+        batches = (one._replace(targets=[*filter(is_wanted, one.targets)]) for one in self.batches)
+        return self._replace(batches=[batch for batch in batches if batch.targets])
 
 
 def plan(paths: Sequence[str], configuration: Configuration, exclude: tuple[str, ...] = ()) -> Plan:

@@ -107,7 +107,7 @@ class Results:
         self.kept: dict[Question, Result] = {}
         self.groups: Groups = {}
         self.installed: installed.Digests = {}
-        stored = cache.load(self._name) if snapshot.session.use_cache else None
+        stored = snapshot.session.store.load(self._name) if snapshot.session.use_cache else None
         if stored and stored[0] == self._key:
             self._keep_valid(*stored[1:])
 
@@ -156,4 +156,5 @@ class Results:
     def save(self) -> None:
         results = {key: tuple(result) for key, result in self.kept.items()}
         digests = self._snapshot.digests
-        cache.store(self._name, (self._key, digests, results, self.groups, self.installed))
+        stored = self._key, digests, results, self.groups, self.installed
+        self._snapshot.session.store.store(self._name, stored)

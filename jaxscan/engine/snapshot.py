@@ -28,6 +28,7 @@ class Session:
 
     jobs: int = 1
     use_cache: bool = False
+    store: cache.Store = field(default_factory=cache.Store)
     use_filters: bool = (
         True  # off, nothing is indexed or deferred, to show that neither decides anything
     )
@@ -85,7 +86,7 @@ class Snapshot:
         from jaxscan.semantic.facts import extract_facts
 
         known = self.session.facts.get(self._name)
-        known = known or (self.session.use_cache and cache.load(self._name)) or {}
+        known = known or (self.session.use_cache and self.session.store.load(self._name)) or {}
         self._earlier = known
         stored = {digest: known[digest] for digest in self.digests.values() if digest in known}
         missing = [path for path, digest in self.digests.items() if digest not in stored]
@@ -110,7 +111,7 @@ class Snapshot:
 
     def save(self) -> None:
         if self._is_dirty and self.session.use_cache:
-            cache.store(self._name, self.session.facts[self._name])
+            self.session.store.store(self._name, self.session.facts[self._name])
 
 
 def _lots(sizes: dict[str, int], jobs: int) -> list[list[str]]:

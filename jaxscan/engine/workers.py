@@ -18,6 +18,7 @@ _Result = TypeVar("_Result")
 # CPython on Windows refuses 256 MiB or more.
 _STACK_BYTES = 255 << 20
 _MAX_WORKERS = 61  # the most that a process pool takes on Windows
+_MAX_DEFAULT_JOBS = 8  # each worker decodes the shared modules for itself, so more gain little
 _WAKE_SECONDS = 0.2  # on Windows, Ctrl-C does not interrupt a wait for a thread
 _RECURSION_LIMIT = 100_000
 
@@ -27,6 +28,13 @@ _job: Callable[[Any], Any]
 class Failure(NamedTuple):
     reason: str
     internal: bool
+
+
+def default_jobs() -> int:
+    cores = os.cpu_count()
+    if sys.platform == "linux":
+        cores = len(os.sched_getaffinity(0))
+    return min(cores or 1, _MAX_DEFAULT_JOBS)
 
 
 def deep(call: Callable[[], _Result]) -> _Result:
@@ -74,10 +82,14 @@ def _guarded(job: Callable[[_Item], _Result], item: _Item) -> _Result | Failure:
 
 
 def _start_worker(job: Callable[[Any], Any], collect_after: int) -> None:
-    import multiprocessing
-
     global _job
     _job = job
+    become_worker(collect_after)
+
+
+def become_worker(collect_after: int) -> None:
+    import multiprocessing
+
     gc.set_threshold(collect_after)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
 

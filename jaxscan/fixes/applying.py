@@ -10,7 +10,7 @@ from jaxscan.source.errors import SourceError
 from jaxscan.source.reading import open_document
 
 
-def _compile_error(text: str, flags: int) -> str | None:
+def compile_error(text: str | bytes, flags: int) -> str | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
@@ -26,8 +26,8 @@ def _new_error(before: Document, after: bytes) -> str | None:
 
     text = open_document(before.path, after).text
     for flags in (0, ast.PyCF_ONLY_AST):
-        error = _compile_error(text, flags)
-        if error is None or _compile_error(before.text, flags) is None:
+        error = compile_error(text, flags)
+        if error is None or compile_error(before.text, flags) is None:
             return error
     # The syntax is newer than this Python, or a cell was broken already.
     old, new = (extract_facts(before.path, data) for data in (before.data, after))

@@ -90,6 +90,13 @@ class Metadata(NamedTuple):
         return next(filter(None, map(self.import_orders.get, ancestors(path))), ImportOrder())
 
 
+def may_declare(path: str) -> bool:
+    """Whether it is named like a file that requirements are read from."""
+    name = "/".join(Path(path).parts[-2:])
+    is_lock = LOCK_NAME.fullmatch(os.path.basename(path)) is not None
+    return is_lock or any(pattern.fullmatch(name) for pattern, _ in _READERS)
+
+
 def _entries(folder: Path) -> tuple[list[str], list[str]]:
     """The names of its subfolders, and of its files."""
     _, folders, files = next(os.walk(folder), ("", [], []))

@@ -19,6 +19,7 @@ class Style(NamedTuple):
     colour: bool = False
     pages: Callable[[], Mapping[str, str]] = dict  # each rule's page, loaded only if asked for
     repository: str = ""  # the folder from which a CI service counts paths
+    fix_command: tuple[str, ...] = ()  # if given, it stands for many of the findings that it fixes
 
 
 _relative = cache(relative)

@@ -1,6 +1,8 @@
-"""The default format: each finding with its code, then the summary."""
+"""The default format: the warnings and then the errors, each with its code, and a summary."""
 
-from collections.abc import Iterator
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from jaxscan.findings import Finding, Location, Report
 from jaxscan.output import import_failures
@@ -10,6 +12,7 @@ from jaxscan.output.terminal import SEVERITY_STYLES, Line, aligned, to_text
 
 _GUTTER = "bold blue"
 _WIDTH = 160
+_MANY, _FEW = 10, 3  # of so many warnings of one rule with safe fixes, so few are shown
 
 
 def _shown(code: str) -> str:
@@ -66,8 +69,29 @@ def _finding(finding: Finding) -> Iterator[Line]:
     yield []
 
 
+def _warnings(warnings: Sequence[Finding], fix_command: Sequence[str]) -> Iterator[Line]:
+    fixable = defaultdict(list)
+    for finding in warnings:
+        if fix_command and finding.fix and finding.fix.safety == "safe":
+            fixable[finding.rule].append(finding)
+    abridged = {rule: group for rule, group in fixable.items() if len(group) >= _MANY}
+    grouped = {id(finding) for group in abridged.values() for finding in group}
+    for rule, group in abridged.items():
+        yield from (line for finding in group[:_FEW] for line in _finding(finding))
+        command = printable(shlex.join([*fix_command, "--select", rule]))
+        yield [
+            (f"warning[{rule}]", SEVERITY_STYLES["warning"]),
+            (f": {len(group) - _FEW:,} more like these, which `--show-all` lists", "bold"),
+        ]
+        yield [("  = ", _GUTTER), (f"fix all {len(group):,} safely: ", "bold"), (command, "green")]
+        yield []
+    yield from (line for one in warnings if id(one) not in grouped for line in _finding(one))
+
+
 def render(report: Report, style: Style) -> str:
-    lines = [line for finding in report.findings for line in _finding(finding)]
+    warnings = [finding for finding in report.findings if finding.severity == "warning"]
+    errors = [finding for finding in report.findings if finding.severity == "error"]
+    lines = list(_warnings(warnings, style.fix_command))
     unchecked = [row for row in report.runtime if row.status not in ("passed", "failed")]
     if unchecked:
         lines.append([("Not checked in real JAX", "bold")])
@@ -77,6 +101,7 @@ def render(report: Report, style: Style) -> str:
                 [(subject, ""), (row.status, "yellow"), (f": {printable(row.reason)}", "")]
             )
         lines.append([])
+    lines += (line for finding in errors for line in _finding(finding))
     if rows := [(printable(label), f"{count:,}") for label, count in table_rows(report)]:
         lines += [*aligned(rows, ["", "bold"]), []]
     lines += [[(sentence, "bold")] for sentence in closing_lines(report)]

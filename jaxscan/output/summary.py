@@ -23,7 +23,7 @@ def table_rows(report: Report) -> list[tuple[str, int]]:
             ("Methods returning `self` or `cls(...)`", counts["self_methods"]),
             ("  annotated `Self`", counts["annotated"]),
             ("  missing `Self`", counts["missing"]),
-            ("  safely fixable", counts["fixable"]),
+            ("  proven to need it", counts["fixable"]),
             ("Methods returning Self in other ways", counts["other_self_methods"]),
         ]
     for key in sorted(counts, reverse=True):
@@ -36,9 +36,8 @@ def table_rows(report: Report) -> list[tuple[str, int]]:
     if report.runtime:
         statuses: Counter[str] = Counter(row.status for row in report.runtime)
         rows.append(("Classes tried in real JAX", len(report.runtime)))
-        counted = ((f"  {label}", statuses[status]) for status, label in _RUNTIME_LABELS.items())
-        rows += [row for row in counted if row[1]]
-    return rows
+        rows += [(f"  {label}", statuses[status]) for status, label in _RUNTIME_LABELS.items()]
+    return [(label, count) for label, count in rows if count]
 
 
 def totals(report: Report) -> dict[str, int]:

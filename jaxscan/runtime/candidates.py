@@ -30,7 +30,8 @@ def certainty(cls: Class) -> Certainty | None:
         return "excused"
     paths = [base.name.split(".") for base in cls.mro if isinstance(base, External)]
     outside = {".".join(path[:length]) for path in paths for length in (1, 2)}
-    return None if outside & _NEVER_REGISTER and not cls.decorators else "unknown"
+    is_test_case = any(path[-1] == "TestCase" for path in paths)
+    return None if is_test_case or (outside & _NEVER_REGISTER and not cls.decorators) else "unknown"
 
 
 def _looks_registered(cls: Class, registry: Registry) -> bool:

@@ -19,10 +19,10 @@ def _reason(outcome: Outcome) -> str:
 
 
 def _advice(outcome: Outcome) -> str:
-    factory = f'"{outcome.target.name}" = "module:function"'
+    factory = f'[tool.jaxscan.factories]: "{outcome.target.name}" = "module:function"'
     return {
         "": "",
-        "factory": f"Run `pytest --jaxscan`, or name a factory under [tool.jaxscan.factories]: {factory}",
+        "factory": f"Run `pytest --jaxscan`, or name a factory under {factory}",
         "assert": "Run `pytest --jaxscan`, or give an instance to `jaxscan.testing.assert_pytree`",
         "timeout": "Raise `runtime-timeout`, or name a factory that makes a small instance",
         "import": "Make it importable, choose another environment with --python, or exclude it",

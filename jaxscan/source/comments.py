@@ -16,6 +16,7 @@ class Suppression(NamedTuple):
     end: int
     names: tuple[str, ...] | None  # rules and families; None for all
     covers: range  # offsets
+    is_for_file: bool = False
 
 
 def find_suppressions(text: str) -> list[Suppression]:
@@ -30,7 +31,9 @@ def find_suppressions(text: str) -> list[Suppression]:
                 names = None if listed is None else tuple(re.findall(r"[^,\s]+", listed))
                 suppression = Suppression(*match.span(), names, range(line.start, line.end + 1))
                 if match["file"]:
-                    found.append(suppression._replace(covers=range(len(text) + 1)))
+                    found.append(
+                        suppression._replace(covers=range(len(text) + 1), is_for_file=True)
+                    )
                 else:
                     waiting.append(suppression)
         if line.has_code and not text[line.start : line.end].lstrip().startswith("@"):

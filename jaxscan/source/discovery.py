@@ -38,14 +38,14 @@ def _is_build_folder(folder: str) -> bool:
     return is_named and holds(parent, "pyproject.toml", "setup.py")
 
 
-def _is_tool_folder(folder: str) -> bool:
+def is_tool_folder(folder: str) -> bool:
     """Whether its name shows that a tool filled it, even if it was committed."""
     parent, name = os.path.split(folder)
     is_built_copy = name.partition(".")[0] in ("lib", "bdist", "temp") and _is_build_folder(parent)
     return is_built_copy or name in _TOOL_FOLDERS
 
 
-def _is_made_locally(folder: str) -> bool:
+def is_made_locally(folder: str) -> bool:
     """An environment, or the output of a build."""
     return holds(folder, "pyvenv.cfg", "conda-meta") or _is_build_folder(folder)
 
@@ -91,12 +91,12 @@ def _from_git(seen: git.GitFiles, top: str, tree: str, skip: FolderTest) -> List
         if folder == top:
             return True
         parent = os.path.dirname(folder)
-        if not is_entered(parent, is_tracked) or _is_tool_folder(folder) or skip(folder):
+        if not is_entered(parent, is_tracked) or is_tool_folder(folder) or skip(folder):
             return False
         # A project may keep its own code in `build` or `env`, and then it commits that code.
         if is_tracked:
             return folder not in committed_environments
-        return not (_is_made_locally(folder) or folder in pip_targets)
+        return not (is_made_locally(folder) or folder in pip_targets)
 
     listing = Listing()
     for names, is_tracked in (seen.tracked, True), (seen.untracked, False):
@@ -131,8 +131,8 @@ def _walk(top: str, skip: FolderTest, inherited: Ignores | None) -> Listing:
         for child in (os.path.join(folder, name) for name in sorted(folders)):
             if (
                 ignores.hide(child, is_folder=True)
-                or _is_tool_folder(child)
-                or _is_made_locally(child)
+                or is_tool_folder(child)
+                or is_made_locally(child)
             ):
                 continue
             # Links to folders, Windows's junctions too, are not followed, so loops cost nothing.

@@ -112,6 +112,18 @@ class Document:
         end = self.text.find("\n", offset)
         return len(self.text) if end < 0 else end
 
+    def line_span(self, cell: int | None, line: int) -> tuple[int, int]:
+        """The offsets of a line that is numbered as in a `Location`. Empty if there is none."""
+        for start, end in self.regions():
+            index = bisect_right(self._starts, start) + line - 2
+            if (
+                self.cell(start) == cell
+                and index < len(self._starts)
+                and self._starts[index] <= end
+            ):
+                return self._starts[index], self.line_end(self._starts[index])
+        return 0, 0
+
     def locate(self, start: int, end: int) -> Location:
         starts = self._starts
         first, last = bisect_right(starts, start), bisect_right(starts, end)

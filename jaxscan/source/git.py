@@ -1,5 +1,6 @@
 """Asks git for the files of a work tree, in a way that lets the repository start no program."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -7,6 +8,7 @@ import subprocess
 from typing import NamedTuple
 
 _LINK_MODE, _SUBMODULE_MODE = "120000", "160000"
+_SHA1_DIGITS = 40
 _UNOPENED = re.compile(r"^warning: could not open directory '(.*)/': (.*)$", re.MULTILINE)
 # git sets these for a hook. They name the hook's repository, which need not be the one to list.
 _INHERITED = re.compile(r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX)")
@@ -77,3 +79,22 @@ def list_files(top: str, folder: str) -> GitFiles:
 
 def is_ignored(top: str, folder: str) -> bool:
     return bool(_run(top, top, "check-ignore", "--", os.path.join(folder, ""))[0])
+
+
+def committed_files(top: str, revision: str) -> dict[str, str]:
+    """The object name of each file in a revision, by its path from `top`."""
+    if revision.startswith("-"):
+        raise GitUnavailable("a revision cannot start with `-`")
+    listed, _ = _run(top, top, "ls-tree", "-r", "-z", "--full-tree", revision, "--")
+    entries = (entry.partition("\t") for entry in listed.split("\0") if entry)
+    return {name: details.rpartition(" ")[2] for details, _, name in entries}
+
+
+def is_content_of(object_name: str, data: bytes) -> bool:
+    """As it is, or before git gave it Windows's line ends.
+
+    `git diff` would tell this too, but it runs the filter programs that the repository names.
+    """
+    algorithm = "sha1" if len(object_name) == _SHA1_DIGITS else "sha256"
+    blobs = (b"blob %d\0%b" % (len(one), one) for one in (data, data.replace(b"\r\n", b"\n")))
+    return any(hashlib.new(algorithm, blob).hexdigest() == object_name for blob in blobs)

@@ -67,7 +67,7 @@ def test_report_shows_the_code_and_a_summary_and_changes_nothing(workspace):
         "Methods returning `self` or `cls(...)` 1",
         "annotated `Self` 0",
         "missing `Self` 1",
-        "safely fixable 1",
+        "proven to need it 1",
         "Methods returning Self in other ways 0",
         "`tree_unflatten` classmethods 0",
         "`fromdense` classmethods 0",

@@ -9,7 +9,7 @@ from jaxscan.checks.pytree.round_trips import RoundTrip
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.findings import PytreeRow
 from jaxscan.infer.pytrees.registry import Registry
-from jaxscan.semantic.scopes import Module
+from jaxscan.semantic.scopes import Class, Module
 
 _Names = tuple[str, ...] | None
 
@@ -20,14 +20,18 @@ def pytree_counts(module: Module) -> Counter[str]:
 
 
 def pytree_rows(module: Module) -> Iterator[PytreeRow]:
-    for cls in module.classes:
-        if registration := module.project.analysis(Registry).registration(cls):
-            pytree = module.project.analysis(Pytrees).of(cls)
-            row = PytreeRow(cls.location, cls.qualname, registration.mechanism, None, None, None)
-            if pytree and pytree.style == "nnx":
-                yield _with_roles(row, roles(pytree))
-            else:
-                yield PytreeRow(*row[:3], *_attributes(pytree)) if pytree else row
+    return filter(None, map(pytree_row, module.classes))
+
+
+def pytree_row(cls: Class) -> PytreeRow | None:
+    registration = cls.project.analysis(Registry).registration(cls)
+    if registration is None:
+        return None
+    pytree = cls.project.analysis(Pytrees).of(cls)
+    row = PytreeRow(cls.location, cls.qualname, registration.mechanism, None, None, None)
+    if pytree and pytree.style == "nnx":
+        return _with_roles(row, roles(pytree))
+    return PytreeRow(*row[:3], *_attributes(pytree)) if pytree else row
 
 
 def _with_roles(row: PytreeRow, found: dict[str, Role | None] | None) -> PytreeRow:

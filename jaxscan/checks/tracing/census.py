@@ -1,15 +1,24 @@
 """The functions that are analysed as traced, and why."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from jaxscan.findings import TracedRow
 from jaxscan.infer.contracts import DECLARED
-from jaxscan.infer.events import Entered
+from jaxscan.infer.events import Entered, Wrapping
+from jaxscan.infer.signatures import role, signature
 from jaxscan.infer.tracing import Tracing
-from jaxscan.semantic.scopes import Module
+from jaxscan.infer.values import Wrapped
+from jaxscan.semantic.scopes import Function, Module
 from jaxscan.syntax import nodes as n
 
 _EXPECTED = 1000  # ranks a contract behind any chain of calls from a transformation
+
+
+class Treatment(NamedTuple):
+    reason: str
+    untraced: tuple[tuple[str, str], ...]  # parameters, each with what it is instead
+    is_filtered: bool = False  # whatever is no array is static too
 
 
 def traced_rows(module: Module, declared: tuple[str, ...]) -> list[TracedRow]:
@@ -20,6 +29,34 @@ def traced_rows(module: Module, declared: tuple[str, ...]) -> list[TracedRow]:
 def traced_symbols(module: Module, declared: tuple[str, ...]) -> list[tuple[str, str]]:
     functions = (event.scope for event in _entered(module, declared))
     return sorted({(function.module.path, function.qualname) for function in functions})
+
+
+def treatments(function: Function, start: Module, declared: tuple[str, ...]) -> Iterator[Treatment]:
+    """Each way in which the code of `start` has the function traced."""
+    for event in _entered(start, declared):
+        if event.scope is function:
+            last = event.trail.steps()[-1].wrapped if event.trail else None
+            yield _treatment(_row(event).reason, last, function)
+    # One event stands for all entries, so further transformations show only where they are made.
+    for made in start.project.analysis(Tracing).events(start, Wrapping):
+        known = signature(made.wrapped)
+        if known and known.function is function:
+            yield _treatment(_reason(made.wrapped), made.wrapped, function)
+
+
+def _treatment(reason: str, wrapped: Wrapped | None, function: Function) -> Treatment:
+    known = signature(wrapped) if wrapped else None
+    if not (wrapped and known) or known.function is not function or wrapped.transform.expects:
+        return Treatment(reason, ())
+    slots = [*enumerate(known.positional), *((None, param) for param in known.keyword_only)]
+    untouched = "not differentiated" if wrapped.transform.kind == "grad" else "not mapped"
+    labels = {"static": "static", "untouched": untouched}
+    found = [(name, "bound by a partial") for name in sorted(known.bound)]
+    for position, param in slots:
+        treatment = role(wrapped, known, position, param.name if position is None else None)
+        if treatment in labels and param.name not in known.bound:
+            found.append((param.name, labels[treatment]))
+    return Treatment(reason, tuple(found), wrapped.transform.is_filtered)
 
 
 def best_rows(rows: Iterable[TracedRow], paths: Iterable[str]) -> list[TracedRow]:
@@ -42,14 +79,19 @@ def _row(event: Entered) -> TracedRow:
     if not traces:
         return TracedRow(location, symbol, "part of a recursion that is traced", _EXPECTED - 1)
     position, wrapped = traces[-1]
-    transform, home = wrapped.transform, wrapped.scope
-    if transform is DECLARED:
-        reason = "listed in the `traced` setting"
-    elif transform.expects:
-        reason = f"expected to compile, as {transform.expects}"
-    else:
-        reason = f"traced by `{transform.label}` in `{home.qualname or home.module.name}`"
+    reason = _reason(wrapped)
     if calls := steps[position + 1 :]:
         through = "which is" if len(calls) == 1 else "below code that is"
         reason = f"called by `{calls[-1].scope.qualname}`, {through} {reason}"
-    return TracedRow(location, symbol, reason, len(calls) + _EXPECTED * bool(transform.expects))
+    return TracedRow(
+        location, symbol, reason, len(calls) + _EXPECTED * bool(wrapped.transform.expects)
+    )
+
+
+def _reason(wrapped: Wrapped) -> str:
+    transform, home = wrapped.transform, wrapped.scope
+    if transform is DECLARED:
+        return "listed in the `traced` setting"
+    if transform.expects:
+        return f"expected to compile, as {transform.expects}"
+    return f"traced by `{transform.label}` in `{home.qualname or home.module.name}`"

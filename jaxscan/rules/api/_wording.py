@@ -46,7 +46,8 @@ def _alternative(use: Use, target: Target) -> str:
         is_positional = use.stale.change.state is State.POSITIONAL
         return "pass it by position" if is_positional else "there is no known replacement"
     if new.kind is Kind.NONE:
-        return "there is no replacement"
+        note = new.note.removesuffix(".")
+        return note if note[1].isupper() else note[0].lower() + note[1:]
     if new.kind is Kind.INDEXED:
         return f"use `x{new.name.removeprefix('jax.Array')}(y)`"
     if target.has(new.name):

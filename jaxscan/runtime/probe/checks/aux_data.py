@@ -162,6 +162,10 @@ def explain(first: Any, second: Any) -> tuple[str, str]:
 
 def _unequal(path: str, old: Any, new: Any) -> tuple[str, Any, Any]:
     """Descend through containers to the innermost parts that `==` tells apart."""
+    if type(old) is type(new) is jax.tree_util.PyTreeDef:  # as a flatten of `__dict__` keeps
+        inner = ([at.node_data() and at.node_data()[1], *at.children()] for at in (old, new))
+        pairs = (pair for pair in zip(*inner, strict=False) if _differ(*pair))
+        return _unequal(path, *pair) if (pair := next(pairs, None)) else (path, old, new)
     if type(old) is type(new) and _compares_by_value(old) and not callable(old):
         others = objects.parts(new)
         for step, part in objects.parts(old).items():

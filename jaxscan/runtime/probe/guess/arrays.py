@@ -4,6 +4,7 @@ import math
 import re
 from typing import Any
 
+import jax
 import numpy as np
 
 from .recipe import Value
@@ -104,6 +105,9 @@ def reshaped(old: Any, shape: tuple[int, ...], library: str) -> str:
 def like(default: Any, serial: int) -> Value:
     """An array with the shape and dtype of `default`, and other entries."""
     library = "np" if isinstance(default, np.ndarray) else "jnp"
+    if jax.numpy.issubdtype(default.dtype, jax.dtypes.prng_key):
+        split = f"jax.random.split(jax.random.key({serial + 1}), {default.shape})"
+        return Value(split, "key")
     old = np.asarray(default)
     if old.dtype.kind == "f":
         return Value(_floats(old.shape, fraction(serial), library), "vector")

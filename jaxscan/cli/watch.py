@@ -1,0 +1,44 @@
+"""`jaxscan report --watch`."""
+
+import gc
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import click
+
+from jaxscan.cli.invocation import Invocation
+from jaxscan.cli.streams import tell
+from jaxscan.engine.watching import Watcher, places_of
+from jaxscan.findings import Report
+from jaxscan.source.errors import UsageError
+
+
+def watch(
+    first: Invocation,
+    examine: Callable[[Invocation], Report],
+    publish: Callable[[Invocation, Report], int],
+) -> int:
+    """Runs until it is interrupted. Only at the start are bad settings fatal."""
+    options: Mapping[str, Any] = first.options
+    watcher = Watcher(places_of(first.plan) | frozenset(first.folders))
+    shown: Report | str | None = None
+    for _ in watcher.changes():
+        try:
+            run = Invocation(options)
+            watcher.places = places_of(run.plan) | frozenset(run.folders)
+            outcome: Report | str = examine(run)
+        except UsageError as error:
+            if shown is None:
+                raise
+            outcome = str(error)
+        if outcome != shown:  # a report holds its sources, so any edit of those shows
+            shown = outcome
+            click.clear()
+            if isinstance(outcome, str):
+                tell(outcome, "error")
+            else:
+                publish(run, outcome)
+            tell(f"[{time.strftime('%X')}] Watching for changes. Ctrl-C stops.")
+        gc.collect()  # the command has put off all collection
+    return 0

@@ -1,0 +1,133 @@
+"""Keeps the editor's diagnostics up to date as buffers, files and settings change."""
+
+import asyncio
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+
+from jaxscan.engine.watching import Watcher
+from jaxscan.server.answers import Verdict
+from jaxscan.server.buffers import Buffer, View
+from jaxscan.server.documents import open_buffers
+from jaxscan.server.process import AnalystProcess, Unanswered
+from jaxscan.server.translation import Translator
+from jaxscan.source.errors import UsageError
+
+_PAUSE_SECONDS = 0.02  # an editor sends some changes in bursts
+
+
+class Publisher:
+    def __init__(self, server: LanguageServer) -> None:
+        self.analyst = AnalystProcess()
+        self.view = View({}, {}, 0)
+        self._server = server
+        self._verdicts: dict[str, tuple[Buffer, Verdict]] = {}
+        self._is_due = asyncio.Event()
+        self._published = asyncio.Condition()
+        self._watcher = Watcher()
+        self._task: asyncio.Task[None] | None = None
+
+    def start(self) -> None:
+        loop = asyncio.get_running_loop()
+        self._task = loop.create_task(self._keep_up())
+        threading.Thread(target=self._watch, args=(loop,)).start()
+
+    def stop(self) -> None:
+        self._watcher.stop.set()
+        if self._task:
+            self._task.cancel()
+        self.analyst.stop()
+
+    def buffers_changed(self) -> None:
+        earlier, buffers = self.view.buffers, open_buffers(self._server.workspace)
+        self.view = self.view._replace(buffers=buffers)
+        for uri in _uris(earlier) - _uris(buffers):
+            self._server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
+        self._verdicts = {path: kept for path, kept in self._verdicts.items() if path in buffers}
+        self._is_due.set()
+
+    def disk_changed(self) -> None:
+        self.view = self.view._replace(disk_revision=self.view.disk_revision + 1)
+        self.buffers_changed()
+
+    def options_changed(self, options: Any) -> None:
+        self.view = self.view._replace(options=options)
+        self._is_due.set()
+
+    def translator(self, view: View) -> Translator:
+        return Translator(view.buffers, self._server.workspace.position_codec)
+
+    async def verdict(self, path: str) -> Verdict | None:
+        """On the buffer as it is when this returns. None once it has been closed."""
+        async with self._published:
+            await self._published.wait_for(lambda: not self._is_outdated(path))
+        return self._verdicts[path][1] if path in self._verdicts else None
+
+    def tell(self, message: str) -> None:
+        shown = types.ShowMessageParams(types.MessageType.Error, f"jaxscan: {message}")
+        self._server.window_show_message(shown)
+
+    def _is_outdated(self, path: str) -> bool:
+        judged = self._verdicts[path][0] if path in self._verdicts else None
+        return self.view.buffers.get(path) != judged
+
+    def _watch(self, loop: asyncio.AbstractEventLoop) -> None:
+        """Not every editor reports changes on disk."""
+        try:
+            for _ in self._watcher.changes():
+                loop.call_soon_threadsafe(self.disk_changed)
+        except UsageError as error:
+            loop.call_soon_threadsafe(self.tell, f"{error}. Saving a file reads the others again.")
+
+    async def _keep_up(self) -> None:
+        """The edited buffers come first, and the others only if no further edit is waiting."""
+        while True:
+            await self._is_due.wait()
+            await asyncio.sleep(_PAUSE_SECONDS)
+            self._is_due.clear()
+            view = self.view
+            edited = list(filter(self._is_outdated, view.buffers))
+            await self._publish(view, edited)
+            if not self._is_due.is_set():
+                await self._publish(view, [path for path in view.buffers if path not in edited])
+
+    async def _publish(self, view: View, paths: list[str]) -> None:
+        try:
+            verdicts = await self.analyst.ask("diagnose", view, paths) if paths else {}
+        except Unanswered as error:
+            verdicts = dict.fromkeys(paths, Verdict(failure=str(error)))
+        translator = self.translator(view)
+        for path, verdict in verdicts.items():
+            buffer = view.buffers[path]
+            if self.view.buffers.get(path) != buffer:
+                continue  # an edit has overtaken the answer
+            self._mention(verdict)
+            self._verdicts[path] = buffer, verdict
+            diagnostics = translator.diagnostics(buffer, verdict)
+            for text in (text for text in buffer.texts if text.is_code):
+                published = types.PublishDiagnosticsParams(
+                    text.uri, diagnostics[text.uri], text.version
+                )
+                self._server.text_document_publish_diagnostics(published)
+        places = frozenset[str]().union(*(kept.places for _, kept in self._verdicts.values()))
+        is_refused = any(kept.failure for _, kept in self._verdicts.values())
+        self._watcher.places = places | self._watcher.places if is_refused else places
+        async with self._published:
+            self._published.notify_all()
+
+    def _mention(self, verdict: Verdict) -> None:
+        """What the verdicts in force have not said already."""
+        earlier = [kept for _, kept in self._verdicts.values()]
+        if verdict.failure and all(verdict.failure != kept.failure for kept in earlier):
+            self.tell(verdict.failure)
+        for notice in verdict.notices:
+            if all(notice not in kept.notices for kept in earlier):
+                logged = types.LogMessageParams(types.MessageType.Info, notice)
+                self._server.window_log_message(logged)
+
+
+def _uris(buffers: Mapping[str, Buffer]) -> set[str]:
+    return {text.uri for buffer in buffers.values() for text in buffer.texts if text.is_code}

@@ -1,0 +1,111 @@
+"""Times `jaxscan server` from an edit to its diagnostics, and follows its memory."""
+
+import asyncio
+import re
+import statistics
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import click
+from corpus import JAXSCAN
+from lsprotocol import types
+from pygls.lsp.client import LanguageClient
+
+# A large module of layers, the base of most classes, and a module of transformations.
+EDITED = ("flax/linen/attention.py", "flax/linen/module.py", "flax/nnx/transforms/iteration.py")
+EDITED_OFTEN = "flax/training/train_state.py"
+_EDITS, _MANY_EDITS = 9, 2_000
+_MAX_MEMORY_GROWTH = 1.05
+_PAUSE_SECONDS = 1.0
+_RETURN = re.compile(r"^ +(?=return \w)", re.MULTILINE)
+
+
+class Editor(LanguageClient):
+    def __init__(self) -> None:
+        super().__init__("benchmark", "1")
+        self._published: asyncio.Queue[types.PublishDiagnosticsParams] = asyncio.Queue()
+        self.feature(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)(
+            lambda at: self._published.put_nowait(at)
+        )
+        self.feature(types.WINDOW_LOG_MESSAGE)(lambda at: None)
+
+    async def seconds_to_show(self, path: Path, version: int) -> float:
+        """Version 0 opens the file. Each later one has a new line in the middle of a function."""
+        uri, text = path.as_uri(), path.read_text()
+        start = time.perf_counter()
+        if version:
+            returns = list(_RETURN.finditer(text))
+            line = returns[len(returns) // 2]
+            edited = f"{text[: line.end()]}edit = {version}\n{text[line.start() :]}"
+            document = types.VersionedTextDocumentIdentifier(version, uri)
+            change = types.TextDocumentContentChangeWholeDocument(edited)
+            self.text_document_did_change(types.DidChangeTextDocumentParams(document, [change]))
+        else:
+            item = types.TextDocumentItem(uri, "python", version, text)
+            self.text_document_did_open(types.DidOpenTextDocumentParams(item))
+        while (published := await self._published.get()).uri != uri or published.version != version:
+            pass
+        return time.perf_counter() - start
+
+    def megabytes(self) -> float:
+        """Resident now, in the server and its children. It needs Linux."""
+        assert self._server is not None
+        tasks = Path(f"/proc/{self._server.pid}/task")
+        children = [pid for at in tasks.glob("*/children") for pid in at.read_text().split()]
+        statuses = (
+            Path(f"/proc/{pid}/status").read_text() for pid in (self._server.pid, *children)
+        )
+        return sum(int(status.partition("VmRSS:")[2].split()[0]) for status in statuses) / 1024
+
+
+@asynccontextmanager
+async def _editor(folder: Path) -> AsyncIterator[Editor]:
+    editor = Editor()
+    await editor.start_io(*JAXSCAN, "server", cwd=folder)
+    opened = types.InitializeParams(types.ClientCapabilities(), root_uri=folder.as_uri())
+    await editor.initialize_async(opened)
+    yield editor
+    await editor.shutdown_async(None)
+    editor.exit(None)
+    await editor.stop()  # type: ignore[no-untyped-call]
+
+
+async def _latency(folder: Path, name: str) -> tuple[float, float, float]:
+    """Seconds to open the file, the median for an edit, and megabytes."""
+    async with _editor(folder) as editor:
+        times = []
+        for version in range(_EDITS + 1):
+            times.append(await editor.seconds_to_show(folder / name, version))
+            await asyncio.sleep(_PAUSE_SECONDS)
+        return times[0], statistics.median(times[1:]), editor.megabytes()
+
+
+async def _memory(folder: Path) -> tuple[float, float]:
+    """After a tenth of the edits, and after all."""
+    async with _editor(folder) as editor:
+        for version in range(_MANY_EDITS + 1):
+            await editor.seconds_to_show(folder / EDITED_OFTEN, version)
+            if version == _MANY_EDITS // 10:
+                early = editor.megabytes()
+        return early, editor.megabytes()
+
+
+def editing(folder: Path, bare_parse: float, *, with_memory: bool) -> Iterator[str]:
+    """Prints a table, and yields the targets missed. `folder` holds flax."""
+    click.echo(f"\nA bare `ast.parse` of flax takes {bare_parse:.2f} s.\n")
+    click.echo("| In the editor | Opening, s | An edit, s | Times the bare parse | Target | MB |")
+    click.echo("|---|--:|--:|--:|--:|--:|")
+    for name in EDITED:
+        opening, edit, megabytes = asyncio.run(_latency(folder, name))
+        cells = f"{opening:.1f} | {edit:.2f} | {edit / bare_parse:.2f} | 1 | {megabytes:.0f}"
+        click.echo(f"| `{name}` | {cells} |")
+        if edit > bare_parse:
+            yield f"In the editor: {name}"
+    if with_memory:
+        early, late = asyncio.run(_memory(folder))
+        counts = f"{_MANY_EDITS // 10:,} → {_MANY_EDITS:,}"
+        click.echo(f"\n{counts} edits of `{EDITED_OFTEN}`: {early:.0f} → {late:.0f} MB")
+        if late > _MAX_MEMORY_GROWTH * early:
+            yield "In the editor: memory"
