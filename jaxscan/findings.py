@@ -162,6 +162,7 @@ class Report:
     counts: Counter[str] = field(default_factory=Counter)
     notices: list[str] = field(default_factory=list)
     sources: dict[str, bytes] = field(default_factory=dict)  # the files reported on, as analysed
+    is_partial: bool = False  # some files were left for later, and may bring more findings
 
     def extend(self, other: "Report") -> None:
         self.findings += other.findings
@@ -172,6 +173,7 @@ class Report:
         self.traced += other.traced
         self.traced_symbols += other.traced_symbols
         self.counts.update(other.counts)
+        self.is_partial |= other.is_partial
         self.notices += [notice for notice in other.notices if notice not in self.notices]
 
     def renamed(self, names: Mapping[str, str]) -> "Report":

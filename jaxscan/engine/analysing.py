@@ -191,39 +191,61 @@ def _note_problems(snapshot: Snapshot, analysis: Analysis, report: Report) -> No
     report.counts["files"] = len(targets - unread)
 
 
-def _answer(
-    snapshot: Snapshot, analysis: Analysis, ask: Callable[[], list[Question]]
-) -> tuple[dict[Question, Report], Digests]:
-    """From earlier results where they still hold. With the installed files that they rest on."""
+class _Answers(NamedTuple):
+    reports: dict[Question, Report]
+    installed: Digests  # the files of installed packages that they rest on
+    is_partial: bool
+
+
+def _answer(snapshot: Snapshot, analysis: Analysis, ask: Callable[[], list[Question]]) -> _Answers:
+    """From earlier results, where those still hold."""
     results, wanted = deep(lambda: (Results(snapshot, analysis.selected), ask()))
     due = analysis.schedule(wanted, results.kept)
     results.installed.update(analysis.installed.take_digests())
-    for _, checked in _over_files(snapshot, analysis.check_file, due):
-        results.kept.update(checked.results)
-        results.groups.update(checked.groups)
-        results.installed.update(checked.installed)
-    if due and snapshot.session.use_cache:
+    done = 0
+    for paths in _in_turns(snapshot, due):
+        done += len(paths)
+        for _, checked in _over_files(snapshot, analysis.check_file, paths):
+            results.kept.update(checked.results)
+            results.groups.update(checked.groups)
+            results.installed.update(checked.installed)
+    if done and snapshot.session.use_cache:
         results.save()
     values = ((key, results.kept[key].value) for key in wanted if key in results.kept)
-    return {key: decode_report(value) for key, value in values if value}, results.installed
+    reports = {key: decode_report(value) for key, value in values if value}
+    return _Answers(reports, results.installed, done < len(due))
 
 
-def tracers_of(snapshot: Snapshot, analysis: Analysis, function: Function) -> list[Module]:
-    """The modules whose code has a function of the targets traced."""
-    answers, _ = _answer(
+def _in_turns(snapshot: Snapshot, due: list[str]) -> Iterator[list[str]]:
+    """All at once, unless the session may postpone some. The targets then come first."""
+    postpones, targets = snapshot.session.postpones, snapshot.batch.targets
+    if postpones is None or not due:
+        yield due
+        return
+    left = sum(len(snapshot.contents[path]) for path in due)
+    for path in sorted(due, key=lambda path: path not in targets):
+        if postpones(path in targets, left):
+            return
+        left -= len(snapshot.contents[path])
+        yield [path]
+
+
+def tracers_of(snapshot: Snapshot, analysis: Analysis, function: Function) -> list[str]:
+    """The files whose code has a function of the targets traced."""
+    answers = _answer(
         snapshot, analysis, lambda: [(start.path, _TRACED) for start in analysis.tracing_starts()]
     )
     symbol = function.module.path, function.qualname
-    paths = (path for (path, _), answer in answers.items() if symbol in answer.traced_symbols)
-    return [analysis.project.modules[path] for path in paths]
+    reports = answers.reports.items()
+    return [path for (path, _), report in reports if symbol in report.traced_symbols]
 
 
 def run_rules(snapshot: Snapshot) -> tuple[Report, Digests]:
     """With the files of installed packages that the report rests on."""
     analysis = Analysis(snapshot)
-    answers, installed = _answer(snapshot, analysis, analysis.wanted)
-    report = Report()
-    for answer in answers.values():
+    answers = _answer(snapshot, analysis, analysis.wanted)
+    report = Report(is_partial=answers.is_partial)
+    for answer in answers.reports.values():
         report.extend(answer)
     _note_problems(snapshot, analysis, report)
     targets = set(snapshot.batch.targets)
@@ -236,7 +258,7 @@ def run_rules(snapshot: Snapshot) -> tuple[Report, Digests]:
         notices = rule.notices(analysis.project, analysis.targets)
         report.extend(Report(notices=list(dict.fromkeys(notices))))
     report.notices += _unread_code_notices(analysis)
-    return report, installed | analysis.installed.take_digests()
+    return report, answers.installed | analysis.installed.take_digests()
 
 
 def _distinct(findings: Iterable[Finding]) -> list[Finding]:

@@ -56,7 +56,7 @@ def _static_report(snapshot: Snapshot) -> Report:
 
     report, dependencies = run_rules(snapshot)
     # The key changes if a worker failed, which may not happen again.
-    if use_cache and snapshot.key() == key:
+    if use_cache and snapshot.key() == key and not report.is_partial:
         store.store(name, (key, encode_report(report), dependencies))
     return report
 

@@ -36,6 +36,9 @@ class Session:
     overlay: dict[str, bytes] = field(default_factory=dict)  # standard input, and unwritten fixes
     facts: dict[str, StoredFacts] = field(default_factory=dict)
     metadata: dict[object, Metadata] = field(default_factory=dict)
+    # Asked before each file is checked: whether it is a target, and how many bytes are still due.
+    # True leaves those for a later run, and makes the report partial.
+    postpones: Callable[[bool, int], bool] | None = None
 
 
 class Snapshot:

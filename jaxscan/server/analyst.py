@@ -20,7 +20,7 @@ from jaxscan.findings import Finding, Problem, Report
 from jaxscan.fixes.applying import compile_error
 from jaxscan.fixes.ignoring import with_ignores
 from jaxscan.semantic.facts import extract_facts
-from jaxscan.server.answers import Hover, Verdict
+from jaxscan.server.answers import Hover, Pace, Verdict
 from jaxscan.server.buffers import Buffer, View
 from jaxscan.server.hover import describe
 from jaxscan.server.rule_pages import write_page
@@ -30,17 +30,24 @@ from jaxscan.source.folders import ancestors
 from jaxscan.source.reading import is_notebook, open_document
 from jaxscan.source.writing import Change
 
+_QUICKLY_CHECKED_BYTES = 10_000
+
 
 class Analyst:
-    def __init__(self) -> None:
+    def __init__(self, is_interrupted: Callable[[], bool]) -> None:
+        self._postponers: dict[Pace, Callable[[bool, int], bool] | None] = {
+            "whole": None,
+            "quick": lambda is_target, left: not is_target and left > _QUICKLY_CHECKED_BYTES,
+            "yielding": lambda is_target, left: is_interrupted(),
+        }
         self._store = MemoryStore()
         self._session = Session(use_cache=True, store=self._store)
         self._disk_revision = -1
         self._readable: dict[str, bytes] = {}  # of each buffer, the last content that parsed
 
-    def diagnose(self, view: View, paths: Sequence[str]) -> dict[str, Verdict]:
+    def diagnose(self, view: View, paths: Sequence[str], pace: Pace) -> dict[str, Verdict]:
         """A buffer that is half typed counts for the other files as it last parsed."""
-        broken = self._settle(view)
+        broken = self._settle(view, pace)
         verdicts: dict[str, Verdict] = {}
         groups: dict[Settings, list[str]] = defaultdict(list)
         for path in paths:
@@ -66,11 +73,11 @@ class Analyst:
 
     def fix_one(self, view: View, finding: Finding) -> dict[str, Change]:
         """With the fixes that it needs, safe or not."""
-        asked = iter([finding])
+        asked = iter([(finding.location, finding.fix)])
 
         def pick(findings: list[Finding]) -> list[Finding]:
             wanted = next(asked, None)  # only in the first pass
-            return [one for one in findings if one == wanted]
+            return [one for one in findings if (one.location, one.fix) == wanted]
 
         return self._fix(view, finding.location.path, pick, is_bold=True)
 
@@ -88,11 +95,12 @@ class Analyst:
             path: Change(before, deep(partial(with_ignores, path, before, [finding], problems)))
         }
 
-    def _settle(self, view: View) -> dict[str, Problem]:
+    def _settle(self, view: View, pace: Pace = "whole") -> dict[str, Problem]:
         """Lays the buffers over the files, and returns why some cannot be parsed."""
         if view.disk_revision != self._disk_revision:
             self._disk_revision = view.disk_revision
             self._session.metadata.clear()
+        self._session.postpones = self._postponers[pace]
         self._session.facts.clear()  # the store has them, and forgets projects that are left
         contents = {path: buffer.as_bytes() for path, buffer in view.buffers.items()}
         earlier, broken = self._readable, {}
@@ -131,7 +139,7 @@ class Analyst:
             problems = [one for one in report.problems if one.path == path]
             rules = {one.rule for one in findings} if self._store.uses_disk else ()
             pages = tuple((rule, page) for rule in rules if (page := write_page(rule)))
-            return Verdict(findings, problems, "", report.notices, pages, places)
+            return Verdict(findings, problems, "", report.notices, pages, places, report.is_partial)
 
         return {path: verdict(path) for path in paths}
 

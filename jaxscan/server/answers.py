@@ -1,9 +1,13 @@
 """What the analyst sends back, as plain data."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from jaxscan.findings import Finding, Location, Problem
+
+# How far an analysis goes: through everything, through little beyond the buffers themselves, or
+# through everything unless it is interrupted.
+Pace = Literal["whole", "quick", "yielding"]
 
 
 class Verdict(NamedTuple):
@@ -15,6 +19,7 @@ class Verdict(NamedTuple):
     notices: Sequence[str] = ()
     pages: tuple[tuple[str, str], ...] = ()  # rules, each with the address of its page
     places: frozenset[str] = frozenset()  # what to watch on disk for its sake
+    is_partial: bool = False  # findings that come to light from other files may be missing
 
 
 class Hover(NamedTuple):

@@ -33,7 +33,7 @@ def describe(snapshot: Snapshot, cell: int | None, line: int, column: int) -> Ho
         lines = deep(lambda: list(_about_class(subject)))
     else:
         home = Snapshot(snapshot.batch._replace(targets=[subject.module.path]), snapshot.session)
-        starts = [start.path for start in tracers_of(home, Analysis(home), subject)]
+        starts = tracers_of(home, Analysis(home), subject)
         starts.sort(key=lambda path: path != subject.module.path)
         lines = deep(partial(_about_function, subject, starts, analysis.settings.traced))
     return Hover("\n".join(lines), location) if lines else None

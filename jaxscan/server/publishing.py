@@ -9,7 +9,7 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from jaxscan.engine.watching import Watcher
-from jaxscan.server.answers import Verdict
+from jaxscan.server.answers import Pace, Verdict
 from jaxscan.server.buffers import Buffer, View
 from jaxscan.server.documents import open_buffers
 from jaxscan.server.process import AnalystProcess, Unanswered
@@ -47,7 +47,7 @@ class Publisher:
         for uri in _uris(earlier) - _uris(buffers):
             self._server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
         self._verdicts = {path: kept for path, kept in self._verdicts.items() if path in buffers}
-        self._is_due.set()
+        self._wake()
 
     def disk_changed(self) -> None:
         self.view = self.view._replace(disk_revision=self.view.disk_revision + 1)
@@ -55,7 +55,7 @@ class Publisher:
 
     def options_changed(self, options: Any) -> None:
         self.view = self.view._replace(options=options)
-        self._is_due.set()
+        self._wake()
 
     def translator(self, view: View) -> Translator:
         return Translator(view.buffers, self._server.workspace.position_codec)
@@ -82,41 +82,70 @@ class Publisher:
         except UsageError as error:
             loop.call_soon_threadsafe(self.tell, f"{error}. Saving a file reads the others again.")
 
+    def _wake(self) -> None:
+        self._is_due.set()
+        self.analyst.interrupt()
+
     async def _keep_up(self) -> None:
-        """The edited buffers come first, and the others only if no further edit is waiting."""
+        """The edited buffers come first. What is left gives way to the next edit."""
         while True:
             await self._is_due.wait()
             await asyncio.sleep(_PAUSE_SECONDS)
             self._is_due.clear()
             view = self.view
-            edited = list(filter(self._is_outdated, view.buffers))
-            await self._publish(view, edited)
-            if not self._is_due.is_set():
-                await self._publish(view, [path for path in view.buffers if path not in edited])
+            changed = list(filter(self._is_outdated, view.buffers))
+            edited = list(filter(self._rests_on_itself, changed))
+            left = [path for path in view.buffers if path not in changed]
+            left += await self._publish(view, edited, "quick")
+            await self._publish(view, [path for path in changed if path not in edited], "whole")
+            while left and not self._is_due.is_set():
+                left = await self._publish(view, left, "yielding")
 
-    async def _publish(self, view: View, paths: list[str]) -> None:
+    def _rests_on_itself(self, path: str) -> bool:
+        """Whether it had no finding that another file leads to. A quick look would drop those."""
+        if path not in self._verdicts:
+            return False
+        traced = (one for one in self._verdicts[path][1].findings if one.family == "tracing")
+        return all(note.location.path == path for one in traced for note in one.notes)
+
+    async def _publish(self, view: View, paths: list[str], pace: Pace) -> list[str]:
+        """Returns those whose verdict is partial."""
+        if not paths:
+            return []
         try:
-            verdicts = await self.analyst.ask("diagnose", view, paths) if paths else {}
+            verdicts = await self.analyst.ask("diagnose", view, paths, pace)
         except Unanswered as error:
             verdicts = dict.fromkeys(paths, Verdict(failure=str(error)))
-        translator = self.translator(view)
         for path, verdict in verdicts.items():
-            buffer = view.buffers[path]
-            if self.view.buffers.get(path) != buffer:
-                continue  # an edit has overtaken the answer
-            self._mention(verdict)
-            self._verdicts[path] = buffer, verdict
-            diagnostics = translator.diagnostics(buffer, verdict)
-            for text in (text for text in buffer.texts if text.is_code):
-                published = types.PublishDiagnosticsParams(
-                    text.uri, diagnostics[text.uri], text.version
-                )
-                self._server.text_document_publish_diagnostics(published)
+            is_overtaken = self.view.buffers.get(path) != view.buffers[path]
+            if not (is_overtaken or (verdict.is_partial and pace == "yielding")):
+                self._show(view, path, verdict)
         places = frozenset[str]().union(*(kept.places for _, kept in self._verdicts.values()))
         is_refused = any(kept.failure for _, kept in self._verdicts.values())
         self._watcher.places = places | self._watcher.places if is_refused else places
         async with self._published:
             self._published.notify_all()
+        return [path for path, verdict in verdicts.items() if verdict.is_partial]
+
+    def _show(self, view: View, path: str, verdict: Verdict) -> None:
+        if verdict.is_partial:  # a comment may hide a finding that has yet to come to light
+            earlier = self._verdicts[path][1].findings if path in self._verdicts else ()
+            known = {one.message for one in earlier}
+            sure = (
+                one
+                for one in verdict.findings
+                if one.family != "suppression" or one.message in known
+            )
+            verdict = verdict._replace(findings=list(sure))
+        self._mention(verdict)
+        buffer = view.buffers[path]
+        self._verdicts[path] = buffer, verdict
+        diagnostics = self.translator(view).diagnostics(buffer, verdict)
+        for text in (text for text in buffer.texts if text.is_code):
+            published = types.PublishDiagnosticsParams(
+                text.uri, diagnostics[text.uri], text.version
+            )
+            self._server.text_document_publish_diagnostics(published)
 
     def _mention(self, verdict: Verdict) -> None:
         """What the verdicts in force have not said already."""

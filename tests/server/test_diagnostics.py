@@ -186,3 +186,28 @@ async def test_it_outlives_its_analysis_process(start):
                 os.kill(int(child), signal.SIGKILL)
     editor.type("a.py", "class", "import jax\njax.tree_map\nclass")
     await editor.shows("a.py", "removed-api", "missing-self")
+
+
+async def test_a_finding_from_a_large_caller_follows_the_quick_answer(start):
+    sound = "def size(x):\n    return x  # jaxscan: ignore[removed-api]\n"
+    editor = await start({"helper.py": sound, "train.py": CALLER + "# padding\n" * 2_000})
+    editor.open("helper.py")
+    await editor.shows("helper.py", "unused-suppression")
+    shown = []
+    editor.client.diagnostics = Recorder(shown)
+    editor.type("helper.py", "x  # jaxscan: ignore[removed-api]", "float(x)")
+    await editor.shows("helper.py", "concretized-tracer")
+    assert shown[0] == []
+    shown.clear()
+    editor.type("helper.py", "float(x)", "int(x)")
+    await editor.until(lambda: shown)
+    assert shown[0] == ["concretized-tracer"]  # and once it is known, it does not flicker
+
+
+class Recorder(dict):
+    def __init__(self, shown):
+        self.shown = shown
+
+    def __setitem__(self, uri, diagnostics):
+        self.shown.append([at.code for at in diagnostics])
+        super().__setitem__(uri, diagnostics)
