@@ -13,10 +13,9 @@ from corpus import JAXSCAN
 from lsprotocol import types
 from pygls.lsp.client import LanguageClient
 
-# A large module of layers, the base of most classes, and a module of transformations.
-EDITED = ("flax/linen/attention.py", "flax/linen/module.py", "flax/nnx/transforms/iteration.py")
+_EVERY = 8  # of flax's files in the order of their size, from the largest down
 EDITED_OFTEN = "flax/training/train_state.py"
-_EDITS, _MANY_EDITS = 9, 2_000
+_EDITS, _MANY_EDITS = 3, 2_000
 _MAX_MEMORY_GROWTH = 1.05
 _PAUSE_SECONDS = 1.0
 _RETURN = re.compile(r"^ +(?=return \w)", re.MULTILINE)
@@ -72,14 +71,19 @@ async def _editor(folder: Path) -> AsyncIterator[Editor]:
     await editor.stop()  # type: ignore[no-untyped-call]
 
 
-async def _latency(folder: Path, name: str) -> tuple[float, float, float]:
-    """Seconds to open the file, the median for an edit, and megabytes."""
+async def _latencies(folder: Path, paths: list[Path]) -> list[float]:
+    """For each file, the median time from an edit to the first diagnostics."""
+    medians = []
     async with _editor(folder) as editor:
-        times = []
-        for version in range(_EDITS + 1):
-            times.append(await editor.seconds_to_show(folder / name, version))
-            await asyncio.sleep(_PAUSE_SECONDS)
-        return times[0], statistics.median(times[1:]), editor.megabytes()
+        for path in paths:
+            times = []
+            for version in range(_EDITS + 1):
+                times.append(await editor.seconds_to_show(path, version))
+                await asyncio.sleep(_PAUSE_SECONDS)
+            medians.append(statistics.median(times[1:]))
+            closed = types.TextDocumentIdentifier(path.as_uri())
+            editor.text_document_did_close(types.DidCloseTextDocumentParams(closed))
+    return medians
 
 
 async def _memory(folder: Path) -> tuple[float, float]:
@@ -94,15 +98,19 @@ async def _memory(folder: Path) -> tuple[float, float]:
 
 def editing(folder: Path, bare_parse: float, *, with_memory: bool) -> Iterator[str]:
     """Prints a table, and yields the targets missed. `folder` holds flax."""
-    click.echo(f"\nA bare `ast.parse` of flax takes {bare_parse:.2f} s.\n")
-    click.echo("| In the editor | Opening, s | An edit, s | Times the bare parse | Target | MB |")
-    click.echo("|---|--:|--:|--:|--:|--:|")
-    for name in EDITED:
-        opening, edit, megabytes = asyncio.run(_latency(folder, name))
-        cells = f"{opening:.1f} | {edit:.2f} | {edit / bare_parse:.2f} | 1 | {megabytes:.0f}"
-        click.echo(f"| `{name}` | {cells} |")
-        if edit > bare_parse:
-            yield f"In the editor: {name}"
+    editable = (path for path in folder.rglob("*.py") if _RETURN.search(path.read_text()))
+    paths = sorted(editable, key=lambda path: (-path.stat().st_size, path))[::_EVERY]
+    times = asyncio.run(_latencies(folder, paths))
+    rows = [("bare `ast.parse` of flax", bare_parse), ("an edit, median", statistics.median(times))]
+    rows += [
+        (f"`{path.relative_to(folder)}`, {path.stat().st_size // 1000} kB", seconds)
+        for path, seconds in zip(paths, times, strict=True)
+    ]
+    click.echo("\n| In the editor | Seconds | Times the bare parse |\n|---|--:|--:|")
+    for title, seconds in rows:
+        click.echo(f"| {title} | {seconds:.2f} | {seconds / bare_parse:.2f} |")
+        if seconds > bare_parse:
+            yield f"In the editor: {title}"
     if with_memory:
         early, late = asyncio.run(_memory(folder))
         counts = f"{_MANY_EDITS // 10:,} → {_MANY_EDITS:,}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, NamedTuple, TypeVar
 
 from jaxscan.checks.tracing.census import best_rows, traced_rows, traced_symbols
@@ -29,6 +30,7 @@ from jaxscan.source.reading import is_notebook
 _Part = TypeVar("_Part")
 _COUNTS = "counts"  # the summary's figures, which are kept like the result of a rule
 _TRACED = "traced"  # and so are the functions that a module's code has traced
+_QUICKLY_CHECKED_BYTES = 100_000  # a project of this size is searched even in a hurry
 
 
 class _Checked(NamedTuple):
@@ -44,6 +46,8 @@ class Analysis:
         batch, session = snapshot.batch, snapshot.session
         self.settings = batch.settings
         self.selected = selected_rules(batch.settings)
+        size = sum(map(len, snapshot.contents.values()))
+        self.is_shallow = session.is_hurried and size > _QUICKLY_CHECKED_BYTES
         stored = snapshot.stored_facts()
         self._files = {
             path: (b"", unusable(SourceError(failure.reason)))
@@ -91,9 +95,10 @@ class Analysis:
         """Each file and rule whose result may hold a finding in the targets."""
         targets = self.targets
         starts = {
-            name: rule.starting_points(self.project, targets) for name, rule in self.rules.items()
+            name: targets if self.is_shallow else rule.starting_points(self.project, targets)
+            for name, rule in self.rules.items()
         }
-        if self.follows_traces:
+        if self.follows_traces and not self.is_shallow:
             starts[_TRACED] = self.tracing_starts()
         return [(module.path, _COUNTS) for module in targets] + [
             (module.path, name)
@@ -203,7 +208,7 @@ def _answer(snapshot: Snapshot, analysis: Analysis, ask: Callable[[], list[Quest
     due = analysis.schedule(wanted, results.kept)
     results.installed.update(analysis.installed.take_digests())
     done = 0
-    for paths in _in_turns(snapshot, due):
+    for paths in _in_turns(due, snapshot.session.is_interrupted):
         done += len(paths)
         for _, checked in _over_files(snapshot, analysis.check_file, paths):
             results.kept.update(checked.results)
@@ -216,18 +221,10 @@ def _answer(snapshot: Snapshot, analysis: Analysis, ask: Callable[[], list[Quest
     return _Answers(reports, results.installed, done < len(due))
 
 
-def _in_turns(snapshot: Snapshot, due: list[str]) -> Iterator[list[str]]:
-    """All at once, unless the session may postpone some. The targets then come first."""
-    postpones, targets = snapshot.session.postpones, snapshot.batch.targets
-    if postpones is None or not due:
-        yield due
-        return
-    left = sum(len(snapshot.contents[path]) for path in due)
-    for path in sorted(due, key=lambda path: path not in targets):
-        if postpones(path in targets, left):
-            return
-        left -= len(snapshot.contents[path])
-        yield [path]
+def _in_turns(due: list[str], is_interrupted: Callable[[], bool] | None) -> Iterable[list[str]]:
+    if is_interrupted is None or not due:
+        return [due]
+    return takewhile(lambda _: not is_interrupted(), ([path] for path in due))
 
 
 def tracers_of(snapshot: Snapshot, analysis: Analysis, function: Function) -> list[str]:
@@ -244,7 +241,7 @@ def run_rules(snapshot: Snapshot) -> tuple[Report, Digests]:
     """With the files of installed packages that the report rests on."""
     analysis = Analysis(snapshot)
     answers = _answer(snapshot, analysis, analysis.wanted)
-    report = Report(is_partial=answers.is_partial)
+    report = Report(is_partial=answers.is_partial or analysis.is_shallow)
     for answer in answers.reports.values():
         report.extend(answer)
     _note_problems(snapshot, analysis, report)

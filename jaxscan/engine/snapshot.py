@@ -36,9 +36,10 @@ class Session:
     overlay: dict[str, bytes] = field(default_factory=dict)  # standard input, and unwritten fixes
     facts: dict[str, StoredFacts] = field(default_factory=dict)
     metadata: dict[object, Metadata] = field(default_factory=dict)
-    # Asked before each file is checked: whether it is a target, and how many bytes are still due.
-    # True leaves those for a later run, and makes the report partial.
-    postpones: Callable[[bool, int], bool] | None = None
+    # With either of these a report may be partial. In a hurry, a large project's other files are
+    # not searched for calls into the targets. An interruption leaves files for a later run.
+    is_hurried: bool = False
+    is_interrupted: Callable[[], bool] | None = None
 
 
 class Snapshot:

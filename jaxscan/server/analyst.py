@@ -30,16 +30,10 @@ from jaxscan.source.folders import ancestors
 from jaxscan.source.reading import is_notebook, open_document
 from jaxscan.source.writing import Change
 
-_QUICKLY_CHECKED_BYTES = 10_000
-
 
 class Analyst:
     def __init__(self, is_interrupted: Callable[[], bool]) -> None:
-        self._postponers: dict[Pace, Callable[[bool, int], bool] | None] = {
-            "whole": None,
-            "quick": lambda is_target, left: not is_target and left > _QUICKLY_CHECKED_BYTES,
-            "yielding": lambda is_target, left: is_interrupted(),
-        }
+        self._is_interrupted = is_interrupted
         self._store = MemoryStore()
         self._session = Session(use_cache=True, store=self._store)
         self._disk_revision = -1
@@ -100,7 +94,8 @@ class Analyst:
         if view.disk_revision != self._disk_revision:
             self._disk_revision = view.disk_revision
             self._session.metadata.clear()
-        self._session.postpones = self._postponers[pace]
+        self._session.is_hurried = pace == "quick"
+        self._session.is_interrupted = self._is_interrupted if pace == "yielding" else None
         self._session.facts.clear()  # the store has them, and forgets projects that are left
         contents = {path: buffer.as_bytes() for path, buffer in view.buffers.items()}
         earlier, broken = self._readable, {}

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from jaxscan.findings import Finding, Location, Problem
 
-# How far an analysis goes: through everything, through little beyond the buffers themselves, or
-# through everything unless it is interrupted.
+# How far an analysis goes: through everything, through the buffers alone if the project is large,
+# or through everything unless it is interrupted.
 Pace = Literal["whole", "quick", "yielding"]
 
 

@@ -190,7 +190,7 @@ async def test_it_outlives_its_analysis_process(start):
 
 async def test_a_finding_from_a_large_caller_follows_the_quick_answer(start):
     sound = "def size(x):\n    return x  # jaxscan: ignore[removed-api]\n"
-    editor = await start({"helper.py": sound, "train.py": CALLER + "# padding\n" * 2_000})
+    editor = await start({"helper.py": sound, "train.py": CALLER + "# padding\n" * 12_000})
     editor.open("helper.py")
     await editor.shows("helper.py", "unused-suppression")
     shown = []

@@ -151,7 +151,8 @@ def _classes(scope: Scope, expr: n.Expr, steps: int = _MAX_STEPS) -> Iterator[Cl
             yield from [method.owner] if method.owner and method.kind == "classmethod" else ()
         case Variable(scope=Function() as helper, binding=binding) if binding.node in helper.params:
             outer = helper.parent if isinstance(helper.parent, Function) else helper
-            yield from _handed_to(outer, steps - 1) if steps else ()
+            if steps and outer.kind != "method":  # the calls of a method do not resolve to it
+                yield from _handed_to(outer, steps - 1)
 
 
 def _handed_to(helper: Function, steps: int) -> Iterator[Class]:
