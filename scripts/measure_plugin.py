@@ -53,6 +53,8 @@ def run(arguments: list[str]) -> Run:
         if not record.exists():
             sys.exit(f"pytest did not finish:\n{done.stdout}")
         results, test_seconds = json.loads(record.read_text())
+    if not results:
+        sys.exit(f"pytest ran no test:\n{done.stdout}")
     seconds = sum(after[2:4]) - sum(before[2:4])
     return Run(results, test_seconds, seconds, done.stdout)
 
