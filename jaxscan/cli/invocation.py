@@ -52,7 +52,8 @@ class Invocation:
         base = common_folder(map(located, paths))
         configuration = Configuration(base, options["config"], overrides)
         self.settings = settings = configuration.main
-        self.plan = plan(paths, configuration, options["exclude"] or ())
+        self.paths = list(map(located, paths))
+        self.plan = self.whole_plan = plan(paths, configuration, options["exclude"] or ())
         if (revision := options.get("changed_since")) is not None:
             self.plan = changed_since(self.plan, revision)
         if not self.plan.batches:
@@ -69,7 +70,7 @@ class Invocation:
                 self.stdin_path = self.plan.batches[0].targets[0]
             self.session.overlay[self.stdin_path] = sys.stdin.buffer.read(MAX_NOTEBOOK_BYTES + 1)
         colour = settings.output_file is None and wants_colour(sys.stdout)
-        self.folders = [located(path) for path in paths if os.path.isdir(path)]
+        self.folders = list(filter(os.path.isdir, self.paths))
         is_abridged = self.folders and not settings.show_all
         fix_command = self._fix_command() if is_abridged else ()
         self.style = Style(colour, _pages, _repository_root(base), fix_command)

@@ -5,6 +5,7 @@ import os
 import signal
 
 from jaxscan.cli.streams import tell
+from jaxscan.engine import cache
 from jaxscan.server.protocol import serve
 from jaxscan.source.writing import ENDING_SIGNALS
 
@@ -18,6 +19,9 @@ def run_server() -> int:
     # It writes no project file, and unwinding would wait for the thread that reads requests.
     for number in ENDING_SIGNALS:
         signal.signal(number, signal.SIG_DFL)
+    # The working folder may be deleted while the server lasts.
+    os.environ["JAXSCAN_CACHE_DIR"] = str(cache.folder().absolute())
+    os.chdir(os.path.abspath(os.sep))
     # The protocol gets private copies, so that no stray print or child process can garble it.
     with open(os.dup(0), "rb") as requests, open(os.dup(1), "wb") as replies:
         with open(os.devnull, "rb") as nothing:

@@ -21,12 +21,12 @@ def watch(
 ) -> int:
     """Runs until it is interrupted. Only at the start are bad settings fatal."""
     options: Mapping[str, Any] = first.options
-    watcher = Watcher(places_of(first.plan) | frozenset(first.folders))
+    watcher = Watcher(_places(first))
     shown: Report | str | None = None
     for _ in watcher.changes():
         try:
             run = Invocation(options)
-            watcher.places = places_of(run.plan) | frozenset(run.folders)
+            watcher.places = _places(run)
             outcome: Report | str = examine(run)
         except UsageError as error:
             if shown is None:
@@ -42,3 +42,7 @@ def watch(
             tell(f"[{time.strftime('%X')}] Watching for changes. Ctrl-C stops.")
         gc.collect()  # the command has put off all collection
     return 0
+
+
+def _places(run: Invocation) -> frozenset[str]:
+    return places_of(run.whole_plan, run.paths, run.settings)

@@ -2,29 +2,34 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import watchfiles
+from watchfiles._rust_notify import WatchfilesRustInternalError
 
 from jaxscan.engine.planning import Plan
 from jaxscan.metadata.gathering import may_declare
+from jaxscan.settings import Settings
 from jaxscan.source.discovery import SUFFIXES, is_made_locally, is_tool_folder
 from jaxscan.source.errors import UsageError
 from jaxscan.source.folders import ancestors, is_within, work_tree
 
 _TICK_MILLISECONDS = 100
+_MAX_WITHOUT_CODE = 500  # folders
 
 
-def places_of(plan: Plan) -> frozenset[str]:
-    """The folders of its code and of the files that configure it, and its baselines."""
-    places: set[str] = set()
+def places_of(plan: Plan, paths: Iterable[str], settings: Settings | None) -> frozenset[str]:
+    """The folders of the plan's code, and what configures the `paths`, even if it excludes them."""
+    places = set(paths)
+    above = {folder for path in places for folder in ancestors(path)}
+    places.update(filter(os.path.isfile, (os.path.join(at, "pyproject.toml") for at in above)))
     for batch in plan.batches:
-        root, settings = batch.root.folder, batch.settings
-        top = work_tree(root) or root
-        holders = {root, *map(os.path.dirname, batch.files)}
+        top = work_tree(batch.root.folder) or batch.root.folder
+        holders = {batch.root.folder, *map(os.path.dirname, batch.files)}
         places.update(one for folder in holders for one in ancestors(folder) if is_within(one, top))
-        places.update(map(os.path.abspath, filter(None, (settings.file, settings.baseline))))
-    return frozenset(places)
+    named = (settings.file, settings.baseline) if settings else ()
+    return frozenset(places.union(map(os.path.abspath, filter(None, named))))
 
 
 class Watcher:
@@ -43,19 +48,25 @@ class Watcher:
             if folders := self._folders(places):
                 try:
                     yield from self._changes_in(folders, places)
-                except FileNotFoundError:
-                    continue  # one of them has just gone
+                except (FileNotFoundError, WatchfilesRustInternalError):
+                    # A folder has just gone, or a name is not UTF-8.
+                    self.stop.wait(_TICK_MILLISECONDS / 1000)
                 except OSError as error:  # as when the system's limit on watches is reached
                     raise UsageError(f"the files cannot be watched: {error}") from error
             else:
                 self.stop.wait(_TICK_MILLISECONDS / 1000)
 
     def _folders(self, places: frozenset[str]) -> set[str]:
-        """With those just below, where code may appear."""
-        folders = {place if os.path.isdir(place) else os.path.dirname(place) for place in places}
-        below = {inner for folder in folders for inner in _subfolders(folder)}
+        """With the nearest of those below, where code may appear."""
+        folders = set(filter(os.path.isdir, places))
+        below = [inner for folder in sorted(folders) for inner in _subfolders(folder)]
+        below = [folder for folder in below if folder not in folders]
+        for folder in islice(below, _MAX_WITHOUT_CODE):
+            below += _subfolders(folder)
         self._new_folders = set(filter(os.path.isdir, self._new_folders))
-        return set(filter(os.path.isdir, folders | below)) | self._new_folders
+        beside = filter(os.path.isdir, map(os.path.dirname, places - folders))
+        found = folders.union(below[:_MAX_WITHOUT_CODE], beside, self._new_folders)
+        return {folder for folder in found if folder.isprintable()}  # watchfiles needs UTF-8
 
     def _changes_in(self, folders: set[str], places: frozenset[str]) -> Iterator[None]:
         bursts = watchfiles.watch(

@@ -15,7 +15,7 @@ from jaxscan.engine.checking import RuntimeRequest, check
 from jaxscan.engine.folding import fold
 from jaxscan.findings import Report, RuntimeRow
 from jaxscan.output import full
-from jaxscan.output.common import plural, printable, shown_path
+from jaxscan.output.common import printable, shown_path
 from jaxscan.output.terminal import Line, to_text
 from jaxscan.plugin.outcomes import outcomes
 from jaxscan.rules.catalog import all_rules
@@ -65,7 +65,7 @@ def _unbuilt_lines(rows: Sequence[RuntimeRow], total: int) -> Iterator[Line]:
     symbols = defaultdict(list)
     for row in rows:
         symbols[row.reason, row.path].append(row.symbol)
-    yield [(f"No test built {len(rows):,} of {plural(total, 'class', 'classes')}", "bold")]
+    yield [(f"Classes without an instance from a test: {len(rows):,} of {total:,}", "bold")]
     for (reason, path), names in sorted(symbols.items()):
         yield [
             (printable(f"  {shown_path(path)}: {', '.join(names)}"), ""),

@@ -12,7 +12,7 @@ from jaxscan.engine.baseline import Baseline
 from jaxscan.engine.cache import MemoryStore
 from jaxscan.engine.checking import check
 from jaxscan.engine.fixing import fix
-from jaxscan.engine.planning import Plan, plan
+from jaxscan.engine.planning import Batch, Plan, plan
 from jaxscan.engine.snapshot import Session, Snapshot
 from jaxscan.engine.watching import places_of
 from jaxscan.engine.workers import deep, default_jobs
@@ -26,7 +26,7 @@ from jaxscan.server.hover import describe
 from jaxscan.server.rule_pages import write_page
 from jaxscan.settings import Settings
 from jaxscan.source.errors import UsageError
-from jaxscan.source.folders import ancestors
+from jaxscan.source.folders import is_within
 from jaxscan.source.reading import is_notebook, open_document
 from jaxscan.source.writing import Change
 
@@ -48,12 +48,12 @@ class Analyst:
             try:
                 groups[_configuration(view, path).main].append(path)
             except UsageError as error:
-                verdicts[path] = _refusal(error, path)
-        for group in groups.values():
+                verdicts[path] = _refusal(error, path, None)
+        for settings, group in groups.items():
             try:
-                verdicts |= self._verdicts(view, group, broken)
+                verdicts |= self._verdicts(view, group, settings, broken)
             except UsageError as error:
-                verdicts |= {path: _refusal(error, path) for path in group}
+                verdicts |= {path: _refusal(error, path, settings) for path in group}
         return verdicts
 
     def hover(
@@ -100,7 +100,7 @@ class Analyst:
         contents = {path: buffer.as_bytes() for path, buffer in view.buffers.items()}
         earlier, broken = self._readable, {}
         for path, data in contents.items():
-            if data != earlier.get(path) and (problem := _syntax_problem(view.buffers[path], data)):
+            if problem := _problem(view.buffers[path], data, earlier.get(path)):
                 broken[path] = problem
         self._readable = {path: data for path, data in contents.items() if path not in broken}
         self._readable |= {path: earlier[path] for path in broken if path in earlier}
@@ -111,7 +111,10 @@ class Analyst:
         configuration = _configuration(view, paths[0], **options)
         self._session.jobs = configuration.main.jobs or default_jobs()
         self._store.uses_disk = not configuration.main.no_cache
-        return plan(paths, configuration)
+        planned = plan(paths, configuration)
+        named = (path for path, buffer in view.buffers.items() if not buffer.is_untitled)
+        unsaved = [path for path in named if not os.path.lexists(path)]
+        return planned._replace(batches=[_with_files(batch, unsaved) for batch in planned.batches])
 
     def _report(self, view: View, planned: Plan, path: str) -> Report:
         report = check(planned, self._session)
@@ -120,10 +123,10 @@ class Analyst:
         return report
 
     def _verdicts(
-        self, view: View, paths: list[str], broken: dict[str, Problem]
+        self, view: View, paths: list[str], settings: Settings, broken: dict[str, Problem]
     ) -> dict[str, Verdict]:
         planned = self._plan(view, paths)
-        places = places_of(planned)
+        places = places_of(planned, paths, settings)
         checked = {path for batch in planned.batches for path in batch.targets}
         sound = planned.narrowed(lambda path: path not in broken)
         report = self._report(view, sound, paths[0])
@@ -162,6 +165,9 @@ class Analyst:
             return report
 
         outcome = fix(planned, self._session, chosen)
+        for buffer in filter(None, map(view.buffers.get, outcome.changes)):
+            if not buffer.is_storable():
+                raise UsageError(f"The fix was not made: {buffer.path} does not fit its encoding.")
         if is_bold and not outcome.changes:
             causes = (problem.reason for problem in outcome.left.problems)
             tied = "it must change together with code that is excluded, suppressed or has changed"
@@ -175,16 +181,22 @@ def _configuration(view: View, path: str, **options: Any) -> Configuration:
     return Configuration(os.path.dirname(path), None, options)
 
 
-def _refusal(error: UsageError, path: str) -> Verdict:
-    """The settings that are at fault may lie in any folder above."""
-    files = (os.path.join(folder, "pyproject.toml") for folder in ancestors(os.path.dirname(path)))
-    return Verdict(failure=str(error), places=frozenset(filter(os.path.isfile, files)))
+def _with_files(batch: Batch, paths: Iterable[str]) -> Batch:
+    own = (path for path in paths if is_within(path, batch.root.folder))
+    return batch._replace(files=sorted({*batch.files, *own}))
 
 
-def _syntax_problem(buffer: Buffer, data: bytes) -> Problem | None:
-    """A notebook has none, since its other cells are read without a broken one."""
+def _refusal(error: UsageError, path: str, settings: Settings | None) -> Verdict:
+    return Verdict(failure=str(error), places=places_of(Plan([], [], [], {}), [path], settings))
+
+
+def _problem(buffer: Buffer, data: bytes, readable: bytes | None) -> Problem | None:
+    """Why it cannot be read. A notebook's other cells are read without a broken one."""
     path = buffer.path
-    if is_notebook(path) or not deep(partial(compile_error, data, ast.PyCF_ONLY_AST)):
+    if not buffer.is_storable():
+        return Problem(path, "it has characters that its declared encoding cannot hold")
+    is_known = data == readable or is_notebook(path)
+    if is_known or not deep(partial(compile_error, data, ast.PyCF_ONLY_AST)):
         return None
     error = deep(partial(extract_facts, path, data)).error  # the syntax may only be new
     if error is None:

@@ -22,6 +22,7 @@ class Text(NamedTuple):
 class Buffer(NamedTuple):
     path: str
     texts: tuple[Text, ...]
+    is_untitled: bool = False  # its path is made up
 
     def as_bytes(self) -> bytes:
         if not is_notebook(self.path):
@@ -30,6 +31,9 @@ class Buffer(NamedTuple):
         kinds = {True: "code", False: "raw"}
         cells = [{"cell_type": kinds[text.is_code], "source": text.content} for text in self.texts]
         return json.dumps({"cells": cells}).encode()
+
+    def is_storable(self) -> bool:
+        return self.contents_in(self.as_bytes()) == [text.content for text in self.texts]
 
     def contents_in(self, data: bytes) -> list[str]:
         """What each text holds in an edited copy of `as_bytes()`."""

@@ -31,7 +31,7 @@ class Unanswered(Exception):
 
 class AnalystProcess:
     def __init__(self) -> None:
-        # A new interpreter would otherwise import a project's `signal.py` from the working folder.
+        # A new interpreter would otherwise import any `signal.py` from the working folder.
         os.environ["PYTHONSAFEPATH"] = "1"
         self._context = multiprocessing.get_context("spawn")
         self._interruption = self._context.RawValue("b")

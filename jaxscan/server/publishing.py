@@ -11,7 +11,7 @@ from pygls.lsp.server import LanguageServer
 from jaxscan.engine.watching import Watcher
 from jaxscan.server.answers import Pace, Verdict
 from jaxscan.server.buffers import Buffer, View
-from jaxscan.server.documents import open_buffers
+from jaxscan.server.documents import open_buffers, open_folders
 from jaxscan.server.process import AnalystProcess, Unanswered
 from jaxscan.server.translation import Translator
 from jaxscan.source.errors import UsageError
@@ -58,7 +58,8 @@ class Publisher:
         self._wake()
 
     def translator(self, view: View) -> Translator:
-        return Translator(view.buffers, self._server.workspace.position_codec)
+        workspace = self._server.workspace
+        return Translator(view.buffers, open_folders(workspace), workspace.position_codec)
 
     async def verdict(self, path: str) -> Verdict | None:
         """On the buffer as it is when this returns. None once it has been closed."""
@@ -110,10 +111,8 @@ class Publisher:
 
     async def _publish(self, view: View, paths: list[str], pace: Pace) -> list[str]:
         """Returns those whose verdict is partial."""
-        if not paths:
-            return []
         try:
-            verdicts = await self.analyst.ask("diagnose", view, paths, pace)
+            verdicts = await self.analyst.ask("diagnose", view, paths, pace) if paths else {}
         except Unanswered as error:
             verdicts = dict.fromkeys(paths, Verdict(failure=str(error)))
         for path, verdict in verdicts.items():
@@ -121,8 +120,7 @@ class Publisher:
             if not (is_overtaken or (verdict.is_partial and pace == "yielding")):
                 self._show(view, path, verdict)
         places = frozenset[str]().union(*(kept.places for _, kept in self._verdicts.values()))
-        is_refused = any(kept.failure for _, kept in self._verdicts.values())
-        self._watcher.places = places | self._watcher.places if is_refused else places
+        self._watcher.places = places
         async with self._published:
             self._published.notify_all()
         return [path for path, verdict in verdicts.items() if verdict.is_partial]

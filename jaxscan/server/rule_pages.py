@@ -10,7 +10,7 @@ from jaxscan.source.writing import replace_file
 @cache
 def write_page(rule: str) -> str | None:
     """Its address, or None if the cache cannot be written."""
-    path = folder().absolute() / "rules" / f"{rule}.md"
+    path = folder() / "rules" / f"{rule}.md"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         replace_file(str(path), all_rules()[rule].titled_page().encode(), durable=False)

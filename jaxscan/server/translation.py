@@ -1,9 +1,9 @@
 """Findings, places and changed files in the protocol's terms."""
 
+import os
 from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
 from functools import cache
-from os.path import commonprefix
 from pathlib import Path
 
 from lsprotocol import types
@@ -13,6 +13,7 @@ from jaxscan.findings import Finding, Location, Problem
 from jaxscan.server.answers import Verdict
 from jaxscan.server.buffers import Buffer, Text, decoded, lines_of
 from jaxscan.source.document import NEWLINE
+from jaxscan.source.folders import is_within
 from jaxscan.source.writing import Change
 
 SOURCE = "jaxscan"
@@ -23,8 +24,10 @@ _SEVERITIES = {"error": types.DiagnosticSeverity.Error, "warning": types.Diagnos
 class Translator:
     """The `codec` counts characters in the units that the editor has chosen, usually UTF-16."""
 
-    def __init__(self, buffers: Mapping[str, Buffer], codec: PositionCodec) -> None:
-        self._buffers, self._codec = buffers, codec
+    def __init__(
+        self, buffers: Mapping[str, Buffer], folders: Mapping[str, str], codec: PositionCodec
+    ) -> None:
+        self._buffers, self._folders, self._codec = buffers, folders, codec
         self._lines = cache(lines_of)
 
     def location(self, place: Location) -> types.Location:
@@ -32,9 +35,9 @@ class Translator:
             text = buffer.text_at(place.cell)
             uri, lines = text.uri, self._lines(text.content)[place.line - 1 : place.end_line]
         elif place.cell:  # a cell has no address until its notebook is opened
-            return types.Location(Path(place.path).as_uri(), _start())
+            return types.Location(self._uri(place.path), _start())
         else:
-            uri, lines = Path(place.path).as_uri(), place.excerpt.split("\n")
+            uri, lines = self._uri(place.path), place.excerpt.split("\n")
 
         def position(line: int, column: int) -> types.Position:
             code = "".join(lines[line - place.line :][:1]).ljust(column)
@@ -104,11 +107,18 @@ class Translator:
             ]
         )
 
+    def _uri(self, path: str) -> str:
+        """Of a closed file. The editor may know its folder through a link."""
+        for real, named in self._folders.items():
+            if is_within(path, real):
+                return Path(named, os.path.relpath(path, real)).as_uri()
+        return Path(path).as_uri()
+
     def _rewritten(self, path: str, change: Change) -> Iterator[tuple[Text, str, str]]:
         if buffer := self._buffers.get(path):
             return zip(buffer.texts, *map(buffer.contents_in, change), strict=True)
         old, new = (decoded(data).removeprefix(_BYTE_ORDER_MARK) for data in change)
-        return iter([(Text(Path(path).as_uri(), None, old), old, new)])
+        return iter([(Text(self._uri(path), None, old), old, new)])
 
     def _edits(self, old: str, new: str) -> Iterator[types.TextEdit]:
         """No wider than they must be, so that cursors and marks stay."""
@@ -130,7 +140,7 @@ class Translator:
 
 
 def _shared_start(one: str, other: str) -> str:
-    return commonprefix([one, other])  # noqa: RUF071  # these are no paths
+    return os.path.commonprefix([one, other])  # noqa: RUF071  # these are no paths
 
 
 def _start() -> types.Range:

@@ -7,7 +7,7 @@ from jaxscan.source.tokens import logical_lines
 
 MARKER = "jaxscan:"
 _DIRECTIVE = re.compile(
-    r"#\s*jaxscan:\s*ignore(?P<file>-file)?(?:\s*\[(?P<names>[^\]]*)\]|(?=\s*(?:#|$)|\s+\w))[^#]*"
+    r"#\s*jaxscan:\s*ignore(?P<file>-file)?(?:\s*\[(?P<names>[^\]#]*)\]|(?=\s*(?:#|$)|\s+\w))[^#]*"
 )
 
 

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import tomllib
+from contextlib import contextmanager
 
 import pytest
 
@@ -75,6 +76,7 @@ IGNORED = {
         "jax.tree_map  # jaxscan: ignore[runtime, ] why",
         "jax.tree_map  # jaxscan: ignore[runtime, removed-api] why",
     ),
+    "unclosed": ("jax.tree_map  # jaxscan: ignore[k", f"jax.tree_map  # jaxscan: ignore[k{MARK}"),
     "for the file": (
         "jax.tree_map  # jaxscan: ignore-file[runtime]",
         f"jax.tree_map  # jaxscan: ignore-file[runtime]{MARK}",
@@ -88,7 +90,7 @@ def test_add_ignores_puts_each_comment_where_it_holds(workspace):
 
     workspace.write({f"{name}.py": file(before).encode() for name, (before, _) in IGNORED.items()})
     done = workspace.run("report", "--add-ignores")
-    assert done.returncode == 0 and "Suppressed 9 findings in 8 files" in done.stderr
+    assert done.returncode == 0 and "Suppressed 10 findings in 9 files" in done.stderr
     assert {name: workspace.read(f"{name}.py") for name in IGNORED} == {
         name: file(after) for name, (_, after) in IGNORED.items()
     }
@@ -184,40 +186,42 @@ def test_a_report_has_no_table_of_zeros(workspace):
     assert workspace.write("x = 1").run("report").stdout == "No findings in 1 file.\n"
 
 
-@pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
-def test_watch_reports_after_each_change_and_outlasts_bad_settings(workspace):
-    workspace.write({"pyproject.toml": PROJECT, "a.py": FLUENT})
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "jaxscan",
-        "report",
-        "--watch",
-        "--output-format=concise",
-    ]
+@contextmanager
+def watching(workspace, *arguments):
+    """Gives a function that reads on until a line has some text, or the command has ended."""
+    command = [sys.executable, "-P", "-m", "jaxscan", "report", "--watch", *arguments]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with subprocess.Popen(command, cwd=workspace.folder, **pipes) as watch:
-
-        def prints(text):
-            """Reading ends only if the process does."""
-            return any(text in line for line in watch.stdout)
-
         deadline = threading.Timer(120, watch.kill)
         deadline.start()
         try:
-            assert prints("a.py:2:9: warning[missing-self]") and prints("Watching")
-            workspace.write({"new/inner/b.py": REMOVED})
-            assert prints("new/inner/b.py:2:1: error[removed-api]")
-            workspace.write({"pyproject.toml": "[tool.jaxscan]\nignore = 1"})
-            assert prints("`ignore` must be")
-            workspace.write({"pyproject.toml": "[tool.jaxscan]\nignore = ['self', 'api']"})
-            assert prints("No findings in 2 files") and prints("Watching")
-            watch.send_signal(signal.SIGINT)
-            assert watch.wait() == 130
+            yield lambda text: any(text in line for line in watch.stdout)
+            if os.name == "posix":
+                watch.send_signal(signal.SIGINT)
+                assert watch.wait() == 130
         finally:
             deadline.cancel()
             watch.kill()
+
+
+def test_watch_reports_after_each_change_and_outlasts_bad_settings(workspace):
+    workspace.write({"pyproject.toml": PROJECT, "a.py": FLUENT})
+    with watching(workspace, "--output-format=concise") as prints:
+        assert prints("a.py:2:9: warning[missing-self]") and prints("Watching")
+        workspace.write({"new/inner/b.py": REMOVED})
+        assert prints("new/inner/b.py:2:1: error[removed-api]")
+        workspace.write({"pyproject.toml": "[tool.jaxscan]\nignore = 1"})
+        assert prints("`ignore` must be")
+        workspace.write({"pyproject.toml": "[tool.jaxscan]\nignore = ['self', 'api']"})
+        assert prints("No findings in 2 files") and prints("Watching")
+
+
+def test_watch_sees_the_first_change_since_a_revision(workspace):
+    commit(workspace.write({"src/a.py": ""}))
+    with watching(workspace, "--changed-since=HEAD", "src/a.py") as prints:
+        assert prints("No Python file differs") and prints("Watching")
+        workspace.write({"src/a.py": FLUENT})
+        assert prints("missing-self")
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_sound_classes_pass_and_errors_fail_the_run(kinds):
 
 
 def test_classes_without_an_instance_are_listed_with_the_reason(kinds):
-    assert kinds.section("No test built 3 of 22 classes\n").splitlines() == [
+    assert kinds.section("from a test: 3 of 22\n").splitlines() == [
         "  shapes.py: Unused",
         "  shapes.py: OnlyTraced. The instances held tracers.",
         "  shapes.py: Huge. The instances were too large to keep.",
@@ -66,7 +66,7 @@ def test_classes_without_an_instance_are_listed_with_the_reason(kinds):
 
 def test_what_a_test_does_on_purpose_is_not_blamed_on_the_class(odd):
     assert (odd.findings, odd.status) == ({}, 0)
-    assert (odd.counts["passed"], odd.counts["failed"]) == (9, 0)
+    assert odd.counts["passed"] == 9 and "failed" not in odd.counts
 
 
 def test_a_failure_that_may_be_on_purpose_is_inconclusive(odd):
@@ -79,7 +79,7 @@ def test_a_failure_that_may_be_on_purpose_is_inconclusive(odd):
 
 
 def test_rejected_and_unflattened_instances_are_not_kept(odd):
-    assert odd.section("No test built 2 of 14 classes\n").splitlines() == [
+    assert odd.section("from a test: 2 of 14\n").splitlines() == [
         "  sound.py: OnlyRejected",
         "  sound.py: OnlyUnflattened. Only unflatten made instances.",
     ]

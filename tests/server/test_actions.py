@@ -1,7 +1,11 @@
 """Quick fixes, fix all, ignore, and hover."""
 
+import asyncio
+
 import pytest
 from pygls.exceptions import JsonRpcException
+
+from tests.server.editor import PATIENCE
 
 pytestmark = pytest.mark.asyncio
 
@@ -145,3 +149,40 @@ async def test_hover(start):
     assert await editor.hover("model.py", "return 2") is None
     editor.type("model.py", "def idle(x):", "def idle(x")
     assert await editor.hover("model.py", "step") is None
+
+
+OPTIONS = """import jax
+from elsewhere import NUMBERS
+
+def unsure(a, b): ...
+jax.grad(unsure, argnums=NUMBERS), jax.jit(unsure, static_argnums=NUMBERS)
+
+@jax.jit(static_argnums=1, static_argnames="mode")
+def gathering(a, *rest, **options): ...
+"""
+
+
+async def test_hover_admits_what_it_cannot_read(start):
+    editor = await start({})
+    editor.open("a.py", OPTIONS)
+    lines = (await editor.hover("a.py", "unsure")).splitlines()[2:]
+    assert [line.partition("; ")[2] for line in lines] == ["unknown: `a`, `b`"] * 2
+    assert "static: `argument 1`, `mode`" in await editor.hover("a.py", "gathering")
+
+
+async def test_a_request_is_answered_though_its_file_is_closed(start):
+    editor = await start({})
+    editor.open("a.py", BASE)
+    request = asyncio.ensure_future(editor.actions("a.py", "same"))
+    await asyncio.sleep(0)
+    editor.close("a.py")
+    assert not await asyncio.wait_for(request, PATIENCE)
+
+
+async def test_a_workspace_behind_a_link_keeps_its_name(start, workspace):
+    workspace.write({"real/base.py": BASE, "real/heir.py": HEIR})
+    (workspace.folder / "link").symlink_to("real")
+    editor = await start({}, folders=["link"])
+    editor.open("link/base.py")
+    fix, _ = await editor.actions("link/base.py", "same", only=["quickfix"])
+    assert (await editor.results_of(fix)).keys() == {"link/base.py", "link/heir.py"}

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -211,3 +212,42 @@ class Recorder(dict):
     def __setitem__(self, uri, diagnostics):
         self.shown.append([at.code for at in diagnostics])
         super().__setitem__(uri, diagnostics)
+
+
+async def test_a_named_buffer_counts_before_it_is_saved(start):
+    editor = await start({"helper.py": HELPER})
+    editor.open("helper.py")
+    editor.open("train.py", CALLER)
+    await editor.shows("helper.py", "concretized-tracer")
+
+
+async def test_what_kept_a_file_from_being_checked_is_watched(start, workspace):
+    settings = '[tool.jaxscan]\nbaseline = "known/b.json"\n'
+    editor = await start({"pyproject.toml": settings, "src/a.py": FLUENT, "known/README": ""})
+    editor.open("src/a.py")
+    await editor.until(lambda: editor.client.messages)
+    workspace.write({"known/b.json": ""})
+    await editor.shows("src/a.py", "missing-self")
+    workspace.write({"pyproject.toml": '[tool.jaxscan]\nexclude = ["src"]\n'})
+    await editor.shows("src/a.py")
+    workspace.write({"pyproject.toml": ""})
+    await editor.shows("src/a.py", "missing-self")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a name that is not UTF-8")
+async def test_watching_reaches_folders_without_code_and_outlasts_odd_names(start, workspace):
+    editor = await start({"helper.py": HELPER, "runs/one/README": "", "caf\udce9/README": ""})
+    editor.open("helper.py")
+    await editor.shows("helper.py")
+    workspace.write({"caf\udce9.csv": "", "runs/one/train.py": CALLER})
+    await editor.shows("helper.py", "concretized-tracer")
+    workspace.write({"caf\udce9.csv": "1", "runs/one/train.py": ""})
+    await editor.shows("helper.py")
+
+
+async def test_text_that_does_not_fit_its_encoding_is_not_checked(start):
+    editor = await start({})
+    editor.open("a.py", f"# coding: latin-1\n{FLUENT}name = 'π'\n")
+    (problem,) = await editor.shows("a.py", None)
+    assert "encoding" in problem.message
+    assert not await editor.actions("a.py", "same")

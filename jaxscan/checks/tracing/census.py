@@ -6,7 +6,7 @@ from typing import NamedTuple
 from jaxscan.findings import TracedRow
 from jaxscan.infer.contracts import DECLARED
 from jaxscan.infer.events import Entered, Wrapping
-from jaxscan.infer.signatures import role, signature
+from jaxscan.infer.signatures import literals, role, signature
 from jaxscan.infer.tracing import Tracing
 from jaxscan.infer.values import Wrapped
 from jaxscan.semantic.scopes import Function, Module
@@ -48,15 +48,28 @@ def _treatment(reason: str, wrapped: Wrapped | None, function: Function) -> Trea
     known = signature(wrapped) if wrapped else None
     if not (wrapped and known) or known.function is not function or wrapped.transform.expects:
         return Treatment(reason, ())
-    slots = [*enumerate(known.positional), *((None, param) for param in known.keyword_only)]
-    untouched = "not differentiated" if wrapped.transform.kind == "grad" else "not mapped"
-    labels = {"static": "static", "untouched": untouched}
+    transform, options = wrapped.transform, wrapped.options
+    is_gradient = transform.kind == "grad"
+    labels = {"static": "static", "unknown": "unknown"}
+    labels["untouched"] = "not differentiated" if is_gradient else "not mapped"
+    if is_gradient and literals(options.get(None, "argnums")) is None:
+        labels["untouched"] = "unknown"
+    slots: list[tuple[str, int | None, str | None]] = [
+        *((param.name, position, None) for position, param in enumerate(known.positional)),
+        *((param.name, None, param.name) for param in known.keyword_only),
+    ]
+    for number in literals(options.get(None, transform.static_numbers)) or ():
+        if isinstance(number, int) and number >= len(known.positional):
+            slots.append((f"argument {number}", number, None))
+    for word in literals(options.get(None, transform.static_names)) or ():
+        if all(word != shown for shown, _, _ in slots):
+            slots.append((str(word), None, str(word)))
     found = [(name, "bound by a partial") for name in sorted(known.bound)]
-    for position, param in slots:
-        treatment = role(wrapped, known, position, param.name if position is None else None)
-        if treatment in labels and param.name not in known.bound:
-            found.append((param.name, labels[treatment]))
-    return Treatment(reason, tuple(found), wrapped.transform.is_filtered)
+    for shown, position, name in slots:
+        treatment = role(wrapped, known, position, name)
+        if treatment in labels and shown not in known.bound:
+            found.append((shown, labels[treatment]))
+    return Treatment(reason, tuple(found), transform.is_filtered)
 
 
 def best_rows(rows: Iterable[TracedRow], paths: Iterable[str]) -> list[TracedRow]:

@@ -1,4 +1,4 @@
-"""Stops code that was copied from the project from reaching outside the scratch folder."""
+"""Stops project code that jaxscan chose to run from reaching outside the scratch folder."""
 
 import contextlib
 import functools
@@ -18,15 +18,17 @@ _CHANGES_FILES = {
     **dict.fromkeys(("os.rename", "os.link", "os.symlink"), 2),
 }
 _folders: list[str] = []
+_refusals: list[str] = []
 
 
 @contextlib.contextmanager
-def confined(folder: str) -> Iterator[None]:
-    """It sees what Python code does, and so guards against accidents only."""
+def confined(folder: str) -> Iterator[list[str]]:
+    """Gives the calls that it refuses. It sees only Python's, and so guards against accidents."""
     _install()
+    _refusals.clear()
     _folders.append(os.path.realpath(folder))
     try:
-        yield
+        yield _refusals
     finally:
         _folders.pop()
 
@@ -43,6 +45,7 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     if event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR):
         count = 1
     if event in _REFUSED or (count and any(map(_is_outside, arguments[:count]))):
+        _refusals.append(event)
         raise PermissionError(f"jaxscan does not allow `{event}` while it builds an instance")
 
 

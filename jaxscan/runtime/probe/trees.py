@@ -41,6 +41,14 @@ def inner_nodes(node: object) -> list[Any]:
     return [child for child in split(node)[0] if not is_leaf(child)]
 
 
+def holds_itself(node: object, above: tuple[int, ...] = ()) -> bool:
+    """Whether flatten would never end. JAX's own error for that uses up the recursion limit."""
+    is_root = iter([True])
+    children = jax.tree_util.tree_leaves(node, is_leaf=lambda _: not next(is_root, False))
+    inner = (child for child in children if not is_leaf(child))
+    return id(node) in above or any(holds_itself(child, (*above, id(node))) for child in inner)
+
+
 def aux_data(node: object) -> Any:
     return split(node)[1].node_data()[1]
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import jax
 
-from . import examine, objects, trees
+from . import examine, objects, trees, unfinished
 from .checks import dense, registration, round_trip
 from .guess import local_classes
 from .guess.builder import Builder
@@ -73,8 +73,11 @@ def judge(cls: type, builder: Builder, terms: Terms) -> Reply:
     if certainty == "registered" and trees.is_leaf(first):
         reason = "importing its module does not register it"
         return {"status": "inconclusive", "reason": reason, "advice": "assert"}
-    if _is_unfinished(first):
+    if unfinished.is_left_to_subclasses(first):
         return {"status": "skipped"}
+    if inspect.getattr_static(cls, "__init__") is object.__init__:  # calling it gives a blank
+        made = ((recipe, builder.scope.evaluate(recipe.source)) for recipe in recipes)
+        recipes = [recipe for recipe, obj in made if not unfinished.awaits_setup(obj)] or recipes
     return _Judge(builder, terms).judge(cls, recipes)
 
 
@@ -97,22 +100,18 @@ def _is_framework_base(cls: type) -> bool:
     return "__init_subclass__" in vars(cls) and not has_constructor
 
 
-def _is_unfinished(obj: Any) -> bool:
-    """Whether flatten needs something that is left for subclasses to supply."""
-    error = run("jax.tree.flatten(obj)", obj=obj).error
-    if not isinstance(error, AttributeError) or not error.name:
-        return isinstance(error, NotImplementedError)
-    name, heirs = error.name, objects.subclasses(type(obj))
-    code = (code for heir in heirs for _, code in objects.method_code(heir))
-    is_set = any("write" in objects.uses(at, name) for at in code)
-    return is_set or any(hasattr(heir, name) for heir in heirs)
-
-
 def _is_registered(cls: type) -> bool:
     if not trees.is_registered(cls) and inspect.isfunction(cls.__new__):
         with contextlib.suppress(*objects.USER_ERRORS):
             cls.__new__(cls)  # Some bases register a subclass when it is first instantiated.
     return trees.is_registered(cls)
+
+
+def _has_guess_in_aux(subject: Subject) -> bool:
+    """The parameter probably wants a tuple, and comparing the arrays is what fails."""
+    guessed = {id(item.value) for item in trees.reachable(subject.guesses)}
+    guessed -= set(map(id, jax.tree.leaves(subject.obj)))
+    return any(id(item.value) in guessed for item in trees.static_arrays(subject.obj))
 
 
 class _Doubt(NamedTuple):
@@ -164,6 +163,10 @@ class _Judge:
         result = examine.examine(subject, checks)
         for check, problem in result.problems:
             if (problem.rule, problem.culprit) in self.problems:
+                continue
+            if problem.rule == "transform-fails" and _has_guess_in_aux(subject):
+                reason = f"with an array guessed for a static parameter, it {problem.message}"
+                self.doubts.append(_Doubt(reason, "factory"))
                 continue
             if self.terms.has_stand_ins:
                 reason = f"with stand-ins for some arguments, it {problem.message}"

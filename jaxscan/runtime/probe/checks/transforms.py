@@ -31,7 +31,9 @@ _OTHERS = (
     ("`grad`", _GRAD, "warning"),
 )
 _ARRAYS_ONLY = """\
-is_array = lambda x: isinstance(x, (jax.Array, np.ndarray, int, float, complex))
+is_array = lambda x: isinstance(x, (jax.Array, int, float, complex)) or (
+    isinstance(x, np.ndarray) and x.dtype.kind not in "OSUMm"
+)
 obj = jax.tree.map(lambda x: x if is_array(x) else None, obj)
 """
 
@@ -127,6 +129,8 @@ def passes_the_others(subject: Subject) -> Problem | None:
     setup = _filter(subject)
     for name, code, severity in _OTHERS:
         trial = subject.run(setup + code)
+        if isinstance(trial.error, OverflowError):
+            raise Inconclusive(f"an integer leaf is too large to trace: {trial.reason}")
         if trial.error:
             return _failure(name, trial.failure, trial.code, severity)
     return None

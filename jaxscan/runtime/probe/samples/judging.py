@@ -3,14 +3,15 @@
 import contextlib
 import io
 import os
+import sys
 import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .. import compare, examine, objects, trees
+from .. import compare, examine, guard, objects, trees, unfinished
 from ..checks import properties, registration
-from ..subject import Check, Problem, Subject, run
+from ..subject import Check, Problem, Subject
 from ..time_limit import TooSlow, time_limit
 from . import configuration, subjects
 from .keeper import Miss, Shelf
@@ -20,8 +21,8 @@ Verdict = dict[str, Any]
 
 _FULLY_CHECKED = 2
 _BRIEF = (*examine.QUICK, properties.survive)
-_FAULTS_OF_ANY_INSTANCE = ("keyed-flatten-differs", "not-a-pytree", "round-trip-changes")
-"""These are silent, so no test expects them, and they do not come from the kind of an argument."""
+_FAULTS_OF_ANY_INSTANCE = ("keyed-flatten-differs", "not-a-pytree")
+"""No argument or patch of a test brings these about."""
 _MISSES: dict[Miss | None, str] = {
     None: "",
     "unflatten": "only unflatten made instances",
@@ -41,6 +42,8 @@ def quietly() -> Iterator[None]:
         stack.enter_context(contextlib.redirect_stdout(io.StringIO()))
         stack.enter_context(contextlib.redirect_stderr(io.StringIO()))
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="jaxscan-"))
+        stack.callback(setattr, sys, "dont_write_bytecode", sys.dont_write_bytecode)
+        sys.dont_write_bytecode = True  # or the guard would take a late import for the project's
         stack.callback(os.chdir, os.getcwd())
         os.chdir(scratch)
         yield
@@ -94,7 +97,10 @@ class _Judge:
     def _examine(self, sample: Sample, is_trusted: bool) -> bool:
         """False if the sample proves not to deserve the trust."""
         checks = examine.ALL if self._examined < _FULLY_CHECKED else _BRIEF
-        with configuration.applied(sample.configuration):
+        with configuration.applied(sample.configuration), guard.confined(os.getcwd()) as refusals:
+            if subjects.is_cyclic(sample):
+                self._doubts.append("it holds itself, so it is a graph and no tree")
+                return True
             try:
                 found = self._confirmed(sample, checks)
             except objects.USER_ERRORS as error:
@@ -106,6 +112,9 @@ class _Judge:
             if is_trusted and subjects.is_odd(subject):
                 return False
             self._examined += 1
+            if refusals and result.problems:
+                self._doubts.append(f"building it again calls `{refusals[0]}`, which was refused")
+                return True
             for _, problem in result.problems:
                 self._weigh(sample, subject, problem, is_trusted and subject.twin is not None)
             self._doubts += result.doubts
@@ -136,7 +145,9 @@ class _Judge:
         if problem.culprit:
             # The test may have changed it since it was made. Its own instances speak for it.
             self._doubts.append(f"it holds a `{problem.culprit.__name__}`, which {problem.message}")
-        elif _awaits_setup(subject):
+        elif unfinished.is_left_to_subclasses(subject.obj):
+            self._doubts.append("its flatten needs what is left for subclasses to supply")
+        elif unfinished.awaits_setup(subject.obj):
             self._doubts.append(f"until it is set up, it {problem.message}")
         elif not is_sure and problem.rule not in _FAULTS_OF_ANY_INSTANCE:
             self._doubts.append(f"an instance that may be odd on purpose {problem.message}")
@@ -151,13 +162,3 @@ class _Judge:
                 "test": origin.test,
                 "line": origin.line,
             }
-
-
-def _awaits_setup(subject: Subject) -> bool:
-    """Whether flatten lacks an attribute that is set after the constructor, by design."""
-    error = run("jax.tree.flatten(obj)", obj=subject.obj).error
-    if not isinstance(error, AttributeError) or not error.name:
-        return False
-    cls: Any = type(subject.obj)
-    is_set_later = any("write" in use for _, use in objects.users(cls, error.name))
-    return is_set_later or cls.__init__ is object.__init__

@@ -28,6 +28,7 @@ _BYTES_PER_OBJECT = 400
 _SCALARS = (type(None), bool, int, float, complex, str, bytes)
 _CONSTANTS = (
     *(type, types.ModuleType, types.CodeType, enum.Enum, np.generic, np.dtype, slice),
+    weakref.ref,  # NNX objects keep one, to the trace in which they were made
     *(jax.Device, jax.sharding.Mesh, jax.sharding.Sharding, jax.sharding.PartitionSpec),
 )
 

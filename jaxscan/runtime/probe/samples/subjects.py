@@ -41,6 +41,12 @@ def rebuilt(sample: Sample, peers: Sequence[Sample]) -> Subject | None:
     return _subject(sample, peers, obj, twin=twin, fresh=fresh, guesses=guesses)
 
 
+def is_cyclic(sample: Sample) -> bool:
+    with contextlib.suppress(*objects.USER_ERRORS):  # the checks will meet the error too
+        return trees.holds_itself(sample.instance.restore())
+    return False
+
+
 def holds_objects(sample: Sample) -> bool:
     """Whether its treedef depends on the identity of something, which only a twin can judge."""
     test = "assert jax.tree.structure(copy()) == jax.tree.structure(copy())"
