@@ -296,3 +296,32 @@ def test_a_decorator_whose_helper_replaces_the_constructor_silences_the_rules(wo
     """
     assert symbols(workspace.write(source.format("pass"))) == [("flatten-mismatch", "Point")]
     assert symbols(workspace.write(source.format("accept_anything(cls)"))) == []
+
+
+def test_a_message_names_the_part_of_a_held_object_that_changes(workspace):
+    source = """
+        import dataclasses, jax
+
+        @dataclasses.dataclass
+        class Momentum:
+            every: int = 1
+
+        @jax.tree_util.register_pytree_node_class
+        class Solver:
+            def __init__(self, steps=10, momentum=None):
+                self.steps = steps
+                if momentum is not None:
+                    self.momentum = Momentum(steps)
+                else:
+                    self.momentum = Momentum()
+
+            def tree_flatten(self):
+                return (), vars(self).copy()
+
+            @classmethod
+            def tree_unflatten(cls, aux, children):
+                return cls(**aux)
+    """
+    (finding,) = workspace.write(source).findings(select="flatten-mismatch")
+    assert "`momentum.every` changed from `1` to the value of `steps`, so " in finding.message
+    assert "Momentum(steps)" in finding.notes[0].location.excerpt

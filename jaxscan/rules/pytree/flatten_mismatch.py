@@ -96,6 +96,10 @@ class FlattenMismatch(PytreeRule):
 
 
 _HELP = "Make unflatten take the same values, in the same order, as flatten gives."
+_HELP_FOR_REMADE = (
+    "The constructor changes what it is given. Have unflatten set the attributes on "
+    "`object.__new__(cls)` instead."
+)
 
 
 def _mismatches(trip: RoundTrip) -> Iterator[tuple[Hashable, Fault]]:
@@ -109,8 +113,22 @@ def _mismatches(trip: RoundTrip) -> Iterator[tuple[Hashable, Fault]]:
     for found in trip.differences if trip.rebuilding else ():
         assert trip.rebuilding is not None
         if what := _describe(trip, found):
-            message = f"comes back from unflatten with {what}"
-            yield found.attribute, Fault(found.attribute, trip.rebuilding[1], message, _HELP)
+            message = (
+                f"comes back from unflatten with {what}, so code under `jit` gets the wrong value"
+            )
+            fault = Fault(found.attribute, trip.rebuilding[1], message, _HELP)
+            if _inner_path(trip, found) and isinstance(trip.rebuilt, v.Instance):
+                note = trip.rebuilt.stores.get(found.attribute), "this makes it anew"
+                fault = fault._replace(help=_HELP_FOR_REMADE, notes=[note])
+            yield found.attribute, fault
+
+
+def _inner_path(trip: RoundTrip, found: Difference) -> str | None:
+    """Such as `solver.steps`, if what differs is a constant inside an object that it holds."""
+    held = trip.original.state[found.attribute] if trip.original else None
+    parts = held.state.items() if isinstance(held, v.Instance) else ()
+    names = (name for name, part in parts if part is found.before and isinstance(part, v.Const))
+    return next((f"{found.attribute}.{name}" for name in names), None)
 
 
 def _ignored_child(trip: RoundTrip) -> Iterator[tuple[Hashable, Fault]]:
@@ -136,7 +154,8 @@ def _describe(trip: RoundTrip, found: Difference) -> str | None:
     if change == "wrapped":
         return f"`{name}` wrapped in a tuple or a list"
     if change == "swapped" and isinstance(before, v.Const):
-        return f"{trip.label(after)} in `{name}`, where it had `{before.value!r}`"
+        place = _inner_path(trip, found) or name
+        return f"`{place}` changed from `{before.value!r}` to the value of {trip.label(after)}"
     if change == "narrowed" and trip.holder(after) == name:
         return f"only one item of `{name}`, whose items flatten spreads as the children"
     if change in ("swapped", "narrowed"):

@@ -9,6 +9,8 @@ from .subject import run
 def is_left_to_subclasses(obj: Any) -> bool:
     """Whether flatten needs something that only subclasses supply."""
     error = run("jax.tree.flatten(obj)", obj=obj).error
+    if isinstance(error, RecursionError):  # as when `__getattr__` forwards to what is not there
+        return "__getattr__" in vars(type(obj)) and "__init__" not in vars(type(obj))
     if not isinstance(error, AttributeError) or not error.name:
         return isinstance(error, NotImplementedError)
     name, heirs = error.name, objects.subclasses(type(obj))
