@@ -54,7 +54,7 @@ class Construction:
         self._metaclass, self._begin = metaclass, begin
         self._patience = patience
 
-    def __call__(self, frame: FrameType, event: str) -> bool:
+    def __call__(self, frame: FrameType, event: str, value: Any) -> bool:
         if event != "call" or frame.f_code is not self._hook.function.__code__:
             self._patience -= 1
             return self._patience > 0

@@ -44,13 +44,16 @@ class ClassStatement:
             frame = frame.f_back
         self._frame, self._on_defined = frame, on_defined
         self._body: CodeType | None = None
+        self._met: list[type] = []
         code = frame.f_code.co_code
         store = next(at for at in range(frame.f_lasti, len(code), 2) if code[at] in _STORES)
         self._instructions = range(frame.f_lasti, store)
 
-    def __call__(self, frame: FrameType, event: str) -> bool:
+    def __call__(self, frame: FrameType, event: str, value: Any) -> bool:
         if self._body is None and any(frame.f_code is code for code in self._constants):
             self._body = frame.f_code
+        if event == "return" and self._body:
+            self._note(frame, value, self._body)
         has_left = event == "return" and frame is self._frame
         if self._frame.f_lasti in self._instructions and not has_left:
             return True
@@ -59,11 +62,22 @@ class ClassStatement:
                 self._on_defined(cls, self._body.co_qualname)
         return False
 
+    def _note(self, ending: FrameType, result: Any, body: CodeType) -> None:
+        """A metaclass or a decorator returns the class, and a base's hook is given it."""
+        code = ending.f_code
+        if code.co_name == "__init_subclass__" and code.co_argcount:
+            result = ending.f_locals.get(code.co_varnames[0])
+        if issubclass(type(result), type) and self._is_made_by(body, result):
+            self._met = [result]
+
     def _classes(self, body: CodeType) -> list[type]:
         """Reading a function's locals would keep them alive, so its classes are searched for."""
-        names = self._frame.f_globals
-        named = names.get(body.co_qualname)
+        named = self._frame.f_globals.get(body.co_qualname)
         if isinstance(named, type) and named.__name__ == body.co_name:
             return [named]
-        namesakes = (cls for cls in all_classes() if cls.__qualname__ == body.co_qualname)
-        return [cls for cls in namesakes if cls.__module__ == names.get("__name__")]
+        newest = [cls for cls in object.__subclasses__()[-1:] if self._is_made_by(body, cls)]
+        return self._met or newest or [cls for cls in all_classes() if self._is_made_by(body, cls)]
+
+    def _is_made_by(self, body: CodeType, cls: type) -> bool:
+        module = self._frame.f_globals.get("__name__")
+        return cls.__qualname__ == body.co_qualname and cls.__module__ == module

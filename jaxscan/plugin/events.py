@@ -9,8 +9,8 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-Listener = Callable[[FrameType, str], bool]
-"""Takes each event, and says whether it wants the next."""
+Listener = Callable[[FrameType, str, Any], bool]
+"""Takes each event as a profile function does, and says whether it wants the next."""
 OnExit = Callable[[FrameType, Any], None]
 """Takes a frame that is ending, and what it returns."""
 
@@ -49,6 +49,6 @@ class Events:
 
     def _deliver(self, frame: FrameType, event: str, value: Any) -> None:
         # A listener that another adds gets this event too.
-        self.listeners = [listener for listener in self.listeners if listener(frame, event)]
+        self.listeners = [wants for wants in self.listeners if wants(frame, event, value)]
         if event == "return" and (on_exit := self.exits.pop(frame, None)):
             on_exit(frame, value)

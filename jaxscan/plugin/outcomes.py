@@ -47,7 +47,8 @@ def outcomes(results: Sequence[Mapping[str, Any]], selection: Selection) -> list
 
 def _outcome(target: Target, seen: list[Verdict], names: Mapping[str, str]) -> Outcome | None:
     if not seen:
-        is_pytree = target.certainty == "registered"
+        # A class inside a function that never ran, such as a deselected test, was not missed.
+        is_pytree = target.certainty == "registered" and not target.is_local
         return Outcome(target, "not-built", "", "", (), (), 0.0) if is_pytree else None
     # A worker that can say why it kept no instance knows more than one that met none.
     best = min(seen, key=lambda at: (_PRECEDENCE.index(at["status"]), not at.get("reason")))
