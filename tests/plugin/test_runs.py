@@ -62,7 +62,7 @@ def test_a_static_finding_is_shown_only_if_an_instance_confirms_it(workspace):
     run = run_pytest(workspace.write(PROJECT | files), "--jaxscan")
     assert list(run.findings) == [("Box", "state-lost")]
     assert "made by test_box.py::test_order" in run.findings["Box", "state-lost"]
-    assert run.section("No test built 1 of 2 classes\n") == "  other.py: Other"
+    assert run.section("from a test: 1 of 2\n") == "  other.py: Other"
 
 
 def test_the_baseline_of_the_command_is_obeyed(workspace):
