@@ -126,7 +126,7 @@ def test_workers_give_one_report(workspace, distribution):
     run = run_pytest(workspace, "--jaxscan", "-n2", "--dist", distribution, plugins=XDIST)
     assert run.output.count("error[") == 1 and run.status == 1
     assert "made by test_box.py::test_order" in run.findings[FINDING]
-    assert run.counts["passed"] == 1 and "No test built" not in run.output
+    assert run.counts["passed"] == 1 and "without an instance" not in run.output
 
 
 def test_a_crashed_worker_is_mentioned_and_its_successor_reports(workspace):
