@@ -14,7 +14,7 @@ from lsprotocol import types
 from pygls.lsp.client import LanguageClient
 
 _EVERY = 8  # of flax's files in the order of their size, from the largest down
-EDITED_OFTEN = "flax/training/train_state.py"
+_DEMO = Path(__file__).resolve().parent.parent / "fixtures" / "demo"
 _EDITS, _MANY_EDITS = 3, 2_000
 _MAX_MEMORY_GROWTH = 1.05
 _PAUSE_SECONDS = 1.0
@@ -87,10 +87,11 @@ async def _latencies(folder: Path, paths: list[Path]) -> list[float]:
 
 
 async def _memory(folder: Path) -> tuple[float, float]:
-    """After a tenth of the edits, and after all."""
+    """After a tenth of the edits, and after all. The project is small, so that they are quick."""
+    edited = max(folder.rglob("*.py"), key=lambda path: path.stat().st_size)
     async with _editor(folder) as editor:
         for version in range(_MANY_EDITS + 1):
-            await editor.seconds_to_show(folder / EDITED_OFTEN, version)
+            await editor.seconds_to_show(edited, version)
             if version == _MANY_EDITS // 10:
                 early = editor.megabytes()
         return early, editor.megabytes()
@@ -112,8 +113,8 @@ def editing(folder: Path, bare_parse: float, *, with_memory: bool) -> Iterator[s
         if seconds > bare_parse:
             yield f"In the editor: {title}"
     if with_memory:
-        early, late = asyncio.run(_memory(folder))
+        early, late = asyncio.run(_memory(_DEMO))
         counts = f"{_MANY_EDITS // 10:,} → {_MANY_EDITS:,}"
-        click.echo(f"\n{counts} edits of `{EDITED_OFTEN}`: {early:.0f} → {late:.0f} MB")
+        click.echo(f"\n{counts} edits of the demo project: {early:.0f} → {late:.0f} MB")
         if late > _MAX_MEMORY_GROWTH * early:
             yield "In the editor: memory"
