@@ -172,8 +172,8 @@ def test_an_upgrade_check_keeps_the_pinned_release_working(workspace):
 @pytest.mark.parametrize(
     ("source", "version", "ending"),
     [
-        ("import jax\njax.core.unitvar\n", None, "jaxprs no longer hold units"),
-        ("import jax.experimental.optix\n", None, "it became the optax package"),
+        ("import jax\njax.core.unitvar\n", None, "units: drop the code that handles them"),
+        ("import jax\njax.experimental.optix.sgd\n", None, "it became the optax package"),
         ("import jax\njax.core.identity_p\n", None, "there is no known replacement"),
         ("import jax\njax.linear_util.fun_name\n", None, "there is no known replacement"),
         ("import jax\njax.random.shuffle(k, x)\n", None, "use `jax.random.permutation`"),

@@ -63,14 +63,11 @@ def test_report_shows_the_code_and_a_summary_and_changes_nothing(workspace):
         "  = help: Write `-> Self`.",
         "  = safe fix: Annotate the result as `Self`",
     ]
-    assert [" ".join(line.split()) for line in lines[7:14]] == [
+    assert [" ".join(line.split()) for line in lines[7:11]] == [
         "Methods returning `self` or `cls(...)` 1",
-        "annotated `Self` 0",
         "missing `Self` 1",
         "proven to need it 1",
-        "Methods returning Self in other ways 0",
-        "`tree_unflatten` classmethods 0",
-        "`fromdense` classmethods 0",
+        "",
     ]
     assert workspace.read() == BARE
 
