@@ -4,6 +4,7 @@ from jaxscan.checks.pytree.concrete_uses import branch_elsewhere, concrete_use
 from jaxscan.checks.pytree.pytrees import Pytree
 from jaxscan.checks.pytree.round_trips import RoundTrip, agreed, explore
 from jaxscan.checks.pytree.symbolic import values as v
+from jaxscan.checks.pytree.usage import constructions
 from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.pytrees.traits import traits
 from jaxscan.infer.tracing import Tracing
@@ -11,7 +12,7 @@ from jaxscan.infer.types import annotation_hint
 from jaxscan.models import equinox, naming
 from jaxscan.models.catalog import KNOWN
 from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening, quoted, title
-from jaxscan.semantic.index import refers_to
+from jaxscan.semantic.index import mentions, refers_to
 from jaxscan.semantic.scopes import Class, Code, Function
 from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
@@ -129,16 +130,16 @@ def _plain_crossing(cls: Class) -> Code | None:
 def _is_filtered_anywhere(cls: Class) -> bool:
     """A subclass that is used with Equinox's own `jit` may never go where its base does."""
     users = cls.project.modules_using([terms.calls(cls.name)])
-    return any(refers_to(user, _FILTERED_JITS) for user in users)
+    return any(refers_to(user, _FILTERED_JITS) and any(constructions(cls, user)) for user in users)
 
 
 def _may_be_split(crossing: Code) -> bool:
     """A parameter that is declared as a module may get only the arrays, from `eqx.partition`."""
-    declaration = _declaration(crossing)
-    users = declaration[0].project.modules_using([declaration[0].name]) if declaration else None
-    return users is not None and any(
-        refers_to(user, equinox.SPLITTERS) for user in (crossing.scope.module, *users)
-    )
+    if not (declaration := _declaration(crossing)):
+        return False
+    function, names = declaration[0], [declaration[0].name]
+    users = (user for user in function.project.modules_using(names) if any(mentions(user, names)))
+    return any(refers_to(user, equinox.SPLITTERS) for user in (function.module, *users))
 
 
 def _module_leaves(
