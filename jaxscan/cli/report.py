@@ -52,10 +52,9 @@ def _refuse_conflicts(options: Mapping[str, Any]) -> None:
         raise UsageError(f"{modes[0]} and {modes[1]} cannot be combined")
     if options["python"] and not options["runtime"]:
         raise UsageError("--python has a use only with --runtime")
-    for option in (
-        given(_NEED_FILES) if "-" in options["paths"] or options["stdin_filename"] else ()
-    ):
-        raise UsageError(f"{option} works on files on disk, so it cannot check standard input")
+    reads_input = "-" in options["paths"] or options["stdin_filename"]
+    if reads_input and (needy := given(_NEED_FILES)):
+        raise UsageError(f"{needy[0]} works on files on disk, so it cannot check standard input")
 
 
 def _examine(run: Invocation) -> Report:

@@ -2,8 +2,7 @@
 
 import gc
 import time
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
 import click
 
@@ -20,12 +19,11 @@ def watch(
     publish: Callable[[Invocation, Report], int],
 ) -> int:
     """Runs until it is interrupted. Only at the start are bad settings fatal."""
-    options: Mapping[str, Any] = first.options
     watcher = Watcher(_places(first))
     shown: Report | str | None = None
     for _ in watcher.changes():
         try:
-            run = Invocation(options)
+            run = Invocation(first.options)
             watcher.places = _places(run)
             outcome: Report | str = examine(run)
         except UsageError as error:
