@@ -104,7 +104,9 @@ class Analyst:
                 broken[path] = problem
         self._readable = {path: data for path, data in contents.items() if path not in broken}
         self._readable |= {path: earlier[path] for path in broken if path in earlier}
-        self._session.overlay = contents | self._readable
+        # One that has never been seen to parse counts as it was saved.
+        unsaved = {path: contents[path] for path in broken if not os.path.lexists(path)}
+        self._session.overlay = unsaved | self._readable
         return broken
 
     def _plan(self, view: View, paths: Sequence[str], **options: Any) -> Plan:

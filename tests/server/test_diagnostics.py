@@ -71,6 +71,14 @@ async def test_half_typed_code_is_flagged_and_spares_the_other_files(start):
     await editor.shows("helper.py", "removed-api")
 
 
+async def test_a_buffer_that_never_parsed_counts_as_it_was_saved(start):
+    editor = await start({"helper.py": HELPER, "train.py": CALLER})
+    editor.open("train.py", CALLER.replace("size(x)", "size(x,"))
+    await editor.shows("train.py", None)
+    editor.open("helper.py")
+    await editor.shows("helper.py", "concretized-tracer")
+
+
 @pytest.mark.parametrize(
     "opening",
     ["", "\ufeff", "# \f \u2028\r\n", "# coding: latin-1\n"],
