@@ -3,18 +3,19 @@
 import os
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from jaxscan.packages import LIBRARIES
 from jaxscan.settings import FAIL_LEVELS, OUTPUT_FORMATS, Settings
 from jaxscan.source.discovery import SUFFIXES
 from jaxscan.source.errors import UsageError, suggestion
 from jaxscan.source.folders import ancestors, located
 
 _ADDITIVE = ("extend_select", "ignore")
-_EDITOR_KEYS = ("select", "extend-select", "ignore", "jax-version")
+_EDITOR_KEYS = ("select", "extend-select", "ignore", "jax-version", "library-versions")
 Check = tuple[str, Callable[[Any], object]]  # what is expected, and the test for it
 
 
@@ -37,6 +38,10 @@ def _matching(what: str, pattern: str) -> Check:
 _NAMES: Check = "a list of strings", _is_names
 _FLAG: Check = "true or false", lambda value: isinstance(value, bool)
 _PATH = _matching("a path", r"[^\0]+")
+_VERSION = _matching(
+    'a version such as "0.4.38", "installed" or "latest"', r"\d+(\.\d+){1,3}|installed|latest"
+)
+_LIBRARIES = [library.name for library in LIBRARIES]
 _CHECKS: dict[str, Check] = {
     "select": _NAMES,
     "extend-select": _NAMES,
@@ -56,8 +61,10 @@ _CHECKS: dict[str, Check] = {
     "self-import": _one_of("typing", "typing_extensions"),
     "constructors": _NAMES,
     "traced": _NAMES,
-    "jax-version": _matching(
-        'a version such as "0.4.38", "installed" or "latest"', r"\d+(\.\d+){1,3}|installed|latest"
+    "jax-version": _VERSION,
+    "library-versions": (
+        f"a table that gives some of {', '.join(_LIBRARIES)} {_VERSION[0]}",
+        lambda table: _table_of("", _VERSION[1])[1](table) and set(table) <= set(_LIBRARIES),
     ),
     "factories": _table_of('classes and "module:function"', _matching("", r"[\w.]+:[\w.]+")[1]),
     "runtime-timeout": ("seconds above 0", lambda at: type(at) in (int, float) and 0 < at < 1e6),
@@ -68,6 +75,20 @@ def check_option(key: str, value: str) -> None:
     expected, is_valid = _CHECKS[key]
     if not is_valid(value):
         raise UsageError(f"--{key} must be {expected}, not {value!r}")
+
+
+def library_versions(words: Iterable[str]) -> tuple[tuple[str, str], ...]:
+    """From the command line's `flax=latest`."""
+    versions = {}
+    for word in words:
+        name, _, version = word.partition("=")
+        if name not in _LIBRARIES or not _VERSION[1](version):
+            raise UsageError(
+                f"--library-versions takes NAME=VERSION, not {word!r}: the name is one of "
+                f"{', '.join(_LIBRARIES)}, and the other part {_VERSION[0]}"
+            )
+        versions[name] = version
+    return tuple(versions.items())
 
 
 def editor_options(table: Any) -> dict[str, Any]:
@@ -171,4 +192,6 @@ class Configuration:
         settings = settings._replace(ignore=tuple(at for at in settings.ignore if at not in asked))
         for name in _ADDITIVE:
             options[name] = getattr(settings, name) + options.get(name, ())
+        versions = settings.library_versions + options.get("library_versions", ())
+        options["library_versions"] = tuple(dict(versions).items())
         return settings._replace(**options)

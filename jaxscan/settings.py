@@ -31,6 +31,7 @@ class Settings(NamedTuple):
     constructors: tuple[str, ...] = ("tree_unflatten", "fromdense")
     traced: tuple[str, ...] = ()
     jax_version: str | None = None
+    library_versions: tuple[tuple[str, str], ...] = ()
     factories: tuple[tuple[str, str], ...] = ()
     runtime_timeout: float = 30.0
 
@@ -41,4 +42,5 @@ class Settings(NamedTuple):
             constructors=self.constructors,
             traced=self.traced,
             jax_version=self.jax_version,
+            library_versions=self.library_versions,
         )

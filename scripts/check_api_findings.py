@@ -1,7 +1,7 @@
-"""Compare the `removed-api` findings on old libraries with the JAX that is really installed.
+"""Compare the `removed-api` findings on old libraries with the packages that are really installed.
 
 The truth comes from a reading of its own: every import and dotted name that starts from an import
-of JAX is looked up in a running JAX. Each FOLDER is copied, then also fixed and checked again.
+of JAX or a library is looked up there. Each FOLDER is copied, then also fixed and checked again.
 Exits 1 if a finding is wrong, under 95% of all lines are found, or `fix` leaves a safe fix.
 """
 
@@ -17,7 +17,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
-from api_table.installed import ask
+from api_table.installed import Answer, ask
+
+from jaxscan.packages import JAX, PACKAGES, package_of
 
 Line = tuple[str, int]
 
@@ -30,7 +32,9 @@ class Mention(NamedTuple):
 
 
 @click.command(help=__doc__)
-@click.option("--python", default=sys.executable, help="The interpreter whose JAX is the truth.")
+@click.option(
+    "--python", default=sys.executable, help="The interpreter whose packages are the truth."
+)
 @click.argument("folders", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 def main(python: str, folders: tuple[Path, ...]) -> None:
     total: Counter[str] = Counter()
@@ -43,30 +47,37 @@ def main(python: str, folders: tuple[Path, ...]) -> None:
 
 def _check(folder: Path, python: str) -> dict[str, int]:
     mentions = [at for path in sorted(folder.rglob("*.py")) for at in _mentions(folder, path)]
-    version, answers = ask(python, [(at.name, at.imported) for at in mentions])
+    versions: dict[str, str] = {}
+    answers: dict[tuple[str, int], Answer] = {}
+    for package in {JAX, *(PACKAGES[at.name.partition(".")[0]] for at in mentions)}:
+        asked = [(at.name, at.imported) for at in mentions if package_of(at.name) == package]
+        versions[package.name], found = ask(python, package.distribution, asked)
+        answers |= found
     gone = [at for at in mentions if answers[at.name, at.imported].state == "-"]
     # The signature of a function may keep a keyword only to refuse it.
     undecided = {at.line for at in mentions if answers[at.name, at.imported].state == "?"}
     broken = {at.line for at in gone if not at.guarded}
-    reported = _findings("report", folder, version)
-    found = {(at["path"], at["line"]) for at in reported if at["path"].endswith(".py")}
-    wrong = found - {at.line for at in gone} - undecided
+    reported = _findings("report", folder, versions)
+    flagged = {(at["path"], at["line"]) for at in reported if at["path"].endswith(".py")}
+    wrong = flagged - {at.line for at in gone} - undecided
     for at in gone:
-        if at.line not in found:
+        if at.line not in flagged:
             click.echo(f"  {'guarded' if at.guarded else 'missed'} {at.line}: {at.name}")
     for line in sorted(wrong):
         click.echo(f"  wrong {line}")
-    left = [at for at in _findings("fix", folder, version) if at["fix"]]
+    left = [at for at in _findings("fix", folder, versions) if at["fix"]]
     safe_left = sum(at["fix"]["safety"] == "safe" for at in left)
     click.echo(
-        f"{folder.name} on JAX {version}: {len(broken & found)} of {len(broken)} lines found, "
+        f"{folder.name} on JAX {versions['jax']}: {len(broken & flagged)} of {len(broken)} lines found, "
         f"{len(wrong)} wrong, {safe_left} safe fixes left after `fix`"
     )
-    return {"found": len(broken & found), "lines": len(broken), "faults": len(wrong) + safe_left}
+    return {"found": len(broken & flagged), "lines": len(broken), "faults": len(wrong) + safe_left}
 
 
-def _findings(command: str, folder: Path, version: str) -> Any:
-    options = ["--select", "removed-api", "--jax-version", version, "--output-format", "json"]
+def _findings(command: str, folder: Path, versions: dict[str, str]) -> Any:
+    libraries = ",".join(f"{name}={version}" for name, version in versions.items() if name != "jax")
+    options = ["--select", "removed-api", "--output-format", "json"]
+    options += ["--jax-version", versions["jax"], "--library-versions", libraries]
     arguments = [sys.executable, "-P", "-m", "jaxscan", command, "--exit-zero", *options]
     run = subprocess.run(arguments, cwd=folder, capture_output=True, text=True, check=True)
     return json.loads(run.stdout)["findings"]
@@ -76,11 +87,16 @@ def _mentions(folder: Path, path: Path) -> Iterator[Mention]:
     tree = ast.parse(path.read_bytes())
     guarded = {inner for node in ast.walk(tree) if _is_guard(node) for inner in ast.walk(node)}
     file = path.relative_to(folder).as_posix()
-    names = [found for found in _names(tree) if found[1].startswith("jax.")]
+    names = [found for found in _names(tree) if "." in found[1] and _is_foreign(folder, found[1])]
     # What is imported under a guard is guarded wherever it is used.
     tried = {name for node, name, _ in names if isinstance(node, ast.alias) and node in guarded}
     for node, name, imported in names:
         yield Mention((file, node.lineno), name, imported, node in guarded or name in tried)
+
+
+def _is_foreign(folder: Path, name: str) -> bool:
+    package = package_of(name)
+    return package is not None and not (folder / package.name).exists()
 
 
 def _is_guard(node: ast.AST) -> bool:

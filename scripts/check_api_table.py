@@ -1,6 +1,6 @@
-"""Compare every name in the table with the JAX that each PYTHON really has.
+"""Compare every name in the tables with the packages that each PYTHON really has.
 
-Exits 1 if the table would report a name that exists. A name that is gone or warns, but that
+Exits 1 if a table would report a name that exists. A name that is gone or warns, but that
 the table would let pass, counts as missed. Renames that are not one object are listed, to be
 compared by their behaviour.
 """
@@ -15,14 +15,19 @@ from packaging.version import Version
 
 from jaxscan.checks.api.replacements import Kind, entries
 from jaxscan.checks.api.table import ITSELF, OBJECTS, Table, load
+from jaxscan.packages import PACKAGES
 
 _IDENTICAL = (Kind.SAME, Kind.SAME_TYPE)
 
 
 @click.command(help=__doc__)
 @click.argument("pythons", metavar="PYTHON...", nargs=-1, required=True)
-def main(pythons: tuple[str, ...]) -> None:
-    wrong = sum(_disagreements(load(), python) for python in pythons)
+@click.option(
+    "--package", "names", multiple=True, type=click.Choice(list(PACKAGES)), help="[default: all]"
+)
+def main(pythons: tuple[str, ...], names: tuple[str, ...]) -> None:
+    tables = [load(PACKAGES[name]) for name in names or PACKAGES]
+    wrong = sum(_disagreements(table, python) for table in tables for python in pythons)
     sys.exit(wrong > 0)
 
 
@@ -46,9 +51,12 @@ def _claim(table: Table, name: str, imported: int, release: Version) -> str | No
 
 
 def _disagreements(table: Table, python: str) -> int:
-    renames = {old: new.name for old, new in entries().items() if new.kind in _IDENTICAL}
+    renames = {
+        old: new.name for old, new in entries(table.package).items() if new.kind in _IDENTICAL
+    }
     named = [(name, 1) for pair in renames.items() for name in pair]
-    version, answers = ask(python, [*_questions(table), *named])
+    version, answers = ask(python, table.package.distribution, [*_questions(table), *named])
+    release = f"{table.package.title} {version}"
     tally: Counter[str] = Counter()
     for (name, imported), (state, _) in answers.items():
         claim = _claim(table, name, imported, Version(version))
@@ -57,7 +65,7 @@ def _disagreements(table: Table, python: str) -> int:
         tally[claim] += 1
         if claim == "removed" and state != "-":
             tally["wrong"] += 1
-            click.echo(f"  {name} exists in JAX {version}")
+            click.echo(f"  {name} exists in {release}")
         elif claim != "removed" and (state == "-" or (claim, state) == ("present", "~")):
             tally["missed"] += 1
     for old, new in renames.items():
@@ -65,9 +73,9 @@ def _disagreements(table: Table, python: str) -> int:
         if before and after:
             tally["identical renames"] += before == after
             if before != after:
-                click.echo(f"  {old} is not the same object as {new} in JAX {version}")
+                click.echo(f"  {old} is not the same object as {new} in {release}")
     keys = ("present", "deprecated", "removed", "missed", "wrong", "identical renames")
-    click.echo(f"JAX {version}: " + ", ".join(f"{tally[key]} {key}" for key in keys))
+    click.echo(f"{release}: " + ", ".join(f"{tally[key]} {key}" for key in keys))
     return tally["wrong"]
 
 

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.quick
 
 PACKAGE = REPOSITORY / "jaxscan"
 LAYERS = [
-    "__version__", "findings", "settings", "source", "metadata", "syntax",
+    "__version__", "findings", "packages", "settings", "source", "metadata", "syntax",
     "semantic", "flow", "models", "infer", "checks", "fixes", "rules", "runtime", "testing",
     "output", "config", "engine", "server", "cli", "plugin", "__main__",
 ]  # fmt: skip

@@ -31,7 +31,7 @@ def _complete_rules(context: click.Context, param: click.Parameter, typed: str) 
 
 
 def _list(name: str, metavar: str, help: str) -> Callable[[_Command], _Command]:
-    complete = _complete_rules if metavar == "RULES" else _complete_path
+    complete = {"RULES": _complete_rules, "PATTERNS": _complete_path}.get(metavar)
     return click.option(
         name, metavar=metavar, multiple=True, callback=_split, shell_complete=complete, help=help
     )
@@ -60,6 +60,11 @@ def _shared_options(command: _Command) -> _Command:
             "--jax-version",
             metavar="VERSION",
             help="The JAX to check names against: a number, `installed` or `latest`.",
+        ),
+        _list(
+            "--library-versions",
+            "NAME=VERSION",
+            "The same for flax, optax, chex, haiku or equinox, as in `flax=latest,optax=0.2.2`.",
         ),
         click.option(
             "--self-import",

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from jaxscan.cli.streams import emit, tell, wants_colour, with_progress
-from jaxscan.config import Configuration, check_option
+from jaxscan.config import Configuration, check_option, library_versions
 from jaxscan.engine.planning import plan
 from jaxscan.engine.revisions import changed_since
 from jaxscan.engine.snapshot import Session
@@ -19,7 +19,7 @@ from jaxscan.source.errors import UsageError
 from jaxscan.source.folders import common_folder, is_within, located, work_tree
 from jaxscan.source.limits import MAX_NOTEBOOK_BYTES
 
-_BEAR_ON_FIXES = ("config", "exclude", "baseline", "jax-version", "self-import")
+_BEAR_ON_FIXES = ("config", "exclude", "baseline", "jax-version", "library-versions", "self-import")
 
 
 def _pages() -> dict[str, str]:
@@ -49,6 +49,7 @@ class Invocation:
             raise UsageError("--select needs a rule or a family; `jaxscan explain` lists them")
         if "jax_version" in overrides:
             check_option("jax-version", overrides["jax_version"])
+        overrides["library_versions"] = library_versions(options["library_versions"] or ())
         base = common_folder(map(located, paths))
         configuration = Configuration(base, options["config"], overrides)
         self.settings = settings = configuration.main

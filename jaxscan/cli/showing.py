@@ -11,10 +11,11 @@ from jaxscan.engine.snapshot import Session, Snapshot
 from jaxscan.engine.workers import deep
 from jaxscan.findings import Report
 from jaxscan.output.common import plural, printable, shown_path
+from jaxscan.packages import JAX, PACKAGES
 from jaxscan.settings import Settings
 
 _WIDTH = 98
-_TABLES = ("per_file_ignores", "factories")
+_TABLES = ("per_file_ignores", "factories", "library_versions")
 
 
 def show_files(run: Invocation) -> int:
@@ -41,23 +42,27 @@ def _publish(run: Invocation, lines: list[str]) -> int:
 
 def _targets(batch: Batch, session: Session) -> Iterator[str]:
     from jaxscan.checks.api.index import ApiIndex
+    from jaxscan.checks.api.target import asked_by
     from jaxscan.engine.analysing import Analysis
 
     snapshot = Snapshot(batch, session)
     analysis = Analysis(snapshot)
     snapshot.save()
 
-    def by_target() -> dict[str, list[str]]:
-        paths = defaultdict(list)
-        for module in analysis.targets:
-            target = analysis.project.analysis(ApiIndex).target(module, batch.settings.jax_version)
-            paths[f"{target.release}, {target.reason}"].append(module.path)
+    def by_target() -> dict[str, dict[str, list[str]]]:
+        index = analysis.project.analysis(ApiIndex)
+        paths: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        for package in PACKAGES.values():
+            for module in analysis.targets:
+                if package == JAX or index.comes_up(module, package):
+                    target = index.target(module, package, asked_by(batch.settings))
+                    paths[package.title][f"{target.release}, {target.reason}"].append(module.path)
         return paths
 
-    found = deep(by_target)
-    for target, paths in found.items():
-        extent = f" for {plural(len(paths), 'file')}, such as {shown_path(paths[0])}"
-        yield f"# Target JAX{extent if len(found) > 1 else ''}: {target}"
+    for title, found in deep(by_target).items():
+        for target, paths in found.items():
+            extent = f" for {plural(len(paths), 'file')}, such as {shown_path(paths[0])}"
+            yield f"# Target {title}{extent if len(found) > 1 else ''}: {target}"
 
 
 def _settings(settings: Settings) -> Iterator[str]:

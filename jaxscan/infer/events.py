@@ -63,6 +63,10 @@ class Overridable(Event):
     cls: Class
 
 
+class ArrayMember(Event):
+    """The attribute at `node` is read from a JAX array, and not every release has it."""
+
+
 class LeftEager(Event):
     """A transformation of its class leaves the method `scope` out."""
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from jaxscan.infer.class_state import State
 from jaxscan.infer.declared import array_field, field_by_name, traced_field, traced_instance
 from jaxscan.infer.dispatch import Dispatch
-from jaxscan.infer.events import Kept, Leaked, StateRead
+from jaxscan.infer.events import ArrayMember, Kept, Leaked, StateRead
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.joins import each, either, join_all
 from jaxscan.infer.operators import inherited
@@ -29,6 +29,7 @@ from jaxscan.infer.values import (
     Wrapped,
     bounded,
     combined,
+    is_array,
     is_code,
 )
 from jaxscan.models import jax
@@ -83,6 +84,8 @@ def as_function(frame: Frame, node: n.Expr, value: Value) -> Value:
 
 
 def attribute(frame: Frame, node: n.Expr, owner: Value, name: str) -> Value:
+    if name in jax.FORMER_MEMBERS and is_array(settled(owner)):
+        frame.emit(ArrayMember(frame.scope, node))
     if name in jax.STATIC_ATTRIBUTES and not isinstance(owner, Named | Instance):
         return UNKNOWN if owner is DERIVED else inherited(owner)
     match owner := resolved(frame, owner):

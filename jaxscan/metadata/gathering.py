@@ -15,6 +15,7 @@ from jaxscan.metadata.import_order import ImportOrder, read_import_order
 from jaxscan.metadata.locks import LOCK_NAME
 from jaxscan.metadata.pythons import mentioned_pythons
 from jaxscan.metadata.records import Declarations, Environment, Lock, Requirements, Role
+from jaxscan.packages import PACKAGES
 from jaxscan.source.folders import (
     INSTALL_FOLDERS,
     ancestors,
@@ -32,9 +33,10 @@ def _from_any_yaml(path: Path) -> Iterable[Requirements]:
     """Conda's files have any name, and so have those that launch a job, as SkyPilot's and Cog's."""
     text = read_text(path)
     is_named_for_conda = re.search("env|conda", path.name, re.IGNORECASE)
-    if re.search("^dependencies:", text, re.MULTILINE) and (is_named_for_conda or "jax" in text):
+    names_package = any(name in text for name in PACKAGES)
+    if re.search("^dependencies:", text, re.MULTILINE) and (is_named_for_conda or names_package):
         return conda.from_environment_file(path)
-    return pip.from_job(path) if "jax" in text else ()
+    return pip.from_job(path) if names_package else ()
 
 
 _REQUIREMENTS = "require|reqs|deps|dependencies|constraints|freeze"

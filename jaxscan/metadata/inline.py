@@ -7,11 +7,13 @@ from pathlib import Path
 from jaxscan.metadata.files import UNREADABLE, cause, select, strings
 from jaxscan.metadata.pip import from_commands
 from jaxscan.metadata.records import Declarations, Requirements, Role
+from jaxscan.packages import PACKAGES
 from jaxscan.source.document import Document
 
 _SCRIPT_BLOCK = re.compile(r"^# /// script *\n((?:#(?: .*)?\n)*?)# /// *$", re.MULTILINE)
 _AFTER_INSTALL = re.compile(r"install\b(?=(.{0,300}))", re.DOTALL)
-_JAX_PIN = re.compile(r"(?<![\w-])jax(?:lib)?(?:\[[\w,-]*\])?==\d+(?:\.\d+)+")
+_PINNED = "|".join(["jaxlib", *(package.distribution for package in PACKAGES.values())])
+_PIN = re.compile(rf"(?<![\w-])(?:{_PINNED})(?:\[[\w,-]*\])?==\d+(?:\.\d+)+")
 
 
 def script_declarations(document: Document) -> Declarations | None:
@@ -38,5 +40,5 @@ def notebook_declarations(document: Document) -> Declarations:
 def pins_in_code(document: Document) -> Requirements:
     """Those after the word "install" anywhere: in `os.system`, an image's recipe or a comment."""
     text = "\n".join([document.text, *document.masked_lines()])
-    pins = (pin for after in _AFTER_INSTALL.findall(text) for pin in _JAX_PIN.findall(after))
+    pins = (pin for after in _AFTER_INSTALL.findall(text) for pin in _PIN.findall(after))
     return Requirements(document.path, Role.TESTED, tuple(pins))

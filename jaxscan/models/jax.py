@@ -66,6 +66,11 @@ ARRAY_METHODS = words(
     """all any argmax argmin argsort astype clip conj cumprod cumsum dot flatten max mean min prod
     ravel repeat reshape round squeeze std sum swapaxes take transpose var"""
 )
+# Their histories are in the tables of the `api` family.
+FORMER_MEMBERS = words(
+    """block_host_until_ready broadcast broadcast_in_dim device device_buffer device_buffers split
+    tile to_py xla_shape"""
+)
 HOST_METHODS = words("item tolist tobytes")
 UPDATES = words("set add subtract multiply mul divide power min max apply")
 # The position and keyword of the arguments that must be concrete.

@@ -8,6 +8,7 @@ TRAIN_STATE_LEAVES = ("step", "params", "opt_state")
 TRAIN_STATE_STATICS = ("apply_fn", "tx")
 PURE_CALLS = ("apply", "apply_fn")
 MAKE_RNG, RNGS = "make_rng", "rngs"
+FROZEN_OPTION = "flax_return_frozendict"
 APPLY_GRADIENTS = "apply_gradients"
 PARAM, MUTABLE, BATCH_STATS, IS_INITIALIZING = "param", "mutable", "batch_stats", "is_initializing"
 PARAMETER_MAKERS = words(

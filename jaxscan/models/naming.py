@@ -8,6 +8,7 @@ It never overrules what the code shows.
 import re
 from pathlib import PurePath
 
+from jaxscan.packages import PACKAGES
 from jaxscan.semantic.scopes import Class, Function, Scope
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import last_word, walk
@@ -88,7 +89,8 @@ DESCRIPTION = re.compile(
     r"name|label|symbol|title|doc|descr|comment|note|debug|verbose|source|trace|info|"
     r"^_*(u?u?id|tag)$"
 )
-JAX = re.compile(r"jax|xla", re.IGNORECASE)
+PACKAGE = re.compile("|".join([*PACKAGES, "xla"]), re.IGNORECASE)
+PACKAGE_WORDS = frozenset({*PACKAGES, "eqx", "hk", "jnp", "lax", "nnx"})
 VERSION = re.compile(r"version|(^|_)(ver|v?\d+_\d+)(_|$)", re.IGNORECASE)
 
 # The conventions by which test runners find tests.

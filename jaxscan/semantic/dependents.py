@@ -53,6 +53,7 @@ def _stem(module: Module) -> str:
 class Dependents:
     def __init__(self, project: Project) -> None:
         self._project = project
+        self.fakes = memo(self._fakes)
         self._reached = memo(self._find_reached)
 
     @memo_property
@@ -132,13 +133,12 @@ class Dependents:
         )
         return {name for path in paths for name in _COMPUTED_OWNER.findall(path)}
 
-    @memo_property
-    def fakes_jax(self) -> bool:
-        """Whether tests or a build of the docs put a stand-in for JAX into `sys.modules`."""
-        quoted = [terms.quotes("jax")]
+    def _fakes(self, package: str) -> bool:
+        """Whether tests or a build of the docs put a stand-in for it into `sys.modules`."""
+        quoted = [terms.quotes(package)]
         return any(
             any(
-                isinstance(node, n.Constant) and node.value == "jax"
+                isinstance(node, n.Constant) and node.value == package
                 for _, node in nodes_using(module, quoted)
             )
             and _sets_a_module(module)

@@ -349,9 +349,12 @@ class Module(File, Scope):
 
     @cached_property
     def imports_own_jax(self) -> bool:
-        """Whether `import jax` finds JAX's source in the project."""
+        return self.imports_own("jax")
+
+    def imports_own(self, package: str) -> bool:
+        """Whether an import of that name finds a module of the project."""
         folder = os.path.dirname(self.path)
-        return not self.origin and self.project.imports.find_top(folder, "jax") is not None
+        return not self.origin and self.project.imports.find_top(folder, package) is not None
 
     @property
     def body(self) -> tuple[n.Stmt, ...]:

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
+from jaxscan.packages import PACKAGES
 from jaxscan.source import terms
 from jaxscan.source.section_reader import SectionReader
 
@@ -22,7 +23,7 @@ _KINDS: dict[type | None, SectionKind] = {
 }
 _SIGNS = {
     terms.CODE_IN_PROSE: (">>> ", "# %", "# MAGIC "),
-    terms.INSTALLS: ("jax==", "jaxlib==", "]=="),
+    terms.INSTALLS: ("jaxlib==", "]==", *(f"{name}==" for name in PACKAGES)),
     terms.SCRIPT_BLOCK: ("# /// script",),
 }
 _SUITES = ("body", "handlers", "cases", "orelse", "finalbody")

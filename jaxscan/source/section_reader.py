@@ -78,6 +78,7 @@ class SectionReader:
         self.chains: set[str] = set()
         self._stored: set[str] = set()
         self.callees: set[str] = set()
+        self._counts: set[tuple[str, int]] = set()  # of each callee's positional arguments
         self._global: set[str] = set()
         self._renamed: set[str] = set()
         self._assigned: dict[str, list[ast.AST]] = defaultdict(list)
@@ -95,6 +96,11 @@ class SectionReader:
         self.terms.update(" ".join(self.chains).replace(".", " ").replace(":", " ").split())
         self.chains = {chain for chain in self.chains if chain.partition(".")[0] not in local}
         self.callees = self._expanded(self.callees) & self.chains
+        self.terms.update(
+            terms.calls_with(meaning.rpartition(".")[2].rpartition(":")[2], count)
+            for chain, count in self._counts
+            for meaning in self._expanded({chain}) & self.callees
+        )
         self.dropped = self._expanded(self.dropped)
         sequences = (term for term, operand in self._operands if self._may_be_sequence(operand))
         self.terms.update(sequences)
@@ -294,6 +300,7 @@ class SectionReader:
         word = _last_word(node.func)
         if chain := _chain(node.func):
             self.callees.add(chain)
+            self._counts.add((chain, len(node.args)))
         self.terms.add(terms.calls(word))
         if node.keywords and not node.args:
             self.terms.add(terms.calls_by_keyword(word))

@@ -17,7 +17,7 @@ TYPED_RECEIVER = "<annotates the first parameter>"
 YIELD = "<yield>"
 # These are about the whole file, and may be in a comment or a docstring.
 CODE_IN_PROSE = "<may have a doctest, or a magic in a comment>"
-INSTALLS = "<may install a pinned JAX>"
+INSTALLS = "<may install a pinned JAX or library>"
 SCRIPT_BLOCK = "<may have script metadata>"
 
 
@@ -33,6 +33,11 @@ def calls(word: str) -> str:
 def calls_by_keyword(word: str) -> str:
     """A call has keyword arguments, and no others."""
     return f"by-keyword:{word}"
+
+
+def calls_with(word: str, count: int) -> str:
+    """A call has this many positional arguments."""
+    return f"call:{word}/{count}"
 
 
 def derives_from(word: str) -> str:

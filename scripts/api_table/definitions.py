@@ -7,13 +7,43 @@ from dataclasses import dataclass, field, replace
 
 from jaxscan.checks.api.table import State
 
-# JAX's decorators that accept no keyword which the decorated function lacks.
-_TRANSPARENT = (
-    "_wraps", "annotate_function", "api_boundary", "cache", "contextmanager", "custom_jvp",
-    "custom_vjp", "dataclass", "default_matmul_precision", "export", "implements", "jit",
-    "lru_cache", "set_module", "use_cpp_method",
+# The decorators that accept no call which the decorated function refuses.
+TRANSPARENT = (
+    "_check_grads_arg_passed", "_check_wrt_arg_passed",
+    "_wraps", "abstractmethod", "annotate_function", "api_boundary", "cache", "classmethod",
+    "compact", "contextmanager", "custom_jvp", "custom_vjp", "dataclass",
+    "default_matmul_precision", "doc_remove_args", "export", "final", "implements", "jit",
+    "lru_cache", "nowrap", "set_module", "staticmethod", "use_cpp_method",
+    "warn_deprecated_function",
 )  # fmt: skip
+# The functions that wrap another so that each call of it warns.
+DEPRECATORS = ("deprecated", "deprecation_wrapper", "warn_deprecated_function")
 _DEPRECATION = re.compile(r"deprecat|will be removed|has been renamed", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Whatever an absolute dotted name means."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Instance:
+    """An object whose members the same module shows."""
+
+    members: frozenset[str]
+    # Every word that the module quotes, since `setattr` may turn any of them into a member.
+    possible: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class ClassBody:
+    bases: tuple["Value", ...]
+    methods: Mapping[str, "Definition"]
+    fields: Mapping[str, bool]  # whether each may be left out, if the class is a record
+    is_record: bool  # by its own decorator or base
+    is_plain: bool  # no decorator, metaclass or `__new__` of its own has a say in its calls
 
 
 @dataclass(frozen=True)
@@ -23,8 +53,14 @@ class Definition:
     closed: bool
     deprecated: bool = False
     members: frozenset[str] = frozenset()  # of a class's instances
-    # As `signatures.json` writes it, or None if the text does not show it.
+    # As the tables write it, or None if the text does not show it.
     signature: str | None = field(default=None, compare=False)
+    is_exact: bool = field(default=False, compare=False)  # a call must fit the signature
+    body: ClassBody | None = field(default=None, compare=False)
+
+
+# None stands for a value about which the text says nothing more.
+Value = Definition | Reference | Instance | None
 
 
 def signature_of(arguments: ast.arguments, *, is_method: bool = False) -> str | None:
@@ -51,22 +87,33 @@ def _class_signature(node: ast.ClassDef) -> str | None:
     for name in filter(methods.__contains__, ("__init__", "__new__")):
         if (signature := signature_of(methods[name].args, is_method=True)) is not None:
             return signature
-    is_record = "dataclass" in map(_decorator_name, node.decorator_list)
-    fields = [
-        ast.unparse(item.target) + "=" * (item.value is not None)
-        for item in node.body
-        if isinstance(item, ast.AnnAssign) and "ClassVar" not in ast.unparse(item.annotation)
-    ]
+    fields = (name + "=" * is_optional for name, is_optional in _fields(node).items())
+    return ", ".join(fields) if _is_record(node) else None
+
+
+def _is_record(node: ast.ClassDef) -> bool:
     is_tuple = any(ast.unparse(base).endswith("NamedTuple") for base in node.bases)
-    return ", ".join(fields) if is_record or is_tuple else None
+    return is_tuple or "dataclass" in map(called_name, node.decorator_list)
+
+
+def _fields(node: ast.ClassDef) -> dict[str, bool]:
+    return {
+        ast.unparse(item.target): item.value is not None
+        for item in node.body
+        if isinstance(item, ast.AnnAssign)
+        and not re.search("ClassVar|KW_ONLY|AbstractVar", ast.unparse(item.annotation))
+    }
 
 
 def describe_function(node: ast.FunctionDef | ast.AsyncFunctionDef) -> Definition:
-    return replace(_describe_keywords(node), signature=signature_of(node.args))
+    is_bound = "classmethod" in map(called_name, node.decorator_list)
+    signature = signature_of(node.args, is_method=is_bound)
+    return replace(_describe_keywords(node), signature=signature, is_exact=_keeps_signature(node))
 
 
 def _describe_keywords(node: ast.FunctionDef | ast.AsyncFunctionDef) -> Definition:
-    deprecated = _always_warns(node.body)
+    decorators = map(called_name, node.decorator_list)
+    deprecated = _always_warns(node.body) or any(name in DEPRECATORS for name in decorators)
     if not _keeps_signature(node):
         return Definition({}, closed=False, deprecated=deprecated)
     arguments = node.args
@@ -78,15 +125,23 @@ def _describe_keywords(node: ast.FunctionDef | ast.AsyncFunctionDef) -> Definiti
     return Definition(keywords, closed, deprecated)
 
 
-def describe_class(node: ast.ClassDef) -> Definition:
+def describe_class(node: ast.ClassDef, bases: tuple[Value, ...]) -> Definition:
+    """With the constructor that its own body shows."""
     methods = {item.name: item for item in node.body if isinstance(item, ast.FunctionDef)}
     members = frozenset([*methods, *_stored_on_self(methods.get("__init__"))])
-    plain = not node.keywords and "__new__" not in methods and _keeps_signature(node)
-    if "__init__" not in methods or not plain:
-        return Definition({}, closed=False, members=members, signature=_class_signature(node))
-    init = describe_function(methods["__init__"])
+    has_metaclass = any(keyword.arg == "metaclass" for keyword in node.keywords)
+    is_plain = not has_metaclass and "__new__" not in methods and _keeps_signature(node)
+    described = {name: describe_function(method) for name, method in methods.items()}
+    body = ClassBody(bases, described, _fields(node), _is_record(node), is_plain)
+    init = described.get("__init__") if is_plain else None
+    init = init or Definition({}, closed=False)
     keywords = {name: state for name, state in init.keywords.items() if name != "self"}
-    return replace(init, keywords=keywords, members=members, signature=_class_signature(node))
+    signature = _class_signature(node)
+    is_exact = init.is_exact and init.signature is not None
+    is_exact = is_exact and signature == signature_of(methods["__init__"].args, is_method=True)
+    return replace(
+        init, keywords=keywords, members=members, signature=signature, is_exact=is_exact, body=body
+    )
 
 
 def _stored_on_self(init: ast.FunctionDef | None) -> Iterator[str]:
@@ -113,15 +168,16 @@ def warns_of_deprecation(statement: ast.stmt) -> bool:
 
 
 def _keeps_signature(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> bool:
-    return all(_decorator_name(decorator) in _TRANSPARENT for decorator in node.decorator_list)
+    return all(called_name(decorator) in TRANSPARENT for decorator in node.decorator_list)
 
 
-def _decorator_name(node: ast.expr) -> str:
+def called_name(node: ast.expr) -> str:
+    """The last word of a decorator or of a callee."""
     match node:
-        case ast.Call(func, [first, *_]) if _decorator_name(func) == "partial":
-            return _decorator_name(first)
+        case ast.Call(func, [first, *_]) if called_name(func) == "partial":
+            return called_name(first)
         case ast.Call(func):
-            return _decorator_name(func)
+            return called_name(func)
     return ast.unparse(node).rpartition(".")[2]
 
 

@@ -1,7 +1,7 @@
 """From the names of each release to the history of each name."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from jaxscan.checks.api.table import ITSELF, State
 
@@ -9,9 +9,9 @@ from .release import Namespace, is_private
 
 
 def tabulate(
-    versions: Sequence[str], releases: Sequence[dict[str, Namespace]]
+    versions: Sequence[str], releases: Sequence[dict[str, Namespace]], wanted: Collection[str] = ()
 ) -> dict[str, dict[str, str]]:
-    """For each module, its members grouped by their history."""
+    """For each module, its members grouped by their history. `wanted` ones are always kept."""
     modules = {module for release in releases for module in release}
     table = {}
     for module in sorted(modules):
@@ -19,7 +19,7 @@ def tabulate(
         members = sorted({member for namespace in namespaces for member in namespace.states})
         states = {member: [each.state(member) for each in namespaces] for member in members}
         groups = defaultdict(list)
-        for member in _needed(module, states, modules):
+        for member in _needed(module, states, modules, wanted):
             groups[_history(versions, states[member])].append(member)
         table[module] = {history: " ".join(names) for history, names in groups.items()}
     return table
@@ -30,7 +30,9 @@ def _namespace(release: dict[str, Namespace], module: str) -> Namespace:
     return release.get(module) or Namespace(opaque=parent is not None and parent.replaced)
 
 
-def _needed(module: str, states: dict[str, list[State]], modules: set[str]) -> Iterator[str]:
+def _needed(
+    module: str, states: dict[str, list[State]], modules: set[str], wanted: Collection[str]
+) -> Iterator[str]:
     """The members that can be reported, or be a replacement. The rest would double the table."""
     keywords = {member: member.partition("(")[0] for member in states if "(" in member}
     changed = {owner for key, owner in keywords.items() if _outlived(states[key], states[owner])}
@@ -39,7 +41,7 @@ def _needed(module: str, states: dict[str, list[State]], modules: set[str]) -> I
         if name not in modules and not any(state.works for state in states[member]):
             continue
         if member in keywords:
-            needed = keywords[member] in changed
+            needed = keywords[member] in changed or name in wanted
         else:
             needed = member == ITSELF or name in modules or not is_private(name)
         if needed or (member not in keywords and _outlived(states[member], states[ITSELF])):

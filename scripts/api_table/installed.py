@@ -1,4 +1,4 @@
-"""Ask a really installed JAX about names. Run as a script, this file is the child that answers.
+"""Ask a really installed package about names. Run as a script, this file is the child that answers.
 
 A question is `[dotted name, how many leading parts an import statement needs]`, and the name may
 end in `(keyword=)`. The child runs in another, often older, Python, with the standard library only.
@@ -7,6 +7,7 @@ end in `(keyword=)`. The child runs in another, often older, Python, with the st
 from __future__ import annotations
 
 import importlib
+import importlib.metadata
 import inspect
 import json
 import subprocess
@@ -17,16 +18,16 @@ from typing import Any, NamedTuple
 
 
 class Answer(NamedTuple):
-    state: str  # `+`, `~` or `-` as in the table, or `?` if this JAX cannot tell
+    state: str  # `+`, `~` or `-` as in the table, or `?` if this release cannot tell
     identity: int | None = None  # equal for two names of one object
 
 
 def ask(
-    python: str, questions: Iterable[tuple[str, int]]
+    python: str, distribution: str, questions: Iterable[tuple[str, int]]
 ) -> tuple[str, dict[tuple[str, int], Answer]]:
-    """The version of the JAX that `python` has, and its answer to each question."""
+    """The version of the distribution that `python` has, and its answer to each question."""
     asked = sorted(set(questions))
-    command = [python, "-I", __file__]
+    command = [python, "-I", __file__, distribution]
     child = subprocess.run(command, input=json.dumps(asked), stdout=subprocess.PIPE, text=True)
     child.check_returncode()
     version, answers = json.loads(child.stdout.splitlines()[-1])
@@ -47,7 +48,9 @@ def _resolve(name: str, imported: int) -> Any:
 
 
 def _keyword_state(function: Any, keyword: str) -> str:
-    parameters = inspect.signature(function).parameters
+    # A metaclass may hide a constructor's parameters behind its own.
+    has_init = inspect.isclass(function) and inspect.isfunction(function.__init__)
+    parameters = inspect.signature(function.__init__ if has_init else function).parameters
     parameter = parameters.get(keyword)
     if parameter is None or parameter.kind in (parameter.POSITIONAL_ONLY, parameter.VAR_POSITIONAL):
         return "?" if any(p.kind is p.VAR_KEYWORD for p in parameters.values()) else "-"
@@ -75,4 +78,4 @@ def _answer(question: str, imported: int) -> Answer:
 
 if __name__ == "__main__":
     answers = [_answer(name, imported) for name, imported in json.load(sys.stdin)]
-    print("\n" + json.dumps([importlib.import_module("jax").__version__, answers]))
+    print("\n" + json.dumps([importlib.metadata.version(sys.argv[1]), answers]))

@@ -5,10 +5,16 @@ import functools
 import importlib.util
 import re
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .definitions import (
+    DEPRECATORS,
+    TRANSPARENT,
     Definition,
+    Instance,
+    Reference,
+    Value,
+    called_name,
     describe_class,
     describe_function,
     signature_of,
@@ -22,31 +28,11 @@ _QUOTED = re.compile(r"""["'](\w+)["']""")
 _REPLACES_ITSELF = re.compile(r"sys\.modules\[.*\] *=[^=]")
 
 
-@dataclass(frozen=True)
-class Reference:
-    """Whatever an absolute dotted name means."""
-
-    name: str
-
-
-@dataclass(frozen=True)
-class Instance:
-    """An object whose members the same module shows."""
-
-    members: frozenset[str]
-    # Every word that the module quotes, since `setattr` may turn any of them into a member.
-    possible: frozenset[str] = frozenset()
-
-
-# None stands for a value about which the text says nothing more.
-Value = Definition | Reference | Instance | None
-
-
 @dataclass
 class ModuleText:
     package: str
     bound: dict[str, Value] = field(default_factory=dict)
-    # The entries of `_deprecations` that still work, with a warning.
+    # What its `__getattr__` still serves, with a warning.
     deprecated: dict[str, Value] = field(default_factory=dict)
     # The entries of `_deprecations` that only raise a helpful error.
     retired: set[str] = field(default_factory=set)
@@ -70,11 +56,14 @@ class ModuleText:
         match node:
             case ast.Import() | ast.ImportFrom():
                 self._import(node)
+            case ast.FunctionDef("__getattr__"):
+                self.bound["__getattr__"] = None
+                self._read_getattr(node)
             case ast.FunctionDef(name) | ast.AsyncFunctionDef(name):
                 self.bound[name] = describe_function(node)
-                self.opaque |= name == "__getattr__"
-            case ast.ClassDef(name):
-                self.bound[name] = describe_class(node)
+            case ast.ClassDef(name, bases):
+                plain = (base.value if isinstance(base, ast.Subscript) else base for base in bases)
+                self.bound[name] = describe_class(node, tuple(map(self._value, plain)))
             case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
                 self._assign(name, value)
             case ast.Assign([ast.Attribute(attr=name)]) | ast.Expr(
@@ -103,6 +92,23 @@ class ModuleText:
             case _:
                 self._bind_stored(node)
                 self.warns_on_import |= warns_of_deprecation(node)
+
+    def _read_getattr(self, function: ast.FunctionDef) -> None:
+        """One that only serves a few names with a warning hides no others."""
+        for statement in function.body:
+            match statement:
+                case ast.If(
+                    ast.Compare(ast.Name(), [ast.Eq()], [ast.Constant(str(name))]),
+                    [*steps, ast.Return(value)],
+                    [],
+                ) if any(map(warns_of_deprecation, steps)):
+                    self.deprecated[name] = self._value(value)
+                case ast.Raise() | ast.If(_, [ast.Raise()], []):
+                    pass
+                case ast.Return(ast.Subscript(ast.Call(ast.Name("globals")), ast.Name())):
+                    pass
+                case _:
+                    self.opaque = True
 
     def _branch(self, statements: list[ast.stmt]) -> dict[str, Value]:
         before, self.bound = self.bound, dict(self.bound)
@@ -169,6 +175,18 @@ class ModuleText:
                 return Reference(f"{base.name}.{name}")
             case ast.Lambda(arguments):
                 return Definition({}, closed=False, signature=signature_of(arguments))
+            case ast.Call(func, [first, *_]) if called_name(func) in DEPRECATORS:
+                wrapped = self._value(first)
+                known = wrapped if isinstance(wrapped, Definition) else Definition({}, closed=False)
+                return replace(known, deprecated=True)
+            case ast.Call(func, [first, *_]) if called_name(func) in TRANSPARENT and isinstance(
+                wrapped := self._value(first), Definition
+            ):
+                return wrapped
+            case ast.Call(_, [], [ast.keyword("assert_fn", inner), *_]) if isinstance(
+                wrapped := self._value(inner), Definition
+            ):  # chex's assertions, which take more keywords than what they wrap
+                return Definition({}, closed=False, signature=wrapped.signature)
             case ast.Call(func) if isinstance(called := self._value(func), Definition):
                 return Instance(called.members) if called.members else None
             case ast.Call(ast.Name("SimpleNamespace"), [], keywords):

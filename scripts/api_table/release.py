@@ -5,13 +5,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from jaxscan.checks.api.table import ITSELF, OBJECTS, State
+from jaxscan.checks.api.signatures import LOOSE
+from jaxscan.checks.api.table import CONFIGURATIONS, ITSELF, OBJECTS, State
 
-from .definitions import Definition
-from .modules import Instance, ModuleText, Reference, Value, read_module
+from .constructors import Constructors
+from .definitions import Definition, Instance, Reference, Value
+from .modules import ModuleText, read_module
 
-# JAX attaches its options to `jax.config` at run time, and several modules define them.
-_OPTION = re.compile(r"""["'](jax_\w+)["']""")
+# Options are attached to the configuration at run time, and several modules define them.
+_OPTION = r"""["']((?:jax|flax)_\w+)["']"""
+_QUOTES_OPTION = re.compile(_OPTION)
+_DEFINES_OPTION = re.compile(rf"(?:DEFINE_[a-z]+|_state|_flag)\(\s*(?:name *= *)?{_OPTION}")
 # Longer chains of re-exports than this are cycles, such as a package that imports its submodule.
 _LONGEST_CHAIN = 12
 
@@ -41,6 +45,21 @@ def is_private(name: str) -> bool:
     return any(part.startswith("_") for part in name.split("."))
 
 
+def _signatures(name: str, defined: Definition, patched: set[str]) -> dict[str, str]:
+    """Its own, and those of the public methods that a class defines and no module replaces."""
+    methods = defined.body.methods if defined.body else {}
+    named = {
+        f"{name}.{word}": method
+        for word, method in methods.items()
+        if not (is_private(word) or word in patched)
+    }
+    return {
+        key: LOOSE * (not each.is_exact) + each.signature
+        for key, each in ({name: defined} | named).items()
+        if each.signature is not None
+    }
+
+
 class Release:
     def __init__(self, files: Mapping[PurePosixPath, str]) -> None:
         self._texts: dict[str, ModuleText] = {}
@@ -48,10 +67,13 @@ class Release:
             package = ".".join(path.parent.parts)
             name = package if path.stem == "__init__" else f"{package}.{path.stem}"
             self._texts[name] = read_module(source, package)
-        self._options = {word for source in files.values() for word in _OPTION.findall(source)}
+        self._quoted = {word for text in files.values() for word in _QUOTES_OPTION.findall(text)}
+        self._options = {word for text in files.values() for word in _DEFINES_OPTION.findall(text)}
         for path in files:  # A folder without `__init__.py` can be imported too.
             for folder in path.parents[:-1]:
                 self._texts.setdefault(".".join(folder.parts), ModuleText(".".join(folder.parts)))
+        self._patched = {name for text in self._texts.values() for name in text.patched}
+        self._constructors = Constructors(self._follow)
 
     def namespaces(self) -> dict[str, Namespace]:
         return {module: self._namespace(module) for module in self._texts}
@@ -61,20 +83,27 @@ class Release:
         namespace = Namespace(opaque=self._is_opaque(module), replaced=text.replaced)
         states = namespace.states
         states |= dict.fromkeys(text.type_checking_only - text.retired, State.UNKNOWN)
+        # A star import of a package also brings those of its submodules that have been loaded.
+        for star in text.star_imports:
+            inner = (name.rpartition(".") for name in self._texts if name.startswith(star))
+            states |= {word: State.UNKNOWN for owner, _, word in inner if owner == star}
         bound = self._bound(module)
         for name, origin in (self._deprecated(module) | bound).items():
             if name.startswith("__") or origin == Reference(f"{module}.{name}"):
                 continue  # A submodule has a history of its own.
             value = self._follow(origin)
+            if isinstance(value, Definition):
+                value = self._constructors.completed(value)
+                namespace.signatures |= _signatures(name, value, self._patched)
             warns = name not in bound or (isinstance(value, Definition) and value.deprecated)
             states[name] = State.DEPRECATED if warns else State.PRESENT
-            if isinstance(value, Definition) and value.signature is not None:
-                namespace.signatures[name] = value.signature
             if isinstance(value, Definition) and not is_private(f"{module}.{name}"):
                 states |= {f"{name}({key}=)": state for key, state in value.keywords.items()}
                 if value.closed:
                     namespace.closed.add(name)
             elif f"{module}.{name}" in OBJECTS and (members := self._members(origin)):
+                if f"{module}.{name}" in CONFIGURATIONS:
+                    members = self._with_options(members)
                 states |= {f"{name}.{member}": state for member, state in members.items()}
                 namespace.closed.add(name)
         states[ITSELF] = State.DEPRECATED if text.warns_on_import else State.PRESENT
@@ -84,12 +113,16 @@ class Release:
         """The public members of an object, or of the module that is an alias's meaning."""
         members: dict[str, State] = {}
         if isinstance(value := self._follow(origin), Instance):
-            options = self._options & value.possible
-            members = dict.fromkeys(self._options | value.possible, State.UNKNOWN)
-            members |= dict.fromkeys(options | value.members, State.PRESENT)
+            members = dict.fromkeys(value.possible, State.UNKNOWN)
+            members |= dict.fromkeys(value.members, State.PRESENT)
+            members |= dict.fromkeys(self._quoted & value.possible, State.PRESENT)
         elif isinstance(origin, Reference) and origin.name in self._texts:
             members = dict.fromkeys(self._bound(origin.name), State.PRESENT)
         return {name: state for name, state in members.items() if not is_private(name)}
+
+    def _with_options(self, members: dict[str, State]) -> dict[str, State]:
+        possible = dict.fromkeys(self._quoted, State.UNKNOWN)
+        return possible | members | dict.fromkeys(self._options, State.PRESENT)
 
     def _is_opaque(self, module: str) -> bool:
         text = self._texts.get(module)

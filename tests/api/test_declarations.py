@@ -7,9 +7,10 @@ from importlib.metadata import version
 import pytest
 
 from jaxscan.checks.api import table
+from jaxscan.packages import JAX
 from tests.cli.samples import notebook
 
-NEWEST = str(table.load().releases[-1])
+NEWEST = str(table.load(JAX).releases[-1])
 OLD_KEYWORD = "import jax.numpy as jnp\n\njnp.clip(x, a_max=1)\n"  # `max=` came in 0.4.27
 PROJECT = '[project]\nname = "p"\n'
 ANY_JAX = PROJECT + 'dependencies = ["jax"]\n'

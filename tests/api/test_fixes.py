@@ -127,7 +127,7 @@ def test_safe_fixes(workspace, before, after):
         ("import jax\nisinstance(x, jax.random.KeyArray)\n", None, "not behave the same"),
         ("from jax.random import KeyArray\nisinstance(x, KeyArray)\n", None, "not behave the same"),
         ("from jax.random import KeyArray\n", None, "not behave the same"),
-        ("import jax\njax.core.Var(0, '', aval)\n", None, "not behave the same"),
+        ("import jax\njax.core.Var(aval)\n", None, "not behave the same"),
         ("from jax import linear_util\nprint(linear_util)\n", None, "not behave the same"),
         ("import jax\njax.numpy.in1d(x, y)\n", None, "not behave the same"),
         ("def f():\n    import jax\n    return jax.core.Jaxpr\n", None, "imports JAX earlier"),

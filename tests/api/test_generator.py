@@ -1,6 +1,5 @@
 """The table's generator, on small made-up releases, through the lookups that the rules use."""
 
-import json
 import textwrap
 from pathlib import PurePosixPath
 
@@ -8,8 +7,10 @@ import pytest
 from packaging.version import Version
 
 from jaxscan.checks.api.table import Table
+from jaxscan.packages import JAX
 from scripts.api_table.histories import tabulate
 from scripts.api_table.release import Release
+from scripts.api_table.signatures import tabulate_signatures
 
 GETATTR = "__getattr__ = deprecation_getattr(__name__, _deprecations)\n"
 
@@ -24,8 +25,12 @@ def table_of(*releases):
         }
         read.append(Release(texts).namespaces())
     versions = [str(number) for number in range(1, len(read) + 1)]
-    data = {"releases": " ".join(versions), "yanked": "", "modules": tabulate(versions, read)}
-    return Table(json.dumps(data))
+    data = {"releases": " ".join(versions), "yanked": "", "jax": {}}
+    data |= {
+        "modules": tabulate(versions, read),
+        "signatures": tabulate_signatures(versions, read, {}),
+    }
+    return Table(JAX, data, {})
 
 
 def fates(table, name, imported=1):
@@ -139,6 +144,12 @@ def test_a_member_that_went_before_its_module_keeps_its_own_release():
         ("def f(x, new=0): ...", "-2"),
         ("@partial(jit, inline=True)\ndef f(x, new=0): ...", "-2"),
         ("class f:\n    def __init__(self, new=0): ...", "-2"),
+        ("@dataclass\nclass f:\n    new: int = 0", "-2"),
+        ("@dataclass\nclass B:\n    old: int\n@dataclass\nclass f(B):\n    new: int = 0", None),
+        ("from other import B\n@dataclass\nclass f(B):\n    new: int = 0", None),
+        ("class B:\n    def __init__(self, new=0): ...\nclass f(B): ...", "-2"),
+        ("class f(metaclass=M):\n    def __init__(self, new=0): ...", None),
+        ("def f(x, new=0): ...\nf = api_boundary(f)", "-2"),
         ("def f(x, old=0, /): ...", "/2"),
         ("def f(x, new=0, old=DeprecatedArg()): ...", "~2"),
         ("def f(x, *, old: DeprecatedArg = _UNSET): ...", "~2"),
@@ -155,3 +166,31 @@ def test_keywords_are_read_from_the_definition_behind_a_name(later, fate):
         {"__init__": export, "_src/api": later},
     )
     assert fates(table, "jax.f(old=)") == [None, fate]
+
+
+@pytest.mark.parametrize(
+    ("later", "counts"),
+    [
+        ("def f(x, y=0, z=0): ...", set()),
+        ("def f(x, *rest): ...", set()),
+        ("@adapts\ndef f(x): ...", set()),
+        ("def f(x, *, y=0): ...", {2}),
+        ("def f(x, y): ...", {0, 1}),
+        ("def f(x, y=0, *, z): ...", {0, 1, 2}),
+    ],
+)
+def test_the_calls_that_a_new_signature_may_refuse(later, counts):
+    table = table_of("def f(x, y=0): ...", later)
+    assert table.endangered_counts("jax.f", Version("2")) == counts
+
+
+def test_a_getattr_that_serves_one_name_hides_no_others():
+    served = """
+        def __getattr__(name):
+            if name == "f":
+                warnings.warn("deprecated")
+                return h
+            raise AttributeError(name)
+        """
+    table = table_of("f = g = 1", served)
+    assert (fates(table, "jax.f"), fates(table, "jax.g")) == ([None, "~2"], [None, "-2"])

@@ -1,16 +1,9 @@
 """Renames that look mechanical, and would change what a program does."""
 
-import enum
-import inspect
-import pkgutil
 import re
-from importlib.metadata import version
 
 import pytest
-from packaging.version import Version
 
-from jaxscan.checks.api import signatures
-from jaxscan.checks.api.replacements import entries
 from tests.cli.samples import notebook
 
 TPU = "from jax.experimental.pallas import tpu\n"
@@ -48,23 +41,6 @@ def test_a_use_is_renamed_only_if_it_fits_the_new_signature(
 def test_a_keyword_that_was_renamed_is_no_moved_parameter(workspace):
     source = "from jax.experimental import pjit\npjit.with_sharding_constraint(x, rows)\n"
     assert "lax.with_sharding_constraint(x, rows)" in after_fix(workspace, source)
-
-
-def test_stored_signatures_are_those_of_the_installed_jax():
-    compared = {}
-    for name in {new.name for new in entries().values()} & signatures.histories().keys():
-        stored = signatures.signature_at(name, Version(version("jax")))
-        try:
-            real = pkgutil.resolve_name(name)
-        except AttributeError:
-            continue
-        if isinstance(real, enum.EnumType) and stored.startswith("{"):
-            compared[name] = stored.strip("{}").split() == list(real.__members__)
-        elif inspect.isfunction(real) and stored != signatures.UNREADABLE:
-            words = [word.strip("*=") for word in stored.split(", ") if word.strip("*/")]
-            compared[name] = words == list(inspect.signature(real).parameters)
-    assert len(compared) > 50
-    assert [name for name, agrees in compared.items() if not agrees] == []
 
 
 @pytest.mark.parametrize(

@@ -1,52 +1,76 @@
-"""Each line of replacements.toml, against the installed JAX."""
+"""Each replacement, against the installed releases."""
 
 import subprocess
 import sys
-from importlib.metadata import version
+from functools import cache
 
 import pytest
-from packaging.version import Version
 
 from jaxscan.checks.api.replacements import RENAMES, Kind, entries
+from jaxscan.checks.api.signatures import parameters
 from jaxscan.checks.api.table import load
+from jaxscan.packages import JAX, PACKAGES, package_of
 from jaxscan.rules.api._spelling import module_to_load
 from scripts.api_table.installed import ask
-from tests.api.support import target_for
+from tests.api.support import installed_release, target_for
 from tests.harness import FIXTURES
 
-INSTALLED = Version(version("jax"))
-NAMED = {old: new for old, new in entries().items() if new.kind not in (Kind.NONE, Kind.INDEXED)}
+INSTALLED = installed_release(JAX)
 # These warn and then call their replacement. The old program below runs them.
 WRAPPERS = ("jax.host_count", "jax.host_id")
+each_package = pytest.mark.parametrize("package", PACKAGES.values(), ids=PACKAGES)
 
 
-@pytest.fixture(scope="module")
+def named(package):
+    return {
+        old: new
+        for old, new in entries(package).items()
+        if new.kind not in (Kind.NONE, Kind.INDEXED)
+    }
+
+
+def installed_target(package):
+    return target_for(None, installed_release(package), package)
+
+
+@cache
 def answers():
-    questions = [(name, 1) for old, new in NAMED.items() for name in (old, new.name)]
-    return {name: answer for (name, _), answer in ask(sys.executable, questions)[1].items()}
+    pairs = (pair for package in PACKAGES.values() for pair in named(package).items())
+    questions = [(name, 1) for old, new in pairs for name in (old, new.name)]
+    return {name: answer for (name, _), answer in ask(sys.executable, "jax", questions)[1].items()}
 
 
-def test_every_old_name_is_stale_in_some_release():
-    table = load()
-    histories = {old: (table.member(old), table.module(old)) for old in entries()}
-    assert [
-        old
-        for old, meanings in histories.items()
-        if not any(at.trouble(change.release) for at in meanings for change in at.changes)
-    ] == []
+def is_ever_stale(table, old):
+    function, _, parameter = old.removesuffix(")").partition("(")
+    if parameter.isidentifier():
+        newest = table.signature(function, table.releases[-1])
+        is_endangered = table.endangered_counts(function, table.releases[-1])
+        return is_endangered and parameters(newest.text)[parameter].is_required
+    meanings = table.member(old), table.module(old)
+    return any(each.trouble(change.release) for each in meanings for change in each.changes)
 
 
-def test_every_replacement_exists_where_the_table_says_so(answers):
-    target = target_for(None, str(INSTALLED))
-    for name in {new.name for new in NAMED.values()}:
-        assert (answers[name].state in "+~") == target.has(name), name
-        assert target.has(name) or load().works(name, load().releases[-1]), name
+@each_package
+def test_every_old_name_is_stale_in_some_release(package):
+    assert [old for old in entries(package) if not is_ever_stale(load(package), old)] == []
 
 
-def test_a_rename_is_the_same_object_while_both_names_exist(answers):
+@each_package
+def test_every_replacement_exists_where_the_table_says_so(package):
+    for new in named(package).values():
+        home = package_of(new.name) or package
+        # Only a package's own releases are known when a fix is judged.
+        assert home == package or new.kind not in RENAMES, new
+        target = installed_target(home)
+        assert (answers()[new.name].state in "+~") == target.has(new.name), new
+        assert target.has(new.name) or load(home).works(new.name, load(home).releases[-1]), new
+
+
+def test_a_rename_is_the_same_object_while_both_names_exist():
     pairs = {
-        old: (answers[old].identity, answers[new.name].identity)
-        for old, new in NAMED.items()
+        old: (answers()[old].identity, answers()[new.name].identity)
+        for package in PACKAGES.values()
+        for old, new in named(package).items()
         if new.kind in (Kind.SAME, Kind.SAME_TYPE) and old not in WRAPPERS
     }
     both = {old: pair for old, pair in pairs.items() if all(pair)}
@@ -54,11 +78,17 @@ def test_a_rename_is_the_same_object_while_both_names_exist(answers):
     assert [old for old, (before, after) in both.items() if before != after] == []
 
 
-def test_import_jax_loads_every_replacement_that_gets_no_import_of_its_own():
-    target = target_for(None, str(INSTALLED))
-    names = {new.name for new in NAMED.values() if new.kind in RENAMES and "(" not in new.name}
-    loaded = [at for at in names if target.has(at) and not module_to_load(at, target)]
-    program = "\n".join(["import functools, jax, math", *loaded])
+@each_package
+def test_importing_a_package_loads_every_replacement_that_gets_no_import_of_its_own(package):
+    target = installed_target(package)
+    written = (*RENAMES, Kind.FUNCTION)
+    names = {new.name for new in named(package).values() if new.kind in written}
+    loaded = [
+        name
+        for name in names
+        if "(" not in name and target.has(name) and not module_to_load(name, target)
+    ]
+    program = "\n".join([f"import functools, math, {package.name}", *loaded])
     subprocess.run([sys.executable, "-c", program], check=True)
 
 

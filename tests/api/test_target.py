@@ -1,11 +1,12 @@
 import pytest
 
 from jaxscan.checks.api import table
+from jaxscan.packages import JAX
 from tests.api.support import target_for
 
 pytestmark = pytest.mark.quick
 
-NEWEST = str(table.load().releases[-1])
+NEWEST = str(table.load(JAX).releases[-1])
 TREE_MAP = "import jax\n\njax.tree_map(abs, [])\n"
 
 

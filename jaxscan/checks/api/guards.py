@@ -1,4 +1,4 @@
-"""Whether the code around a use already copes with a JAX that lacks the name."""
+"""Whether the code around a use already copes with a release that lacks the name."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from jaxscan.checks.api.version_checks import called_word, is_version_check, tries_a_name
 from jaxscan.semantic.scopes import Class, Defined, Function, Scope
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import blocks
+from jaxscan.syntax.walk import blocks, walk
 
 # The parent of each node, within its own scope.
 Parents = Mapping[n.Node, n.Node]
@@ -15,6 +15,7 @@ _CATCHES = re.compile(
     r"(Import|ModuleNotFound|Attribute|Type)Error|(Base)?Exception(Group)?|\w*Warning"
 )
 _EXPECTS = re.compile(r"suppress|raises|warns|assert(Raises|Warns)\w*")
+_ASKS_KIND = ("callable", "getattr", "hasattr", "isinstance", "type")
 _SKIPS = ("skip", "skipTest", "xfail")
 
 
@@ -36,6 +37,16 @@ def is_guarded(scope: Scope, node: n.Node, parents: Parents) -> bool:
     return _has_version_check(scope.parent, skips) or is_guarded(
         scope.parent, scope.header, parents
     )
+
+
+def tests_an_object(surroundings: Iterable[n.Node]) -> bool:
+    """Whether a condition asks what kind of object it has, as code for several array types does."""
+    tests = (
+        node if isinstance(node, n.BoolOp) else node.test
+        for node in surroundings
+        if isinstance(node, n.If | n.IfExp | n.BoolOp)
+    )
+    return any(isinstance(node, n.Call) and called_word(node) in _ASKS_KIND for node in walk(tests))
 
 
 def _has_version_check(scope: Scope, tests: Iterable[n.Expr]) -> bool:

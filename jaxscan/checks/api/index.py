@@ -1,11 +1,14 @@
-"""The `api` family's model of a project. The table is loaded once a name of JAX comes up."""
+"""The `api` family's model of a project. A package's table is loaded once its name comes up."""
 
+from collections.abc import Sequence
 from itertools import chain
 
 from jaxscan.checks.api import table
 from jaxscan.checks.api.finder import Finder
-from jaxscan.checks.api.target import Target, TargetChooser
+from jaxscan.checks.api.target import Asked, Target, TargetChooser
 from jaxscan.checks.api.uses import Use
+from jaxscan.packages import JAX, LIBRARIES, PACKAGES, Package
+from jaxscan.semantic.index import refers_to
 from jaxscan.semantic.reads import memo
 from jaxscan.semantic.requirements import Levels, ModuleRequirements
 from jaxscan.semantic.scopes import Module, Project
@@ -15,8 +18,6 @@ from jaxscan.source.folders import work_tree
 
 
 class ApiIndex:
-    """`asked` is the `jax-version` setting."""
-
     def __init__(self, project: Project) -> None:
         self._project = project
         self._requirements = project.analysis(ModuleRequirements)
@@ -25,26 +26,52 @@ class ApiIndex:
         self.uses = memo(self._uses)
         self._is_patched = memo(self._find_patch)
 
-    def _target(self, module: Module, asked: str | None) -> Target:
+    @staticmethod
+    def comes_up(module: Module, package: Package) -> bool:
+        names = frozenset({package.name})
+        is_spelt = module.sections_using(names) != []
+        return is_spelt and not module.imports_own(package.name) and refers_to(module, names)
+
+    def library_targets(self, modules: Sequence[Module], asked: Asked) -> list[Target]:
+        """One for each library that comes up, and each set of declarations that speaks of it."""
+        found: dict[tuple[Package, Levels], Target] = {}
+        for library in LIBRARIES:
+            spelling = set(self._project.modules_using([library.name]))
+            for module in filter(spelling.__contains__, modules):
+                key = library, self._requirements.levels(module)
+                if key not in found and self.comes_up(module, library):
+                    found[key] = self.target(module, library, asked)
+        return list(found.values())
+
+    def _target(self, module: Module, package: Package, asked: Asked) -> Target:
         levels = self._requirements.levels(module)
         _, *importers = self._requirements.installations(module)
         others = dict.fromkeys(chain(*importers, [self._requirements.pins_nearby(module)]))
         return self._target_under(
-            levels, tuple(level for level in others if level not in levels), asked
+            package, levels, tuple(level for level in others if level not in levels), asked
         )
 
-    def _choose_target(self, levels: Levels, others: Levels, asked: str | None) -> Target:
+    def _choose_target(
+        self, package: Package, levels: Levels, others: Levels, asked: Asked
+    ) -> Target:
         project = self._project
         root = work_tree(project.root.folder) or project.root.folder
-        return TargetChooser(table.load(), levels, project.metadata, root, others).choose(asked)
+        chooser = TargetChooser(table.load(package), levels, project.metadata, root, others)
+        jax = None if package == JAX else self._target_under(JAX, levels, others, asked).release
+        return chooser.choose(dict(asked).get(package), jax)
 
-    def _uses(self, module: Module, asked: str | None) -> list[Use]:
+    def _uses(self, module: Module, asked: Asked) -> list[Use]:
         """The uses that nothing guards, and whose import nothing guards."""
         if module.imports_own_jax:
             return []
+        finder = Finder(
+            module,
+            lambda name: self.target(module, PACKAGES[name.partition(".")[0]], asked),
+            [package for package in PACKAGES.values() if self.comes_up(module, package)],
+        )
         return [
             use
-            for use in Finder(module, lambda: self.target(module, asked)).uses()
+            for use in finder.uses()
             if not (use.guarded or (use.source and use.source.guarded))
             and not self._is_patched(use.stale.name)
         ]

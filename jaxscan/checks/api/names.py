@@ -1,16 +1,16 @@
-"""The JAX name that a resolved expression stands for, where that is certain."""
+"""The name of JAX or of a library that a resolved expression stands for, where that is certain."""
 
+from jaxscan.packages import package_of
 from jaxscan.semantic.bindings import END, Binding, reaching
 from jaxscan.semantic.scopes import Module, Project, Reference, Scope
 from jaxscan.syntax import nodes as n
 
-# The parts of JAX that `import jax` does not load.
-_SEPARATE = ("jax.example_libraries.", "jax.experimental.", "jax.extend.")
 EXTEND = "jax.extend"
 
 
 def is_loaded_separately(name: str) -> bool:
-    return name.startswith(_SEPARATE)
+    package = package_of(name)
+    return package is not None and name.startswith(package.separate)
 
 
 def is_extension(name: str) -> bool:
@@ -18,13 +18,9 @@ def is_extension(name: str) -> bool:
     return f"{name}.".startswith(f"{EXTEND}.")
 
 
-def is_jax(name: str) -> bool:
-    return name.partition(".")[0] == "jax"
-
-
-def jax_name(reference: Reference) -> str | None:
-    """None where JAX is the project."""
-    return reference.external if is_jax(reference.external or "") else None
+def tabled_name(reference: Reference) -> str | None:
+    """None for a package without a table, and for one that is the project."""
+    return reference.external if package_of(reference.external or "") else None
 
 
 def is_jax_itself(project: Project) -> bool:
@@ -47,7 +43,7 @@ def has_several_meanings(scope: Scope, chain: n.Expr) -> bool:
     if found and _differ(*found):
         return True
     passed = (name for link in (head, *attributes) for name in scope.resolve(link).names)
-    for owner, _, name in (name.rpartition(".") for name in passed if not is_jax(name)):
+    for owner, _, name in (name.rpartition(".") for name in passed if not package_of(name)):
         home = resolver.module(scope.module, owner).target if owner else None
         if isinstance(home, Module) and _differ(
             home, reaching(home.bindings_for(name).get(name, []), END)

@@ -1,4 +1,4 @@
-"""Code that depends on how a name of JAX is spelt, or on exactly which object it stands for."""
+"""Code that depends on how a library's name is spelt, or on exactly which object it stands for."""
 
 import itertools
 import re
@@ -132,7 +132,7 @@ class Reflection:
         return False
 
     def _needs_loading(self, module_name: str) -> bool:
-        """Whether code spells out a submodule of JAX that only an import of it loads."""
+        """Whether code spells out a submodule that only an import of it loads."""
         return is_loaded_separately(module_name) and self._is_spelt_out(module_name, "")
 
     def _loads_others(self, name: str) -> bool:
@@ -141,8 +141,8 @@ class Reflection:
         return is_extension(name) and self._is_spelt_out(EXTEND, own)
 
     def _is_spelt_out(self, module_name: str, apart_from: str) -> bool:
-        """Whether code names a member of the module by way of `jax`, under any name."""
-        inner = module_name.removeprefix("jax.") + "."
+        """Whether code names a member of the module by way of its package, under any name."""
+        inner = module_name.partition(".")[2] + "."
         for sites in self._sites_using([chain_end(module_name)]):
             for _, chain in sites.chains:
                 path = (dotted(chain) or "").partition(".")[2]

@@ -1,18 +1,26 @@
-"""What to use instead of a stale name, from `replacements.toml`."""
+"""What to use instead of a stale name, from `tables/<package>.toml`.
+
+Its sections are the kinds of replacement, and each line is one of
+
+    old = "new"          old = ["new", "what else changes"]
+
+`{a,b}` lists several old names, and `*` in the new name repeats the one that matched. An entry for
+a module covers those of its members that the new module has. Under `none` the value is advice, and
+`f(p)` stands for a parameter that has become required.
+"""
 
 from __future__ import annotations
 
 import enum
 import functools
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from packaging.version import Version
 
-from jaxscan.checks.api.table import Table
+from jaxscan.checks.api.table import Table, written_by_hand
+from jaxscan.packages import Package, package_of
 
 
 class Kind(enum.Enum):
@@ -29,6 +37,8 @@ class Kind(enum.Enum):
     SIMILAR = "similar"
     # A function that became a method of `x.at[index]`.
     INDEXED = "indexed"
+    # A method whose work a function does, which takes the object first.
+    FUNCTION = "function"
     # The code around the name has to change too.
     REWRITE = "rewrite"
     NONE = "none"
@@ -48,17 +58,21 @@ class Replacement:
 
 
 @functools.cache
-def entries() -> Mapping[str, Replacement]:
-    sections = tomllib.loads(Path(__file__).with_name("replacements.toml").read_text("utf-8"))
+def entries(package: Package) -> Mapping[str, Replacement]:
     found = {}
     for kind in Kind:
-        for pattern, value in sections[kind.value].items():
+        for pattern, value in written_by_hand(package).get(kind.value, {}).items():
             new, note = (value, "") if isinstance(value, str) else value
             if kind is Kind.NONE:
                 new, note = "", new
             for old, choice in _expand(pattern):
                 found[old] = Replacement(kind, new.replace("*", choice), note)
     return found
+
+
+def entry_for(name: str) -> Replacement | None:
+    package = package_of(name)
+    return entries(package).get(name) if package else None
 
 
 def _expand(pattern: str) -> Iterator[tuple[str, str]]:
@@ -68,7 +82,7 @@ def _expand(pattern: str) -> Iterator[tuple[str, str]]:
 
 def replacement_for(name: str, table: Table, release: Version) -> Replacement | None:
     """The replacement for a whole name, followed further while it is itself gone from `release`."""
-    step = entries().get(name) or _by_module(name, table, release)
+    step = entry_for(name) or _by_module(name, table, release)
     if step is None or step.name in ("", name):
         return step
     stale = table.stale(step.name, release)
@@ -80,13 +94,15 @@ def replacement_for(name: str, table: Table, release: Version) -> Replacement | 
 
 def _by_module(name: str, table: Table, release: Version) -> Replacement | None:
     """What the entry for a stale module says about one of its members."""
-    module, _, member = name.rpartition(".")
-    entry = entries().get(module)
+    owners = (name.rsplit(".", steps)[0] for steps in range(1, name.count(".")))
+    module = next(filter(entry_for, owners), "")
+    entry = entry_for(module)
     if entry is None:
         return None
     if entry.kind not in MOVES:
-        return entry if table.module(module).changes and table.stale(module, release) else None
-    new = f"{entry.name}.{member}"
+        is_gone = table.module(module).changes and table.stale(module, release)
+        return entry if is_gone else None
+    new = entry.name + name.removeprefix(module)
     if not table.member(new).changes:
         return None
     return Replacement(Kind.SIMILAR if entry.kind is Kind.SIMILAR else Kind.SAME, new)

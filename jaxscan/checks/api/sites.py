@@ -1,4 +1,4 @@
-"""The places in a module that may name something of JAX, with only those functions parsed."""
+"""The places in a module that may name something stale, with only those functions parsed."""
 
 from collections.abc import Callable, Iterable
 
@@ -14,7 +14,8 @@ class Sites:
     def __init__(self, module: Module, matters: Callable[[Scope, int, int], bool]) -> None:
         """`matters` tells whether a stretch of text, which a scope holds, is worth parsing."""
         self.chains: list[tuple[Scope, n.Name | n.Attribute]] = []  # each as long as it goes
-        self.calls: list[tuple[Scope, n.Call]] = []  # those with keywords
+        self.calls: list[tuple[Scope, n.Call]] = []
+        self.attributes: list[tuple[Scope, n.Attribute]] = []
         self.imports: list[tuple[Scope, n.Import | n.ImportFrom]] = []
         self.strings: list[tuple[Scope, n.Expr]] = []  # outside annotations
         self.parents: dict[n.Node, n.Node] = {}  # within one scope
@@ -37,10 +38,12 @@ class Sites:
         return is_import or self._matters(module, statement.start, statement.end)
 
     def _note(self, scope: Scope, node: n.Node) -> None:
+        if isinstance(node, n.Attribute):
+            self.attributes.append((scope, node))
         match node:
             case n.Name() | n.Attribute() if not isinstance(self.parents.get(node), n.Attribute):
                 self.chains.append((scope, node))
-            case n.Call() if node.keywords:
+            case n.Call():
                 self.calls.append((scope, node))
             case n.Constant(value=str()) | n.FormattedString() if node not in self.in_annotations:
                 self.strings.append((scope, node))

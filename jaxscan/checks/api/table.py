@@ -1,8 +1,9 @@
-"""The generated table of JAX's names: what each one was in every release.
+"""The tables of a package's names: what each one was in every release.
 
-`table.json` maps a module to groups of members that share a history. A history is written as the
-releases at which the state changes: `"+0.1 ~0.4.26 -0.6.0"`. The member `.` is the module itself,
-`f(k=)` is a keyword of `f`, and `config.x` is a member of the object `config`.
+The generated `tables/<package>.json` maps a module to groups of members that share a history. A
+history is written as the releases at which the state changes: `"+0.1 ~0.4.26 -0.6.0"`. The member
+`.` is the module itself, `f(k=)` is a keyword of `f`, and `config.x` is a member of the object
+`config`. `tables/<package>.toml` adds the histories that a release's text does not show.
 """
 
 from __future__ import annotations
@@ -10,18 +11,24 @@ from __future__ import annotations
 import enum
 import functools
 import json
+import tomllib
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from packaging.version import Version
 
-DATA = Path(__file__).with_name("table.json")
+from jaxscan.checks.api.signatures import UNREADABLE, Signature, endangered_counts, read_history
+from jaxscan.packages import Package
+
+FOLDER = Path(__file__).with_name("tables")
 ITSELF = "."
+CONFIGURATIONS = ("jax.config", "flax.config")
 # The objects whose members the table describes. Others get theirs from base classes and jaxlib.
-OBJECTS = ("jax.ad", "jax.config")
+OBJECTS = ("jax.ad", *CONFIGURATIONS)
 
 
 class State(enum.Enum):
@@ -93,27 +100,51 @@ class Stale:
 
 
 class Table:
-    def __init__(self, text: str) -> None:
-        data = json.loads(text)
+    def __init__(
+        self, package: Package, data: Mapping[str, Any], stated: Mapping[str, Mapping[str, str]]
+    ) -> None:
+        """`stated` has the histories that are written by hand, by their module or class."""
+        self.package = package
         self.releases = tuple(map(Version, data["releases"].split()))
         self.yanked = frozenset(map(Version, data["yanked"].split()))
+        self._jax_floors: dict[str, str] = data["jax"]
         self._groups: dict[str, dict[str, str]] = data["modules"]
+        self._signatures: dict[str, dict[str, str]] = data["signatures"]
+        self._stated = stated
         self._members: dict[str, dict[str, History]] = {}
         self._keywords: dict[str, dict[str, dict[str, History]]] = {}
         self.stale = functools.cache(self._find_stale)
         self.stale_keywords = functools.cache(self._find_stale_keywords)
+        self.stale_members = functools.cache(self._find_stale_members)
+        self.stale_options = functools.cache(self._find_stale_options)
+        self.signatures = functools.cache(self._find_signatures)
+        self.endangered_counts = functools.cache(self._find_endangered_counts)
 
     @property
     def modules(self) -> list[str]:
         return list(self._groups)
 
-    def members(self, module: str) -> dict[str, History]:
-        if module not in self._members:
-            groups = self._groups.get(module, {}).items()
-            self._members[module] = {
-                name: _history(history) for history, names in groups for name in names.split()
-            }
-        return self._members[module]
+    @property
+    def signed(self) -> list[str]:
+        """The names whose signatures it has: those of renames, and those that lost some calls."""
+        return list(self._signatures)
+
+    @functools.cached_property
+    def signed_methods(self) -> list[str]:
+        return [name for name in self._signatures if name.rpartition(".")[0] not in self._groups]
+
+    def runs_on(self, release: Version, jax: Version) -> bool:
+        """Whether the release's own requirement allows that JAX."""
+        floors = [floor for since, floor in self._jax_floors.items() if Version(since) <= release]
+        return not floors or Version(floors[-1]) <= jax
+
+    def members(self, owner: str) -> dict[str, History]:
+        if owner not in self._members:
+            groups = self._groups.get(owner, {}).items()
+            texts = {name: history for history, names in groups for name in names.split()}
+            texts |= self._stated.get(owner, {})
+            self._members[owner] = {name: _history(history) for name, history in texts.items()}
+        return self._members[owner]
 
     def module(self, name: str) -> History:
         """The history of `import name`."""
@@ -182,6 +213,35 @@ class Table:
             if (stale := _stale(f"{function}({keyword}=)", [history], release))
         }
 
+    def _find_stale_members(self, cls: str, release: Version) -> dict[str, Stale]:
+        return {
+            member: stale
+            for member, history in self.members(cls).items()
+            if (stale := _stale(f"{cls}.{member}", [history], release))
+        }
+
+    def _find_stale_options(self, configuration: str, release: Version) -> dict[str, Stale]:
+        module, _, instance = configuration.rpartition(".")
+        return {
+            member.partition(".")[2]: stale
+            for member, stale in self.stale_members(module, release).items()
+            if member.startswith(f"{instance}.{self.package.name}_")
+        }
+
+    def _find_signatures(self, name: str, release: Version) -> tuple[Signature, ...]:
+        """Those up to `release`, oldest first."""
+        history = read_history(self._signatures.get(name, {}))
+        return tuple(each for each in history if each.since <= release)
+
+    def signature(self, name: str, release: Version) -> Signature:
+        past = self.signatures(name, release)
+        return past[-1] if past else Signature(release, UNREADABLE, is_exact=False)
+
+    def _find_endangered_counts(self, name: str, release: Version) -> frozenset[int]:
+        """The numbers of positional arguments with which a call may have stopped working."""
+        past = self.signatures(name, release)
+        return frozenset(count for old in past[:-1] for count in endangered_counts(old, past[-1]))
+
 
 def _stale(name: str, meanings: Sequence[History], release: Version) -> Stale | None:
     """A name that has been both a module and an attribute is only as stale as its best meaning."""
@@ -202,5 +262,11 @@ def _history(text: str) -> History:
 
 
 @functools.cache
-def load() -> Table:
-    return Table(DATA.read_text(encoding="utf-8"))
+def written_by_hand(package: Package) -> dict[str, Any]:
+    return tomllib.loads((FOLDER / f"{package.name}.toml").read_text(encoding="utf-8"))
+
+
+@functools.cache
+def load(package: Package) -> Table:
+    data = json.loads((FOLDER / f"{package.name}.json").read_text(encoding="utf-8"))
+    return Table(package, data, written_by_hand(package).get("histories", {}))

@@ -1,4 +1,4 @@
-"""One place where a module names something that the target JAX has removed or deprecated."""
+"""One place where a module names something that its target has removed or deprecated."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from jaxscan.checks.api.guards import Parents
+from jaxscan.checks.api.misfits import Misfit
 from jaxscan.checks.api.replacements import RENAMES, Replacement
 from jaxscan.checks.api.table import Stale
+from jaxscan.checks.api.target import Target
 from jaxscan.semantic.scopes import Function, Scope
 from jaxscan.syntax import nodes as n
 
@@ -15,14 +17,17 @@ from jaxscan.syntax import nodes as n
 @dataclass(eq=False)
 class Use:
     scope: Scope
-    # An expression, a keyword argument, an import's alias, or a `from` import that moves whole.
+    # An expression, a keyword argument, an option's string, an import's alias, or a `from` import
+    # that moves whole.
     node: n.Node
     parents: Parents  # of all nodes in its module
     name: str  # the dotted name that it stands for
     stale: Stale  # the part of the name that is at fault
+    target: Target
     replacement: Replacement | None
     in_annotation: bool
-    guarded: bool  # the code copes with a JAX that lacks the name
+    guarded: bool  # the code copes with a release that lacks the name
+    misfit: Misfit | None = None  # the name is there, but no longer takes this call
     # An expression that reaches a stale name through a stale import depends on that import.
     source: Use | None = None
     dependents: list[Use] = field(default_factory=list)

@@ -1,10 +1,10 @@
-"""Whether a condition asks which JAX is installed: its version, or whether it has a name."""
+"""Whether a condition asks which release is installed: its version, or whether it has a name."""
 
 import re
 from collections.abc import Iterable, Iterator
 
-from jaxscan.checks.api.names import is_jax
 from jaxscan.models import naming
+from jaxscan.packages import PACKAGES, package_of
 from jaxscan.semantic.bindings import END, Binding, reaching
 from jaxscan.semantic.index import words_in
 from jaxscan.semantic.scopes import Function, Module, Scope, Variable
@@ -13,6 +13,7 @@ from jaxscan.syntax.walk import last_word, statements, walk
 
 _INSPECTS = ("hasattr", "getattr", "dir", "vars", "find_spec", "signature", "getfullargspec")
 _VERSION_ATTRIBUTE = re.compile(r"__version\w*__|version_info")
+_ALWAYS_THERE = (*PACKAGES, "jax.numpy", "flax.linen")
 _MAX_STEPS = 4  # through flags and helper functions
 
 
@@ -21,13 +22,15 @@ def called_word(expr: n.Expr) -> str:
 
 
 def is_version_check(scope: Scope, test: n.Node, steps: int = _MAX_STEPS) -> bool:
-    names_jax = _names_jax([test])
+    names_package = _names_package([test])
     for node in walk([test]):
-        if isinstance(node, n.Call) and _inspects_jax(scope, node):
+        if isinstance(node, n.Call) and _inspects_package(scope, node):
             return True
         if isinstance(node, n.Name | n.Attribute):
             word = last_word(node) or ""
-            if _VERSION_ATTRIBUTE.fullmatch(word) or (names_jax and naming.VERSION.search(word)):
+            if _VERSION_ATTRIBUTE.fullmatch(word) or (
+                names_package and naming.VERSION.search(word)
+            ):
                 return True
             if steps and _holds_check(scope, node, steps - 1):
                 return True
@@ -49,23 +52,23 @@ def _spellings(code: Iterable[n.Node]) -> Iterator[str]:
                 yield text
 
 
-def _names_jax(code: Iterable[n.Node]) -> bool:
-    return any(map(naming.JAX.search, _spellings(code)))
+def _names_package(code: Iterable[n.Node]) -> bool:
+    return any(map(naming.PACKAGE.search, _spellings(code)))
 
 
-def _inspects_jax(scope: Scope, call: n.Call) -> bool:
+def _inspects_package(scope: Scope, call: n.Call) -> bool:
     if called_word(call) not in _INSPECTS or not call.args:
         return False
     subject = call.args[0]
     if isinstance(subject, n.Constant):  # a module for `find_spec`
-        return str(subject.value).startswith("jax.")
-    return any(is_jax(name) for name in scope.resolve(subject).names)
+        return "." in str(subject.value) and package_of(str(subject.value)) is not None
+    return any(map(package_of, scope.resolve(subject).names))
 
 
 def _holds_check(scope: Scope, expr: n.Name | n.Attribute, steps: int) -> bool:
     """Whether a flag or a helper function, perhaps of another module, stands for such a check."""
     match scope.resolve(expr).target:
-        case Function() as helper if _names_jax([helper.node]):
+        case Function() as helper if _names_package([helper.node]):
             return any(_asks(helper, statement, steps) for statement in statements(helper.body))
         case Variable(scope=home, binding=binding):
             return _records_check(home, binding, steps)
@@ -111,14 +114,14 @@ def _records_check(home: Scope, binding: Binding, steps: int) -> bool:
 
 
 def tries_a_name(statement: n.Stmt) -> bool:
-    """A `try` that only imports JAX or `jax.numpy` learns nothing about the release."""
+    """A `try` that only imports a package or its main module learns nothing about the release."""
     tried = statement.body if isinstance(statement, n.Try) else ()
-    spelt = _spellings(inner for inner in tried if not _only_loads_jax(inner))
-    return any(word in ("jax", "jnp", "lax") for text in spelt for word in words_in(text))
+    spelt = _spellings(inner for inner in tried if not _only_loads_package(inner))
+    return any(word in naming.PACKAGE_WORDS for text in spelt for word in words_in(text))
 
 
-def _only_loads_jax(statement: n.Stmt) -> bool:
+def _only_loads_package(statement: n.Stmt) -> bool:
     if not isinstance(statement, n.Import | n.ImportFrom):
         return False
     source = f"{statement.module}." if isinstance(statement, n.ImportFrom) else ""
-    return all(source + alias.name in ("jax", "jax.numpy") for alias in statement.names)
+    return all(source + alias.name in _ALWAYS_THERE for alias in statement.names)

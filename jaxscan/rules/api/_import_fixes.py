@@ -1,7 +1,6 @@
 """The fixes for an import of a stale name."""
 
 from jaxscan.checks.api.names import links
-from jaxscan.checks.api.target import Target
 from jaxscan.checks.api.uses import Use
 from jaxscan.findings import Edit
 from jaxscan.fixes.importer import import_name, remove_alias
@@ -14,15 +13,15 @@ from jaxscan.semantic.visibility import StarImports
 from jaxscan.syntax import nodes as n
 
 
-def can_redirect(use: Use, target: Target) -> bool:
+def can_redirect(use: Use) -> bool:
     """`from jax import api` cannot become an import of `jax` from anywhere."""
     new = use.new_name or ""
-    return use.moves_with_dependents and "." in new and target.has(new)
+    return use.moves_with_dependents and "." in new and use.target.has(new)
 
 
-def redirected(use: Use, others: list[Use], target: Target) -> Remedy:
+def redirected(use: Use, others: list[Use]) -> Remedy:
     """Import the replacement instead. `others` are the rule's other findings in the module."""
-    new, reason = use.new_name or "", doubt(use, target)
+    new, reason = use.new_name or "", doubt(use)
     edits: list[Edit] | None
     if isinstance(use.node, n.ImportFrom):
         moves = {alias: f"{new}.{alias.name}" for alias in use.node.names}
@@ -37,8 +36,8 @@ def redirected(use: Use, others: list[Use], target: Target) -> Remedy:
             other.node: other.new_name
             for other in others
             if other.parent is use.parent and isinstance(other.node, n.Alias) and other.new_name
-            if can_redirect(other, target) and not _respelt(other)
-            if bool(doubt(other, target)) == bool(reason)
+            if can_redirect(other) and not _respelt(other)
+            if bool(doubt(other)) == bool(reason)
         }
         edits = redirect(use.scope.module, use.parent, moves)
     return offer(f"Use `{new}`", edits, reason) if edits else Remedy()
@@ -98,15 +97,16 @@ def dropped(use: Use, fixes: list[Remedy]) -> Remedy:
 def _plain_removal(use: Use) -> Edit:
     """`import jax.x` also binds `jax`, which must stay bound."""
     assert isinstance(use.parent, n.Import) and isinstance(use.node, n.Alias)
+    package = use.target.package.name
     is_bound = any(
         binding.alias
-        and binding.alias.name == "jax"
+        and binding.alias.name == package
         and binding.node in use.scope.body
         and binding.at < use.node.start
-        for binding in use.scope.bindings.get("jax", ())
+        for binding in use.scope.bindings.get(package, ())
     )
     edit = remove_alias(use.scope.module, use.parent, use.node) if is_bound else None
-    return edit or Edit(use.node.start, use.node.end, "jax")
+    return edit or Edit(use.node.start, use.node.end, package)
 
 
 def _local_removal(use: Use) -> Edit | None:

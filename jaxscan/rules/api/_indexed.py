@@ -1,6 +1,5 @@
 """The rewrite of `jax.ops.index_update(x, index, y)` and its kin to `x.at[index].set(y)`."""
 
-from jaxscan.checks.api.target import Target
 from jaxscan.checks.api.uses import Use
 from jaxscan.findings import Edit
 from jaxscan.rules.api._safety import Remedy, offer
@@ -20,7 +19,7 @@ _ARRAY_MAKERS = frozenset(
 )
 
 
-def indexed(use: Use, method: str, target: Target) -> Remedy:
+def indexed(use: Use, method: str) -> Remedy:
     scope, call = use.scope, use.call
     arguments = call and _arguments(call)
     if not call or not arguments or "#" in scope.source(call):
@@ -33,7 +32,7 @@ def indexed(use: Use, method: str, target: Target) -> Remedy:
     receiver = _text(scope, array)
     imports: tuple[Edit, ...] = ()
     if not _is_jax_array(scope, array):  # The function took NumPy arrays, which have no `.at`.
-        if not (asarray := spell_at(use, "jax.numpy.asarray", target)):
+        if not (asarray := spell_at(use, "jax.numpy.asarray")):
             return Remedy()
         receiver, imports = f"{asarray.text}({receiver})", asarray.edits
     options = "".join(f", {name}={_text(scope, given)}" for name, given in arguments.items())

@@ -5,15 +5,20 @@ import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from jaxscan.checks.api.names import EXTEND, is_extension, is_jax, links
+from packaging.version import Version
+
+from jaxscan.checks.api.misfits import shape_of
+from jaxscan.checks.api.names import EXTEND, is_extension, links
 from jaxscan.checks.api.reflection import Reflection
+from jaxscan.checks.api.renames import first_mismatch
 from jaxscan.checks.api.replacements import Kind
-from jaxscan.checks.api.signatures import CallShape, first_mismatch
+from jaxscan.checks.api.signatures import CallShape
 from jaxscan.checks.api.target import Target
 from jaxscan.checks.api.uses import Use
 from jaxscan.checks.api.version_checks import called_word
 from jaxscan.findings import Edit, Fix, Location
 from jaxscan.models.python import PARTIAL
+from jaxscan.packages import package_of
 from jaxscan.semantic.bindings import bound_name
 from jaxscan.semantic.dependents import Dependents
 from jaxscan.semantic.scopes import Scope
@@ -42,12 +47,12 @@ def offer(
     return Remedy(Fix(title, "unsafe" if doubt else "safe", tuple(edits), needs, releases), doubt)
 
 
-def doubt(use: Use, target: Target) -> str | None:
+def doubt(use: Use) -> str | None:
     """Why the rename is not safe, or None if it is."""
     if not is_equivalent(use):
         return "it may not behave the same here"
-    inherited = next(filter(None, (doubt(dependent, target) for dependent in use.dependents)), None)
-    return inherited or _release_doubt(use, target) or _project_doubt(use)
+    inherited = next(filter(None, (doubt(dependent) for dependent in use.dependents)), None)
+    return inherited or _release_doubt(use) or _project_doubt(use)
 
 
 def is_equivalent(use: Use) -> bool:
@@ -72,27 +77,30 @@ def _is_exported(use: Use) -> bool:
     return isinstance(use.node, n.Alias) and is_imported(module, bound_name(use.node))
 
 
-def _release_doubt(use: Use, target: Target) -> str | None:
+def _release_doubt(use: Use) -> str | None:
     assert use.replacement is not None
-    new = use.replacement.name
+    new, target = use.replacement.name, use.target
     # Code that uses the old name never ran on a release from before that name.
-    releases = [
-        release for release in target.supported if release >= use.stale.history.first_release
-    ]
+    first = use.stale.history.first_release
+    releases = [release for release in target.supported if release >= first]
     if lacking := target.lacking(new, releases):
-        fault = f"JAX {lacking[-1]}, which lacks it"
-    elif is_jax(new) and not _is_only_a_type(use):
-        mismatch = first_mismatch(use.name, new, _shape(use), releases[::-1])
-        if mismatch is None or (use.is_import and not _is_exported(use)):
-            return None
-        if mismatch == releases[-1]:
-            return "the new name may take other arguments, or have other members"
-        fault = f"JAX {mismatch}, where it may take other arguments"
-    else:
+        return release_doubt(target, lacking[-1], "which lacks it")
+    if not package_of(new) or _is_only_a_type(use):
         return None
+    mismatch = first_mismatch(target.table, use.name, new, _shape(use), releases[::-1])
+    if mismatch is None or (use.is_import and not _is_exported(use)):
+        return None
+    if mismatch == releases[-1]:
+        return "the new name may take other arguments, or have other members"
+    return release_doubt(target, mismatch, "where it may take other arguments")
+
+
+def release_doubt(target: Target, release: Version, fault: str) -> str:
+    title, distribution = target.package.title, target.package.distribution
     if target.has_floor:
-        return f"the project may run on {fault}"
-    return f"no requirement such as `jax>={target.release}` rules out {fault}"
+        return f"the project may run on {title} {release}, {fault}"
+    floor = f"{distribution}>={target.release}"
+    return f"no requirement such as `{floor}` rules out {title} {release}, {fault}"
 
 
 def _is_only_a_type(use: Use) -> bool:
@@ -104,28 +112,34 @@ def _is_only_a_type(use: Use) -> bool:
 def _shape(use: Use) -> CallShape | str | None:
     """How the name is used, as `first_mismatch` takes it."""
     if call := use.call:
-        keywords = tuple(keyword.name or "" for keyword in call.keywords)
-        is_open = "" in keywords or any(isinstance(arg, n.Starred) for arg in call.args)
-        return None if is_open else CallShape(len(call.args), keywords)
+        return shape_of(call)
     if isinstance(use.parent, n.Definition) and use.node in use.parent.decorators:
         return CallShape(1)
     return use.parent.attr if isinstance(use.parent, n.Attribute) else None
+
+
+def rewrite_doubt(use: Use, *names: str) -> str | None:
+    """What the project's own code does that any other spelling of the use would upset."""
+    project, package = use.scope.project, use.target.package
+    if _is_echoed(use):
+        return "an f-string prints its spelling"
+    if project.analysis(Dependents).fakes(package.name):
+        return f"the project also runs with a stand-in for {package.title} in `sys.modules`"
+    if swapped := _swapped_head(use):
+        return f"the project also puts something else in place of this module's `{swapped}`"
+    for spelt in use.name, *names:
+        name = spelt.partition("(")[0]  # for a keyword, its function
+        if package_of(name) and project.analysis(Reflection).is_reached_by_string(name):
+            return f"the project also patches `{name}`, or looks it up by a string"
+    return None
 
 
 def _project_doubt(use: Use) -> str | None:
     """What the project's own code does that a rename would upset."""
     assert use.replacement is not None
     reflection = use.scope.project.analysis(Reflection)
-    if _is_echoed(use):
-        return "an f-string prints its spelling"
-    if use.scope.project.analysis(Dependents).fakes_jax:
-        return "the project also runs with a stand-in for JAX in `sys.modules`"
-    if swapped := _swapped_head(use):
-        return f"the project also puts something else in place of this module's `{swapped}`"
-    for spelt in use.name, use.replacement.name:
-        name = spelt.partition("(")[0]  # for a keyword, its function
-        if is_jax(name) and reflection.is_reached_by_string(name):
-            return f"the project also patches `{name}`, or looks it up by a string"
+    if found := rewrite_doubt(use, use.replacement.name):
+        return found
     is_wider = use.replacement.kind is Kind.WIDER_TYPE
     if is_wider and (_may_dispatch(use) or reflection.is_compared(use.name)):
         return "the project may dispatch on that type"
