@@ -68,7 +68,8 @@ def _check(folder: Path, python: str) -> dict[str, int]:
     left = [at for at in _findings("fix", folder, versions) if at["fix"]]
     safe_left = sum(at["fix"]["safety"] == "safe" for at in left)
     click.echo(
-        f"{folder.name} on JAX {versions['jax']}: {len(broken & flagged)} of {len(broken)} lines found, "
+        f"{folder.name} on JAX {versions['jax']}: "
+        f"{len(broken & flagged)} of {len(broken)} lines found, "
         f"{len(wrong)} wrong, {safe_left} safe fixes left after `fix`"
     )
     return {"found": len(broken & flagged), "lines": len(broken), "faults": len(wrong) + safe_left}

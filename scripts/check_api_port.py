@@ -66,7 +66,9 @@ def _failure(package: Path, name: str) -> Failure | None:
     except Exception as error:
         # Half a package that is left loaded would hide the error from the next import.
         if package.name not in sys.modules:
-            for other in [each for each in set(sys.modules) - loaded if each.startswith(package.name)]:
+            for other in [
+                each for each in set(sys.modules) - loaded if each.startswith(package.name)
+            ]:
                 del sys.modules[other]
         frames = traceback.extract_tb(error.__traceback__)
         *_, last = (frame for frame in frames if Path(frame.filename).is_relative_to(package))

@@ -131,7 +131,10 @@ def describe_class(node: ast.ClassDef, bases: tuple[Value, ...]) -> Definition:
     members = frozenset([*methods, *_stored_on_self(methods.get("__init__"))])
     has_metaclass = any(keyword.arg == "metaclass" for keyword in node.keywords)
     is_plain = not has_metaclass and "__new__" not in methods and _keeps_signature(node)
-    described = {name: describe_function(method) for name, method in methods.items()}
+    described = {
+        name: Definition({}, closed=False) if _is_placeholder(method) else describe_function(method)
+        for name, method in methods.items()
+    }
     body = ClassBody(bases, described, _fields(node), _is_record(node), is_plain)
     init = described.get("__init__") if is_plain else None
     init = init or Definition({}, closed=False)
@@ -142,6 +145,14 @@ def describe_class(node: ast.ClassDef, bases: tuple[Value, ...]) -> Definition:
     return replace(
         init, keywords=keywords, members=members, signature=signature, is_exact=is_exact, body=body
     )
+
+
+def _is_placeholder(method: ast.FunctionDef) -> bool:
+    """What runs in its place, set later or by a subclass, may take other arguments."""
+    match method.body[bool(ast.get_docstring(method)) :]:
+        case [ast.Raise(ast.expr() as error)]:
+            return called_name(error) == "NotImplementedError"
+    return False
 
 
 def _stored_on_self(init: ast.FunctionDef | None) -> Iterator[str]:

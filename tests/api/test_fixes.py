@@ -178,7 +178,7 @@ def test_an_upgrade_check_keeps_the_pinned_release_working(workspace):
         ("import jax\njax.linear_util.fun_name\n", None, "there is no known replacement"),
         ("import jax\njax.random.shuffle(k, x)\n", None, "use `jax.random.permutation`"),
         ("import jax\njax.numpy.trapz(y)\n", "0.4.24", "`jax.numpy.trapezoid` needs JAX 0.4.26"),
-        ("import jax\njax.numpy.where(c, 0, y=1)\n", None, "pass it by position"),
+        ("import jax\njax.numpy.where(*a, y=1)\n", None, "pass it by position"),
         ("import jax\njax.numpy.clip(x, a_min=0, min=0)\n", None, "`jax.numpy.clip(min=)`"),
         ("import jax\njax.ops.index_add(*args)\n", None, "use `x.at[...].add(y)`"),
         ("import jax\nfunctools = 1\njax.partial(f)\n", None, "use `functools.partial`"),

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from jaxscan.checks.api.target import Target
 from jaxscan.checks.api.version_checks import called_word, is_version_check, tries_a_name
+from jaxscan.checks.api.version_comparisons import outcome
 from jaxscan.semantic.scopes import Class, Defined, Function, Scope
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import blocks, walk
@@ -19,12 +21,16 @@ _ASKS_KIND = ("callable", "getattr", "hasattr", "isinstance", "type")
 _SKIPS = ("skip", "skipTest", "xfail")
 
 
-def is_guarded(scope: Scope, node: n.Node, parents: Parents) -> bool:
-    """A function or class that is defined under a guard is guarded too."""
+def is_guarded(scope: Scope, node: n.Node, parents: Parents, lacking: Target | None) -> bool:
+    """A function or class that is defined under a guard is guarded too.
+
+    `lacking` is a target without the name. A branch that this release takes is no guard.
+    """
     while parent := parents.get(node):
         suites = blocks(parent) if isinstance(parent, n.Stmt) else ()
         suite = next((suite for suite in suites if node in suite), ())
-        if _guards(scope, parent, node) or _may_have_left(scope, suite, node):
+        is_taken = lacking is not None and _is_taken(scope, parent, node, lacking)
+        if (not is_taken and _guards(scope, parent, node)) or _may_have_left(scope, suite, node):
             return True
         node = parent
     if _may_have_left(scope, scope.body, node):
@@ -35,7 +41,7 @@ def is_guarded(scope: Scope, node: n.Node, parents: Parents) -> bool:
         decorator for decorator in scope.decorators if "skip" in called_word(decorator).lower()
     ]
     return _has_version_check(scope.parent, skips) or is_guarded(
-        scope.parent, scope.header, parents
+        scope.parent, scope.header, parents, lacking
     )
 
 
@@ -51,6 +57,17 @@ def tests_an_object(surroundings: Iterable[n.Node]) -> bool:
 
 def _has_version_check(scope: Scope, tests: Iterable[n.Expr]) -> bool:
     return any(is_version_check(scope, test) for test in tests)
+
+
+def _is_taken(scope: Scope, branch: n.Node, child: n.Node, target: Target) -> bool:
+    if not isinstance(branch, n.If | n.IfExp):
+        return False
+    holds = outcome(scope, branch.test, target)
+    return holds is not None and _is_in(branch.body if holds else branch.orelse, child)
+
+
+def _is_in(arm: tuple[n.Stmt, ...] | n.Expr, child: n.Node) -> bool:
+    return child in arm if isinstance(arm, tuple) else child is arm
 
 
 def _guards(scope: Scope, parent: n.Node, child: n.Node) -> bool:
@@ -77,8 +94,7 @@ def _is_fallback(branch: n.If | n.IfExp, child: n.Node) -> bool:
     test, missing = branch.test, branch.orelse
     if isinstance(test, n.UnaryOp) and test.op == "not":
         test, missing = test.operand, branch.body
-    is_inside = child in missing if isinstance(missing, tuple) else child is missing
-    return is_inside and called_word(test) == "hasattr"
+    return _is_in(missing, child) and called_word(test) == "hasattr"
 
 
 def _may_catch(scope: Scope, kind: n.Expr | None) -> bool:

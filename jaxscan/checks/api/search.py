@@ -21,6 +21,7 @@ class Search:
 
     def use(self, scope: Scope, node: n.Node, name: str, stale: Stale) -> Use:
         target, sites = self.target(name), self.sites
+        is_covered = is_guarded(scope, node, sites.parents, target if stale.removed else None)
         return Use(
             scope,
             node,
@@ -30,7 +31,7 @@ class Search:
             target,
             replacement_for(name, target.table, target.release),
             in_annotation=node in sites.in_annotations,
-            guarded=stale.name in self._assigned or is_guarded(scope, node, sites.parents),
+            guarded=stale.name in self._assigned or is_covered,
         )
 
     @memo_property
