@@ -2,15 +2,15 @@ from jaxscan.rules.api._stale_name import StaleNameRule
 
 
 class DeprecatedApi(StaleNameRule):
-    """A JAX name, module or keyword that still works in the target release, but warns.
+    """A name or keyword of JAX or one of its libraries that warns in the target release.
 
     ## Why it hurts
 
     JAX usually removes a deprecated name within a few releases, and Python hides most
     `DeprecationWarning`s until then. The message names the release that removed it, if one has.
 
-    The target is `--jax-version`, or else the JAX that the project locks, pins, has installed or
-    allows.
+    The target is `--jax-version` or `--library-versions`, or else the release that the project
+    locks, pins, has installed or allows.
 
     ## Bad
 
@@ -41,7 +41,7 @@ class DeprecatedApi(StaleNameRule):
 
     ## Fix
 
-    As for `removed-api`: safe for a true rename whose replacement is in every JAX that the
+    As for `removed-api`: safe for a true rename whose replacement is in every release that the
     project may run on, and otherwise unsafe or not offered.
     """
 

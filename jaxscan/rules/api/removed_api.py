@@ -2,15 +2,18 @@ from jaxscan.rules.api._stale_name import StaleNameRule
 
 
 class RemovedApi(StaleNameRule):
-    """A JAX name, module or keyword that the target release no longer has.
+    """A name, option or call of JAX or one of its libraries that the target release refuses.
 
     ## Why it hurts
 
     The import, the attribute or the call raises, and Python shows one such error at a time. This
-    rule lists them all, each with the release that removed the name and what replaces it.
+    rule lists them all, each with the release that removed the name and what replaces it. It covers
+    JAX, Flax, Optax, chex, Haiku and Equinox: names, modules, keywords, options, members of arrays,
+    and parameters that became required, keyword-only or positional-only.
 
-    The target is `--jax-version`, or else the JAX that the project locks, pins, has installed or
-    allows. Pass `--jax-version latest` to see what an upgrade would break.
+    The target is `--jax-version` or `--library-versions`, or else the release that the project
+    locks, pins, has installed or allows. Pass `--jax-version latest` to see what an upgrade would
+    break.
 
     ## Bad
 
@@ -38,20 +41,22 @@ class RemovedApi(StaleNameRule):
 
     - A name is reported only if an earlier release had it and the target visibly lacks it. Typos,
       names that are newer than the target, and members of jaxlib are not reported.
-    - Methods and attributes of arrays and other objects are not covered, except `jax.config`'s.
-      Nor are names in strings, as in `getattr(jax, "tree_map")`, outside annotations.
+    - A member of an array is reported only where the module shows that the value is a JAX array.
+    - Removed methods of the libraries' classes are not covered. Nor are names in strings, as in
+      `getattr(jax, "tree_map")`, outside annotations and options.
     - Uses under a `try` that could catch the error, a `hasattr` check or a version check are left
-      alone, and so are names that the project puts back, as in `jax.tree_map = jax.tree.map`.
-    - A project that is JAX itself is not checked.
+      alone, and so are names that the project puts back, as in `jax.tree_map = jax.tree.map`. A
+      comparison of the version with a number guards only the branch that the target does not take.
+    - A package's own source is not checked for its names.
 
     ## Fix
 
-    Safe for a true rename whose replacement takes the same arguments in every JAX that the project
-    may run on. If nothing sets a floor, that is every release since the old name came. It reuses
-    the module's aliases, adds the import that it needs and drops one that it leaves unused.
+    Safe for a true rename whose replacement takes the same arguments in every release that the
+    project may run on. If nothing sets a floor, that is every one since the old name came. It
+    reuses the module's aliases, adds the import that it needs and drops one that it leaves unused.
     `jax.Array` is a safe replacement for `DeviceArray` or `KeyArray` in annotations only.
 
-    Unsafe if a supported JAX lacks the replacement, if the replacement is only similar, if the
+    Unsafe if a supported release lacks the replacement, if the replacement is only similar, if the
     project also patches the name, looks it up by a string or dispatches on it, and for the rewrite
     of `jax.ops.index_update` and its kin to `.at[...]`. Other names get an explanation.
     """
