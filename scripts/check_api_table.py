@@ -34,7 +34,8 @@ def main(pythons: tuple[str, ...], names: tuple[str, ...]) -> None:
 def _questions(table: Table) -> Iterator[tuple[str, int]]:
     for module in table.modules:
         depth = module.count(".") + 1
-        for member in table.members(module):
+        # No look-up shows what is stated by hand. The tests run those calls.
+        for member in table.members(module).keys() - table.stated.get(module, {}).keys():
             yield (module if member == ITSELF else f"{module}.{member}"), depth
             if module in OBJECTS and member != ITSELF:
                 yield f"{module}.{member}", 1
@@ -44,7 +45,7 @@ def _claim(table: Table, name: str, imported: int, release: Version) -> str | No
     function, _, keyword = name.removesuffix("=)").partition("(")
     stale = table.stale(function, release, imported)
     if keyword and not (stale and stale.removed):
-        stale = table.stale_keywords(function, release).get(keyword)
+        stale = table.stale_keywords(function, release).get(f"{keyword}=")
     if stale:
         return "removed" if stale.removed else "deprecated"
     return "present" if table.works(name, release) else None

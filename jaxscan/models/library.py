@@ -179,6 +179,7 @@ class Library:
     array_functions: Names = frozenset()  # beyond JAX's own, those that give one JAX array
     tree_functions: Names = frozenset()  # given traced arrays, they give a pytree of such
     layer_namespaces: Names = frozenset()  # calling an instance of a class in one does the same
+    array_layers: Names = frozenset()  # parts of the names of those classes that give one array
     noisy_layers: Names = frozenset()  # parts of the names of those classes that draw from a key
 
     types: dict[Kind, Names] = field(default_factory=dict)  # for annotations and `isinstance`

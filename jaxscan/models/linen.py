@@ -50,6 +50,7 @@ LIBRARY = Library(
     records={f"{TRAIN_STATE}.create": ()},
     array_functions=words(f"{ACTIVATIONS} avg_pool max_pool", "flax.linen."),
     layer_namespaces=words("flax.linen"),
+    array_layers=words("Conv Dense Embed Linear Norm"),  # the other frameworks name theirs alike
     keyless_packages=words("flax"),
     registrars={"flax.struct.dataclass": Registrar("flax", ("clz",), makes_dataclass=True)},
     pytree_bases={_NODE: "flax", TRAIN_STATE: "flax"},

@@ -36,7 +36,7 @@ def table_of(*releases):
 def fates(table, name, imported=1):
     function, _, keyword = name.removesuffix("=)").partition("(")
     found = [
-        table.stale_keywords(function, at).get(keyword)
+        table.stale_keywords(function, at).get(f"{keyword}=")
         if keyword
         else table.stale(name, at, imported)
         for at in table.releases

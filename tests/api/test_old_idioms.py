@@ -18,7 +18,7 @@ def failing(path):
     for function in functions:
         try:
             names[function.name]()
-        except (AttributeError, ImportError, LookupError, TypeError, ValueError):
+        except (AttributeError, ImportError, LookupError, RuntimeError, TypeError, ValueError):
             failed.add(function.name)
     lines = source.splitlines()
     bodies = {each.name: "".join(lines[each.lineno : each.end_lineno]) for each in functions}

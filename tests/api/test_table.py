@@ -128,3 +128,10 @@ def test_equinox_refuses_each_keyword_that_is_listed_by_hand():
         function, _, keyword = member.removesuffix("=)").partition("(")
         with pytest.raises((TypeError, ValueError), match=keyword):
             getattr(equinox, function)(abs, **{keyword: None})(1.0)
+
+
+def test_chex_refuses_each_keyword_that_is_listed_by_hand():
+    for member in load(PACKAGES["chex"]).stated["chex"]:
+        function, _, keyword = member.removesuffix("=)").partition("(")
+        with pytest.raises(TypeError, match=keyword):
+            getattr(import_module("chex"), function)(**{keyword: True})

@@ -78,6 +78,7 @@ class Finder:
         configuration = OPTION_TAKERS.get(function)
         options = table.stale_options(configuration, release) if configuration else ()
         counts = table.endangered_counts(function, release)
-        return frozenset(map(terms.passes, table.stale_keywords(function, release))).union(
+        keywords = (each.partition("=")[0] for each in table.stale_keywords(function, release))
+        return frozenset(map(terms.passes, keywords)).union(
             map(terms.quotes, options), (terms.calls_with(word, count) for count in counts)
         )

@@ -4,10 +4,12 @@ from jaxscan.checks.api.names import tabled_name
 from jaxscan.flow.definitions import definitions
 from jaxscan.infer.entry_points import picker
 from jaxscan.infer.events import ArrayMember
+from jaxscan.infer.frameworks import layer_of
 from jaxscan.infer.interpreter import Interpreter
 from jaxscan.infer.tracing import Tracing
 from jaxscan.infer.values import Applied, Wrapped, is_array
 from jaxscan.models import linen, naming
+from jaxscan.models.catalog import KNOWN
 from jaxscan.semantic.annotations import unquoted
 from jaxscan.semantic.index import spells
 from jaxscan.semantic.scopes import Code, Module, Scope
@@ -47,6 +49,13 @@ def class_of(scope: Scope, expr: n.Expr) -> str | None:
     return None
 
 
+def is_layer_output(scope: Scope, expr: n.Expr) -> bool:
+    """Whether it is the array that one of a library's plain layers gives."""
+    scope, made = _origin(scope, expr)
+    cls = class_of(scope, made.func) if isinstance(made, n.Call) else None
+    return bool(cls and layer_of(cls) and any(part in cls for part in KNOWN.array_layers))
+
+
 def is_data(scope: Scope, expr: n.Expr) -> bool:
     """Whether it is an array or a key, and so no instance of a library's class."""
     if naming.SINGLE_KEY.search(last_word(expr) or ""):
@@ -64,7 +73,7 @@ def is_variables(scope: Scope, expr: n.Expr) -> bool:
         return False
     if isinstance(made.func, n.Attribute) and made.func.attr == "init":
         cls = class_of(scope, made.func.value) or ""
-        if cls in linen.PARAMETER_MAKERS:
+        if cls.startswith("flax.linen.") and layer_of(cls):
             return True
     callee = scope.project.analysis(Interpreter).callee(scope, made.func)
     while isinstance(callee, Wrapped):

@@ -20,7 +20,7 @@ from dataclasses import dataclass, replace
 from packaging.version import Version
 
 from jaxscan.checks.api.table import Table, written_by_hand
-from jaxscan.packages import Package, package_of
+from jaxscan.packages import JAX, Package, package_of
 
 
 class Kind(enum.Enum):
@@ -82,7 +82,7 @@ def _expand(pattern: str) -> Iterator[tuple[str, str]]:
 
 def replacement_for(name: str, table: Table, release: Version) -> Replacement | None:
     """The replacement for a whole name, followed further while it is itself gone from `release`."""
-    step = entry_for(name) or _by_module(name, table, release)
+    step = entry_for(name) or _by_module(name, table, release) or _exported(name, table, release)
     if step is None or step.name in ("", name):
         return step
     stale = table.stale(step.name, release)
@@ -106,3 +106,12 @@ def _by_module(name: str, table: Table, release: Version) -> Replacement | None:
     if not table.member(new).changes:
         return None
     return Replacement(Kind.SIMILAR if entry.kind is Kind.SIMILAR else Kind.SAME, new)
+
+
+def _exported(name: str, table: Table, release: Version) -> Replacement | None:
+    """The public namesake of a name that has gone from a library's `_src`."""
+    package = table.package
+    is_private = package != JAX and name.startswith(f"{package.name}._src.") and name.count(".") > 2
+    public = f"{package.name}.{name.rpartition('.')[2].lstrip('_')}"
+    is_there = is_private and table.member(public).at(release).works
+    return Replacement(Kind.SIMILAR, public) if is_there and "(" not in name else None

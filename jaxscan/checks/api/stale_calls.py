@@ -54,8 +54,9 @@ def _keywords(search: Search, scope: Scope, call: n.Call) -> Iterator[Use]:
     stale = target.table.stale_keywords(function, target.release)
     if stale and target.has(function) and not has_several_meanings(scope, callee):
         for keyword in call.keywords:
-            if keyword.name in stale:
-                yield search.use(scope, keyword, stale[keyword.name].name, stale[keyword.name])
+            value = repr(keyword.value.value) if isinstance(keyword.value, n.Constant) else ""
+            if found := stale.get(f"{keyword.name}=") or stale.get(f"{keyword.name}={value}"):
+                yield search.use(scope, keyword, found.name, found)
 
 
 def _option(search: Search, scope: Scope, call: n.Call, function: str) -> Iterator[Use]:

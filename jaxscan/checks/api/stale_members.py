@@ -3,7 +3,13 @@
 from collections.abc import Iterator, Mapping
 
 from jaxscan.checks.api.guards import tests_an_object
-from jaxscan.checks.api.receivers import ARRAY, VARIABLES, array_members, is_variables
+from jaxscan.checks.api.receivers import (
+    ARRAY,
+    VARIABLES,
+    array_members,
+    is_layer_output,
+    is_variables,
+)
 from jaxscan.checks.api.search import Search
 from jaxscan.checks.api.sites import Sites
 from jaxscan.checks.api.table import Stale
@@ -25,7 +31,9 @@ def stale_members(search: Search, module: Module, stale: StaleMembers) -> Iterat
     # Inference is dear, and `split` is mostly a string's.
     if any(not _splits_text(sites, node) for _, node, _ in found):
         of_arrays = array_members(module, member_words(stale[ARRAY]))
-        yield from (_use(search, *site) for site in found if site[1] in of_arrays)
+        for scope, node, member in found:
+            if node in of_arrays or is_layer_output(scope, node.value):
+                yield _use(search, scope, node, member)
     for scope, node, member in _candidates(sites, stale.get(VARIABLES, {})):
         if _needs_frozen_dict(sites, node) and is_variables(scope, node.value):
             yield _use(search, scope, node, member)

@@ -3,7 +3,8 @@
 The generated `tables/<package>.json` maps a module to groups of members that share a history. A
 history is written as the releases at which the state changes: `"+0.1 ~0.4.26 -0.6.0"`. The member
 `.` is the module itself, `f(k=)` is a keyword of `f`, and `config.x` is a member of the object
-`config`. `tables/<package>.toml` adds the histories that a release's text does not show.
+`config`. `tables/<package>.toml` adds the histories and signatures that a release's text does not
+show. There `f(k=True)` is one value of a keyword.
 """
 
 from __future__ import annotations
@@ -101,16 +102,17 @@ class Stale:
 
 class Table:
     def __init__(
-        self, package: Package, data: Mapping[str, Any], stated: Mapping[str, Mapping[str, str]]
+        self, package: Package, data: Mapping[str, Any], stated: Mapping[str, Any]
     ) -> None:
-        """`stated` has the histories that are written by hand, by their module or class."""
+        """`data` is generated, and `stated` is written by hand."""
         self.package = package
         self.releases = tuple(map(Version, data["releases"].split()))
         self.yanked = frozenset(map(Version, data["yanked"].split()))
         self._jax_floors: dict[str, str] = data["jax"]
         self._groups: dict[str, dict[str, str]] = data["modules"]
         self._signatures: dict[str, dict[str, str]] = data["signatures"]
-        self._stated = stated
+        self._signatures |= stated.get("signatures", {})
+        self.stated: Mapping[str, Mapping[str, str]] = stated.get("histories", {})
         self._members: dict[str, dict[str, History]] = {}
         self._keywords: dict[str, dict[str, dict[str, History]]] = {}
         self.stale = functools.cache(self._find_stale)
@@ -142,7 +144,7 @@ class Table:
         if owner not in self._members:
             groups = self._groups.get(owner, {}).items()
             texts = {name: history for history, names in groups for name in names.split()}
-            texts |= self._stated.get(owner, {})
+            texts |= self.stated.get(owner, {})
             self._members[owner] = {name: _history(history) for name, history in texts.items()}
         return self._members[owner]
 
@@ -200,17 +202,18 @@ class Table:
         return bound and (name in OBJECTS or self.module(name).at(release) is State.ABSENT)
 
     def _find_stale_keywords(self, function: str, release: Version) -> dict[str, Stale]:
+        """By what the brackets hold: `k=` or `k=True`."""
         module, _, name = function.rpartition(".")
         if module not in self._keywords:
             self._keywords[module] = defaultdict(dict)
             for member, history in self.members(module).items():
-                if member.endswith("=)"):
-                    owner, _, keyword = member.removesuffix("=)").partition("(")
+                if "=" in member:
+                    owner, _, keyword = member.removesuffix(")").partition("(")
                     self._keywords[module][owner][keyword] = history
         return {
             keyword: stale
             for keyword, history in self._keywords[module][name].items()
-            if (stale := _stale(f"{function}({keyword}=)", [history], release))
+            if (stale := _stale(f"{function}({keyword})", [history], release))
         }
 
     def _find_stale_members(self, cls: str, release: Version) -> dict[str, Stale]:
@@ -269,4 +272,4 @@ def written_by_hand(package: Package) -> dict[str, Any]:
 @functools.cache
 def load(package: Package) -> Table:
     data = json.loads((FOLDER / f"{package.name}.json").read_text(encoding="utf-8"))
-    return Table(package, data, written_by_hand(package).get("histories", {}))
+    return Table(package, data, written_by_hand(package))

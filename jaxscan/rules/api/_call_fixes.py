@@ -112,4 +112,4 @@ def as_function(use: Use, function: str) -> Remedy:
     separator = ", " if call.args or call.keywords else ""
     text = f"{spelling.text}({head[:-1].rstrip()}{separator}{rest[1:]}"
     edits = [Edit(call.start, call.end, text), *spelling.edits]
-    return offer(f"Use `{function}`", edits, "other callers may pass an object of another type")
+    return offer(f"Use `{function}`", edits, "the value may at times be of another type")

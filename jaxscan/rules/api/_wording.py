@@ -3,6 +3,7 @@
 from packaging.version import Version
 
 from jaxscan.checks.api.misfits import Misfit
+from jaxscan.checks.api.receivers import VARIABLES
 from jaxscan.checks.api.replacements import Kind
 from jaxscan.checks.api.signatures import parameters
 from jaxscan.checks.api.table import State
@@ -57,6 +58,9 @@ def _fate(use: Use) -> str:
         subject += f" is in `{stale.name}`, which"
     if stale.change.state is State.POSITIONAL:
         return f"{subject} was removed as a keyword in {release}"
+    if use.name.startswith(VARIABLES):
+        method = use.name.rpartition(".")[2]
+        return f"this `{method}` needs a `FrozenDict`, which `init` stopped giving in {release}"
     if stale.removed:
         return f"{subject} was removed in {release}"
     loss = stale.history.next_loss(use.target.release)
@@ -100,7 +104,8 @@ def _remedy(use: Use, *, is_safe: bool) -> str:
     verb = "Rewrite it with" if new.kind in (Kind.REWRITE, Kind.INDEXED) else "Use"
     # A note says what differs, and after a safe fix nothing does.
     note = "" if is_safe else new.note
-    sentence = f"{verb} `{new.name}`" + (f": {note}." if note else ".")
+    separator = "," if note.startswith("or ") else ":"
+    sentence = f"{verb} `{new.name}`" + (f"{separator} {note}." if note else ".")
     if not use.target.has(new.name) and new.kind is not Kind.INDEXED:
         return f"{sentence} {_named(use, use.target.release)} does not have it."
     return sentence
