@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from jaxscan.checks.api.outcomes import outcome
 from jaxscan.checks.api.target import Target
 from jaxscan.checks.api.version_checks import called_word, is_version_check, tries_a_name
-from jaxscan.checks.api.version_comparisons import outcome
 from jaxscan.semantic.scopes import Class, Defined, Function, Scope
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import blocks, walk

@@ -46,7 +46,7 @@ class RemovedApi(StaleNameRule):
       `getattr(jax, "tree_map")`, outside annotations and options.
     - Uses under a `try` that could catch the error, a `hasattr` check or a version check are left
       alone, and so are names that the project puts back, as in `jax.tree_map = jax.tree.map`. A
-      comparison of the version with a number guards only the branch that the target does not take.
+      plain check guards only the branch that the target does not take.
     - A package's own source is not checked for its names.
 
     ## Fix

@@ -1,4 +1,4 @@
-"""What a comparison of a package's version with a number gives on the target."""
+"""What a check of a package's version, or for one of its names, gives on the target."""
 
 import operator
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from typing import Any
 from packaging.version import InvalidVersion, Version
 
 from jaxscan.checks.api.target import Target
+from jaxscan.packages import package_of
 from jaxscan.semantic.scopes import Scope
 from jaxscan.syntax import nodes as n
 
@@ -30,7 +31,18 @@ def outcome(scope: Scope, test: n.Expr, target: Target) -> bool | None:
             first, second = (_version(*home.assigned(side), target) for side in (left, right))
             if first is not None and type(first) is type(second):
                 return _ORDERS[op](first, second)
+        case n.Call(func=n.Name(id="hasattr"), args=(owner, n.Constant(value=str(member)))):
+            return _has(f"{home.resolve(owner).external}.{member}", target)
     return None
+
+
+def _has(name: str, target: Target) -> bool | None:
+    """Whether a module is an attribute of its package depends on what has been imported."""
+    if package_of(name) != target.package or target.table.module(name).changes:
+        return None
+    if (stale := target.stale(name)) and stale.removed:
+        return False if stale.name == name else None
+    return target.has(name) or None
 
 
 def _version(scope: Scope, expr: n.Expr, target: Target) -> tuple[int, ...] | Version | None:
