@@ -9,7 +9,7 @@ from jaxscan.checks.tracing.census import best_rows, traced_rows, traced_symbols
 from jaxscan.engine.census import survey, tally
 from jaxscan.engine.encoding import decode_report, encode_report
 from jaxscan.engine.installed import Digests, InstalledFiles
-from jaxscan.engine.results import Groups, Packer, Result, Results
+from jaxscan.engine.results import Numbered, Packer, Result, Results
 from jaxscan.engine.snapshot import Snapshot
 from jaxscan.engine.workers import deep
 from jaxscan.findings import Finding, Problem, Report
@@ -35,7 +35,7 @@ _QUICKLY_CHECKED_BYTES = 100_000  # a project of this size is searched even in a
 
 class _Checked(NamedTuple):
     results: dict[Question, Result]
-    groups: Groups
+    numbered: Numbered
     installed: Digests
 
 
@@ -133,11 +133,11 @@ class Analysis:
             results[path, name] = encoded, recording.reads
         packer = self._packer
         packed = {
-            question: Result(value, packer.pack(reads) if packer else ())
+            question: Result(value, packer.pack(reads) if packer else b"")
             for question, (value, reads) in results.items()
         }
-        groups = packer.take_groups() if packer else {}
-        return _Checked(packed, groups, self.installed.take_digests()), self._take_parsed()
+        numbered = packer.take_numbered() if packer else {}
+        return _Checked(packed, numbered, self.installed.take_digests()), self._take_parsed()
 
     def _report(self, module: Module, name: str) -> Report:
         if name == _COUNTS:
@@ -212,7 +212,7 @@ def _answer(snapshot: Snapshot, analysis: Analysis, ask: Callable[[], list[Quest
         done += len(paths)
         for _, checked in _over_files(snapshot, analysis.check_file, paths):
             results.kept.update(checked.results)
-            results.groups.update(checked.groups)
+            results.numbered.update(checked.numbered)
             results.installed.update(checked.installed)
     if done and snapshot.session.use_cache:
         results.save()

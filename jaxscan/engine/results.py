@@ -1,17 +1,20 @@
 """Results, kept with what they read so that they outlive unrelated edits."""
 
 import functools
-from collections.abc import Mapping
+import random
+from array import array
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from jaxscan.engine import cache, installed
 from jaxscan.engine.snapshot import Snapshot
 from jaxscan.semantic.facts import Facts
 from jaxscan.semantic.project import Question
-from jaxscan.semantic.reads import Group, Read, Reads, StoredReads
+from jaxscan.semantic.reads import Group, Read, Reads, StoredReads, numbers_in
 from jaxscan.source import terms
 
-Groups = dict[int, StoredReads]  # by their numbers
+# What each number stands for. A group comes after its members.
+Numbered = dict[int, Read | StoredReads]
 
 
 class Result(NamedTuple):
@@ -22,22 +25,24 @@ class Result(NamedTuple):
 
 
 class Packer:
-    """Turns reads into plain data. Each group is handed over once, with the first result in it."""
+    """Turns reads into numbers. What a number means is handed over once, with its first result."""
 
     def __init__(self) -> None:
-        self._known: set[int] = set()
-        self._new: Groups = {}
+        self._numbers: dict[Read | Group | int, int] = {}
+        self._new: Numbered = {}
 
     def pack(self, reads: Reads) -> StoredReads:
-        return tuple(self._number(read) if isinstance(read, Group) else read for read in reads)
+        known = self._numbers.get
+        return array("q", [known(read) or self._number(read) for read in reads]).tobytes()
 
-    def _number(self, group: Group) -> int:
-        if group.number not in self._known:
-            self._new[group.number] = self.pack(group.members)
-            self._known.add(group.number)
-        return group.number
+    def _number(self, read: Read | Group | int) -> int:
+        if isinstance(read, int):
+            return read
+        number = self._numbers[read] = random.getrandbits(63)  # unique across workers and runs
+        self._new[number] = self.pack(read.members) if isinstance(read, Group) else read
+        return number
 
-    def take_groups(self) -> Groups:
+    def take_numbered(self) -> Numbered:
         new, self._new = self._new, {}
         return new
 
@@ -94,6 +99,14 @@ def _terms_of_changes(old: Facts, new: Facts) -> set[str] | None:
     }
 
 
+def _in_use(numbered: Numbered, results: Iterable[Result]) -> Numbered:
+    used = set(numbers_in(b"".join(result.reads for result in results)))
+    for number, read in reversed(numbered.items()):
+        if isinstance(read, bytes) and number in used:
+            used.update(numbers_in(read))
+    return {number: read for number, read in numbered.items() if number in used}
+
+
 class Results:
     """Adding or removing a file, or changing a requirement, outdates them all."""
 
@@ -105,7 +118,7 @@ class Results:
             ascii((batch.files, snapshot.metadata, snapshot.failures)).encode()
         )
         self.kept: dict[Question, Result] = {}
-        self.groups: Groups = {}
+        self.numbered: Numbered = {}
         self.installed: installed.Digests = {}
         stored = snapshot.session.store.load(self._name) if snapshot.session.use_cache else None
         if stored and stored[0] == self._key:
@@ -119,7 +132,7 @@ class Results:
         self,
         digests: dict[str, bytes],
         results: Any,
-        groups: Groups,
+        numbered: Numbered,
         dependencies: installed.Digests,
     ) -> None:
         upgraded = installed.changed(dependencies)
@@ -134,27 +147,24 @@ class Results:
 
         suspects = {"", *edits.paths}  # a search of all files has no path
 
-        def hold(reads: StoredReads) -> bool:
-            for read in reads:
-                if isinstance(read, int):
-                    if not group_holds(read):
-                        return False
-                elif read[1] in upgraded or (read[1] in suspects and affects(read)):
-                    return False
-            return True
-
-        @functools.cache
-        def group_holds(number: int) -> bool:
-            is_valid = number in groups and hold(groups[number])
-            if is_valid:
-                self.groups[number] = groups[number]
-            return is_valid
-
         affects = functools.cache(edits.affect)
-        self.kept = {key: Result(*result) for key, result in results.items() if hold(result[1])}
+        valid: set[int] = set()
+        for number, read in numbered.items():
+            if isinstance(read, bytes):
+                holds = valid.issuperset(numbers_in(read))
+            else:
+                holds = not (read[1] in upgraded or (read[1] in suspects and affects(read)))
+            if holds:
+                valid.add(number)
+        self.kept = {
+            key: Result(*result)
+            for key, result in results.items()
+            if valid.issuperset(numbers_in(result[1]))
+        }
+        self.numbered = _in_use(numbered, self.kept.values())
 
     def save(self) -> None:
         results = {key: tuple(result) for key, result in self.kept.items()}
         digests = self._snapshot.digests
-        stored = self._key, digests, results, self.groups, self.installed
+        stored = self._key, digests, results, self.numbered, self.installed
         self._snapshot.session.store.store(self._name, stored)

@@ -17,6 +17,9 @@ _Result = TypeVar("_Result")
 # Enough for code at the limits of `source.limits`. Untouched stack takes no memory.
 # CPython on Windows refuses 256 MiB or more.
 _STACK_BYTES = 255 << 20
+# CPython keeps frames in chunks of 16 kB, and maps and unmaps one whenever a recursion crosses the
+# edge of the last. A first frame of just over this size gets a chunk with as much room to spare.
+_RESERVED_SLOTS = 1 << 16
 _MAX_WORKERS = 61  # the most that a process pool takes on Windows
 _MAX_DEFAULT_JOBS = 8  # each worker decodes the shared modules for itself, so more gain little
 _WAKE_SECONDS = 0.2  # on Windows, Ctrl-C does not interrupt a wait for a thread
@@ -48,6 +51,7 @@ def deep(call: Callable[[], _Result]) -> _Result:
         except BaseException as error:
             errors.append(error)
 
+    run.__code__ = run.__code__.replace(co_stacksize=_RESERVED_SLOTS)
     sys.setrecursionlimit(_RECURSION_LIMIT)
     usual_size = threading.stack_size(_STACK_BYTES)
     thread = threading.Thread(target=run, daemon=True)

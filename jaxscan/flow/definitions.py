@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from jaxscan.flow.variables import Variables, joined
 from jaxscan.flow.walker import Arm, Loop, Walker
-from jaxscan.semantic.reads import memo
-from jaxscan.semantic.scopes import Function, Project, Scope
-from jaxscan.semantic.visibility import free_names
+from jaxscan.semantic.reads import memoised
+from jaxscan.semantic.scopes import Function, Scope
+from jaxscan.semantic.surroundings import free_names
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import assigned_pairs, children, own_expressions, structure, walk
 
@@ -247,10 +247,6 @@ def varies_in(scope: Scope, loop: n.Node, expr: n.Expr) -> bool:
     return any(isinstance(node, n.Name) and node.id in varying for node in walk([expr]))
 
 
-class _Store:
-    def __init__(self, project: Project) -> None:
-        self.get = memo(Definitions)
-
-
+@memoised
 def definitions(scope: Scope) -> Definitions:
-    return scope.project.analysis(_Store).get(scope)
+    return Definitions(scope)

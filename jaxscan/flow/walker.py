@@ -103,7 +103,7 @@ class Walker(Generic[_State]):
         for statement in body:
             if state is None:
                 break
-            if not isinstance(statement, n.Pass | n.Break | n.Continue):
+            if self._protected and not isinstance(statement, (n.Pass, n.Break, n.Continue)):
                 self._may_raise(state, _bound_midway(statement))
             state = self.step(statement, state)
         return state

@@ -10,12 +10,14 @@ from jaxscan.infer.values import (
     Value,
 )
 from jaxscan.models import naming
+from jaxscan.semantic.reads import memoised
 from jaxscan.semantic.scopes import Function, Scope
 from jaxscan.semantic.writes import writes
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import dotted
 
 
+@memoised
 def is_filled_here(scope: Scope, place: n.Expr) -> bool:
     """Whether it is a global, an attribute or a container that the function is first to fill."""
     name = dotted(place)

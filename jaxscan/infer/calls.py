@@ -233,7 +233,7 @@ def _may_change_arguments(frame: Frame, callee: Value) -> bool:
 
 
 def _named_call(frame: Frame, node: n.Expr, callee: Named, name: str, given: Arguments) -> Value:
-    first, rest = given.get(0), replace(given, positional=given.positional[1:])
+    first, rest = given.get(0), Arguments(given.positional[1:], given.keywords, given.is_open)
     if transform := TRANSFORMATIONS.get(name):
         if transform.flow:
             return control_flow(frame, node, transform, transform.flow, given)

@@ -29,7 +29,7 @@ from jaxscan.models import linen, naming, nnx
 from jaxscan.models.catalog import KNOWN, NETWORK_BASES
 from jaxscan.semantic.annotations import unquoted
 from jaxscan.semantic.index import refers_to
-from jaxscan.semantic.reads import memo
+from jaxscan.semantic.reads import memo, memoised
 from jaxscan.semantic.scopes import Class, Function, Module, Project, Scope
 from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
@@ -174,6 +174,7 @@ def annotated(scope: Scope, annotation: n.Expr | None) -> Value:
     return Data("array") if is_array else UNKNOWN
 
 
+@memoised
 def assumed(function: Function, param: n.Param) -> Value:
     """A parameter's value in an eager call that is not in sight."""
     if param is function.receiver:

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 from jaxscan.infer.values import Instance
 from jaxscan.models.naming import is_test
-from jaxscan.semantic.reads import memo
+from jaxscan.semantic.reads import memo, memoised
 from jaxscan.semantic.scopes import Class, Function, Project
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import walk
 
 _MAX_SUBCLASSES = 64  # each call may reach them all, so the work grows with their square
 
@@ -78,10 +77,11 @@ def _below(cls: Class) -> list[Class]:
 
 def _may_extend(override: Function) -> bool:
     """Whether it calls a method of its own name, as it does to run the inherited one."""
-    attributes = (node for node in walk(override.body) if isinstance(node, n.Attribute))
+    attributes = (node for node in override.nodes if isinstance(node, n.Attribute))
     return any(node.attr == override.name for node in attributes)
 
 
+@memoised
 def is_placeholder(method: Function) -> bool:
     return all(
         isinstance(statement, n.Pass | n.Raise)

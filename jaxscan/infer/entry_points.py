@@ -16,7 +16,7 @@ from jaxscan.models.catalog import FRAMEWORKS, KNOWN, TRANSFORMATIONS
 from jaxscan.models.naming import expects_error, is_test
 from jaxscan.semantic.bindings import END
 from jaxscan.semantic.index import Chains, chain_end, last_words, own_method, section_of
-from jaxscan.semantic.reads import memo
+from jaxscan.semantic.reads import memo, memoised
 from jaxscan.semantic.scopes import (
     Class,
     Function,
@@ -30,7 +30,6 @@ from jaxscan.semantic.scopes import (
 from jaxscan.source import terms
 from jaxscan.source.identifiers import Section
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import walk
 
 _FEW_MODULES = 50
 _TRACERS = frozenset({*TRANSFORMATIONS, *KNOWN.callbacks, *optax.APPLY_UPDATES, *optax.NEED_PARAMS})
@@ -155,6 +154,8 @@ class EntryPoints:
 
     def _uses_preset(self, module: Module, section: Section) -> bool:
         """Whether it uses another module's `partial(jit, ...)` or `jit(static_argnums=...)`."""
+        if is_part_of_jax(module):
+            return False
         chains = section.chains if section.kind == "other" else section.callees
         return any(
             isinstance(target := meaning.target, Variable)
@@ -284,6 +285,7 @@ def _with_bases(module: Module, names: Iterable[str]) -> Iterator[str]:
                 yield from (base.name for base in lineage if isinstance(base, Class))
 
 
+@memoised
 def shows_failure(scope: Scope) -> bool:
     """Whether it is a function that expects an error, and so may be wrong on purpose.
 
@@ -291,6 +293,6 @@ def shows_failure(scope: Scope) -> bool:
     """
     return isinstance(scope, Function) and any(
         is_test(scope) or not isinstance(scope.resolve(node.func).target, Function)
-        for node in walk(scope.body)
+        for node in scope.nodes
         if type(node) is n.Call and expects_error(node)
     )

@@ -260,7 +260,7 @@ def index(frame: Frame, owner: Value, expr: n.Expr) -> Value:
             for bound in filter(None, (part.lower, part.upper, part.step)):
                 value = evaluate(frame, bound)
                 # Unlike an array, an object of unknown type may accept a traced slice.
-                if isinstance(owner, Data | Container) or owner is NUMPY:
+                if isinstance(owner, (Data, Container)) or owner is NUMPY:
                     frame.concretize(bound, value, "shape", "a slice")
             continue
         value = evaluate(frame, part)

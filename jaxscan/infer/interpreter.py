@@ -51,7 +51,7 @@ from jaxscan.semantic.scopes import (
     Scope,
     Variable,
 )
-from jaxscan.semantic.visibility import free_names
+from jaxscan.semantic.surroundings import free_names
 from jaxscan.semantic.writes import is_changed_in_place
 from jaxscan.syntax import nodes as n
 
@@ -100,7 +100,6 @@ class Interpreter:
         self._children = memo(self._find_children)
         self._global = memo(self._evaluate_global)
         self._is_redefined = memo(is_redefined)
-        self._free_names = memo(free_names)
         self._examine_outermost = memo(self._examine_function)
 
     def examine(self, scope: Module | Class, picks: Picker) -> Events:
@@ -168,9 +167,9 @@ class Interpreter:
         name = self._public.of(reference)
         if name in jax.CONSTANTS:
             return Const(jax.CONSTANTS[name])
-        if name or isinstance(target, Module | Class | Namespace | External):
+        if name or isinstance(target, (Module, Class, Namespace, External)):
             return Named(reference, name)
-        if isinstance(target, Function | Variable) and self._is_redefined(frame.scope, target):
+        if isinstance(target, (Function, Variable)) and self._is_redefined(frame.scope, target):
             return UNKNOWN
         if isinstance(target, Function):
             return self.defined(frame, target)
@@ -303,7 +302,7 @@ class Interpreter:
         function, outer = closure.function, closure.frame
         if any(generation(value) > _MAX_GENERATION for value in arguments):
             return _NOTHING
-        captured = tuple(map(outer.get, self._free_names(function))) if outer else ()
+        captured = tuple(map(outer.get, free_names(function))) if outer else ()
         # No function comes out of a transformation, so nothing can see the enclosing call later.
         # Calls that capture the same values then share one run, or nesting would double the work.
         home = outer.depths() if outer and is_transformed else outer

@@ -59,7 +59,9 @@ def either(values: Iterable[Value]) -> Value:
 
 def each(value: Value, convert: Callable[[Value], Value]) -> Value:
     """Applies `convert` to whatever the value may be."""
-    return join_all([convert(option) for option in options_of(value)])
+    if not isinstance(value, Choice):
+        return convert(value)
+    return join_all([convert(option) for option in value.options])
 
 
 def join_all(values: list[Value]) -> Value:

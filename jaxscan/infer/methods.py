@@ -20,7 +20,7 @@ from jaxscan.infer.values import (
 )
 from jaxscan.models import jax, python
 from jaxscan.models.catalog import KNOWN
-from jaxscan.semantic.writes import MUTATORS
+from jaxscan.source.terms import MUTATORS
 from jaxscan.syntax import nodes as n
 
 

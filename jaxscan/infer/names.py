@@ -1,7 +1,7 @@
 """The public name of a library's function, also where that library is the project."""
 
 from jaxscan.models.catalog import KNOWN
-from jaxscan.semantic.reads import memo
+from jaxscan.semantic.reads import memo, memoised
 from jaxscan.semantic.scopes import (
     Class,
     External,
@@ -26,17 +26,13 @@ class PublicNames:
         self._resolver = project.resolver
         self._namespaces = memo(self._find_namespaces)
         self._exported = memo(self._find_export)
-        self.spelt = memo(self._spelt)
-
-    def _spelt(self, scope: Scope, expr: n.Expr) -> str:
-        return self.of(scope.resolve(expr))
 
     def of(self, reference: Reference) -> str:
         """Empty for the project's own code."""
         target = reference.target
         if isinstance(target, External):
             return target.name
-        if not isinstance(target, Function | Class | Variable):
+        if not isinstance(target, (Function, Class, Variable)):
             return ""
         for name in reference.names:
             if name.rpartition(".")[0] in _NAMESPACES.get(name.partition(".")[0], ()):
@@ -60,8 +56,9 @@ class PublicNames:
         return [(name, module) for name, module in found if isinstance(module, Module)]
 
 
+@memoised
 def public_name(scope: Scope, expr: n.Expr) -> str:
-    return scope.project.analysis(PublicNames).spelt(scope, expr)
+    return scope.project.analysis(PublicNames).of(scope.resolve(expr))
 
 
 def original_word(scope: Scope, expr: n.Expr) -> str | None:
@@ -69,6 +66,7 @@ def original_word(scope: Scope, expr: n.Expr) -> str | None:
     return public_name(scope, expr).rpartition(".")[2] or last_word(expr)
 
 
+@memoised
 def is_part_of_jax(module: Module) -> bool:
     return module.name.partition(".")[0] == "jax" and module.imports_own_jax
 

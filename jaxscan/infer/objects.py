@@ -36,7 +36,7 @@ from jaxscan.models import jax
 from jaxscan.models.catalog import KNOWN, NETWORK_BASES
 from jaxscan.semantic.attributes import access, is_cached_property
 from jaxscan.semantic.scopes import Class, External, Function, Module, Reference
-from jaxscan.semantic.visibility import free_names
+from jaxscan.semantic.surroundings import free_names
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import structure, walk
 
@@ -65,16 +65,18 @@ def as_code(frame: Frame, value: Value) -> Value:
 
 def simplified(frame: Frame, value: Value) -> Value:
     """What traced code hands on. Where a value came from would only keep like calls apart."""
-    if not (frame.depth and isinstance(value, Held | Pending | Choice)):
+    if not (frame.depth and isinstance(value, (Held, Pending, Choice))):
         return value
     made = as_code(frame, value)
     if isinstance(made, Held):
         made = settled(made)
-    return UNKNOWN if isinstance(made, Held | Pending) else made
+    return UNKNOWN if isinstance(made, (Held, Pending)) else made
 
 
 def as_function(frame: Frame, node: n.Expr, value: Value) -> Value:
     """What runs when the value is called."""
+    if not isinstance(value, Pending | Held | Choice | Instance):
+        return value
 
     def called(option: Value) -> Value:
         is_object = isinstance(option, Instance)
@@ -86,7 +88,7 @@ def as_function(frame: Frame, node: n.Expr, value: Value) -> Value:
 def attribute(frame: Frame, node: n.Expr, owner: Value, name: str) -> Value:
     if name in jax.FORMER_MEMBERS and is_array(settled(owner)):
         frame.emit(ArrayMember(frame.scope, node))
-    if name in jax.STATIC_ATTRIBUTES and not isinstance(owner, Named | Instance):
+    if name in jax.STATIC_ATTRIBUTES and not isinstance(owner, (Named, Instance)):
         return UNKNOWN if owner is DERIVED else inherited(owner)
     match owner := resolved(frame, owner):
         case Choice():

@@ -42,7 +42,7 @@ def _is_numeric(value: Value) -> bool:
 def _has_own_operators(value: Value) -> bool:
     is_other_constant = isinstance(value, Const) and not is_number(value)
     return is_other_constant or any(
-        isinstance(option, Container | Instance) for option in options_of(value)
+        isinstance(option, (Container, Instance)) for option in options_of(value)
     )
 
 

@@ -2,18 +2,14 @@
 
 from jaxscan.infer.events import OuterRead
 from jaxscan.infer.frames import Frame
-from jaxscan.semantic.reads import memo
-from jaxscan.semantic.scopes import Function, Project, Scope
+from jaxscan.semantic.reads import memoised
+from jaxscan.semantic.scopes import Function, Scope
 from jaxscan.semantic.visibility import enclosing
 from jaxscan.semantic.writes import is_changed_in_place
 from jaxscan.syntax import nodes as n
 
 
-class _Homes:
-    def __init__(self, project: Project) -> None:
-        self.get = memo(_rebinding_home)
-
-
+@memoised
 def _rebinding_home(scope: Scope, name: str) -> Scope | None:
     """The scope around this one that holds the variable, if that may change it."""
     functions = (home for home in enclosing(scope) if isinstance(home, Function))
@@ -28,7 +24,7 @@ def _rebinding_home(scope: Scope, name: str) -> Scope | None:
 
 
 def note_outer_read(frame: Frame, name: n.Name) -> None:
-    if home := frame.scope.project.analysis(_Homes).get(frame.scope, name.id):
+    if home := _rebinding_home(frame.scope, name.id):
         call = frame.home(name.id)
         if not (call and call.depth):
             frame.emit(OuterRead(frame.scope, name, home))

@@ -6,10 +6,10 @@ from jaxscan.infer.names import public_name
 from jaxscan.models import jax, naming
 from jaxscan.models.library import words
 from jaxscan.semantic.bindings import END
+from jaxscan.semantic.reads import memoised
 from jaxscan.semantic.scopes import Function
 from jaxscan.semantic.surroundings import surroundings
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import walk
 
 _ARITHMETIC = words("- * / ** @ //")
 _ONLY_ARRAYS_HAVE = words(
@@ -21,11 +21,12 @@ _TAKE_NUMBERS = frozenset(
 )
 
 
+@memoised
 def is_numeric(function: Function, param: n.Param) -> bool:
     """Whether it is a number or an array, rather than a container."""
     if is_array(function, param) or (is_setting(param) and not _is_container(function, param)):
         return True
-    for node in walk(function.body):
+    for node in function.nodes:
         match node:
             case n.BinOp(op=op) if op in _ARITHMETIC and not _may_repeat(function, node):
                 if any(_is_param(function, param, operand) for operand in (node.left, node.right)):
@@ -57,6 +58,7 @@ def is_setting(param: n.Param) -> bool:
     return naming.FLAG.fullmatch(param.name) is not None
 
 
+@memoised
 def is_array(function: Function, param: n.Param) -> bool:
     """Whether it is used as no Python number or container can be."""
     return any(

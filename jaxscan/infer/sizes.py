@@ -12,7 +12,7 @@ from jaxscan.models.library import words
 from jaxscan.semantic.scopes import Function, Module, Scope
 from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import children, last_word, walk
+from jaxscan.syntax.walk import children, last_word
 
 _SIZES = ("shape", "ndim")
 _SHAPERS = words("reshape broadcast_to expand_dims zeros ones eye full")
@@ -25,7 +25,7 @@ def sizing_functions(module: Module) -> Iterator[Function]:
     for function in module.functions(_USERS) if "jax" in module.imported else ():
         is_exempt = naming.FINISHES_CONSTRUCTION.search(function.name) or naming.is_test(function)
         if function.uses(*_SIZES) and not is_exempt and _is_array_code(function):
-            calls = (node for node in walk(function.body) if isinstance(node, n.Call))
+            calls = (node for node in function.nodes if isinstance(node, n.Call))
             arrays = (call for call in calls if makes_arrays(public_name(function, call.func)))
             if any(_is_from_shapes(function, call) for call in arrays):
                 yield function
@@ -33,7 +33,7 @@ def sizing_functions(module: Module) -> Iterator[Function]:
 
 def _is_array_code(function: Function) -> bool:
     """Whether it belongs to a pytree or shapes an array, and uses no library for the host."""
-    callees = [node.func for node in walk(function.body) if isinstance(node, n.Call)]
+    callees = [node.func for node in function.nodes if isinstance(node, n.Call)]
     names = [public_name(function, callee) for callee in callees]
     if any(name == "builtins.print" or name.partition(".")[0] not in _PURE for name in names):
         return False

@@ -104,7 +104,7 @@ class _Statements(Walker[_Path]):
         match statement:
             case n.Assign():
                 value = evaluate(frame, statement.value)
-                if isinstance(value, Closure | Partial) and state.condition:
+                if isinstance(value, (Closure, Partial)) and state.condition:
                     value = unless_switched(frame, state.condition, value)
                 for target in statement.targets:
                     _assign(frame, target, value)

@@ -279,7 +279,9 @@ def run_traced(
         events = unless_host_code(events, depth, result, transform.eager_signs)
     for event, rest in events.items():
         # Where only shapes are wanted, nothing is computed, and nothing is kept for its value.
-        is_moot = transform.is_immediate and transform.stages and isinstance(event, Impure | Leaked)
+        is_moot = (
+            transform.is_immediate and transform.stages and isinstance(event, (Impure, Leaked))
+        )
         seen: Event | None
         if isinstance(event, Collective):
             seen = past_map(event, wrapped, frame, node)

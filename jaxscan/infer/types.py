@@ -6,8 +6,8 @@ from jaxscan.models import python
 from jaxscan.models.catalog import KNOWN
 from jaxscan.models.library import Kind
 from jaxscan.semantic.annotations import unquoted
-from jaxscan.semantic.reads import memo
-from jaxscan.semantic.scopes import Class, Project, Reference, Scope, Variable
+from jaxscan.semantic.reads import memoised
+from jaxscan.semantic.scopes import Class, Reference, Scope, Variable
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import last_word
 
@@ -44,17 +44,13 @@ def type_hint(scope: Scope, reference: Reference) -> Hint:
     return Hint("enum" if cls.inherits(python.ENUMS) else "object", cls=cls)
 
 
-class _Hints:
-    def __init__(self, project: Project) -> None:
-        self.get = memo(_read)
-
-
 def annotation_hint(scope: Scope, annotation: n.Expr | None, depth: int = 0) -> Hint:
     if annotation is None or depth > _MAX_DEPTH:
         return NOTHING
-    return scope.project.analysis(_Hints).get(scope, annotation, depth)
+    return _read(scope, annotation, depth)
 
 
+@memoised
 def _read(scope: Scope, annotation: n.Expr, depth: int) -> Hint:
     match expr := unquoted(scope, annotation):
         case n.Constant(value=None):

@@ -175,8 +175,9 @@ class Arguments:
         return next((value for key, value in self.keywords if key == name), None)
 
     def __iter__(self) -> Iterator[Value]:
-        yield from self.positional
-        yield from (value for _, value in self.keywords)
+        if not self.keywords:
+            return iter(self.positional)
+        return iter([*self.positional, *[value for _, value in self.keywords]])
 
     def converted(self, convert: Callable[[Value], Value]) -> Arguments:
         keywords = tuple((name, convert(value)) for name, value in self.keywords)
@@ -344,7 +345,7 @@ def is_code(value: Value) -> bool:
         return value.kind == "record" or any(map(is_code, value.items))
     if isinstance(value, Named):
         return not value.name and isinstance(value.reference.target, Class)
-    return isinstance(value, Closure | Partial | Applied | Wrapped | Lifted | Instance | Choice)
+    return isinstance(value, (Closure, Partial, Applied, Wrapped, Lifted, Instance, Choice))
 
 
 def generation(value: Value) -> int:

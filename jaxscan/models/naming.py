@@ -9,6 +9,7 @@ import re
 from pathlib import PurePath
 
 from jaxscan.packages import PACKAGES
+from jaxscan.semantic.reads import memoised
 from jaxscan.semantic.scopes import Class, Function, Scope
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import last_word, walk
@@ -113,6 +114,7 @@ def is_eager_switch(test: n.Node) -> bool:
     return any(EAGER_SWITCH.search(last_word(part) or "") for part in parts)
 
 
+@memoised
 def is_test(scope: Scope) -> bool:
     path = PurePath(scope.module.path).with_suffix("")
     root = scope.project.root.folder
@@ -138,6 +140,7 @@ def expects_error(manager: n.Expr) -> bool:
     return _EXPECTS_ERROR.fullmatch(word or "") is not None
 
 
+@memoised
 def is_memoised(scope: Function | Class) -> bool:
     """Whether a decorator of it is named like `functools.cache`."""
     parts = (node for node in walk(scope.decorators) if isinstance(node, n.Name | n.Attribute))

@@ -21,12 +21,12 @@ def deferred_call(site: Site) -> str | None:
         return None
     if site.is_conditional or not site.api.startswith("jax."):
         return None
-    for call in walk(function.body):
+    for call in function.nodes:
         if isinstance(call, n.Call) and call.func is site.node and call.args:
             given = [*call.args, *(keyword.value for keyword in call.keywords)]
             names = {at.id for at in walk(given, nested=True) if isinstance(at, n.Name)}
             # An earlier statement may complete the class, or the lists of its fields.
-            earlier = (at for at in walk(function.body) if at.end <= call.start)
+            earlier = (at for at in function.nodes if at.end <= call.start)
             touched = {at.id for at in earlier if isinstance(at, n.Name)}
             if names.isdisjoint({*function.bindings, *touched}):
                 keywords = (

@@ -114,8 +114,7 @@ class Hierarchy:
         """For each installed class, its subclasses that are the project's, or lead to such."""
         wanted = frozenset({terms.DERIVES})
         modules = (module for module in self._project.modules_using(wanted) if not module.is_stub)
-        found = (scope for module in modules for scope in module.definitions_using(wanted))
-        queue = [scope for scope in found if isinstance(scope, Class)]
+        queue = [cls for module in modules for cls in module.classes_using(wanted)]
         below: dict[Class, dict[Class, None]] = {}
         for cls in queue:
             for base in cls.bases:
@@ -133,8 +132,8 @@ class Hierarchy:
             for module in self._project.modules_using(wanted)
             # A stub beside its module describes the same classes again.
             if not (module.is_stub and self._project.twin(module))
-            for candidate in module.definitions_using(wanted)
-            if isinstance(candidate, Class) and cls in candidate.bases
+            for candidate in module.classes_using(wanted)
+            if cls in candidate.bases
         ]
 
 

@@ -89,7 +89,7 @@ def nodes_using(scope: Scope, wanted: Iterable[str]) -> Iterator[tuple[Scope, n.
             roots += [*statement.bases, *statement.keywords]
         elif isinstance(statement, n.For):
             roots.append(statement.target)
-        elif isinstance(statement, n.FunctionDef | n.DeferredDef):
+        elif isinstance(statement, (n.FunctionDef, n.DeferredDef)):
             function = home.child(statement)
             roots += [*function.params, *filter(None, [function.returns])]
         pending: list[tuple[Scope, Sequence[n.Node]]] = [(home, roots)]
@@ -112,6 +112,17 @@ def calls_of(scope: Scope, words: Collection[str]) -> Iterator[tuple[Scope, n.Ca
     for home, node in nodes_using(scope, map(terms.calls, words)):
         if isinstance(node, n.Call) and last_word(node.func) in words:
             yield home, node
+
+
+def may_call(module: Module, function: Function, words: frozenset[str]) -> bool:
+    """Whether a call of one of the words may be one of the function. Nothing is parsed for it."""
+    sections = module.sections_using(frozenset(map(terms.calls, words)))
+    if sections is None or module is function.module:
+        return True
+    meanings = module.project.analysis(Chains).meanings
+    chains = (chain for section in sections for chain in section.callees)
+    spelt = (chain for chain in chains if chain_end(chain) in words)
+    return any(found.target is function for chain in spelt for found in meanings(module, chain))
 
 
 def calls_anywhere(project: Project, word: str) -> Iterator[tuple[Scope, n.Call]]:

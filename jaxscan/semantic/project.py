@@ -64,7 +64,7 @@ class IndexedProject:
             answer: _T
             if key in self.earlier_answers:
                 answer, stored = self.earlier_answers[key]
-                for read in stored:
+                for read in reads.numbers_in(stored):
                     reads.note(read)
                 return answer
             answer = compute()

@@ -4,11 +4,16 @@ Every memo of the analysis must come from here. A plain cache would hand out its
 repeating the reads behind it, and the result would be kept after those had changed.
 """
 
-import random
-from collections.abc import Callable, Hashable
-from typing import Any, Generic, Literal, TypeVar, TypeVarTuple
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, Generic, Literal, Protocol, TypeVar, TypeVarTuple
+
+
+class _KeepsAnswers(Protocol):
+    answers: dict[object, Any]
+
 
 _Arguments = TypeVarTuple("_Arguments")
+_Owner = TypeVar("_Owner", bound=_KeepsAnswers)
 _Key = TypeVar("_Key", bound=Hashable)
 _Value = TypeVar("_Value")
 
@@ -17,20 +22,24 @@ _Value = TypeVar("_Value")
 Kind = Literal["file", "imports", "bind", "use", "users"]
 Read = tuple[Kind, str, str | frozenset[str]]  # with the file's path, and the name or the terms
 _MAX_LOOSE_READS = 24
-# Reads as plain data, in which a group is only its number.
-StoredReads = tuple[Read | int, ...]
+# Reads as plain data: the number of each read or group, in eight bytes.
+StoredReads = bytes
+
+
+def numbers_in(reads: StoredReads) -> Iterable[int]:
+    return memoryview(reads).cast("q")
 
 
 class Group:
-    """Many reads under one number, so that repeating and storing them costs as much as one."""
+    """Many reads as one, so that repeating and storing them costs little."""
 
     def __init__(self, members: "Reads") -> None:
         self.members = members
-        self.number = random.getrandbits(62)  # unique across workers and runs
 
 
-# A bare number stands for a group of an earlier run.
+# A bare number stands for a read or a group of an earlier run.
 Reads = frozenset[Read | Group | int]
+_NO_READS: Reads = frozenset()
 _recordings: list[set[Read | Group | int]] = []
 
 
@@ -50,7 +59,10 @@ class Recording:
         return self
 
     def __exit__(self, *_: object) -> None:
-        reads = frozenset(_recordings.pop())
+        if not (gathered := _recordings.pop()):
+            self.reads = _NO_READS
+            return
+        reads = frozenset(gathered)
         self.reads = reads if len(reads) <= _MAX_LOOSE_READS else frozenset({Group(reads)})
         if _recordings:
             _recordings[-1] |= self.reads
@@ -85,6 +97,26 @@ def memo(compute: Callable[[*_Arguments], _Value]) -> Callable[[*_Arguments], _V
             with Recording() as recording:
                 value = compute(*arguments)
             entries[arguments] = value, recording.reads
+            return value
+        if entry[1] and _recordings:
+            _recordings[-1] |= entry[1]
+        return entry[0]
+
+    return ask
+
+
+def memoised(
+    compute: Callable[[_Owner, *_Arguments], _Value],
+) -> Callable[[_Owner, *_Arguments], _Value]:
+    """A `memo` for a function of a scope. The answers are kept on the scope, and go with it."""
+
+    def ask(owner: _Owner, *arguments: *_Arguments) -> _Value:
+        key = (compute, arguments) if arguments else compute
+        entry: tuple[_Value, Reads] | None = owner.answers.get(key)
+        if entry is None:
+            with Recording() as recording:
+                value = compute(owner, *arguments)
+            owner.answers[key] = value, recording.reads
             return value
         if entry[1] and _recordings:
             _recordings[-1] |= entry[1]

@@ -37,6 +37,18 @@ def _external(name: str) -> Reference:
     return Reference(External(name), (name,))
 
 
+def _reads_finished_global(scope: Scope, name: str) -> bool:
+    """Whether it is a `def`, and no scope around it but the module can give the name a meaning."""
+    if type(scope) is not Function or type(scope.header) is n.Lambda:
+        return False
+    around: Scope = scope
+    while around.parent is not None:
+        if name in (table := around.bindings) or name in table.outer_names:
+            return False
+        around = around.parent
+    return True
+
+
 class Resolver:
     def __init__(self, project: Project, installed: InstalledPackages) -> None:
         self._project, self._installed = project, installed
@@ -45,6 +57,7 @@ class Resolver:
         self._members: Answers[tuple[Module, str], Reference | None] = Answers()
         self._open: set[object] = set()
         self._cycles = 0
+        self._finished_global = memo(self._find_finished_global)
         self._imported = memo(self._find_imported)
         self._definitions = memo(self._find_definitions)
         self._star_sources = memo(self._find_star_sources)
@@ -71,9 +84,19 @@ class Resolver:
         return [self.resolve(scope, expr)]
 
     def resolve_name(self, scope: Scope, name: str, offset: int) -> Reference:
+        if not self._open and _reads_finished_global(scope, name):
+            return self._finished_global(scope.module, name)
         if found := self.lookup(scope, name, offset):
             return self.agreed(found[0], name, found[1])
-        starred = self._starred(scope.module, name)
+        return self._unbound(scope.module, name)
+
+    def _find_finished_global(self, module: Module, name: str) -> Reference:
+        """What a function sees, which runs after its module and so anywhere alike."""
+        bindings = reaching(module.bindings_for(name).get(name, []), END)
+        return self.agreed(module, name, bindings) if bindings else self._unbound(module, name)
+
+    def _unbound(self, module: Module, name: str) -> Reference:
+        starred = self._starred(module, name)
         return starred or (_external(f"builtins.{name}") if name in BUILTINS else UNKNOWN)
 
     def lookup(self, scope: Scope, name: str, offset: int) -> tuple[Scope, list[Binding]] | None:
@@ -134,7 +157,7 @@ class Resolver:
             return Reference(scope.child(node))
         if binding.alias is not None:
             return self._imported(scope.module, node, binding.alias)
-        if isinstance(binding.value, n.Name | n.Attribute):
+        if isinstance(binding.value, (n.Name, n.Attribute)):
             if (binding.value, scope) in self._open:
                 self._cycles += 1
                 return UNKNOWN
@@ -267,7 +290,7 @@ class Resolver:
             if name in names:
                 return name
         target = reference.target
-        if not isinstance(target, Class | Function | Variable):
+        if not isinstance(target, (Class, Function, Variable)):
             return None
         home = target.scope if isinstance(target, Variable) else target
         if home.is_installed:

@@ -11,7 +11,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple, Protocol, TypeVar, overload
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar, overload
 
 from jaxscan.findings import Location
 from jaxscan.metadata.gathering import Metadata
@@ -186,6 +186,7 @@ class Scope:
 
     def __init__(self) -> None:
         self._children: dict[n.Node, Function | Class] = {}
+        self.answers: dict[object, Any] = {}  # of the functions that are `reads.memoised`
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.qualname or self.name}>"
@@ -197,6 +198,15 @@ class Scope:
     @property
     def bindings(self) -> Bindings:
         raise NotImplementedError
+
+    @property
+    def nodes(self) -> list[n.Node]:
+        """All of its own code, parents first, without the insides of inner scopes."""
+        return self._nodes
+
+    @cached_property
+    def _nodes(self) -> list[n.Node]:
+        return list(walk(self.body))
 
     def bindings_for(self, name: str) -> Bindings:
         """`bindings`, for a caller that looks up only this name."""
@@ -258,6 +268,14 @@ class Scope:
                 yield inner
                 if isinstance(inner, Class) or inner.uses(terms.INNER_DEF):
                     yield from inner.definitions_using(wanted)
+
+    def classes_using(self, wanted: frozenset[str]) -> Iterator[Class]:
+        """Those at any depth that may have one of the terms. No deferred function holds one."""
+        for statement in statements(self.body_using(wanted)):
+            if isinstance(statement, n.ClassDef | n.FunctionDef):
+                if isinstance(inner := self.child(statement), Class) and inner.uses(*wanted):
+                    yield inner
+                yield from inner.classes_using(wanted)
 
     def functions(self, using: Iterable[str]) -> Iterator[Function]:
         return (inner for inner in self.definitions_using(using) if isinstance(inner, Function))
@@ -367,6 +385,11 @@ class Module(File, Scope):
         return self._definitions
 
     @property
+    def nodes(self) -> list[n.Node]:
+        self.note_whole()
+        return self._nodes
+
+    @property
     def bindings(self) -> Bindings:
         self.note_whole()
         return self._bindings
@@ -409,7 +432,7 @@ class Module(File, Scope):
             for node in statements(scope.body):
                 if isinstance(node, n.ClassDef):
                     found.append(scope.child(node))
-                if isinstance(node, n.ClassDef | n.FunctionDef):
+                if isinstance(node, (n.ClassDef, n.FunctionDef)):
                     scopes.append(scope.child(node))
         return sorted(found, key=lambda cls: cls.start)
 
@@ -491,7 +514,7 @@ class Function(Defined):
 
     @cached_property
     def is_generator(self) -> bool:
-        return self.uses(terms.YIELD) and any(type(node) is n.Yield for node in walk(self.body))
+        return self.uses(terms.YIELD) and any(type(node) is n.Yield for node in self.nodes)
 
     @property
     def owner(self) -> Class | None:
@@ -510,7 +533,7 @@ class Function(Defined):
                 return _DESCRIPTORS[descriptor]
         return "method"
 
-    @property
+    @memo_property
     def receiver(self) -> n.Param | None:
         """The parameter that gets the instance or the class."""
         if self.kind in ("function", "staticmethod") or not self.params:

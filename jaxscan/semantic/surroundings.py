@@ -1,26 +1,42 @@
 """The code around a node, found without walking its whole scope again."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from jaxscan.semantic.reads import memo
-from jaxscan.semantic.scopes import Function, Project, Scope
+from jaxscan.semantic.reads import memo, memo_property, memoised
+from jaxscan.semantic.scopes import Function, Scope
+from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import children, last_word, target_names, walk
+from jaxscan.syntax.walk import children, target_names, walk
 
 Loop = n.For | n.While | n.Comprehension
 
 
 class Surroundings:
     def __init__(self, scope: Scope) -> None:
-        self.own = dict.fromkeys(walk(scope.body))  # without the insides of inner scopes
-        self._parents = {child: node for node in self.own for child in children(node)}
-        # Names and attributes by their last word. A function's closures count too.
-        self.mentions: dict[str | None, list[n.Expr]] = defaultdict(list)
-        for node in walk(scope.body, nested=isinstance(scope, Function)):
-            if isinstance(node, n.Name | n.Attribute):
-                self.mentions[last_word(node)].append(node)
+        self._scope = scope
         self.variable = memo(self._variable)
+
+    @memo_property
+    def own(self) -> dict[n.Node, None]:
+        """Its nodes, without the insides of inner scopes."""
+        return dict.fromkeys(self._scope.nodes)
+
+    @memo_property
+    def _parents(self) -> dict[n.Node, n.Node]:
+        inner = (node for node in self._scope.nodes if type(node) not in (n.Name, n.Constant))
+        return {child: node for node in inner for child in children(node)}
+
+    @memo_property
+    def mentions(self) -> dict[str | None, list[n.Expr]]:
+        """Names and attributes by their last word. A function's closures count too."""
+        found: dict[str | None, list[n.Expr]] = defaultdict(list)
+        for node in nodes_within(self._scope):
+            if type(node) is n.Name:
+                found[node.id].append(node)
+            elif type(node) is n.Attribute:
+                found[node.attr].append(node)
+        return found
 
     def parent(self, node: n.Node) -> n.Node | None:
         return self._parents.get(node)
@@ -60,13 +76,21 @@ class Surroundings:
         return sorted(names, key=lambda mention: mention.start)
 
 
-class _Store:
-    def __init__(self, project: Project) -> None:
-        self.get = memo(Surroundings)
-
-
+@memoised
 def surroundings(scope: Scope) -> Surroundings:
-    return scope.project.analysis(_Store).get(scope)
+    return Surroundings(scope)
+
+
+def nodes_within(scope: Scope) -> Iterable[n.Node]:
+    """Its own, and for a function those of its closures too."""
+    has_closures = isinstance(scope, Function) and scope.uses(terms.INNER_DEF, terms.LAMBDA)
+    return walk(scope.body, nested=True) if has_closures else scope.nodes
+
+
+@memoised
+def free_names(function: Function) -> tuple[str, ...]:
+    used = {node.id for node in nodes_within(function) if type(node) is n.Name}
+    return tuple(sorted(used.difference(function.bindings)))
 
 
 def loop_variables(loop: n.Node | None) -> set[str]:

@@ -10,7 +10,7 @@ from jaxscan.semantic.resolver import BUILTINS
 from jaxscan.semantic.scopes import Function, Module, Project, Reference, Scope
 from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import blocks, walk
+from jaxscan.syntax.walk import blocks
 
 Availability = Literal["bound", "free", "taken"]
 _TYPING = ("typing", "typing_extensions")
@@ -172,8 +172,3 @@ def availability(scope: Scope, offset: int, module: str, name: str) -> Availabil
         if home is not scope.module:
             return "taken"
     return "free" if can_import(scope.module, name, wanted) else "taken"
-
-
-def free_names(function: Function) -> tuple[str, ...]:
-    used = {node.id for node in walk(function.body, nested=True) if isinstance(node, n.Name)}
-    return tuple(sorted(used.difference(function.bindings)))

@@ -4,16 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Literal, NamedTuple
 
+from jaxscan.semantic.reads import memoised
 from jaxscan.semantic.scopes import Scope
 from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import last_word, own_expressions, statements, walk
 
-# The methods that change a list, dict, set, deque or NumPy array in place.
-MUTATORS = frozenset({
-    "add", "append", "appendleft", "clear", "discard", "extend", "fill", "insert", "pop", "popitem",
-    "popleft", "remove", "reverse", "setdefault", "sort", "update",
-})  # fmt: skip
+_WRITERS = frozenset({n.Assign, n.AnnAssign, n.AugAssign, n.Call, n.Delete})
 _DISPLAYS = (n.List, n.Dict, n.Set, n.Comprehension)
 
 
@@ -41,8 +38,10 @@ class Write(NamedTuple):
 
 def writes_of(scope: Scope, statement: n.Stmt) -> Iterator[Write]:
     """Those of the statement itself, apart from its suites."""
+    write = partial(Write, scope, statement)
     for node in walk(own_expressions(statement)):
-        write = partial(Write, scope, statement)
+        if type(node) not in _WRITERS:
+            continue
         match node:
             case n.Assign(targets=targets) | n.Delete(targets=targets):
                 for target in targets:
@@ -64,7 +63,7 @@ def writes_of(scope: Scope, statement: n.Stmt) -> Iterator[Write]:
                 node.func
             ) in ("setattr", "__setattr__"):
                 yield write(node, n.Attribute(node.start, node.end, owner, name), value)
-            case n.Call(func=n.Attribute(value=owner, attr=method)) if method in MUTATORS:
+            case n.Call(func=n.Attribute(value=owner, attr=method)) if method in terms.MUTATORS:
                 # An `update` whose result is used is a function of some other object, as in Optax.
                 is_dropped = isinstance(statement, n.ExprStmt) and statement.value is node
                 if is_dropped or method in ("pop", "setdefault"):
@@ -72,15 +71,16 @@ def writes_of(scope: Scope, statement: n.Stmt) -> Iterator[Write]:
 
 
 def _places(target: n.Expr) -> Iterator[n.Attribute | n.Subscript]:
-    if isinstance(target, n.Attribute | n.Subscript):
+    if isinstance(target, (n.Attribute, n.Subscript)):
         yield target
-    for part in target.elts if isinstance(target, n.Tuple | n.List) else ():
+    for part in target.elts if isinstance(target, (n.Tuple, n.List)) else ():
         yield from _places(part)
 
 
-def writes(scope: Scope) -> Iterator[Write]:
+@memoised
+def writes(scope: Scope) -> list[Write]:
     """Those of the scope's own code, in source order."""
-    return (write for statement in statements(scope.body) for write in writes_of(scope, statement))
+    return [write for statement in statements(scope.body) for write in writes_of(scope, statement)]
 
 
 def settings(scope: Scope, attribute: str, *, on_self: bool) -> Iterator[tuple[Write, n.Expr]]:
@@ -95,10 +95,11 @@ def settings(scope: Scope, attribute: str, *, on_self: bool) -> Iterator[tuple[W
                 yield write, write.place.value
 
 
+@memoised
 def is_changed_in_place(scope: Scope, name: str) -> bool:
     """Whether code at any depth may change the container that a variable of this name holds."""
     return any(
         write.is_in_place and last_word(write.place) == name
-        for home, statement in scope.statements_using([name])
+        for home, statement in scope.statements_using([terms.changes(name)])
         for write in writes_of(home, statement)
     )

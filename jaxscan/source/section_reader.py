@@ -120,7 +120,7 @@ class SectionReader:
         )
         # What a plain import binds is known everywhere by the same word.
         self.exports = self.binds
-        if isinstance(owner, ast.Import | ast.ImportFrom):
+        if isinstance(owner, (ast.Import, ast.ImportFrom)):
             self.exports = {alias.asname for alias in owner.names if alias.asname}
 
     def _read_outside(self, roots: Sequence[ast.AST], owner: ast.AST) -> set[str]:
@@ -258,6 +258,7 @@ class SectionReader:
 
     def _visit_AugAssign(self, node: ast.AugAssign) -> None:
         self._visit_AnnAssign(node)
+        self.terms.add(terms.changes(_last_word(node.target)))
         if isinstance(node.value, ast.List | ast.Dict | ast.Set | ast.ListComp):
             self.terms.add(terms.STORE)  # the target may be a local name for an attribute
 
@@ -293,6 +294,7 @@ class SectionReader:
             while type(owner) is ast.Subscript:
                 owner = owner.value
             self._item_targets.append(owner)
+            self.terms.add(terms.changes(_last_word(owner)))
         elif type(node.slice) is not ast.Tuple:
             self._operands.append((terms.LIST_INDEX, node.slice))
 
@@ -302,6 +304,8 @@ class SectionReader:
             self.callees.add(chain)
             self._counts.add((chain, len(node.args)))
         self.terms.add(terms.calls(word))
+        if word in terms.MUTATORS and type(node.func) is ast.Attribute:
+            self.terms.add(terms.changes(_last_word(node.func.value)))
         if node.keywords and not node.args:
             self.terms.add(terms.calls_by_keyword(word))
         self._operands += ((terms.gives_sequence(word), arg) for arg in node.args[:2])
@@ -320,7 +324,7 @@ class SectionReader:
         link: Any = node.value
         if type(link) is ast.Call and (chain := _chain(link.func)):
             self.dropped.add(chain)
-        while isinstance(link, ast.Call | ast.Attribute | ast.Subscript):
+        while isinstance(link, (ast.Call, ast.Attribute, ast.Subscript)):
             if isinstance(link, ast.Attribute):
                 self.terms.add(terms.discards(link.attr))
             elif isinstance(link, ast.Subscript):

@@ -20,6 +20,12 @@ CODE_IN_PROSE = "<may have a doctest, or a magic in a comment>"
 INSTALLS = "<may install a pinned JAX or library>"
 SCRIPT_BLOCK = "<may have script metadata>"
 
+# The methods that change a list, dict, set, deque or NumPy array in place.
+MUTATORS = frozenset({
+    "add", "append", "appendleft", "clear", "discard", "extend", "fill", "insert", "pop", "popitem",
+    "popleft", "remove", "reverse", "setdefault", "sort", "update",
+})  # fmt: skip
+
 
 def binds(name: str) -> str:
     """A module or a class body binds the name. A star import binds `*`."""
@@ -38,6 +44,11 @@ def calls_by_keyword(word: str) -> str:
 def calls_with(word: str, count: int) -> str:
     """A call has this many positional arguments."""
     return f"call:{word}/{count}"
+
+
+def changes(word: str) -> str:
+    """A container whose spelling ends in the word may be changed in place."""
+    return f"change:{word}"
 
 
 def derives_from(word: str) -> str:

@@ -6,7 +6,8 @@ from dataclasses import fields
 from jaxscan.syntax import nodes as n
 
 _SCALARS = ("int", "str", "bool", "Literal", "ParamKind", "tuple[str")
-
+_OPEN_SCOPES = frozenset({n.FunctionDef, n.ClassDef, n.Lambda})
+_COMPOUND = frozenset({n.If, n.For, n.While, n.Try, n.With, n.Match})
 
 _CHILD_FIELDS = {
     kind: [field.name for field in fields(kind) if not str(field.type).startswith(_SCALARS)]
@@ -49,9 +50,12 @@ def walk(roots: Iterable[n.Node], *, nested: bool = False) -> Iterator[n.Node]:
         kind = type(node)
         if kind is n.Name or kind is n.Constant:
             continue
-        opens_scope = kind is n.FunctionDef or kind is n.ClassDef or kind is n.Lambda
-        inside = _evaluated_at_definition(node) if opens_scope and not nested else children(node)
-        stack += reversed(inside)
+        if type(node) is n.Attribute:
+            stack.append(node.value)
+        elif kind in _OPEN_SCOPES and not nested:
+            stack += reversed(_evaluated_at_definition(node))
+        else:
+            stack += reversed(children(node))
 
 
 def blocks(statement: n.Stmt) -> list[tuple[n.Stmt, ...]]:
@@ -92,7 +96,7 @@ def statements(body: Iterable[n.Stmt]) -> Iterator[n.Stmt]:
     while stack:
         statement = stack.pop()
         yield statement
-        for block in reversed(blocks(statement)):
+        for block in reversed(blocks(statement)) if type(statement) in _COMPOUND else ():
             stack += reversed(block)
 
 

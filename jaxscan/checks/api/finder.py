@@ -49,13 +49,13 @@ class Finder:
 
     def _narrowed_methods(self, package: Package) -> list[str]:
         """Those of the classes that the module names."""
-        target = self._target(package.name)
+        table, release, *_ = self._target(package.name)
         return [
-            method
-            for name in target.table.signed_methods
-            for cls, _, method in [name.rpartition(".")]
-            if self._module.sections_using(frozenset({chain_end(cls)})) != []
-            and target.table.endangered_counts(name, target.release)
+            chain_end(name)
+            for cls, names in table.signed_methods_by_class.items()
+            if self._module.uses(cls)
+            for name in names
+            if table.endangered_counts(name, release)
         ]
 
     def _may_be_stale(self, scope: Scope, start: int, end: int) -> bool:

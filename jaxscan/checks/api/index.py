@@ -29,7 +29,7 @@ class ApiIndex:
     @staticmethod
     def comes_up(module: Module, package: Package) -> bool:
         names = frozenset({package.name})
-        is_spelt = module.sections_using(names) != []
+        is_spelt = module.uses(package.name)
         return is_spelt and not module.imports_own(package.name) and refers_to(module, names)
 
     def library_targets(self, modules: Sequence[Module], asked: Asked) -> list[Target]:

@@ -135,6 +135,14 @@ class Table:
     def signed_methods(self) -> list[str]:
         return [name for name in self._signatures if name.rpartition(".")[0] not in self._groups]
 
+    @functools.cached_property
+    def signed_methods_by_class(self) -> dict[str, list[str]]:
+        """By the last word of its name."""
+        found = defaultdict(list)
+        for name in self.signed_methods:
+            found[name.split(".")[-2]].append(name)
+        return found
+
     def runs_on(self, release: Version, jax: Version) -> bool:
         """Whether the release's own requirement allows that JAX."""
         floors = [floor for since, floor in self._jax_floors.items() if Version(since) <= release]

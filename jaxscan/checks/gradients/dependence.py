@@ -23,7 +23,8 @@ from jaxscan.semantic.arguments import Slot, bind_call
 from jaxscan.semantic.attributes import receiver_class
 from jaxscan.semantic.reads import memo
 from jaxscan.semantic.scopes import Class, Code, Function, Project
-from jaxscan.semantic.visibility import enclosing, free_names
+from jaxscan.semantic.surroundings import free_names
+from jaxscan.semantic.visibility import enclosing
 from jaxscan.semantic.writes import writes
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import children, last_word, statements, walk

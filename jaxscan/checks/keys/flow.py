@@ -198,7 +198,7 @@ class KeyFlow(Walker[Path]):
                     self._expression(child, path)
                 if isinstance(node, n.Call):
                     self._call(node, path)
-                elif isinstance(node, n.Tuple | n.List | n.Dict):
+                elif isinstance(node, (n.Tuple, n.List, n.Dict)):
                     path.build(node, origins.displayed(node))
 
     def _call(self, call: n.Call, path: Path) -> None:

@@ -112,9 +112,7 @@ def _scopes(module: Module) -> Iterator[Scope]:
             is_wanted = isinstance(inner, Class) or (not is_jax_api(inner) and may_consume(inner))
             pending += [inner] if is_wanted and not is_test(inner) else []
         if isinstance(scope, Function) and scope.uses(terms.LAMBDA):
-            pending += (
-                scope.child(node) for node in walk(scope.body) if isinstance(node, n.Lambda)
-            )
+            pending += (scope.child(node) for node in scope.nodes if isinstance(node, n.Lambda))
 
 
 def _on_paths(flow: KeyFlow) -> Iterator[KeyReuse]:
@@ -134,7 +132,7 @@ def _on_paths(flow: KeyFlow) -> Iterator[KeyReuse]:
 
 def _in_bodies(scope: Scope) -> Iterator[KeyReuse]:
     """Functions that a `lax` loop or a tree map calls many times."""
-    for call in walk(scope.body):
+    for call in scope.nodes:
         if not isinstance(call, n.Call) or not (repeated := _repeated_function(scope, call)):
             continue
         body, carry = repeated

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from jaxscan.checks.pytree.pytrees import Pytree
 from jaxscan.checks.pytree.round_trips import RoundTrip
-from jaxscan.checks.pytree.simulation import GIVING_UP, Simulation
+from jaxscan.checks.pytree.simulation import GIVING_UP, Simulation, constructor_slots
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.semantic.index import mentions
 from jaxscan.semantic.scopes import Code
@@ -32,6 +32,8 @@ def reordering(pytree: Pytree) -> Reordering | None:
             simulation = Simulation(pytree.registration, trip.choices, trip.run.tables)
             if _order_shows(simulation, simulation.construct(), way.attributes):
                 return way
+    if not any(slot.kind == "**" for slot in constructor_slots(pytree.cls)):
+        return None
     with suppress(*GIVING_UP):
         simulation, instance = pytree.again(_KEYWORDS)
         is_as_given = [name for name in instance.state if name in _KEYWORDS] == [*_KEYWORDS]

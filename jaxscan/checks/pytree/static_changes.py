@@ -66,7 +66,7 @@ def _changes(cls: Class, attribute: str, *, everywhere: bool) -> Iterator[Change
     # A call of the constructor may pass it by position.
     functions += [one for home in lineage if everywhere for one in home.functions([attribute])]
     for function in dict.fromkeys(functions):
-        for node in walk(function.body) if not naming.is_test(function) else ():
+        for node in function.nodes if not naming.is_test(function) else ():
             if isinstance(node, n.Call) and (value := _copied_with(cls, function, node, attribute)):
                 yield Change(function, Code(function, value), value)
     for home in lineage:

@@ -8,8 +8,9 @@ from jaxscan.checks.pytree.simulation import name_node
 from jaxscan.semantic.attributes import is_cached_property, is_property
 from jaxscan.semantic.index import last_words, section_of
 from jaxscan.semantic.scopes import Code, Function
-from jaxscan.semantic.writes import MUTATORS, writes
+from jaxscan.semantic.writes import writes
 from jaxscan.source import terms
+from jaxscan.source.terms import MUTATORS
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import dotted, last_word, statements, walk
 
@@ -89,7 +90,7 @@ def _attribute_writes(method: Function) -> Iterator[_Write]:
 
 def _carries_over(method: Function, attribute: str, value: n.Expr) -> bool:
     """Whether a copy only gets what the original has there, perhaps converted."""
-    nodes = list(walk(method.body))
+    nodes = list(method.nodes)
     targets = {target for node in nodes if isinstance(node, n.Assign) for target in node.targets}
     reads = (accessed(node) for node in nodes if node not in targets)
     is_read = not {attribute, attribute.lstrip("_")}.isdisjoint(reads)
@@ -164,7 +165,7 @@ def _tested(method: Function) -> set[str | None]:
     tests += [
         statement.body[0] for statement in statements(method.body) if isinstance(statement, n.Try)
     ]
-    lookups = (node for node in walk(method.body) if isinstance(node, n.Assign) and tests)
+    lookups = (node for node in method.nodes if isinstance(node, n.Assign) and tests)
     return (
         set(map(accessed, walk([*tests, *(statement.value for statement in lookups)])))
         if tests

@@ -7,8 +7,8 @@ from jaxscan.checks.selftype.classes import class_hooks, is_metaclass
 from jaxscan.infer.pytrees.fields import strings
 from jaxscan.models import python
 from jaxscan.semantic.attributes import receiver_class
-from jaxscan.semantic.index import calls_of, last_words, nodes_using
-from jaxscan.semantic.reads import memo_property
+from jaxscan.semantic.index import calls_of, last_words, may_call, nodes_using
+from jaxscan.semantic.reads import memo_property, memoised
 from jaxscan.semantic.scopes import Class, Code, Function, Project, Scope, Variable
 from jaxscan.semantic.writes import is_changed_in_place, writes
 from jaxscan.source import terms
@@ -155,17 +155,17 @@ def _classes(scope: Scope, expr: n.Expr, steps: int = _MAX_STEPS) -> Iterator[Cl
                 yield from _handed_to(outer, steps - 1)
 
 
-def _handed_to(helper: Function, steps: int) -> Iterator[Class]:
-    words = helper.project.spellings(helper.name)
+@memoised
+def _handed_to(helper: Function, steps: int) -> list[Class]:
+    words, found = helper.project.spellings(helper.name), []
     for module in helper.project.modules_using(words):
-        for cls in module.definitions_using(words):
-            if isinstance(cls, Class) and helper in (
-                cls.parent.resolve(one).target for one in cls.decorator_names
-            ):
-                yield cls
-        for scope, call in calls_of(module, words):
+        for cls in module.classes_using(words):
+            if helper in (cls.parent.resolve(one).target for one in cls.decorator_names):
+                found.append(cls)
+        for scope, call in calls_of(module, words) if may_call(module, helper, words) else ():
             for arg in call.args if scope.resolve(call.func).target is helper else ():
-                yield from _classes(scope, arg, steps)
+                found += _classes(scope, arg, steps)
+    return found
 
 
 def _set_in_body(cls: Class, statement: n.Stmt) -> Iterator[_Computed]:

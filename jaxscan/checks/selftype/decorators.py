@@ -103,7 +103,7 @@ def replaces_members(function: Function) -> bool:
             case n.Assign(targets=[n.Subscript(value=n.Name(id=name))], value=n.Call()):
                 if any(param.name == name for param in function.params):
                     return True
-    return any(_wraps_entries(function, node) for node in walk(function.body))
+    return any(_wraps_entries(function, node) for node in function.nodes)
 
 
 def _wraps_entries(function: Function, node: n.Node) -> bool:

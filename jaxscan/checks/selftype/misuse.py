@@ -70,7 +70,7 @@ def untruth(method: Function) -> Untruth | None:
         return None
     if method.is_generator:
         return Untruth(
-            next(node for node in walk(method.body) if type(node) is n.Yield), "is a generator"
+            next(node for node in method.nodes if type(node) is n.Yield), "is a generator"
         )
     origins = bodies.exits(method).origins
     faults = [fault for origin in origins if (fault := _fault(method, origin))]
@@ -131,7 +131,7 @@ def _built(method: Function, origin: Origin) -> Built | None:
 def _tests_own_class(method: Function) -> bool:
     """As in `if cls is Base:`, after which naming the class is exact."""
     receiver = method.receiver and method.receiver.name
-    for node in walk(method.body):
+    for node in method.nodes:
         match node:
             case n.Attribute(attr="__class__") | n.Constant(value="__class__") | n.Name(id="type"):
                 return True

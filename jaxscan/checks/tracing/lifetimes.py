@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from jaxscan.semantic.attributes import callee_of
 from jaxscan.semantic.scopes import Function, Scope
 from jaxscan.semantic.surroundings import surroundings
-from jaxscan.semantic.writes import MUTATORS
+from jaxscan.source.terms import MUTATORS
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import last_word, statements
 

@@ -12,7 +12,6 @@ from jaxscan.semantic.scopes import Class, Function, Module, Project, Scope
 from jaxscan.semantic.surroundings import surroundings
 from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import walk
 
 
 class Repetition:
@@ -69,7 +68,7 @@ class Repetition:
 
 def _calls(scope: Scope) -> Iterator[tuple[n.Call, Function]]:
     """Its calls of the module's own functions. A decorator may compile or memoise one."""
-    for call in walk(scope.body):
+    for call in scope.nodes:
         if isinstance(call, n.Call) and (callee := callee_of(scope, call.func)):
             is_plain = len(callee.decorators) == (callee.kind in ("staticmethod", "classmethod"))
             if is_plain and callee.module is scope.module:

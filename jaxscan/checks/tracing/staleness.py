@@ -77,9 +77,7 @@ def _is_kept(compiled: Wrapped, keepers: list[Kept], name: str) -> bool:
     if isinstance(scope, Module):
         return True
     if any(isinstance(kept.node, n.Subscript) for kept in keepers):  # the cache may be keyed by it
-        return not any(
-            isinstance(node, n.Attribute) and node.attr == name for node in walk(scope.body)
-        )
+        return not any(isinstance(node, n.Attribute) and node.attr == name for node in scope.nodes)
     return bool(keepers) or (isinstance(scope, Function) and scope.has_decorator(_CACHED_PROPERTY))
 
 
@@ -210,7 +208,5 @@ def _follows_a_use(variable: n.Expr, write: Write) -> bool:
     loop = surroundings(scope).loop_around(write.statement)
     if made is None or (loop and made < loop.start):
         return True
-    calls = (
-        node for node in walk(scope.body) if isinstance(node, n.Call) and made < node.start < start
-    )
+    calls = (node for node in scope.nodes if isinstance(node, n.Call) and made < node.start < start)
     return any((dotted(call.func) or "").partition(".")[0] == name for call in calls)

@@ -17,7 +17,7 @@ from jaxscan.infer.values import NUMPY, Const, Wrapped
 from jaxscan.models import jax
 from jaxscan.semantic.scopes import Module, Scope
 from jaxscan.semantic.surroundings import surroundings
-from jaxscan.semantic.writes import MUTATORS
+from jaxscan.source.terms import MUTATORS
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import assigned_pairs, children, dotted, last_word, own_expressions, walk
 

@@ -55,7 +55,7 @@ def dropped_results(module: Module) -> Iterator[Dropped]:
 
 def _all_calls(module: Module) -> Iterator[n.Call]:
     scopes = (module, *module.definitions_using(()))
-    return (node for scope in scopes for node in walk(scope.body) if isinstance(node, n.Call))
+    return (node for scope in scopes for node in scope.nodes if isinstance(node, n.Call))
 
 
 def _may_give_copy(module: Module, section: Section, chain: str) -> bool:

@@ -6,8 +6,7 @@ from jaxscan.infer.events import Invoked
 from jaxscan.infer.signatures import layers, signature
 from jaxscan.models import linen, naming
 from jaxscan.semantic.scopes import Function, Scope
-from jaxscan.semantic.surroundings import surroundings
-from jaxscan.semantic.visibility import free_names
+from jaxscan.semantic.surroundings import free_names, surroundings
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
 

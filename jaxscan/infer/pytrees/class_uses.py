@@ -173,7 +173,7 @@ def _search(function: Function, names: set[str], passed: Passed, creates: bool) 
                 return is_subject(first) and _returns_class(function, expr.func)
         return False
 
-    for node in walk(function.body):
+    for node in function.nodes:
         match node:
             case (
                 n.Assign(targets=[n.Name(id=name)], value=value)

@@ -11,7 +11,7 @@ from jaxscan.models import naming
 from jaxscan.models.catalog import KNOWN, PYTREE_BASES
 from jaxscan.semantic.attributes import receiver_class
 from jaxscan.semantic.index import nodes_using
-from jaxscan.semantic.reads import memo, memo_property
+from jaxscan.semantic.reads import memo, memo_property, memoised
 from jaxscan.semantic.scopes import Class, External, Function, Module, Project, Reference, Scope
 from jaxscan.semantic.writes import settings
 from jaxscan.source import terms
@@ -172,13 +172,13 @@ class Traits:
 
 class _Known:
     def __init__(self, project: Project) -> None:
-        self.traits = memo(Traits)
         self.rewrites_methods: Callable[[Function], bool] = memo(_rewrites_methods)
         self.patched = memo(_patched_classes)
 
 
+@memoised
 def traits(cls: Class) -> Traits:
-    return cls.project.analysis(_Known).traits(cls)
+    return Traits(cls)
 
 
 def _may_be_class(owner: n.Expr) -> bool:

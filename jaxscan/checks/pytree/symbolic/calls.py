@@ -18,6 +18,7 @@ from jaxscan.infer.types import ARRAY, Hint
 from jaxscan.models import naming
 from jaxscan.models.library import words
 from jaxscan.semantic.attributes import is_property
+from jaxscan.semantic.reads import memoised
 from jaxscan.semantic.scopes import Class, Function
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import last_word
@@ -108,6 +109,7 @@ def _call_for_table(frame: Frame, node: n.Expr, function: Function, cls: Class) 
     return v.copied(result)
 
 
+@memoised
 def _is_wrapped(function: Function) -> bool:
     """Whether a decorator may change what the function gets or gives."""
     for decorator in function.decorators:
@@ -168,7 +170,7 @@ def _call_builtin(
 ) -> v.Value:
     owner, name = callee.receiver, callee.name
     given = [*args, *keywords.entries.values()]
-    if isinstance(owner, v.Super | v.Named):
+    if isinstance(owner, (v.Super, v.Named)):
         return _call_inherited(frame, node, callee, args, keywords)
     if isinstance(owner, v.TreeDef) and len(args) == 1:
         return trees.unflatten(frame, node, owner, args[0])

@@ -8,7 +8,7 @@ from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.checks.pytree.symbolic.run import Frame, Unfollowable, equal
 from jaxscan.infer.pytrees.traits import traits
 from jaxscan.infer.types import ARRAY, CONTAINERS, NOTHING, NUMERIC, Hint
-from jaxscan.semantic.writes import MUTATORS
+from jaxscan.source.terms import MUTATORS
 from jaxscan.syntax import nodes as n
 
 
@@ -191,7 +191,7 @@ def call_method(
         frame.run.mutations.append((owner, frame.code(node)))
     if isinstance(owner, v.Seq):
         return _sequence_method(frame, node, owner, name, args)
-    if name in ("keys", "values", "items") and isinstance(owner, v.Map | v.Symbol):
+    if name in ("keys", "values", "items") and isinstance(owner, (v.Map, v.Symbol)):
         owner = owner if isinstance(owner, v.Map) else v.Map(entries(frame, node, owner))
     if isinstance(owner, v.Map):
         return _dict_method(frame, node, owner, name, args, keywords)

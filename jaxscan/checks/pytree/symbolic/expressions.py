@@ -178,7 +178,7 @@ def _comprehension(frame: Frame, node: n.Comprehension) -> v.Value:
 def _call(frame: Frame, node: n.Call) -> v.Value:
     if isinstance(node.func, n.Attribute):
         owner = frame.run.known(evaluate(frame, node.func.value))
-        if isinstance(owner, v.Seq | v.Map | v.Symbol) or frame.run.hint(owner).kind == "str":
+        if isinstance(owner, (v.Seq, v.Map, v.Symbol)) or frame.run.hint(owner).kind == "str":
             callee: v.Value = v.Builtin(owner, node.func.attr)
         else:
             callee = attributes.load(frame, node.func, owner, node.func.attr)

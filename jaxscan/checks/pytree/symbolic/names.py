@@ -5,9 +5,10 @@ from __future__ import annotations
 from jaxscan.checks.pytree.symbolic import containers
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.checks.pytree.symbolic.run import Frame, Raised, Run, Unfollowable
-from jaxscan.semantic.reads import memo
-from jaxscan.semantic.scopes import Class, Code, Function, Project, Reference, Scope, Variable
-from jaxscan.semantic.writes import MUTATORS
+from jaxscan.semantic.bindings import Binding
+from jaxscan.semantic.reads import memoised
+from jaxscan.semantic.scopes import Class, Code, Function, Reference, Scope, Variable
+from jaxscan.source.terms import MUTATORS
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import dotted, last_word, walk
 
@@ -15,19 +16,25 @@ from jaxscan.syntax.walk import dotted, last_word, walk
 _TABLE_MAKERS = ("tuple", "list", "dict", "set", "frozenset", "sorted", "partial", "split")
 
 
-class _Names:
-    """What each use of a name stands for. Paths come by the same uses again and again."""
+# Paths come by the same uses of a name again and again.
+@memoised
+def _bindings_of(scope: Scope, node: n.Name) -> tuple[Scope, list[Binding]] | None:
+    return scope.project.resolver.lookup(scope, node.id, node.start)
 
-    def __init__(self, project: Project) -> None:
-        self.look_up = memo(project.resolver.lookup)
-        self.resolve = memo(project.resolver.resolve)
+
+_meaning_of = memoised(Scope.resolve)
+
+
+@memoised
+def _installed_ancestors(cls: Class) -> set[str]:
+    return {base.name for base in cls.mro if isinstance(base, Class) and base.is_installed}
 
 
 def outer(frame: Frame, node: n.Name) -> v.Value:
-    run, known = frame.run, frame.scope.project.analysis(_Names)
+    run = frame.run
     if node.id == "__class__" and isinstance(frame.scope.parent, Class):
         return v.named(frame.scope.parent)
-    if run.bound and (found := known.look_up(frame.scope, node.id, node.start)):
+    if run.bound and (found := _bindings_of(frame.scope, node)):
         home, (binding, *_) = found
         if (home, node.id) in run.bound:
             if isinstance(binding.node, n.For) and home is not frame.scope:
@@ -35,7 +42,7 @@ def outer(frame: Frame, node: n.Name) -> v.Value:
             return _bound(run, home, node.id)
         if value := _replayed(run, home).locals.get(node.id):
             return value
-    return from_reference(frame, node, known.resolve(frame.scope, node))
+    return from_reference(frame, node, _meaning_of(frame.scope, node))
 
 
 def _bound(run: Run, home: Scope, name: str) -> v.Value:
@@ -82,7 +89,7 @@ def from_reference(frame: Frame, node: n.Expr, reference: Reference) -> v.Value:
     if isinstance(target, Variable) and target.binding.value:
         value = constant(frame, Code(target.scope, target.binding.value))
         # A flag or an empty table is there to be changed.
-        is_state = isinstance(value, v.Map | v.Seq) and not v.parts(value)
+        is_state = isinstance(value, (v.Map, v.Seq)) and not v.parts(value)
         if not is_state or (isinstance(value, v.Seq) and value.kind == "tuple"):
             return value
     if target is None or isinstance(target, Variable):
@@ -93,9 +100,8 @@ def from_reference(frame: Frame, node: n.Expr, reference: Reference) -> v.Value:
 
 def _as_ancestor(frame: Frame, reference: Reference) -> Reference:
     """The installed base that a name from outside stands for, as in `Base.__init__(self)`."""
-    word = (reference.external or "").rpartition(".")[2]
-    lineage = frame.run.cls.mro if word else ()
-    if any(isinstance(base, Class) and base.is_installed and base.name == word for base in lineage):
+    ancestors = _installed_ancestors(frame.run.cls)
+    if ancestors and (reference.external or "").rpartition(".")[2] in ancestors:
         return frame.scope.project.resolver.opened(frame.scope.module, reference)
     return reference
 

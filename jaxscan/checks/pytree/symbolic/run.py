@@ -171,7 +171,7 @@ def is_function(value: v.Value) -> bool:
         is_framework = name is not None and name not in (*jax.DTYPES, *numpy.CONSTANTS)
         target = reference.target
         return is_framework or (isinstance(target, Function) and not target.decorators)
-    return isinstance(value, v.Closure | v.Partial)
+    return isinstance(value, (v.Closure, v.Partial))
 
 
 class Frame(v.Locals):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from jaxscan.checks.pytree.symbolic import containers, names
@@ -11,8 +11,8 @@ from jaxscan.checks.pytree.symbolic.run import Frame, Unfollowable
 from jaxscan.infer.pytrees.fields import Field
 from jaxscan.infer.types import NOTHING, annotation_hint, constant_hint
 from jaxscan.semantic.arguments import bind
-from jaxscan.semantic.reads import memo
-from jaxscan.semantic.scopes import Code, Function, Project
+from jaxscan.semantic.reads import memoised
+from jaxscan.semantic.scopes import Code, Function
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import last_word
 
@@ -26,15 +26,8 @@ class Slot(NamedTuple):
     factory: Code | None = None
 
 
+@memoised
 def function_slots(function: Function) -> list[Slot]:
-    return function.project.analysis(_slots_memo)(function)
-
-
-def _slots_memo(project: Project) -> Callable[[Function], list[Slot]]:
-    return memo(_declared_slots)
-
-
-def _declared_slots(function: Function) -> list[Slot]:
     scope = function.parent
     return [
         Slot(
