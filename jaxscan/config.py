@@ -28,7 +28,10 @@ def _one_of(*choices: str) -> Check:
 
 
 def _table_of(what: str, is_entry: Callable[[Any], object]) -> Check:
-    return f"a table of {what}", lambda at: isinstance(at, dict) and all(map(is_entry, at.values()))
+    return (
+        f"a table of {what}",
+        lambda table: isinstance(table, dict) and all(map(is_entry, table.values())),
+    )
 
 
 def _matching(what: str, pattern: str) -> Check:
@@ -67,7 +70,10 @@ _CHECKS: dict[str, Check] = {
         lambda table: _table_of("", _VERSION[1])[1](table) and set(table) <= set(_LIBRARIES),
     ),
     "factories": _table_of('classes and "module:function"', _matching("", r"[\w.]+:[\w.]+")[1]),
-    "runtime-timeout": ("seconds above 0", lambda at: type(at) in (int, float) and 0 < at < 1e6),
+    "runtime-timeout": (
+        "seconds above 0",
+        lambda number: type(number) in (int, float) and 0 < number < 1e6,
+    ),
 }
 
 
@@ -189,7 +195,9 @@ class Configuration:
         if "select" in options:  # it says what is to run, whatever the file says
             settings = settings._replace(extend_select=(), ignore=())
         asked = options.get("extend_select", ())
-        settings = settings._replace(ignore=tuple(at for at in settings.ignore if at not in asked))
+        settings = settings._replace(
+            ignore=tuple(selector for selector in settings.ignore if selector not in asked)
+        )
         for name in _ADDITIVE:
             options[name] = getattr(settings, name) + options.get(name, ())
         versions = settings.library_versions + options.get("library_versions", ())

@@ -73,7 +73,9 @@ def measure(command: list[str], folder: Path) -> Cost:
 
 
 def median(costs: list[Cost]) -> Cost:
-    return Cost(statistics.median(at.seconds for at in costs), max(at.megabytes for at in costs))
+    return Cost(
+        statistics.median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs)
+    )
 
 
 def copy_of_jax(folder: Path) -> Path:
@@ -198,7 +200,9 @@ def growth(scratch: Path) -> Iterator[str]:
     ]
     click.echo("\n| Input | Seconds | Peak MB |\n|---|--:|--:|")
     for index, (title, size, cost_of) in enumerate(inputs):
-        costs = [cost_of(project(scratch / f"{index}-{at}"), at) for at in (size, 10 * size)]
+        costs = [
+            cost_of(project(scratch / f"{index}-{scale}"), scale) for scale in (size, 10 * size)
+        ]
         small, large = costs
         seconds = f"{small.seconds:.1f} → {large.seconds:.1f}"
         megabytes = f"{small.megabytes:.0f} → {large.megabytes:.0f}"

@@ -46,27 +46,41 @@ def main(python: str, folders: tuple[Path, ...]) -> None:
 
 
 def _check(folder: Path, python: str) -> dict[str, int]:
-    mentions = [at for path in sorted(folder.rglob("*.py")) for at in _mentions(folder, path)]
+    mentions = [
+        mention for path in sorted(folder.rglob("*.py")) for mention in _mentions(folder, path)
+    ]
     versions: dict[str, str] = {}
     answers: dict[tuple[str, int], Answer] = {}
-    for package in {JAX, *(PACKAGES[at.name.partition(".")[0]] for at in mentions)}:
-        asked = [(at.name, at.imported) for at in mentions if package_of(at.name) == package]
+    for package in {JAX, *(PACKAGES[mention.name.partition(".")[0]] for mention in mentions)}:
+        asked = [
+            (mention.name, mention.imported)
+            for mention in mentions
+            if package_of(mention.name) == package
+        ]
         versions[package.name], found = ask(python, package.distribution, asked)
         answers |= found
-    gone = [at for at in mentions if answers[at.name, at.imported].state == "-"]
+    gone = [mention for mention in mentions if answers[mention.name, mention.imported].state == "-"]
     # The signature of a function may keep a keyword only to refuse it.
-    undecided = {at.line for at in mentions if answers[at.name, at.imported].state == "?"}
-    broken = {at.line for at in gone if not at.guarded}
+    undecided = {
+        mention.line for mention in mentions if answers[mention.name, mention.imported].state == "?"
+    }
+    broken = {mention.line for mention in gone if not mention.guarded}
     reported = _findings("report", folder, versions)
-    flagged = {(at["path"], at["line"]) for at in reported if at["path"].endswith(".py")}
-    wrong = flagged - {at.line for at in gone} - undecided
-    for at in gone:
-        if at.line not in flagged:
-            click.echo(f"  {'guarded' if at.guarded else 'missed'} {at.line}: {at.name}")
+    flagged = {
+        (finding["path"], finding["line"])
+        for finding in reported
+        if finding["path"].endswith(".py")
+    }
+    wrong = flagged - {mention.line for mention in gone} - undecided
+    for mention in gone:
+        if mention.line not in flagged:
+            click.echo(
+                f"  {'guarded' if mention.guarded else 'missed'} {mention.line}: {mention.name}"
+            )
     for line in sorted(wrong):
         click.echo(f"  wrong {line}")
-    left = [at for at in _findings("fix", folder, versions) if at["fix"]]
-    safe_left = sum(at["fix"]["safety"] == "safe" for at in left)
+    left = [finding for finding in _findings("fix", folder, versions) if finding["fix"]]
+    safe_left = sum(finding["fix"]["safety"] == "safe" for finding in left)
     click.echo(
         f"{folder.name} on JAX {versions['jax']}: "
         f"{len(broken & flagged)} of {len(broken)} lines found, "
@@ -132,7 +146,11 @@ def _names(tree: ast.Module) -> Iterator[tuple[ast.alias | ast.expr | ast.keywor
         elif isinstance(node, ast.Call):
             is_partial = node.args and meaning(node.func) == "functools.partial"
             function = meaning(node.args[0] if is_partial else node.func)
-            yield from ((at, f"{function}({at.arg}=)", 1) for at in node.keywords if at.arg)
+            yield from (
+                (keyword, f"{function}({keyword.arg}=)", 1)
+                for keyword in node.keywords
+                if keyword.arg
+            )
 
 
 if __name__ == "__main__":

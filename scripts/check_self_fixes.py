@@ -32,14 +32,18 @@ def without_self(before: bytes, after: bytes) -> tuple[str, str]:
     """Both versions, with the imports of Self and the annotations that became Self left out."""
     trees = ast.parse(before), ast.parse(after)
     functions = (
-        [at for at in ast.walk(tree) if isinstance(at, ast.FunctionDef | ast.AsyncFunctionDef)]
+        [
+            node
+            for node in ast.walk(tree)
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+        ]
         for tree in trees
     )
     for old, new in zip(*functions, strict=True):
         if isinstance(new.returns, ast.Name) and new.returns.id == "Self":
             old.returns = new.returns = None
     for tree in trees:
-        imports = [at for at in tree.body if isinstance(at, ast.ImportFrom)]
+        imports = [statement for statement in tree.body if isinstance(statement, ast.ImportFrom)]
         for statement in imports:
             statement.names = [alias for alias in statement.names if alias.name != "Self"]
             if not statement.names:
@@ -81,7 +85,7 @@ def check(requirement: str, with_mypy: bool) -> list[str]:
         fixed = shutil.copytree(original, Path(scratch, original.name))
         count = jaxscan_json(fixed, "fix", "--select", "self")["summary"]["fixed"]
         faults, modules = [], []
-        for path in sorted(at.relative_to(fixed) for at in fixed.rglob("*.py*")):
+        for path in sorted(path.relative_to(fixed) for path in fixed.rglob("*.py*")):
             before, after = (original / path).read_bytes(), (fixed / path).read_bytes()
             if before != after:
                 modules.append(".".join(path.with_suffix("").parts).removesuffix(".__init__"))
@@ -89,7 +93,9 @@ def check(requirement: str, with_mypy: bool) -> list[str]:
                     faults.append(f"{path}: more than annotations and the import changed")
         program = "-c", _IMPORT_EACH, *packages_in(fixed), *modules
         imported = set(python_output(original, *program))
-        faults += [f"no longer {at}" for at in imported - set(python_output(fixed, *program))]
+        faults += [
+            f"no longer {module}" for module in imported - set(python_output(fixed, *program))
+        ]
         faults += [] if imported else ["it does not import, even before the fixes"]
         if jaxscan_json(fixed, "fix", "--select", "self")["summary"]["fixed"]:
             faults.append("a second fix changed it again")

@@ -26,9 +26,9 @@ class Editor(LanguageClient):
         super().__init__("benchmark", "1")
         self._published: asyncio.Queue[types.PublishDiagnosticsParams] = asyncio.Queue()
         self.feature(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)(
-            lambda at: self._published.put_nowait(at)
+            lambda params: self._published.put_nowait(params)
         )
-        self.feature(types.WINDOW_LOG_MESSAGE)(lambda at: None)
+        self.feature(types.WINDOW_LOG_MESSAGE)(lambda _params: None)
 
     async def seconds_to_show(self, path: Path, version: int) -> float:
         """Version 0 opens the file. Each later one has a new line in the middle of a function."""
@@ -52,7 +52,9 @@ class Editor(LanguageClient):
         """Resident now, in the server and its children. It needs Linux."""
         assert self._server is not None
         tasks = Path(f"/proc/{self._server.pid}/task")
-        children = [pid for at in tasks.glob("*/children") for pid in at.read_text().split()]
+        children = [
+            pid for listing in tasks.glob("*/children") for pid in listing.read_text().split()
+        ]
         statuses = (
             Path(f"/proc/{pid}/status").read_text() for pid in (self._server.pid, *children)
         )

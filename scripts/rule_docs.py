@@ -23,10 +23,13 @@ def pages() -> dict[str, str]:
     for family, members in groupby(rules, lambda rule: rule.family()):
         index += [f"## {family}\n", "| Rule | Severity | Flags |", "|---|---|---|"]
         index += [
-            f"| [{at.name}]({at.name}.md) | {at.severity} | {at.summary()} |" for at in members
+            f"| [{rule.name}]({rule.name}.md) | {rule.severity} | {rule.summary()} |"
+            for rule in members
         ]
         index.append("")
-    return {"README.md": "\n".join(index)} | {f"{at.name}.md": at.titled_page() for at in rules}
+    return {"README.md": "\n".join(index)} | {
+        f"{rule.name}.md": rule.titled_page() for rule in rules
+    }
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.quick
 
 PACKAGE = REPOSITORY / "jaxscan"
 LAYERS = [
-    "__version__", "findings", "packages", "settings", "source", "metadata", "syntax",
+    "__version__", "wording", "findings", "packages", "settings", "source", "metadata", "syntax",
     "semantic", "flow", "models", "infer", "checks", "fixes", "rules", "runtime", "testing",
     "output", "config", "engine", "server", "cli", "plugin", "__main__",
 ]  # fmt: skip
@@ -74,7 +74,7 @@ def test_analysis_keeps_no_memo_that_hides_what_it_read():
 
 
 def test_output_sees_findings_only():
-    allowed = "__version__", "findings.", "output.", "source.folders.relative"
+    allowed = "__version__", "findings.", "output.", "source.folders.relative", "wording."
     names = (name for _, name in imports(PACKAGE / "output") if name.startswith("jaxscan."))
     assert [name for name in names if not name.removeprefix("jaxscan.").startswith(allowed)] == []
 

@@ -9,9 +9,9 @@ from jaxscan.engine.folding import stand_ins
 from jaxscan.engine.workers import deep
 from jaxscan.findings import Problem, Report
 from jaxscan.fixes.ignoring import with_ignores
-from jaxscan.output.common import plural
 from jaxscan.source.errors import SourceError
 from jaxscan.source.writing import Change, write_together
+from jaxscan.wording import plural
 
 
 def add_ignores(run: Invocation, report: Report) -> int:

@@ -10,9 +10,10 @@ from jaxscan.engine.baseline import Baseline
 from jaxscan.engine.checking import check
 from jaxscan.engine.fixing import Outcome, fix, write
 from jaxscan.findings import Report
-from jaxscan.output.common import place, plural
+from jaxscan.output.common import place
 from jaxscan.output.diff import patch
 from jaxscan.source.folders import common_folder, work_tree
+from jaxscan.wording import plural
 
 
 def run_fix(options: Mapping[str, Any]) -> int:
@@ -43,12 +44,16 @@ def run_fix(options: Mapping[str, Any]) -> int:
         if unwritten := write(outcome):
             for problem in unwritten:
                 del run.session.overlay[problem.path], outcome.changes[problem.path]
-            outcome.fixed = [at for at in outcome.fixed if at.location.path in outcome.changes]
+            outcome.fixed = [
+                finding for finding in outcome.fixed if finding.location.path in outcome.changes
+            ]
             problems, outcome.left = outcome.left.problems, current_report()
             outcome.left.problems = problems + unwritten
         held = set(outcome.held_back)  # running again would not fix them
         left = outcome.left.findings
-        outcome.left.findings = [at._replace(fix=None) if at in held else at for at in left]
+        outcome.left.findings = [
+            finding._replace(fix=None) if finding in held else finding for finding in left
+        ]
         outcome.left.counts["fixed"] = len(outcome.fixed)
         run.publish(run.rendered(outcome.left), outcome.left)
     _tell_outcome(outcome, "Fixed")
@@ -80,5 +85,7 @@ def _tell_outcome(outcome: Outcome, verb: str) -> None:
         tell(f"{verb} {fixed} in {plural(len(outcome.changes), 'file')}.")
     else:
         tell(f"{verb} nothing.")
-    for notice in sorted({at.fix.notice for at in outcome.fixed if at.fix and at.fix.notice}):
+    for notice in sorted(
+        {finding.fix.notice for finding in outcome.fixed if finding.fix and finding.fix.notice}
+    ):
         tell(notice, "warning")

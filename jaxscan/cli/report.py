@@ -13,9 +13,10 @@ from jaxscan.engine.checking import RuntimeRequest, check
 from jaxscan.engine.folding import fold
 from jaxscan.findings import Report
 from jaxscan.output import import_failures
-from jaxscan.output.common import plural, shown_path
+from jaxscan.output.common import shown_path
 from jaxscan.source.errors import UsageError
 from jaxscan.source.folders import is_within, some_of
+from jaxscan.wording import plural
 
 _PROGRAM_FORMATS = ("json", "sarif", "gitlab")
 """Nobody reads these, so a warning for people goes to standard error."""

@@ -10,9 +10,10 @@ from jaxscan.engine.planning import Batch
 from jaxscan.engine.snapshot import Session, Snapshot
 from jaxscan.engine.workers import deep
 from jaxscan.findings import Report
-from jaxscan.output.common import plural, printable, shown_path
+from jaxscan.output.common import printable, shown_path
 from jaxscan.packages import JAX, PACKAGES
 from jaxscan.settings import Settings
+from jaxscan.wording import plural
 
 _WIDTH = 98
 _TABLES = ("per_file_ignores", "factories", "library_versions")

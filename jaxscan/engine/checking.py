@@ -34,7 +34,7 @@ def check(plan: Plan, session: Session, runtime: RuntimeRequest | None = None) -
 
 
 def census(plan: Plan, session: Session) -> Report:
-    from jaxscan.engine.analysing import take_census
+    from jaxscan.engine.answering import take_census
 
     report = Report(problems=list(plan.problems), notices=list(plan.notices))
     for batch in plan.batches:
@@ -52,7 +52,7 @@ def _static_report(snapshot: Snapshot) -> Report:
     stored = store.load(name) if use_cache else None
     if stored and stored[0] == key and not installed.changed(stored[2]):
         return decode_report(stored[1])
-    from jaxscan.engine.analysing import run_rules
+    from jaxscan.engine.answering import run_rules
 
     report, dependencies = run_rules(snapshot)
     # The key changes if a worker failed, which may not happen again.

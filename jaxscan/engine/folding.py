@@ -30,7 +30,9 @@ def fold(report: Report) -> None:
 def _as_one(group: list[Finding]) -> Finding:
     if len(group) == 1:
         return group[0]
-    lead, *others = sorted(group, key=lambda at: (at.location != at.leaders[0][0], at.order()))
+    lead, *others = sorted(
+        group, key=lambda member: (member.location != member.leaders[0][0], member.order())
+    )
     note = same_cause([(other.location, other.symbol) for other in others])
     count = "1 more class" if len(others) == 1 else f"{len(others)} more classes"
     return lead._replace(message=f"{lead.message} (likewise {count})", notes=(*lead.notes, note))

@@ -36,8 +36,12 @@ def suppress(report: Report, snapshot: Snapshot, *, ran_runtime: bool) -> None:
             if matches((pattern,), settings.folder, path):
                 findings = [finding for finding in findings if not _is_named(finding, names)]
         report.findings += findings
-    hidden = {at for path, held in spoken_for.items() for at in _hidden(path, held, snapshot)}
-    report.findings = [at for at in report.findings if hidden.isdisjoint(stand_ins(at))]
+    hidden = {
+        finding for path, held in spoken_for.items() for finding in _hidden(path, held, snapshot)
+    }
+    report.findings = [
+        finding for finding in report.findings if hidden.isdisjoint(stand_ins(finding))
+    ]
 
 
 def _hidden(path: str, findings: list[Finding], snapshot: Snapshot) -> list[Finding]:
@@ -45,7 +49,9 @@ def _hidden(path: str, findings: list[Finding], snapshot: Snapshot) -> list[Find
     if not findings or MARKER.encode() not in snapshot.contents[path]:
         return []
     comments = find_suppressions(open_document(path, snapshot.contents[path]).text)
-    return [at for at in findings if any(_hides(comment, at) for comment in comments)]
+    return [
+        finding for finding in findings if any(_hides(comment, finding) for comment in comments)
+    ]
 
 
 def _hides(comment: Suppression, finding: Finding) -> bool:

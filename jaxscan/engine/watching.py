@@ -23,7 +23,9 @@ def places_of(plan: Plan, paths: Iterable[str], settings: Settings | None) -> fr
     """The folders of the plan's code, and what configures the `paths`, even if it excludes them."""
     places = set(paths)
     above = {folder for path in places for folder in ancestors(path)}
-    places.update(filter(os.path.isfile, (os.path.join(at, "pyproject.toml") for at in above)))
+    places.update(
+        filter(os.path.isfile, (os.path.join(ancestor, "pyproject.toml") for ancestor in above))
+    )
     for batch in plan.batches:
         top = work_tree(batch.root.folder) or batch.root.folder
         holders = {batch.root.folder, *map(os.path.dirname, batch.files)}

@@ -46,7 +46,9 @@ def edit_file(path: str, data: bytes, edits: Iterable[Edit]) -> bytes:
 
 def apply_fixes(path: str, data: bytes, findings: Sequence[Finding]) -> bytes:
     try:
-        return edit_file(path, data, (at for one in findings if one.fix for at in one.fix.edits))
+        return edit_file(
+            path, data, (edit for one in findings if one.fix for edit in one.fix.edits)
+        )
     except SourceError as error:
         rules = ", ".join(sorted({finding.rule for finding in findings}))
         raise SourceError(f"not fixed for {rules}: {error.reason}") from error

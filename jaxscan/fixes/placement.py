@@ -63,7 +63,9 @@ def _is_preamble(statement: n.Stmt) -> bool:
 def is_marimo_notebook(module: Module) -> bool:
     """Its cells are functions that run without the file's top level, and share their names."""
     values = (binding.value for binding in module.bindings.get("app", ()))
-    return any(isinstance(at, n.Call) and module.which(at.func, _MARIMO_APP) for at in values)
+    return any(
+        isinstance(value, n.Call) and module.which(value.func, _MARIMO_APP) for value in values
+    )
 
 
 class _Layouts:
@@ -81,12 +83,22 @@ class _Layouts:
         body = list(module.body[begin : bisect_right(module.body, last, key=start_of)])
         if re.search(rf"install .*\b{package}\b", self._commands(module).replace("-", "_")):
             # The package may be missing until the commands before the cell's own code have run.
-            opening = takewhile(lambda at: isinstance(at, AnyImport | n.ExprStmt), body[:-1])
-            body = body[max((i for i, at in enumerate(opening) if _is_command(at)), default=0) :]
+            opening = takewhile(
+                lambda statement: isinstance(statement, AnyImport | n.ExprStmt), body[:-1]
+            )
+            body = body[
+                max(
+                    (i for i, statement in enumerate(opening) if _is_command(statement)), default=0
+                ) :
+            ]
         runs = (
-            run for imports, run in groupby(body, lambda at: isinstance(at, AnyImport)) if imports
+            run
+            for imports, run in groupby(body, lambda statement: isinstance(statement, AnyImport))
+            if imports
         )
-        return body, [[at for at in run if isinstance(at, AnyImport)] for run in runs]
+        return body, [
+            [statement for statement in run if isinstance(statement, AnyImport)] for run in runs
+        ]
 
 
 def insert_import(module: Module, use: int, source: str, name: str | None) -> Edit | None:
@@ -131,10 +143,20 @@ def _after_set_up(module: Module, blocks: list[list[AnyImport]], package: str) -
 
 def _merged(module: Module, block: list[AnyImport], source: str, name: str) -> Edit | None:
     """Add `name` to the one statement that imports from `source`."""
-    same = [at for at in block if isinstance(at, n.ImportFrom) and _source(at) == source]
-    same = [at for at in same if not any(alias.asname or alias.name == "*" for alias in at.names)]
-    sources = [_source(at) for at in block if isinstance(at, n.ImportFrom)]
-    is_one_a_line = len(set(sources)) < len(sources) and all(len(at.names) == 1 for at in block)
+    same = [
+        statement
+        for statement in block
+        if isinstance(statement, n.ImportFrom) and _source(statement) == source
+    ]
+    same = [
+        statement
+        for statement in same
+        if not any(alias.asname or alias.name == "*" for alias in statement.names)
+    ]
+    sources = [_source(statement) for statement in block if isinstance(statement, n.ImportFrom)]
+    is_one_a_line = len(set(sources)) < len(sources) and all(
+        len(statement.names) == 1 for statement in block
+    )
     if (
         not same
         or is_one_a_line
@@ -142,7 +164,9 @@ def _merged(module: Module, block: list[AnyImport], source: str, name: str) -> E
     ):
         return None
     text, document, names = module.text, module.document, same[0].names
-    later = next((at for at in names if _member_order(at.name) > _member_order(name)), None)
+    later = next(
+        (alias for alias in names if _member_order(alias.name) > _member_order(name)), None
+    )
     anchor = later or names[-1]
     line_start, line_end = document.line_start(anchor.start), document.line_end(anchor.end)
     indent = text[line_start : anchor.start]
@@ -155,7 +179,7 @@ def _merged(module: Module, block: list[AnyImport], source: str, name: str) -> E
         and statement == text[line_start:line_end]
         and "(" not in statement
     ):
-        members = sorted([name, *(at.name for at in names)], key=_member_order)
+        members = sorted([name, *(alias.name for alias in names)], key=_member_order)
         listed = "".join(f"    {member},\n" for member in members)
         return Edit(names[0].start, names[-1].end, f"(\n{listed})")
     if later:
@@ -173,10 +197,12 @@ def _in_block(
 ) -> Edit:
     settings = module.project.metadata.import_order(module.path)
     section = section_rank(module, settings, source)
-    sections = {at: section_rank(module, settings, _source(at)) for at in block}
-    peers = [at for at in block if sections[at] == section]
+    sections = {
+        statement: section_rank(module, settings, _source(statement)) for statement in block
+    }
+    peers = [statement for statement in block if sections[statement] == section]
     if not peers:
-        earlier = [at for at in block if sections[at] < section]
+        earlier = [statement for statement in block if sections[statement] < section]
         later = block[block.index(earlier[-1]) + 1 :] if earlier else block
         gap = bool(later) and blank_line_above(settings, sections[later[0]])
         if not earlier:
@@ -194,7 +220,9 @@ def _in_block(
 
     own = order(name is not None, source, name or "")
     earlier = [
-        at for at in peers if order(type(at) is n.ImportFrom, _source(at), at.names[0].name) < own
+        peer
+        for peer in peers
+        if order(type(peer) is n.ImportFrom, _source(peer), peer.names[0].name) < own
     ]
     if earlier:
         return _after(module, body, earlier[-1], line, gap=False)

@@ -24,11 +24,15 @@ def redirect(
     staying = homes.pop(home)
     source = _SOURCE.match(module.text, statement.start)
     removals = _removals(statement, staying)
-    if not source or any("#" in module.text[at.start : at.end] for at in removals):
+    if not source or any("#" in module.text[removal.start : removal.end] for removal in removals):
         return None
     edits = [Edit(*source.span(1), home)] if home != statement.module else []
-    renamed = [(at, _spelling(at, moves[at])) for at in staying if at in moves]
-    edits += [Edit(at.start, at.end, text) for at, text in renamed if text != module.source(at)]
+    renamed = [(alias, _spelling(alias, moves[alias])) for alias in staying if alias in moves]
+    edits += [
+        Edit(alias.start, alias.end, text)
+        for alias, text in renamed
+        if text != module.source(alias)
+    ]
     lines = [
         f"from {source} import {', '.join(_spelling(alias, moves[alias]) for alias in aliases)}"
         for source, aliases in homes.items()

@@ -45,7 +45,9 @@ def compatible(findings: Iterable[Finding]) -> list[Finding]:
     # Fixes that are tied to others go first: losing one of them would hold back them all.
     candidates = with_needs_met(findings)
     tied = {need for finding in candidates for need in _needs(finding)}
-    for finding in sorted(candidates, key=lambda at: not (_needs(at) or at.location in tied)):
+    for finding in sorted(
+        candidates, key=lambda finding: not (_needs(finding) or finding.location in tied)
+    ):
         assert finding.fix is not None
         edits = taken[finding.location.path]
         if not any(_collides(edit, edits) for edit in finding.fix.edits):

@@ -8,18 +8,11 @@ from jaxscan.infer.class_state import State
 from jaxscan.infer.events import PerhapsPlain
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.joins import each
+from jaxscan.infer.leaks import captured, note_cached
 from jaxscan.infer.library_calls import library_call, unknown_result, written
 from jaxscan.infer.mutations import note_call
 from jaxscan.infer.names import is_part_of_jax, public_name
-from jaxscan.infer.objects import (
-    as_code,
-    as_function,
-    attribute,
-    captured,
-    forget_contents,
-    note_cached,
-    store_attribute,
-)
+from jaxscan.infer.objects import as_code, as_function, attribute, forget_contents, store_attribute
 from jaxscan.infer.operands import note_library_call, rejects_sequence
 from jaxscan.infer.operators import inherited
 from jaxscan.infer.optimisers import note_update

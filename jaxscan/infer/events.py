@@ -223,6 +223,7 @@ class WrongResult(Event):
     wanted: Literal["scalar", "value and aux", "carry and output", "fwd", "jvp", "cotangents"]
     found: str
     cotangents: tuple[str, ...] = ()  # the parameters that need one
+    is_pair: bool = False  # it gives two things where one is wanted
 
 
 @dataclass(frozen=True)

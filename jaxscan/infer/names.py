@@ -1,6 +1,6 @@
 """The public name of a library's function, also where that library is the project."""
 
-from jaxscan.models.catalog import KNOWN
+from jaxscan.models.catalog import FRAMEWORKS, KNOWN
 from jaxscan.semantic.reads import memo, memoised
 from jaxscan.semantic.scopes import (
     Class,
@@ -17,7 +17,7 @@ from jaxscan.syntax.walk import last_word, walk
 
 _NAMESPACES = {
     package: frozenset(name for name in KNOWN.namespaces if name.partition(".")[0] == package)
-    for package in {name.partition(".")[0] for name in KNOWN.namespaces}
+    for package in FRAMEWORKS
 }
 
 
@@ -64,6 +64,11 @@ def public_name(scope: Scope, expr: n.Expr) -> str:
 def original_word(scope: Scope, expr: n.Expr) -> str | None:
     """Its last word, or the library's own if it has been imported under another."""
     return public_name(scope, expr).rpartition(".")[2] or last_word(expr)
+
+
+def imports_jax(module: Module) -> bool:
+    """Whether it imports JAX, or a library that is built on it."""
+    return not FRAMEWORKS.isdisjoint(module.imported)
 
 
 @memoised

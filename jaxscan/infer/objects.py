@@ -5,9 +5,10 @@ from dataclasses import replace
 from jaxscan.infer.class_state import State
 from jaxscan.infer.declared import array_field, field_by_name, traced_field, traced_instance
 from jaxscan.infer.dispatch import Dispatch
-from jaxscan.infer.events import ArrayMember, Kept, Leaked, StateRead
+from jaxscan.infer.events import ArrayMember, Kept, StateRead
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.joins import each, either, join_all
+from jaxscan.infer.leaks import leak, note_cached, stores_plainly
 from jaxscan.infer.operators import inherited
 from jaxscan.infer.values import (
     DERIVED,
@@ -35,12 +36,9 @@ from jaxscan.infer.values import (
 from jaxscan.models import jax
 from jaxscan.models.catalog import KNOWN, NETWORK_BASES
 from jaxscan.semantic.attributes import access, is_cached_property
-from jaxscan.semantic.scopes import Class, External, Function, Module, Reference
-from jaxscan.semantic.surroundings import free_names
+from jaxscan.semantic.scopes import Class, Function, Module, Reference
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import structure, walk
 
-_PLAIN_BASES = ("abc.", "typing.", "builtins.")
 _MAX_FACTORIES = 6  # and attributes, each of which gives what the next one makes or holds
 
 
@@ -189,13 +187,6 @@ def _property(frame: Frame, node: n.Expr, owner: Instance, getter: Closure) -> V
     return value
 
 
-def note_cached(frame: Frame, function: Function, result: Value) -> None:
-    """A decorator keeps the function's result for later calls."""
-    if (data := combined([result])) and data.trace:
-        decorator = function.decorators[0]
-        frame.emit(Leaked(function, decorator, decorator.end, function.name, depth=data.trace))
-
-
 def forget_contents(frame: Frame, changed: Value) -> None:
     """A container may have changed, so nothing that leads to it still says what it holds."""
     if not isinstance(changed, Container) or changed.kind in ("tuple", "prefix", "record"):
@@ -230,56 +221,13 @@ def settled(value: Value) -> Value:
     return value.owner.cls.project.analysis(State).content(value.owner.cls, value.name)
 
 
-def _stores_plainly(cls: Class, name: str) -> bool:
-    bases = cls.project.analysis(State).foreign_bases(cls)
-    if not all(isinstance(base, External) and base.name.startswith(_PLAIN_BASES) for base in bases):
-        return False
-    return not (cls.find("__setattr__") or cls.method(name))
-
-
-def leak(frame: Frame, place: n.Expr, depth: int, value: Value) -> None:
-    """`value` goes to a place that was made at `depth`."""
-    data, statement = combined([value, *captured(value)]), frame.statement
-    if data and data.trace > depth and statement and not _is_taken_back(frame, place, statement):
-        frame.emit(Leaked(frame.scope, place, statement.end, depth=data.trace))
-
-
-def captured(value: Value) -> list[Value]:
-    """What a closure or a partial keeps alive."""
-    match value:
-        case Closure(function=function, frame=Environment() as home):
-            return [home.get(name) or UNKNOWN for name in free_names(function)]
-        case Partial(callee=callee, arguments=given):
-            return [*captured(callee), *given]
-    return []
-
-
-def _is_taken_back(frame: Frame, place: n.Expr, statement: n.Stmt) -> bool:
-    """Whether the function empties or restores the place before it ends."""
-    undoing: list[n.Node] = []
-    for node in walk(frame.scope.body, nested=True):
-        match node:
-            case n.Call(
-                func=n.Attribute(value=owner, attr="pop" | "popitem" | "popleft" | "clear")
-            ):
-                undoing.append(owner)
-            case n.Assign(value=n.Constant(value=None)):
-                undoing += node.targets
-            case n.Delete():
-                undoing += walk(node.targets)
-            case n.Try():
-                undoing += walk(node.finalbody)
-    wanted = structure(place)
-    return any(node.start >= statement.end and structure(node) == wanted for node in undoing)
-
-
 def store_attribute(frame: Frame, place: n.Expr, owner: Value, name: str, value: Value) -> None:
     if name and isinstance(owner, Instance) and owner == frame.receiver:
         frame.variables.assign(f".{name}", bounded(value))
     match owner:
         case Instance() if isinstance(value, Wrapped):
             frame.emit(Kept(frame.scope, place, value, name))
-        case Instance() if frame.context.depth and _stores_plainly(owner.cls, name):
+        case Instance() if frame.context.depth and stores_plainly(owner.cls, name):
             leak(frame, place, owner.depth, value)
         case Container() if owner.kind != "record":
             leak(frame, place, owner.depth, value)

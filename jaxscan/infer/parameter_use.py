@@ -12,13 +12,6 @@ from jaxscan.semantic.surroundings import surroundings
 from jaxscan.syntax import nodes as n
 
 _ARITHMETIC = words("- * / ** @ //")
-_ONLY_ARRAYS_HAVE = words(
-    "all any argmax argmin astype max mean min ravel reshape squeeze sum swapaxes"
-)
-_TAKE_LISTS = frozenset(f"jax.numpy.{name}" for name in words("concatenate stack hstack vstack"))
-_TAKE_NUMBERS = frozenset(
-    f"jax.numpy.{name}" for name in jax.SMOOTH - words("array asarray concatenate stack")
-)
 
 
 @memoised
@@ -32,7 +25,7 @@ def is_numeric(function: Function, param: n.Param) -> bool:
                 if any(_is_param(function, param, operand) for operand in (node.left, node.right)):
                     return True
             case n.Call(args=[first, *_]) if _is_param(function, param, first):
-                if public_name(function, node.func) in _TAKE_NUMBERS:
+                if public_name(function, node.func) in jax.TAKE_NUMBERS:
                     return True
     return False
 
@@ -48,7 +41,7 @@ def _may_repeat(function: Function, product: n.BinOp) -> bool:
     )
     return any(
         isinstance(call := around.parent(use), n.Call)
-        and public_name(function, call.func) in _TAKE_LISTS
+        and public_name(function, call.func) in jax.TAKE_LISTS
         for use in uses
     )
 
@@ -62,7 +55,7 @@ def is_setting(param: n.Param) -> bool:
 def is_array(function: Function, param: n.Param) -> bool:
     """Whether it is used as no Python number or container can be."""
     return any(
-        (isinstance(use, n.Attribute) and use.attr in _ONLY_ARRAYS_HAVE)
+        (isinstance(use, n.Attribute) and use.attr in jax.ONLY_ARRAY_METHODS)
         or (isinstance(use, n.Subscript) and has_axes(use.index))
         for use in _uses(function, param)
     )

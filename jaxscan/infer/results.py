@@ -1,6 +1,7 @@
 """What a transformation requires of its function: the arguments it takes, and what it returns."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 from typing import Literal
 
@@ -25,7 +26,7 @@ from jaxscan.infer.values import (
 )
 from jaxscan.models import jax
 from jaxscan.models.library import COUNTER
-from jaxscan.semantic.arguments import Slot, bind_call
+from jaxscan.semantic.arguments import bind_call
 from jaxscan.semantic.scopes import Function, Variable
 from jaxscan.semantic.surroundings import surroundings
 from jaxscan.syntax import nodes as n
@@ -46,7 +47,9 @@ def note_gradient_result(frame: Frame, wrapped: Wrapped, known: Signature, resul
     if is_wrong and _is_sure_target(wrapped, known.function):
         found = described(value) + " first" * bool(is_paired)
         label = wrapped.transform.label
-        frame.emit(WrongResult(wrapped.scope, wrapped.node, label, known.function, wanted, found))
+        event = WrongResult(wrapped.scope, wrapped.node, label, known.function, wanted, found)
+        is_pair = isinstance(value, Container) and value.kind == "tuple" and len(value.items) == 2
+        frame.emit(replace(event, is_pair=is_pair and not is_paired))
 
 
 def _is_reduced(function: Function) -> bool:
@@ -112,7 +115,7 @@ def note_carry(frame: Frame, body: Wrapped, initial: Value, result: Value) -> No
     path = (0,) if flow.gives_pair else ()
     differs = differs or _against_unpacking(known, position, initial, result)
     if differs := differs or _growth(known, position, path):
-        given = bind_call(map(Slot, flow.parameters), node).get(flow.carry)
+        given = bind_call(flow.slots, node).get(flow.carry)
         frame.emit(CarryChanged(frame.scope, node, label, given, function, differs, path))
 
 

@@ -6,16 +6,13 @@ from jaxscan.infer.events import Concretized, Event
 from jaxscan.infer.library_calls import makes_arrays
 from jaxscan.infer.names import public_name
 from jaxscan.infer.pytrees.registry import Registry
-from jaxscan.models import naming
+from jaxscan.models import jax, naming
 from jaxscan.models.catalog import FRAMEWORKS
-from jaxscan.models.library import words
 from jaxscan.semantic.scopes import Function, Module, Scope
 from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import children, last_word
 
-_SIZES = ("shape", "ndim")
-_SHAPERS = words("reshape broadcast_to expand_dims zeros ones eye full")
 _PURE = FRAMEWORKS | {"", "builtins", "math"}
 _USERS = [terms.calls(word) for word in ("int", "item", "prod", "arange")]
 
@@ -24,7 +21,7 @@ def sizing_functions(module: Module) -> Iterator[Function]:
     """Those that may compute such a size. Code that sets things up may well run only eagerly."""
     for function in module.functions(_USERS) if "jax" in module.imported else ():
         is_exempt = naming.FINISHES_CONSTRUCTION.search(function.name) or naming.is_test(function)
-        if function.uses(*_SIZES) and not is_exempt and _is_array_code(function):
+        if function.uses(*jax.SHAPE_ATTRIBUTES) and not is_exempt and _is_array_code(function):
             calls = (node for node in function.nodes if isinstance(node, n.Call))
             arrays = (call for call in calls if makes_arrays(public_name(function, call.func)))
             if any(_is_from_shapes(function, call) for call in arrays):
@@ -39,7 +36,7 @@ def _is_array_code(function: Function) -> bool:
         return False
     owner = function.owner
     is_pytree = owner is not None and function.project.analysis(Registry).registration(owner)
-    return bool(is_pytree) or any(last_word(callee) in _SHAPERS for callee in callees)
+    return bool(is_pytree) or any(last_word(callee) in jax.SHAPERS for callee in callees)
 
 
 def is_size_fault(event: Event) -> bool:
@@ -52,7 +49,7 @@ def _is_from_shapes(scope: Scope, expr: n.Node) -> bool:
     pending, has_shape = [expr], False
     for node in pending:
         match node:
-            case n.Attribute(attr=name) if name in _SIZES:
+            case n.Attribute(attr=name) if name in jax.SHAPE_ATTRIBUTES:
                 has_shape = True
             case n.Name() | n.Attribute() if public_name(scope, node):
                 pass

@@ -22,12 +22,12 @@ from jaxscan.infer.expressions import (
 )
 from jaxscan.infer.frames import Frame
 from jaxscan.infer.joins import join
+from jaxscan.infer.leaks import leak
 from jaxscan.infer.mutations import note_write
 from jaxscan.infer.names import is_jax_api, original_word
 from jaxscan.infer.objects import (
     as_code,
     forget_contents,
-    leak,
     resolved,
     settled,
     store_attribute,

@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
+from jaxscan.infer.callers import callers
 from jaxscan.infer.contracts import by_contract, by_overrides, by_setting
-from jaxscan.infer.entry_points import EntryPoints, callers, picker
+from jaxscan.infer.entry_points import EntryPoints, picker
 from jaxscan.infer.events import Crossing, Entered, Event
 from jaxscan.infer.frames import Events
 from jaxscan.infer.interpreter import Interpreter

@@ -52,7 +52,7 @@ from jaxscan.infer.values import (
 )
 from jaxscan.models import jax
 from jaxscan.models.library import COUNTER, OPERANDS, ControlFlow, Transformation
-from jaxscan.semantic.arguments import Slot, bind, bind_call
+from jaxscan.semantic.arguments import bind, bind_call
 from jaxscan.semantic.index import refers_to
 from jaxscan.semantic.scopes import Class, Code, Function
 from jaxscan.syntax import nodes as n
@@ -325,7 +325,7 @@ def _blamed(event: Event, wrapped: Wrapped, depth: int, statics: Sequence[Value]
 def control_flow(
     frame: Frame, node: n.Expr, transform: Transformation, flow: ControlFlow, given: Arguments
 ) -> Value:
-    bound = bind(map(Slot, flow.parameters), given.positional, dict(given.keywords))
+    bound = bind(flow.slots, given.positional, dict(given.keywords))
     named, operands = bound.named, tuple(bound.extra_positional)
     if operand := given.get(None, "operand"):
         operands = (operand,)
@@ -336,7 +336,7 @@ def control_flow(
     if isinstance(node, n.Call) and (length := node.argument(None, "length")):
         frame.concretize(length, given.get(None, "length") or UNKNOWN, "shape", "`scan`")
     if isinstance(node, n.Call) and flow.carry:
-        carried = bind_call(map(Slot, flow.parameters), node).get(flow.carry)
+        carried = bind_call(flow.slots, node).get(flow.carry)
         if carried and flow.carry in named:
             note_crossing(frame, Code(frame.scope, carried), named[flow.carry])
     results: list[tuple[Wrapped, Value]] = []

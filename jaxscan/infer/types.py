@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from jaxscan.infer.names import original_word
 from jaxscan.models import python
 from jaxscan.models.catalog import KNOWN
 from jaxscan.models.library import Kind
@@ -9,7 +10,6 @@ from jaxscan.semantic.annotations import unquoted
 from jaxscan.semantic.reads import memoised
 from jaxscan.semantic.scopes import Class, Reference, Scope, Variable
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import last_word
 
 NUMERIC = ("array", "number", "int", "bool")
 CONTAINERS = ("sequence", "mapping", "set")
@@ -69,7 +69,7 @@ def _read(scope: Scope, annotation: n.Expr, depth: int) -> Hint:
 
 
 def _generic(scope: Scope, expr: n.Subscript, depth: int) -> Hint:
-    word = last_word(expr.value)
+    word = original_word(scope, expr.value)
     parts = list(expr.index.elts) if isinstance(expr.index, n.Tuple) else [expr.index]
     if not parts:
         return NOTHING

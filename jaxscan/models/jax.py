@@ -207,6 +207,53 @@ TRACER_ERRORS = words(
     """BaseException Exception TypeError IndexError JAXTypeError ConcretizationTypeError
     TracerArrayConversionError TracerBoolConversionError TracerIntegerConversionError"""
 )
+# The methods that no Python number or container has.
+ONLY_ARRAY_METHODS = words(
+    "all any argmax argmin astype max mean min ravel reshape squeeze sum swapaxes"
+)
+# What a first argument must be for these.
+TAKE_LISTS = frozenset(f"jax.numpy.{name}" for name in words("concatenate stack hstack vstack"))
+TAKE_NUMBERS = frozenset(
+    f"jax.numpy.{name}" for name in SMOOTH - words("array asarray concatenate stack")
+)
+SHAPE_ATTRIBUTES = ("shape", "ndim")
+SHAPERS = words("reshape broadcast_to expand_dims zeros ones eye full")
+# The position from which their arguments are sizes.
+SIZE_POSITIONS = {
+    **dict.fromkeys(words("zeros ones empty eye arange"), 0),
+    **dict.fromkeys(words("reshape broadcast_to rot90 tile"), 1),
+}
+SIZE_KEYWORDS = ("axis", "shape", "length")
+# By their last word: those that change a value anew each time, and those that only convert it.
+CUMULATIVE = words(
+    "log log2 log10 log1p exp expm1 sqrt square tanh sigmoid softplus softmax cumsum cumprod "
+    "deg2rad rad2deg radians degrees cholesky inv transpose negative reciprocal flip expand_dims "
+    "pad sin cos logit multiply divide add subtract"
+)
+CONVERTING = words(
+    "asarray array astype float int complex float32 float64 int32 device_put atleast_1d "
+    "atleast_2d broadcast_to"
+)
+# The methods that compute an array from an array.
+REDUCING_METHODS = words("sum mean std var max min prod dot argmax argmin any all")
+COMPUTING_METHODS = REDUCING_METHODS | words(
+    "astype reshape ravel flatten squeeze transpose swapaxes cumsum clip conj round"
+)
+INDEX_MAKERS = frozenset(
+    {"jax.ops.index", "jax.numpy.index_exp", "jax.numpy.s_", "numpy.index_exp", "numpy.s_"}
+)
+ARRAY_MAKERS = frozenset(
+    f"jax.numpy.{name}"
+    for stem in ("zeros", "ones", "full", "empty")
+    for name in (stem, f"{stem}_like", "array", "asarray", "arange", "eye")
+)
+NUMERIC_MODULES = ("jax.numpy", "jax.lax", "jax.nn", "jax.random", "jax.scipy", "jax._src.numpy")
+INITIALIZERS = "jax.nn.initializers"
+# Each call gives an object that equals only itself.
+WRAPPERS = words(
+    "jax.jit jax.vmap jax.pmap jax.grad jax.value_and_grad jax.jacfwd jax.jacrev jax.checkpoint "
+    f"jax.tree_util.Partial jax.numpy.vectorize operator.itemgetter {INITIALIZERS}"
+)
 
 REGISTER_CLASS = "jax.tree_util.register_pytree_node_class"
 REGISTER_KEYED_CLASS = "jax.tree_util.register_pytree_with_keys_class"

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
+from jaxscan.semantic.arguments import Slot
+
 # What the instances of a type are, as far as JAX cares.
 Kind = Literal[
     "array", "number", "int", "bool", "str", "function", "dtype", "enum", "sequence", "mapping",
@@ -37,6 +39,11 @@ class ControlFlow(NamedTuple):
     carry: str | None = None  # the parameter with the state that a loop hands from pass to pass
     is_loop: bool = True
     gives_pair: bool = False  # its body returns the carry together with an output
+
+    @property
+    def slots(self) -> list[Slot]:
+        """Its parameters, as the argument binder takes them."""
+        return [Slot(name) for name in self.parameters]
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,8 @@ OPTIMISERS = words(
     nadamw novograd radam rmsprop sgd yogi scale_by_learning_rate""",
     "optax.",
 )
-APPLY_UPDATES = words("optax.apply_updates equinox.apply_updates")
+APPLY = "optax.apply_updates"
+APPLY_UPDATES = frozenset({APPLY, "equinox.apply_updates"})
 SGD = "optax.sgd"  # it has a state only with momentum or a schedule
 NEED_PARAMS = words(
     """adadelta adafactor adamaxw adamw adan adaptive_grad_clip add_decayed_weights fromage lamb

@@ -25,6 +25,8 @@ METACLASSES = words("builtins.type abc.ABCMeta enum.EnumMeta enum.EnumType")
 NUMERIC_BASES = words("enum.IntEnum enum.IntFlag builtins.int builtins.float")
 # The methods that put their argument into a container.
 INSERTERS = words("append appendleft extend insert add update setdefault")
+# The methods that always change the length of a list.
+RESIZERS = words("append insert pop remove")
 MATH_CONVERTERS = words(
     """acos asin atan atan2 ceil cos cosh degrees erf exp expm1 fabs factorial floor gamma hypot
     isclose isfinite isinf isnan lgamma log log10 log1p log2 pow radians sin sinh sqrt tan tanh""",

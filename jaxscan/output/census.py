@@ -59,7 +59,7 @@ def render(report: Report, style: Style, *, verbose: bool) -> str:
         for title, rows in (_ANNOTATED, annotated), (_RETURNING, returning), ("Others", others):
             lines += [_heading(title, len(rows)), []]
             for row in rows:
-                source = [[(printable(at.expandtabs()), "")] for at in row.source.split("\n")]
+                source = [[(printable(line.expandtabs()), "")] for line in row.source.split("\n")]
                 lines += [_method(row), *source, []]
     else:
         lines = [_heading(_ANNOTATED, len(annotated)), _heading(_RETURNING, len(returning)), []]

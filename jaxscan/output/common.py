@@ -57,10 +57,6 @@ def located_message(finding: Finding) -> str:
     return (f"Cell {at.cell}, line {at.line}: " if at.cell else "") + finding.message
 
 
-def plural(count: int, noun: str, nouns: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
-
-
 def fingerprinted(findings: Iterable[Finding], repository: str) -> Iterator[tuple[Finding, str]]:
     """A fingerprint has no line number, so it lasts while code moves."""
     seen: Counter[tuple[str, ...]] = Counter()

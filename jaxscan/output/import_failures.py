@@ -3,8 +3,9 @@
 from collections import defaultdict
 
 from jaxscan.findings import Report, RuntimeRow
-from jaxscan.output.common import plural, printable, shown_path
+from jaxscan.output.common import printable, shown_path
 from jaxscan.output.terminal import SEVERITY_STYLES, Line
+from jaxscan.wording import plural
 
 _MAX_CAUSES = 5
 _REMEDY = "Make them importable, choose another environment with --python, or exclude them."

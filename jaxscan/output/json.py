@@ -33,8 +33,12 @@ def _finding(finding: Finding) -> dict[str, Any]:
 
 def _document(report: Report, summary: dict[str, int], **lists: list[dict[str, Any]]) -> str:
     problems = [
-        {"path": shown_path(at.path), "line": at.location and at.location.line, "reason": at.reason}
-        for at in report.problems
+        {
+            "path": shown_path(problem.path),
+            "line": problem.location and problem.location.line,
+            "reason": problem.reason,
+        }
+        for problem in report.problems
     ]
     summary = summary | dict(sorted(report.counts.items()))
     document = {"schema_version": SCHEMA_VERSION, **lists, "problems": problems}

@@ -6,8 +6,9 @@ from itertools import accumulate
 
 from jaxscan.findings import Report
 from jaxscan.output import import_failures
-from jaxscan.output.common import Style, place, plural, printable, problem_place, shown_path
+from jaxscan.output.common import Style, place, printable, problem_place, shown_path
 from jaxscan.output.summary import closing_lines, table_rows
+from jaxscan.wording import plural
 
 # GitHub drops a summary of more than 1 MiB whole. The four tables share a little less.
 _FINDINGS_BYTES = 850_000
@@ -25,7 +26,9 @@ def _prose(text: str) -> str:
     parts = (
         _CODE_SPAN.split(text) if text.count("`") == 2 * len(_CODE_SPAN.findall(text)) else [text]
     )
-    return "".join(printable(at) if index % 2 else _literal(at) for index, at in enumerate(parts))
+    return "".join(
+        printable(part) if index % 2 else _literal(part) for index, part in enumerate(parts)
+    )
 
 
 def _path(text: str) -> str:
@@ -51,15 +54,17 @@ def _table(heading: Sequence[str], rows: Iterable[Sequence[str]], room: int) -> 
 def render(report: Report, style: Style) -> str:
     findings = (
         (
-            _path(place(at.location)),
-            at.severity + (", confirmed" if at.confirmed else ""),
-            f"`{at.rule}`",
-            _prose(at.message),
-            at.fix.safety if at.fix else "",
+            _path(place(finding.location)),
+            finding.severity + (", confirmed" if finding.confirmed else ""),
+            f"`{finding.rule}`",
+            _prose(finding.message),
+            finding.fix.safety if finding.fix else "",
         )
-        for at in sorted(report.findings, key=lambda finding: finding.severity != "error")
+        for finding in sorted(report.findings, key=lambda finding: finding.severity != "error")
     )
-    problems = ((_path(problem_place(at)), _prose(at.reason)) for at in report.problems)
+    problems = (
+        (_path(problem_place(problem)), _prose(problem.reason)) for problem in report.problems
+    )
     unchecked = (
         (_path(f"{shown_path(row.path)}: {row.symbol}"), row.status, _prose(row.reason))
         for row in report.runtime

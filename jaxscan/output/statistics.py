@@ -13,10 +13,12 @@ from jaxscan.output.terminal import Line, aligned, to_text
 
 def _counted(report: Report) -> list[tuple[str, int, int]]:
     counts = Counter(finding.rule for finding in report.findings)
-    safe = Counter(at.rule for at in report.findings if at.fix and at.fix.safety == "safe")
+    safe = Counter(
+        finding.rule for finding in report.findings if finding.fix and finding.fix.safety == "safe"
+    )
     return [
         (rule, counts[rule], safe[rule])
-        for rule in sorted(counts, key=lambda at: (-counts[at], at))
+        for rule in sorted(counts, key=lambda rule: (-counts[rule], rule))
     ]
 
 
@@ -32,7 +34,7 @@ def render(report: Report, style: Style) -> str:
 
 def render_json(report: Report, style: Style) -> str:
     rows = [
-        {"rule": at, "count": count, "safe_fixes": safe} for at, count, safe in _counted(report)
+        {"rule": rule, "count": count, "safe_fixes": safe} for rule, count, safe in _counted(report)
     ]
     document = {"schema_version": SCHEMA_VERSION, "statistics": rows, "summary": totals(report)}
     return json.dumps(document, indent=2) + "\n"

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from jaxscan.findings import Report
-from jaxscan.output.common import plural
+from jaxscan.wording import plural
 
 _RUNTIME_LABELS = {
     "passed": "passed",
@@ -66,7 +66,9 @@ def closing_lines(report: Report) -> list[str]:
         lines = [] if report.problems else ["No Python files found."]
     if hidden := report.counts["baselined"]:
         lines.append(f"The baseline hides {plural(hidden, 'known finding')}.")
-    lost = Counter("notebook cell" if at.is_of_one_cell else "file" for at in report.problems)
+    lost = Counter(
+        "notebook cell" if problem.is_of_one_cell else "file" for problem in report.problems
+    )
     if lost:
         listed = " and ".join(plural(count, noun) for noun, count in sorted(lost.items()))
         lines.append(f"{listed} could not be processed.")

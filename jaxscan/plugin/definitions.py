@@ -46,7 +46,9 @@ class ClassStatement:
         self._body: CodeType | None = None
         self._met: list[type] = []
         code = frame.f_code.co_code
-        store = next(at for at in range(frame.f_lasti, len(code), 2) if code[at] in _STORES)
+        store = next(
+            offset for offset in range(frame.f_lasti, len(code), 2) if code[offset] in _STORES
+        )
         self._instructions = range(frame.f_lasti, store)
 
     def __call__(self, frame: FrameType, event: str, value: Any) -> bool:

@@ -19,7 +19,7 @@ _PRECEDENCE = ("failed", "passed", "inconclusive", "not-built", "skipped")
 
 
 def outcomes(results: Sequence[Mapping[str, Any]], selection: Selection) -> list[Outcome]:
-    keys = {Home(at.location.path, at.symbol): key for key, at in selection.places.items()}
+    keys = {Home(place.location.path, place.symbol): key for key, place in selection.places.items()}
     verdicts: dict[Home, list[Verdict]] = defaultdict(list)
     names: dict[str, str] = {}  # pytest may import a module under a name of its own
     for result in results:
@@ -51,7 +51,9 @@ def _outcome(target: Target, seen: list[Verdict], names: Mapping[str, str]) -> O
         is_pytree = target.certainty == "registered" and not target.is_local
         return Outcome(target, "not-built", "", "", (), (), 0.0) if is_pytree else None
     # A worker that can say why it kept no instance knows more than one that met none.
-    best = min(seen, key=lambda at: (_PRECEDENCE.index(at["status"]), not at.get("reason")))
+    best = min(
+        seen, key=lambda outcome: (_PRECEDENCE.index(outcome["status"]), not outcome.get("reason"))
+    )
     # As with `--runtime`, a class that may be a base or be registered later can be a leaf.
     if best["status"] == "skipped" or (best.get("is_leaf") and target.certainty != "unknown"):
         return None
@@ -64,8 +66,8 @@ def _outcome(target: Target, seen: list[Verdict], names: Mapping[str, str]) -> O
 def _faults(seen: list[Verdict], names: Mapping[str, str]) -> Iterator[Fault]:
     """One for each rule, and the gravest."""
     problems = [problem for verdict in seen for problem in verdict.get("problems", ())]
-    problems.sort(key=lambda at: (at["fault"]["severity"] != "error", at["test"]))
-    for problem in {at["fault"]["rule"]: at for at in reversed(problems)}.values():
+    problems.sort(key=lambda problem: (problem["fault"]["severity"] != "error", problem["test"]))
+    for problem in {problem["fault"]["rule"]: problem for problem in reversed(problems)}.values():
         fault = problem["fault"]
         bases = {key: names.get(fault[key], fault[key]) for key in ("flattener", "source")}
         yield Fault(**fault | bases, notes=_notes(problem))

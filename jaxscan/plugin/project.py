@@ -40,8 +40,12 @@ class Project:
         namesakes = self._by_name.get(os.path.basename(real), ())
         if real in namesakes:
             return real
-        copies = (at for at in sorted(namesakes) if os.path.isfile(real) and os.path.isfile(at))
-        return next((at for at in copies if filecmp.cmp(at, real, shallow=False)), None)
+        copies = (
+            namesake
+            for namesake in sorted(namesakes)
+            if os.path.isfile(real) and os.path.isfile(namesake)
+        )
+        return next((copy for copy in copies if filecmp.cmp(copy, real, shallow=False)), None)
 
     def reported_source_of(self, filename: str) -> str | None:
         """The same, unless the settings exclude the file."""

@@ -26,7 +26,11 @@ def report_verdicts(folder: str, colour: bool, results: Sequence[Mapping[str, An
     request = RuntimeRequest(None, functools.partial(outcomes, results))
     found = check(run.plan, run.session, request)
     report = Report(
-        findings=[at for at in found.findings if at.family == "runtime" or at.confirmed],
+        findings=[
+            finding
+            for finding in found.findings
+            if finding.family == "runtime" or finding.confirmed
+        ],
         problems=[problem for problem in found.problems if problem.internal],
         runtime=[row for row in found.runtime if row.status != "not-built"],
         counts=Counter(files=found.counts["files"]),

@@ -1,6 +1,6 @@
 """Decides, from the source alone, which classes are worth importing."""
 
-from jaxscan.checks.pytree.usage import imports_jax
+from jaxscan.infer.names import imports_jax
 from jaxscan.infer.pytrees.registration_calls import RegistrationCalls
 from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.types import annotation_hint

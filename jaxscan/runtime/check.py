@@ -37,7 +37,7 @@ def probe(selection: Selection, settings: Settings, python: str | None, jobs: in
     folder = selection.folder
     interpreter = choose_interpreter(python, folder)
     # A package's own folder must stay off the path: its `random.py` would hide Python's.
-    shared = [at for at in (folder, folder / "src") if _is_import_root(at)]
+    shared = [candidate for candidate in (folder, folder / "src") if _is_import_root(candidate)]
     by_root: dict[Path, list[Target]] = defaultdict(list)
     for target in selection.targets:
         by_root[target.root].append(target)

@@ -45,10 +45,16 @@ def find_leaders(cases: Sequence[Case], selection: Selection) -> list[list[Place
         for case, above in zip(cases, bases, strict=True)
     ]
     first: dict[Hashable, Place] = {}
-    for case, cause in sorted(zip(cases, causes, strict=True), key=lambda at: _seniority(at[0])):
+    for case, cause in sorted(
+        zip(cases, causes, strict=True), key=lambda member: _seniority(member[0])
+    ):
         first.setdefault(cause, case.place)
     return [
-        list(dict.fromkeys([first[cause], *(at.place for at in above), *_donors(case, selection)]))
+        list(
+            dict.fromkeys(
+                [first[cause], *(ancestor.place for ancestor in above), *_donors(case, selection)]
+            )
+        )
         for case, above, cause in zip(cases, bases, causes, strict=True)
     ]
 

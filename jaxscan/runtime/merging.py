@@ -47,7 +47,11 @@ def merge(
     others: dict[int, dict[str, Location]] = defaultdict(dict)
     news: dict[tuple[Location, str], Case] = {}
     for case in cases:
-        tellers = [at for other, at in confirming if other is case or case.inherits(other)]
+        tellers = [
+            confirmation
+            for other, confirmation in confirming
+            if other is case or case.inherits(other)
+        ]
         if not tellers:
             news.setdefault((case.place.location, case.fault.rule), case)
         elif min(tellers) not in about[case.place.location.path, case.place.symbol]:

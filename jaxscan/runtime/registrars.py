@@ -24,14 +24,14 @@ def deferred_call(site: Site) -> str | None:
     for call in function.nodes:
         if isinstance(call, n.Call) and call.func is site.node and call.args:
             given = [*call.args, *(keyword.value for keyword in call.keywords)]
-            names = {at.id for at in walk(given, nested=True) if isinstance(at, n.Name)}
+            names = {node.id for node in walk(given, nested=True) if isinstance(node, n.Name)}
             # An earlier statement may complete the class, or the lists of its fields.
-            earlier = (at for at in function.nodes if at.end <= call.start)
-            touched = {at.id for at in earlier if isinstance(at, n.Name)}
+            earlier = (node for node in function.nodes if node.end <= call.start)
+            touched = {node.id for node in earlier if isinstance(node, n.Name)}
             if names.isdisjoint({*function.bindings, *touched}):
                 keywords = (
-                    f"{f'{at.name}=' if at.name else '**'}{function.source(at.value)}"
-                    for at in call.keywords
+                    (f"{keyword.name}=" if keyword.name else "**") + function.source(keyword.value)
+                    for keyword in call.keywords
                 )
                 return f"{site.api}({', '.join([*map(function.source, call.args), *keywords])})"
     return None

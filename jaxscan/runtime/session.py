@@ -61,7 +61,7 @@ class Session:
         # What one package sets, such as 64-bit mode, must not decide another's verdict.
         is_configured = self._configured_by not in (None, module.partition(".")[0])
         if is_configured or not all(
-            f"{module}.".startswith(f"{at}.") for at in self._redirected_by
+            f"{module}.".startswith(f"{path}.") for path in self._redirected_by
         ):
             self.close()
 

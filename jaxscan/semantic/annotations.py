@@ -4,6 +4,7 @@ from jaxscan.semantic.scopes import Scope, Variable
 from jaxscan.syntax import nodes as n
 
 _TYPE_VARIABLE = frozenset({"typing.TypeVar", "typing.ParamSpec", "typing.TypeVarTuple"})
+_ANY = frozenset({"typing.Any"})
 _MAX_QUOTED = 2_000
 
 
@@ -22,6 +23,10 @@ def unquoted(scope: Scope, annotation: n.Expr) -> n.Expr:
     from jaxscan.syntax.parse import parse_quoted  # libcst is slow to import
 
     return parse_quoted(scope.module.unrecorded_text, annotation)
+
+
+def is_any(scope: Scope, annotation: n.Expr) -> bool:
+    return scope.which(unquoted(scope, annotation), _ANY) is not None
 
 
 def type_variable(scope: Scope, expr: n.Expr) -> tuple[Scope, n.Call] | None:

@@ -457,6 +457,15 @@ class Defined(Scope):
     def location(self) -> Location:
         return self.locate(self.header)
 
+    @property
+    def heading(self) -> Code:
+        """Its name where it is defined, or the whole of a lambda."""
+        header = self.header
+        if isinstance(header, n.Lambda):
+            return Code(self.parent, header)
+        end = header.name_start + len(header.name)
+        return Code(self.parent, n.Name(header.name_start, end, header.name))
+
     @cached_property
     def decorator_names(self) -> list[n.Expr]:
         """`name` for both `@name` and `@name(...)`."""

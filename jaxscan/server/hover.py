@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from jaxscan.checks.pytree.census import pytree_row
-from jaxscan.checks.pytree.simulation import name_node
 from jaxscan.checks.tracing.census import Treatment, treatments
-from jaxscan.engine.analysing import Analysis, tracers_of
+from jaxscan.engine.analysing import Analysis
+from jaxscan.engine.answering import tracers_of
 from jaxscan.engine.snapshot import Snapshot
 from jaxscan.engine.workers import deep
 from jaxscan.findings import Location
@@ -57,7 +57,7 @@ def _named_at(module: Module, word: str, end: int) -> Iterator[Function | Class]
     for outer in around:
         for definition in (one for one in outer.definitions if one.start < end <= one.end):
             around.append(definition)
-            if name_node(definition).end == end:
+            if definition.heading.expr.end == end:
                 yield definition
     for scope, expr in mentions(module, [word]):
         target = (callee_of(scope, expr) or scope.resolve(expr).target) if expr.end == end else None

@@ -37,6 +37,9 @@ def find_suppressions(text: str) -> list[Suppression]:
                 else:
                     waiting.append(suppression)
         if line.has_code and not text[line.start : line.end].lstrip().startswith("@"):
-            found += [at._replace(covers=range(at.covers.start, line.end + 1)) for at in waiting]
+            found += [
+                pending._replace(covers=range(pending.covers.start, line.end + 1))
+                for pending in waiting
+            ]
             waiting = []
     return found + waiting

@@ -39,7 +39,7 @@ def apply_edits(original: str, edits: Iterable[Edit]) -> str:
     parts: list[str] = []
     copied = 0
     for edit in sorted(edits):
-        first, last = (bisect_right(plain_starts, at) - 1 for at in (edit.start, edit.end))
+        first, last = (bisect_right(plain_starts, offset) - 1 for offset in (edit.start, edit.end))
         newline = line_ends[min(first, len(line_ends) - 1)].group() if line_ends else "\n"
         start = real_starts[first] + edit.start - plain_starts[first]
         parts += original[copied:start], edit.text.replace("\n", newline)
@@ -129,7 +129,9 @@ class Document:
         first, last = bisect_right(starts, start), bisect_right(starts, end)
         lines_before = bisect_right(starts, self.region(start)[0]) - 1
         shown = starts[first - 1 : min(last, first + _EXCERPT_LINES - 1)]
-        excerpt = [self.text[at : min(self.line_end(at), at + _EXCERPT_WIDTH)] for at in shown]
+        excerpt = [
+            self.text[line : min(self.line_end(line), line + _EXCERPT_WIDTH)] for line in shown
+        ]
         return Location(
             path=self.path,
             cell=self.cell(start),

@@ -25,12 +25,12 @@ class Root(NamedTuple):
 def top_package(folder: str) -> str | None:
     """The outermost package that holds `folder`."""
     top, gap = None, 0
-    for at in ancestors(folder):
-        if holds(at, "__init__.py", "__init__.pyi"):
-            top, gap = at, 0
-        elif (gap := gap + 1) > _NAMESPACE_GAP or os.path.basename(at) in INSTALL_FOLDERS:
+    for ancestor in ancestors(folder):
+        if holds(ancestor, "__init__.py", "__init__.pyi"):
+            top, gap = ancestor, 0
+        elif (gap := gap + 1) > _NAMESPACE_GAP or os.path.basename(ancestor) in INSTALL_FOLDERS:
             break
-        if is_marked(at):
+        if is_marked(ancestor):
             break
     return top
 

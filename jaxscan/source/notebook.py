@@ -113,7 +113,9 @@ class Notebook(Document):
 
     def ships_with(self, other: int, offset: int) -> bool:
         """nbdev builds a module from the marked cells alone."""
-        other_mark, mark = (_EXPORT.search(self.text, *self.region(at)) for at in (other, offset))
+        other_mark, mark = (
+            _EXPORT.search(self.text, *self.region(position)) for position in (other, offset)
+        )
         return mark is None or (other_mark is not None and other_mark[1] == mark[1])
 
     def masked_lines(self) -> list[str]:

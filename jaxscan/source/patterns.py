@@ -16,7 +16,9 @@ def _compiled(patterns: tuple[str, ...], folder: str) -> GitIgnoreSpec:
         for pattern in patterns
     )
     try:
-        return GitIgnoreSpec.from_lines(at[1:] if at.startswith("./") else at for at in anchored)
+        return GitIgnoreSpec.from_lines(
+            pattern[1:] if pattern.startswith("./") else pattern for pattern in anchored
+        )
     except ValueError as error:
         raise UsageError(f"bad path pattern: {error}") from error
 

@@ -94,4 +94,6 @@ def write_together(changes: Mapping[str, Change]) -> list[Problem]:
 
 def _left_alone(paths: Iterable[str], culprit: str, reason: str) -> list[Problem]:
     together = f"it must change together with {relative(culprit, os.getcwd())}"
-    return [Problem(at, f"not fixed: {reason if at == culprit else together}") for at in paths]
+    return [
+        Problem(path, f"not fixed: {reason if path == culprit else together}") for path in paths
+    ]

@@ -166,7 +166,9 @@ def _stored_on_self(init: ast.FunctionDef | None) -> Iterator[str]:
 
 def _always_warns(body: list[ast.stmt]) -> bool:
     """After a possible `return`, a warning is about some of the calls only."""
-    first = next((index for index, at in enumerate(body) if warns_of_deprecation(at)), None)
+    first = next(
+        (index for index, statement in enumerate(body) if warns_of_deprecation(statement)), None
+    )
     before = (node for statement in body[:first] for node in ast.walk(statement))
     return first is not None and not any(isinstance(node, ast.Return) for node in before)
 

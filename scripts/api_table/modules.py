@@ -190,7 +190,7 @@ class ModuleText:
             case ast.Call(func) if isinstance(called := self._value(func), Definition):
                 return Instance(called.members) if called.members else None
             case ast.Call(ast.Name("SimpleNamespace"), [], keywords):
-                return Instance(frozenset(at.arg for at in keywords if at.arg))
+                return Instance(frozenset(keyword.arg for keyword in keywords if keyword.arg))
         return None
 
 

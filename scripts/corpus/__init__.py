@@ -26,7 +26,7 @@ def _pip_install(target: Path, *arguments: str) -> Path:
 
 
 def pinned(name: str) -> str:
-    return next(at for at in LIBRARIES if at.partition("==")[0] == name)
+    return next(library for library in LIBRARIES if library.partition("==")[0] == name)
 
 
 def source_of(requirement: str) -> Path:
@@ -44,10 +44,16 @@ def packages_in(folder: Path) -> list[str]:
     return sorted(path.parent.name for path in folder.glob("*/__init__.py"))
 
 
+def parsed_output(done: subprocess.CompletedProcess[str], folder: Path) -> Any:
+    if done.returncode > 1:
+        sys.exit(f"jaxscan failed in {folder}:\n{done.stderr}")
+    return json.loads(done.stdout)
+
+
 def jaxscan_json(folder: Path, *arguments: str) -> Any:
     """Runs a command on the packages in `folder`. A file that it cannot analyse is an error."""
     command = [*JAXSCAN, *arguments, "--output-format", "json", *packages_in(folder)]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    if done.returncode > 1 or (result := json.loads(done.stdout))["problems"]:
-        sys.exit(f"jaxscan failed in {folder}:\n{done.stderr}")
+    if (result := parsed_output(done, folder))["problems"]:
+        sys.exit(f"jaxscan could not read all of {folder}: {result['problems']}")
     return result

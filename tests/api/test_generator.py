@@ -194,3 +194,12 @@ def test_a_getattr_that_serves_one_name_hides_no_others():
         """
     table = table_of("f = g = 1", served)
     assert (fates(table, "jax.f"), fates(table, "jax.g")) == ([None, "~2"], [None, "-2"])
+
+
+@pytest.mark.parametrize(
+    ("body", "fate"), [("return x", "-2"), ("raise NotImplementedError", None)]
+)
+def test_a_method_that_only_raises_says_nothing_of_its_keywords(body, fate):
+    before = "class A:\n    def __init__(self, x, old=1): return x"
+    table = table_of(before, f"class A:\n    def __init__(self, x): {body}")
+    assert fates(table, "jax.A(old=)") == [None, fate]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from jaxscan.engine.analysing import run_rules
+from jaxscan.engine.answering import run_rules
 from jaxscan.engine.snapshot import Session
 
 SITE = ".venv/lib/python3.11/site-packages"

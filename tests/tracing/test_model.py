@@ -130,3 +130,19 @@ def test_recursion_and_deep_nesting_end(workspace):
         " return float(x)\n"
     ).findings(select="tracing")
     assert rules_of(findings) == ["key-reuse", "concretized-tracer"]
+
+
+@pytest.mark.parametrize(
+    ("second", "words"),
+    [("split", "both drawn from and split"), ("uniform", "the draws are not independent")],
+)
+def test_a_split_after_a_draw_is_not_called_a_second_draw(workspace, second, words):
+    workspace.write(f"""
+        import jax
+        def sample(key):
+            noise = jax.random.normal(key)
+            return noise, jax.random.{second}(key)
+    """)
+    (finding,) = workspace.findings(select="key-reuse")
+    assert words in finding.message
+    assert finding.severity == "error"

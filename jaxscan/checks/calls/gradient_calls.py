@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from jaxscan.checks.calls.slips import Slip, counted
+from jaxscan.checks.calls.slips import Slip
 from jaxscan.flow.definitions import definitions
 from jaxscan.infer.dtypes import dtype_of
 from jaxscan.infer.events import Invoked, Supplied
@@ -10,6 +10,7 @@ from jaxscan.infer.signatures import literals
 from jaxscan.infer.values import Const, Value, Wrapped, contents
 from jaxscan.semantic.surroundings import surroundings
 from jaxscan.syntax import nodes as n
+from jaxscan.wording import plural
 
 
 def _gradient(call: Invoked) -> Wrapped | None:
@@ -67,7 +68,7 @@ def wrong_inputs(call: Invoked) -> Iterator[Slip]:
     chosen = literals(wrapped.options.get(None, "argnums") or Const(0)) or ()
     missing = [one for one in chosen if isinstance(one, int) and one >= len(given.positional)]
     if missing and not given.is_open:
-        has = counted(len(given.positional), "positional argument")
+        has = plural(len(given.positional), "positional argument")
         message = (
             f"`{transform.label}` differentiates argument {missing[0]}, but the call has {has}"
         )

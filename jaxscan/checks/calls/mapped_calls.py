@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from jaxscan.checks.calls.slips import Slip, counted, title
+from jaxscan.checks.calls.slips import Slip, title
 from jaxscan.infer.events import Invoked, Supplied
 from jaxscan.infer.names import public_name
 from jaxscan.infer.pytrees.registry import Registry
@@ -23,6 +23,7 @@ from jaxscan.models import jax
 from jaxscan.semantic.scopes import Scope
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
+from jaxscan.wording import plural
 
 _ONE_EACH = "Give `in_axes` one entry for each positional argument. Keywords do not count."
 
@@ -48,8 +49,8 @@ def _overlong(wrapped: Wrapped) -> Signature | None:
 def unusable_axes(wrapped: Wrapped) -> Iterator[Slip]:
     axes = _axes(wrapped)
     if known := _overlong(wrapped):
-        takes = counted(len(known.positional), "positional argument")
-        entries = counted(length(axes) or 0, "entry", "entries")
+        takes = plural(len(known.positional), "positional argument")
+        entries = plural(length(axes) or 0, "entry", "entries")
         message = f"`in_axes` has {entries}, but {title(known.function)} takes {takes}"
         yield Slip(wrapped.node, wrapped, message, _ONE_EACH)
     if isinstance(axes, Container) and axes.builtin == "dict" and wrapped.transform.is_plain:
@@ -88,8 +89,8 @@ def misfits(call: Invoked) -> Iterator[Slip]:
     if count is not None and count != len(given.positional) and not given.is_open:
         keywords = ", ".join(f"`{name}`" for name, _ in given.keywords)
         message = (
-            f"`in_axes` has {counted(count, 'entry', 'entries')}, but the call has "
-            f"{counted(len(given.positional), 'positional argument')}"
+            f"`in_axes` has {plural(count, 'entry', 'entries')}, but the call has "
+            f"{plural(len(given.positional), 'positional argument')}"
             f"{keywords and ' beside ' + keywords}, so `{label}` raises"
         )
         yield Slip(call.node, wrapped, message, _ONE_EACH)

@@ -14,9 +14,5 @@ class Slip(NamedTuple):
     help: str
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count} {noun if count == 1 else plural or noun + 's'}"
-
-
 def title(function: Function) -> str:
     return "the lambda" if isinstance(function.header, n.Lambda) else f"`{function.name}`"

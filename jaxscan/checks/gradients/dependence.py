@@ -16,10 +16,10 @@ from jaxscan.infer.names import public_name
 from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.signatures import Signature, innermost, layers, signature
 from jaxscan.infer.values import Applied, Closure, Opaque, Stateful, Value, options_of
-from jaxscan.models import haiku, jax, linen
+from jaxscan.models import ecosystem, haiku, jax, linen
 from jaxscan.models.catalog import KNOWN, NETWORK_BASES, TRANSFORMATIONS
 from jaxscan.models.library import ControlFlow
-from jaxscan.semantic.arguments import Slot, bind_call
+from jaxscan.semantic.arguments import bind_call
 from jaxscan.semantic.attributes import receiver_class
 from jaxscan.semantic.reads import memo
 from jaxscan.semantic.scopes import Class, Code, Function, Project
@@ -30,7 +30,6 @@ from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import children, last_word, statements, walk
 
 WEIGHTS = "<weights>"  # those of the network whose method runs
-_INERT = ("jax.debug.", "chex.", "builtins.print")
 
 
 class Route(NamedTuple):
@@ -134,7 +133,7 @@ class _Body:
                 effects += (item.context for item in statement.items)
             elif isinstance(statement, n.ExprStmt):
                 name = public_name(function, getattr(statement.value, "func", statement.value))
-                effects += [] if name.startswith(_INERT) else [statement.value]
+                effects += [] if name.startswith(ecosystem.REPORTING) else [statement.value]
         unread = (made.value for made in self._definitions.all if self._definitions.is_dead(made))
         effects += (one for one in unread if isinstance(one, n.Call) and _may_set(function, one))
         escaping = (
@@ -306,7 +305,7 @@ class _Body:
         self, call: n.Call, flow: ControlFlow, inputs: dict[n.Expr, Routes]
     ) -> Iterator[Route]:
         """A branch is left out, since it may run only where it is safe."""
-        named = bind_call(map(Slot, flow.parameters), call)
+        named = bind_call(flow.slots, call)
         for body, receives in flow.bodies.items() if flow.is_loop else ():
             known = body in named and readable(self._dependence.callee(self._function, named[body]))
             if known and (routes := self._dependence.routes(known.function)):

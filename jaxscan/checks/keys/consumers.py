@@ -11,7 +11,7 @@ from jaxscan.checks.keys.samplers import drawn_by_library, has_noise_off, is_sam
 from jaxscan.flow.summaries import Reachability, Summaries
 from jaxscan.infer.dispatch import is_placeholder
 from jaxscan.infer.interpreter import Interpreter
-from jaxscan.infer.names import PublicNames, is_part_of_jax, is_sealed, public_name
+from jaxscan.infer.names import PublicNames, imports_jax, is_part_of_jax, is_sealed, public_name
 from jaxscan.infer.signatures import innermost, signature
 from jaxscan.infer.values import (
     UNKNOWN,
@@ -28,9 +28,9 @@ from jaxscan.infer.values import (
     options_of,
 )
 from jaxscan.models import haiku, linen, naming
-from jaxscan.models.catalog import FRAMEWORKS, KNOWN, TRANSFORMATIONS
+from jaxscan.models.catalog import KNOWN, TRANSFORMATIONS
 from jaxscan.models.library import OPERANDS, ControlFlow
-from jaxscan.semantic.arguments import Slot, bind
+from jaxscan.semantic.arguments import bind
 from jaxscan.semantic.index import (
     Chains,
     chain_end,
@@ -133,7 +133,7 @@ class Consumers:
     def _by_bodies(self, scope: Scope, call: n.Call, flow: ControlFlow) -> Iterator[Handed]:
         """What the functions of a `scan` or a `cond` consume of their operands."""
         keywords = {keyword.name: keyword.value for keyword in call.keywords}
-        bound = bind(map(Slot, flow.parameters), call.args, keywords)
+        bound = bind(flow.slots, call.args, keywords)
         for body, receives in flow.bodies.items():
             operands = (
                 list(bound.extra_positional)
@@ -191,7 +191,7 @@ class Consumers:
         section, module = section_of(function), function.module
         if section is None:
             return None
-        is_user_code = not (FRAMEWORKS.isdisjoint(module.imported) or is_part_of_jax(module))
+        is_user_code = imports_jax(module) and not is_part_of_jax(module)
         if is_user_code and function.uses(*_KEY_TERMS):
             return None
         # A sampler may be handed to `vmap`, and so need not be called here.

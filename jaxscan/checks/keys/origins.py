@@ -5,10 +5,10 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from jaxscan.checks.keys.places import item
-from jaxscan.infer.names import public_name
+from jaxscan.infer.names import imports_jax, public_name
 from jaxscan.infer.records import Records, is_train_state
 from jaxscan.models import jax, linen, naming, python
-from jaxscan.models.catalog import FRAMEWORKS, KNOWN, NETWORK_BASES
+from jaxscan.models.catalog import KNOWN, NETWORK_BASES
 from jaxscan.semantic.annotations import unquoted
 from jaxscan.semantic.arguments import Slot, bind_call
 from jaxscan.semantic.index import last_words, mentions
@@ -70,7 +70,7 @@ def leading_key(scope: Scope, call: n.Call) -> n.Expr | None:
     # The name may as well stand for a generator, which has a state and can be used again.
     around = surroundings(scope)
     has_methods = any(isinstance(around.parent(use), n.Attribute) for use in around.variable(name))
-    is_jax = not FRAMEWORKS.isdisjoint(scope.module.imported)
+    is_jax = imports_jax(scope.module)
     return first if is_jax and not (has_methods or _names_generator(scope)) else None
 
 
@@ -142,5 +142,9 @@ def built_by(scope: Scope, call: n.Call) -> Built | None:
     if fields is None:
         return None
     given = bind_call((Slot(field.name) for field in fields), call)
-    placed = {item(at): given[field.name] for at, field in enumerate(fields) if field.name in given}
+    placed = {
+        item(position): given[field.name]
+        for position, field in enumerate(fields)
+        if field.name in given
+    }
     return Built(dict([*placed.items(), *given.items()]))

@@ -25,10 +25,10 @@ from jaxscan.infer.class_state import State
 from jaxscan.infer.names import is_jax_api, public_name
 from jaxscan.infer.signatures import signature
 from jaxscan.infer.values import Wrapped
-from jaxscan.models import linen, naming
+from jaxscan.models import jax, linen, naming
 from jaxscan.models.catalog import KNOWN, TRANSFORMATIONS
 from jaxscan.models.naming import is_test
-from jaxscan.semantic.arguments import Slot, bind_call
+from jaxscan.semantic.arguments import bind_call
 from jaxscan.semantic.attributes import class_of
 from jaxscan.semantic.index import calls_anywhere, imported_by
 from jaxscan.semantic.scopes import Class, Function, Module, Scope
@@ -47,6 +47,13 @@ class KeyReuse(NamedTuple):
     cause: n.Node | None  # the first use, the call that runs a body, or what hands the key on
     is_presumed: bool = False  # that code which may not draw from the key does so
     is_doubtful: bool = False  # and nothing else points to a mistake
+
+    @property
+    def is_drawn_and_split(self) -> bool:
+        """Later draws from the new keys are then not equal to this one."""
+        calls = (call for call in (self.cause, self.use.call) if isinstance(call, n.Call))
+        splits = [public_name(self.scope, call.func) == jax.SPLIT for call in calls]
+        return self.kind == "twice" and sorted(splits) == [False, True]
 
 
 def key_reuses(module: Module) -> list[KeyReuse]:
@@ -164,7 +171,7 @@ def _repeated_function(scope: Scope, call: n.Call) -> tuple[Function, str] | Non
     receives: tuple[str, ...] = ()
     if flow and flow.is_loop:
         *_, (parameter, receives) = flow.bodies.items()
-        expr = bind_call(map(Slot, flow.parameters), call).get(parameter)
+        expr = bind_call(flow.slots, call).get(parameter)
     else:
         expr = call.argument(0, "f") if name in KNOWN.tree_maps else None
     known = signature(scope.project.analysis(Consumers).callee(scope, expr)) if expr else None

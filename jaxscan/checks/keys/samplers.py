@@ -3,9 +3,9 @@
 from jaxscan.checks.keys.flow import Handed
 from jaxscan.checks.keys.origins import displayed
 from jaxscan.checks.tracing.freshness import maker
-from jaxscan.infer.names import public_name
+from jaxscan.infer.names import imports_jax, public_name
 from jaxscan.models import jax, linen, naming
-from jaxscan.models.catalog import FRAMEWORKS, KNOWN
+from jaxscan.models.catalog import KNOWN
 from jaxscan.semantic.attributes import callee_of
 from jaxscan.semantic.scopes import Scope
 from jaxscan.syntax import nodes as n
@@ -47,7 +47,7 @@ def _drawn(scope: Scope, call: n.Call) -> n.Expr | None:
     kind = public_name(scope, owner.func) if isinstance(owner, n.Call) else ""
     if kind.rpartition(".")[0] in KNOWN.distribution_namespaces:
         return call.argument(0, "key")
-    if callee_of(scope, func) or FRAMEWORKS.isdisjoint(scope.module.imported):
+    if callee_of(scope, func) or not imports_jax(scope.module):
         return None
     given = (call.argument(None, keyword) for keyword in sorted(KNOWN.sampling_methods[func.attr]))
     return next(filter(None, given), None)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from jaxscan.checks.pytree.methods import Methods
 from jaxscan.infer.pytrees.registry import Registry
-from jaxscan.models import naming
+from jaxscan.models import jax, naming
 from jaxscan.semantic.hierarchy import descendants
 from jaxscan.semantic.scopes import Class, Code, Function
 from jaxscan.semantic.writes import settings
@@ -12,10 +12,6 @@ from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import children, dotted, last_word, walk
 
-# The position from which their arguments are sizes.
-_SIZED = dict.fromkeys(("zeros", "ones", "empty", "eye", "arange"), 0)
-_SIZED |= dict.fromkeys(("reshape", "broadcast_to", "rot90", "tile"), 1)
-_SIZE_KEYWORDS = ("axis", "shape", "length")
 _EXPORTS = ("float", "int", "bool", "item", "tolist", "print", "device_get", "save", "plot")
 
 
@@ -132,14 +128,16 @@ def _needs(method: Function, node: n.Node, is_sequence: bool) -> Iterator[tuple[
             yield from ((node, bound) for bound in (lower, upper) if bound)
         case n.Call():
             name = method.resolve(node.func).under("jax.numpy")
-            if name in _SIZED:
-                yield from ((node, arg) for arg in node.args[_SIZED[name] :][:1])
+            if name in jax.SIZE_POSITIONS:
+                yield from ((node, arg) for arg in node.args[jax.SIZE_POSITIONS[name] :][:1])
             elif last_word(node.func) == "one_hot":
                 yield from ((node, arg) for arg in node.args[1:2])
             elif last_word(node.func) in ("reshape", "range"):
                 yield from ((node, arg) for arg in node.args)
             yield from (
-                (node, keyword.value) for keyword in node.keywords if keyword.name in _SIZE_KEYWORDS
+                (node, keyword.value)
+                for keyword in node.keywords
+                if keyword.name in jax.SIZE_KEYWORDS
             )
 
 

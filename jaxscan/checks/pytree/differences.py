@@ -8,21 +8,13 @@ from jaxscan.checks.pytree.symbolic import attributes
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.checks.pytree.symbolic.run import Run
 from jaxscan.infer.types import CONTAINERS
+from jaxscan.models import jax
 from jaxscan.models.library import words
 
 Change = Literal["missing", "reset", "swapped", "wrapped", "repeated", "narrowed", "reordered"]
-_CUMULATIVE_CALLS = words(
-    "log log2 log10 log1p exp expm1 sqrt square tanh sigmoid softplus softmax cumsum cumprod "
-    "deg2rad rad2deg radians degrees cholesky inv transpose negative reciprocal flip expand_dims "
-    "pad sin cos logit multiply divide add subtract"
-)
-_CONVERTING_CALLS = words(
-    "asarray array astype float int complex float32 float64 int32 device_put atleast_1d "
-    "atleast_2d broadcast_to"
-)
 # Doing one of these twice is not the same as doing it once.
-_CUMULATIVE = words("+ - * / // ** @ ~ .T") | {f"array.{name}" for name in _CUMULATIVE_CALLS}
-_CONVERSIONS = {f"array.{name}" for name in _CONVERTING_CALLS}
+_CUMULATIVE = words("+ - * / // ** @ ~ .T") | {f"array.{name}" for name in jax.CUMULATIVE}
+_CONVERSIONS = {f"array.{name}" for name in jax.CONVERTING}
 _MAX_DEPTH = 8
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from jaxscan.checks.pytree.round_trips import RoundTrip
-from jaxscan.checks.pytree.simulation import GIVING_UP, Choices, Simulation, name_node
+from jaxscan.checks.pytree.simulation import GIVING_UP, Choices, Simulation
 from jaxscan.checks.pytree.symbolic import conditions
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.infer.pytrees.registry import Registration, Registry
@@ -62,7 +62,7 @@ def ignored_attributes(cls: Class) -> dict[str, Code]:
         return {}
     state, read = outcome
     seen = v.sources(v.Seq("tuple", [value for name, value in state.items() if name in read]))
-    where = Code(found.parent, name_node(found))
+    where = found.heading
     return {name: where for name, value in state.items() if v.sources(value) - seen}
 
 

@@ -11,7 +11,8 @@ from jaxscan.checks.pytree.stores import Store
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.checks.pytree.symbolic.run import Frame, Run, is_function
 from jaxscan.checks.pytree.symbolic.statements import EVALUATOR
-from jaxscan.checks.pytree.usage import constructions, imports_jax
+from jaxscan.checks.pytree.usage import constructions
+from jaxscan.infer.names import imports_jax
 from jaxscan.infer.pytrees.fields import literal
 from jaxscan.infer.pytrees.registry import Registration, Registry
 from jaxscan.infer.pytrees.traits import traits
@@ -107,6 +108,18 @@ class Pytree:
         )
         own = (self.registration.flatten, self.registration.unflatten)
         return [store for store in stores if store.method not in early and store.method not in own]
+
+    def changes_leaf_count(self, method: Function) -> bool:
+        """Whether the method makes a list of children longer or shorter."""
+        own = (store for store in self.later_stores if store.method is method and store.is_on_self)
+        return any(store.resizes and self._is_child(store.attribute) for store in own)
+
+    def _is_child(self, attribute: str) -> bool:
+        trip = self.usual
+        if not (trip and trip.flat and trip.original):
+            return False
+        children = v.reachable(v.Seq("tuple", trip.flat.children), through=(v.Seq, v.Map))
+        return any(child is trip.original.state.get(attribute) for child in children)
 
     def _carries(self, attribute: str) -> bool | None:
         """Whether flatten passes on a value that a method has put there. None if unknown."""

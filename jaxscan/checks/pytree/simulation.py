@@ -12,7 +12,6 @@ from jaxscan.infer.pytrees.traits import traits
 from jaxscan.models import jax
 from jaxscan.semantic.reads import memo_property
 from jaxscan.semantic.scopes import Class, Function
-from jaxscan.syntax import nodes as n
 
 
 class Choices(NamedTuple):
@@ -37,13 +36,6 @@ class Malformed(Exception):
 
 
 GIVING_UP = (Unfollowable, Raised, Malformed)
-
-
-def name_node(scope: Class | Function) -> n.Expr:
-    header = scope.header
-    if isinstance(header, n.Lambda):
-        return header
-    return n.Name(header.name_start, header.name_start + len(header.name), header.name)
 
 
 def constructor_slots(cls: Class) -> list[signatures.Slot]:
@@ -77,7 +69,7 @@ class Simulation:
             tables=tables,
         )
         self.frame = Frame(self.run, self.cls.parent)
-        self.entry = name_node(self.cls)  # stands for each call that JAX or the user makes
+        self.entry = self.cls.heading.expr  # stands for each call that JAX or the user makes
 
     def begin(self, phase: Phase) -> None:
         self.run.earlier_steps += self.run.steps

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jaxscan.checks.pytree.simulation import name_node
+from jaxscan.models import python
 from jaxscan.semantic.attributes import is_cached_property, is_property
 from jaxscan.semantic.index import last_words, section_of
 from jaxscan.semantic.scopes import Code, Function
@@ -27,6 +27,11 @@ class Store(NamedTuple):
     is_in_place: bool  # it changes the object that the attribute holds
     is_memo: bool  # it keeps what could be computed again
     is_on_self: bool = True  # and not on a copy
+
+    @property
+    def resizes(self) -> bool:
+        call = self.code.expr
+        return isinstance(call, n.Call) and last_word(call.func) in python.RESIZERS
 
 
 class _Write(NamedTuple):
@@ -62,7 +67,7 @@ def _may_store(method: Function) -> bool:
 
 def method_stores(method: Function) -> Iterator[Store]:
     if is_cached_property(method):
-        yield Store(method.name, method, Code(method.parent, name_node(method)), False, True)
+        yield Store(method.name, method, method.heading, False, True)
     elif not LIFE_CYCLE.fullmatch(method.name) and _may_store(method):
         own = list(_attribute_writes(method))
         is_filler = _is_filler(method, own)

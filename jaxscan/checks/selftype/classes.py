@@ -3,12 +3,11 @@
 import builtins
 import collections
 import re
-import sys
 from itertools import chain
 from typing import NamedTuple
 
 from jaxscan.checks.selftype.decorators import is_harmless, replaces_members
-from jaxscan.models import python
+from jaxscan.models import ecosystem, python
 from jaxscan.models.catalog import KNOWN
 from jaxscan.models.library import Names
 from jaxscan.semantic.annotations import type_variable
@@ -27,10 +26,6 @@ CONTAINERS = NAMED_TUPLES | {
     "collections.OrderedDict", "collections.UserDict", "collections.UserList",
 }  # fmt: skip
 _STANDARD_HOMES = {"builtins": builtins, "collections": collections}
-# Subclassing these was checked to leave annotations and results alone.
-_KNOWN_PACKAGES = sys.stdlib_module_names | {
-    "equinox", "flax", "jax", "numpy", "pydantic", "typing_extensions",
-}  # fmt: skip
 
 
 def _bases_by_method(methods_by_base: dict[str, Names]) -> dict[str, Names]:
@@ -140,7 +135,7 @@ def hiding_base(cls: Class, member: Member, after: Class | None = None) -> str |
 
 
 def is_known(name: str) -> bool:
-    return name.partition(".")[0] in _KNOWN_PACKAGES
+    return name.partition(".")[0] in ecosystem.HARMLESS_BASES
 
 
 class Ancestry:

@@ -1,5 +1,6 @@
 """Which decorators leave a method's result alone."""
 
+from jaxscan.models import ecosystem
 from jaxscan.models.catalog import KNOWN
 from jaxscan.models.python import PARTIAL
 from jaxscan.semantic.scopes import DESCRIPTORS, Function, Scope, Variable
@@ -8,8 +9,6 @@ from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import statements, walk
 
 _HARMLESS = DESCRIPTORS | KNOWN.keeps_result
-# These pass the result through flatten and unflatten.
-_REBUILDING = frozenset({"jax.jit", "equinox.filter_jit"})
 _JAXTYPED = frozenset({"jaxtyping.jaxtyped"})
 _MAX_DEPTH = 3
 
@@ -24,7 +23,7 @@ def _applied(scope: Scope, decorator: n.Expr) -> tuple[n.Expr, bool]:
 
 
 def rebuilds_result(scope: Scope, decorator: n.Expr) -> bool:
-    return scope.which(_applied(scope, decorator)[0], _REBUILDING) is not None
+    return scope.which(_applied(scope, decorator)[0], ecosystem.REBUILDING_DECORATORS) is not None
 
 
 def is_harmless(

@@ -9,7 +9,7 @@ from jaxscan.checks.selftype.forms import Forms, is_spelt_self
 from jaxscan.checks.selftype.values import NOTHING, Origin, Value, other
 from jaxscan.flow.variables import Variables, joined
 from jaxscan.flow.walker import Arm, Loop, Walker
-from jaxscan.semantic.annotations import unquoted
+from jaxscan.semantic.annotations import is_any
 from jaxscan.semantic.bindings import bound_name
 from jaxscan.semantic.scopes import Function
 from jaxscan.semantic.writes import settings
@@ -18,7 +18,6 @@ from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import (
     assigned_pairs,
     blocks,
-    last_word,
     own_expressions,
     statements,
     target_names,
@@ -121,8 +120,8 @@ class _Flow(Walker[Locals]):
                     self._assign(state, target, result)
             case n.AnnAssign(annotation=annotation, value=n.Expr() as value):
                 result = value_of(value)
-                is_any = last_word(unquoted(self._function, annotation)) == "Any"
-                if not (is_any or is_spelt_self(self._function, annotation)):
+                function = self._function
+                if not (is_any(function, annotation) or is_spelt_self(function, annotation)):
                     doubt = "returns a local that is annotated with another type"
                     result = result._replace(doubts=result.doubts | {doubt})
                 self._assign(state, statement.target, result)

@@ -1,6 +1,5 @@
 """Libraries that read a method's return annotation at run time, and how they get to the method."""
 
-import sys
 from collections.abc import Iterable, Iterator
 
 from packaging.version import Version
@@ -8,6 +7,7 @@ from packaging.version import Version
 from jaxscan.checks.selftype.classes import class_hooks
 from jaxscan.checks.selftype.hooks import ImportHooks
 from jaxscan.metadata.versions import declared
+from jaxscan.models import ecosystem
 from jaxscan.semantic.reads import memo, memo_property
 from jaxscan.semantic.requirements import ModuleRequirements
 from jaxscan.semantic.scopes import Class, Function, Module, Project, Scope, Variable
@@ -15,11 +15,10 @@ from jaxscan.source import terms
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import last_word, walk
 
-_LIBRARIES = ("beartype", "plum", "typeguard")
 _CLASS_FROM_FUNCTION = frozenset({"jsonargparse.class_from_function"})
 _OWN_CODE = "the project's own code"
 _SIGNS_OF_READERS = (
-    *_LIBRARIES, "validate_call", "class_from_function", "return_annotation",
+    *ecosystem.ANNOTATION_READERS, "validate_call", "class_from_function", "return_annotation",
     terms.quotes("return"),
 )  # fmt: skip
 _BEARTYPE_WITH_SELF = Version("0.14")
@@ -27,9 +26,6 @@ _PYDANTIC = frozenset(
     {"pydantic.model_serializer", "pydantic.field_serializer", "pydantic.computed_field"}
 )
 _VALIDATE_CALL = frozenset({"pydantic.validate_call"})
-_KEEP_CLASSES = sys.stdlib_module_names | {
-    "beartype", "flax", "jax", "jax_dataclasses", "jaxtyping", "typeguard", "typing_extensions",
-}  # fmt: skip
 _MAX_DEPTH = 3
 
 
@@ -67,7 +63,7 @@ def _used_in(scope: Scope, code: Iterable[n.Node], depth: int = _MAX_DEPTH) -> I
             yield "pydantic"
         for reference in scope.project.resolver.possibilities(scope, node):
             target, top = reference.target, (reference.external or "").partition(".")[0]
-            if top in _LIBRARIES:
+            if top in ecosystem.ANNOTATION_READERS:
                 yield top
             elif depth and isinstance(target, Variable) and target.binding.value:
                 yield from _used_in(target.scope, [target.binding.value], depth - 1)
@@ -82,7 +78,7 @@ def _may_remake(cls: Class, index: int) -> bool:
         isinstance(node, n.Keyword) and node.name == "slots"
         for node in walk([cls.decorators[index]])
     )
-    return has_slots or name.split(".")[0] not in _KEEP_CLASSES
+    return has_slots or name.split(".")[0] not in ecosystem.KEEP_CLASSES
 
 
 def _has_old_beartype(cls: Class) -> bool:

@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 from jaxscan.checks.selftype.classes import type_parameters
-from jaxscan.semantic.annotations import type_variable, unquoted
+from jaxscan.semantic.annotations import is_any, type_variable, unquoted
 from jaxscan.semantic.index import mentions
 from jaxscan.semantic.scopes import Class, Function, Scope
 from jaxscan.syntax import nodes as n
@@ -62,7 +62,7 @@ def _is_self_variable(function: Function, owner: Class, returned: n.Expr) -> boo
     bound = unquoted(home, bound)
     if isinstance(bound, n.Subscript):
         arguments = _type_arguments(home, bound)
-        if any(last_word(argument) != "Any" for argument in arguments):
+        if not all(is_any(home, argument) for argument in arguments):
             return False
         bound = bound.value
     # The bound is usually quoted, and defined further down.

@@ -17,7 +17,6 @@ Outcome = Literal["annotated", "fixable", "unproven", "blocked", "not-self", "un
 class Verdict(NamedTuple):
     outcome: Outcome
     reason: str
-    spelling: Spelling
 
     @property
     def wants_self(self) -> bool:
@@ -59,21 +58,21 @@ class Verdicts:
         truth = self._proof.assess(Returns(body))
         if written in ("self", "typevar") and truth.level > Level.WRONG:
             reason = "it says Self" if written == "self" else "it says Self with a type variable"
-            return Verdict("annotated", reason, written)
+            return Verdict("annotated", reason)
         if truth.level >= Level.LIKELY:
             truth = min(truth, self._proof.assess(Dispatches(body.owner, body.name)))
         if truth.level < Level.LIKELY:
             outcome: Outcome = "not-self" if truth.level == Level.WRONG else "unknown"
-            return Verdict(outcome, _explained(function, truth), written)
+            return Verdict(outcome, _explained(function, truth))
         if not self._bodies.exits(body).origins:
-            return Verdict("unknown", "it never returns, or has no body", written)
+            return Verdict("unknown", "it never returns, or has no body")
         if not self._proof.changes(function) and written != "other":
-            return Verdict("annotated", "its class is final, so its name is exact", written)
+            return Verdict("annotated", "its class is final, so its name is exact")
         assessment = self._proof.assess(Annotates(function))
         if assessment.level == Level.PROVEN:
-            return Verdict("fixable", "every exit is Self, and every override agrees", written)
+            return Verdict("fixable", "every exit is Self, and every override agrees")
         outcome = "unproven" if assessment.level == Level.LIKELY else "blocked"
-        return Verdict(outcome, _explained(function, assessment), written)
+        return Verdict(outcome, _explained(function, assessment))
 
     def wanting_self(
         self, module: Module, *spellings: Spelling

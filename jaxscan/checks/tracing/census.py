@@ -88,7 +88,7 @@ def _entered(module: Module, declared: tuple[str, ...]) -> Iterator[Entered]:
 def _row(event: Entered) -> TracedRow:
     location, symbol = event.scope.locate(event.node), event.scope.qualname
     steps = event.trail.steps() if event.trail else []
-    traces = [(at, step.wrapped) for at, step in enumerate(steps) if step.wrapped]
+    traces = [(position, step.wrapped) for position, step in enumerate(steps) if step.wrapped]
     if not traces:
         return TracedRow(location, symbol, "part of a recursion that is traced", _EXPECTED - 1)
     position, wrapped = traces[-1]

@@ -20,7 +20,7 @@ from jaxscan.infer.tracing import Tracing
 from jaxscan.infer.values import Applied, Partial, Wrapped
 from jaxscan.models import jax, naming
 from jaxscan.models.naming import is_test
-from jaxscan.semantic.arguments import Slot, bind_call
+from jaxscan.semantic.arguments import bind_call
 from jaxscan.semantic.attributes import callee_of
 from jaxscan.semantic.scopes import Function, Module, Scope
 from jaxscan.semantic.surroundings import Loop, loop_variables, surroundings
@@ -123,7 +123,7 @@ def _compiled(wrapped: Wrapped) -> Fresh | None:
     if not isinstance(node, n.Call):
         return None
     if flow := transform.flow:
-        given = map(bind_call(map(Slot, flow.parameters), node).get, flow.bodies)
+        given = map(bind_call(flow.slots, node).get, flow.bodies)
         bodies = (
             expr.elts if isinstance(expr, n.List | n.Tuple) else (expr,) for expr in given if expr
         )

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jaxscan.checks.pytree.usage import imports_jax
 from jaxscan.checks.updates.successors import (
     library_update,
 )
@@ -13,7 +12,7 @@ from jaxscan.infer.dispatch import is_placeholder
 from jaxscan.infer.entry_points import shows_failure
 from jaxscan.infer.expressions import updates
 from jaxscan.infer.interpreter import Interpreter
-from jaxscan.infer.names import PublicNames, public_name
+from jaxscan.infer.names import PublicNames, imports_jax, public_name
 from jaxscan.infer.signatures import signature
 from jaxscan.models import naming
 from jaxscan.models.catalog import KNOWN

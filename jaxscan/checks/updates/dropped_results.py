@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from jaxscan.checks.pytree.usage import imports_jax
 from jaxscan.checks.updates.dropped import Dropped, may_fail_on_purpose
 from jaxscan.checks.updates.successors import (
     Successors,
@@ -13,9 +12,9 @@ from jaxscan.checks.updates.successors import (
 from jaxscan.flow.definitions import definitions, varies_in
 from jaxscan.infer.entry_points import is_transformed
 from jaxscan.infer.interpreter import Interpreter
-from jaxscan.infer.names import is_part_of_jax, public_name
+from jaxscan.infer.names import imports_jax, is_part_of_jax, public_name
 from jaxscan.infer.signatures import layers, signature
-from jaxscan.models import jax, naming, python
+from jaxscan.models import ecosystem, jax, naming, python
 from jaxscan.semantic.index import Chains, calls_of, chain_end
 from jaxscan.semantic.reads import memo
 from jaxscan.semantic.resolver import BUILTINS
@@ -27,8 +26,6 @@ from jaxscan.source import terms
 from jaxscan.source.identifiers import Section
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import dotted, last_word, statements, walk
-
-_HARMLESS = ("jax.", "optax.", "equinox.", "dataclasses.", "builtins.len", "builtins.zip")
 
 
 def dropped_results(module: Module) -> Iterator[Dropped]:
@@ -131,7 +128,7 @@ def _calls_only_libraries(function: Function) -> bool:
     """A call of other code may be what it is run for, as when that makes a network's weights."""
     calls = (node for node in walk(function.body, nested=True) if isinstance(node, n.Call))
     return all(
-        public_name(function, call.func).startswith(_HARMLESS)
+        public_name(function, call.func).startswith(ecosystem.PURE)
         or isinstance(call.func, n.Call)
         or last_word(call.func) in jax.ARRAY_METHODS
         or library_update(function, call)

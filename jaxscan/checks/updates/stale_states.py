@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from jaxscan.checks.pytree.usage import imports_jax
 from jaxscan.checks.updates.new_states import is_statistics, namesake, trained_state
 from jaxscan.checks.updates.successors import library_update, optimiser_state
 from jaxscan.flow.definitions import Definition, bound_within, definitions
 from jaxscan.infer.class_state import CONSTRUCTORS
 from jaxscan.infer.events import Invoked, Optimised, Wrapping
-from jaxscan.infer.names import is_part_of_jax
+from jaxscan.infer.names import imports_jax, is_part_of_jax
 from jaxscan.infer.signatures import signature
 from jaxscan.infer.tracing import Tracing
 from jaxscan.infer.values import Wrapped

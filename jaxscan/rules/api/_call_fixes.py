@@ -8,10 +8,11 @@ from packaging.version import Version
 
 from jaxscan.checks.api.misfits import Misfit, shape_of
 from jaxscan.checks.api.renames import keeps_places
+from jaxscan.checks.api.safety import release_doubt, rewrite_doubt
 from jaxscan.checks.api.signatures import CallShape, Signature, fit, parameters, positions
 from jaxscan.checks.api.uses import Use
 from jaxscan.findings import Edit
-from jaxscan.rules.api._safety import Remedy, offer, release_doubt, rewrite_doubt
+from jaxscan.rules.api._remedy import Remedy, offer
 from jaxscan.rules.api._spelling import spell_at
 from jaxscan.syntax import nodes as n
 

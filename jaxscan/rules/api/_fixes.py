@@ -1,13 +1,14 @@
 """The fix for a use of a stale name."""
 
 from jaxscan.checks.api.replacements import Kind
+from jaxscan.checks.api.safety import doubt
 from jaxscan.checks.api.uses import Use
 from jaxscan.findings import Edit
 from jaxscan.packages import package_of
 from jaxscan.rules.api._call_fixes import as_function, by_keyword, by_position
 from jaxscan.rules.api._import_fixes import can_redirect, dropped, redirected
 from jaxscan.rules.api._indexed import indexed
-from jaxscan.rules.api._safety import Remedy, doubt, offer
+from jaxscan.rules.api._remedy import Remedy, offer
 from jaxscan.rules.api._spelling import head_of, loads_before, spell_at
 from jaxscan.syntax import nodes as n
 

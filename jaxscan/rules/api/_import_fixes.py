@@ -1,12 +1,13 @@
 """The fixes for an import of a stale name."""
 
 from jaxscan.checks.api.names import links
+from jaxscan.checks.api.safety import doubt
 from jaxscan.checks.api.uses import Use
 from jaxscan.findings import Edit
 from jaxscan.fixes.importer import import_name, remove_alias
 from jaxscan.fixes.placement import is_marimo_notebook
 from jaxscan.fixes.redirect import redirect
-from jaxscan.rules.api._safety import Remedy, doubt, offer
+from jaxscan.rules.api._remedy import Remedy, offer
 from jaxscan.semantic.dependents import Dependents
 from jaxscan.semantic.scopes import Function
 from jaxscan.semantic.visibility import StarImports

@@ -2,21 +2,14 @@
 
 from jaxscan.checks.api.uses import Use
 from jaxscan.findings import Edit
-from jaxscan.rules.api._safety import Remedy, offer
+from jaxscan.models import jax
+from jaxscan.rules.api._remedy import Remedy, offer
 from jaxscan.rules.api._spelling import head_of, spell_at
 from jaxscan.semantic.scopes import Scope
 from jaxscan.syntax import nodes as n
 
 _PARAMETERS = ("x", "idx", "y")
 _OPTIONS = ("indices_are_sorted", "unique_indices")
-_INDEX_MAKERS = frozenset(
-    {"jax.ops.index", "jax.numpy.index_exp", "jax.numpy.s_", "numpy.index_exp", "numpy.s_"}
-)
-_ARRAY_MAKERS = frozenset(
-    f"jax.numpy.{name}"
-    for stem in ("zeros", "ones", "full", "empty")
-    for name in (stem, f"{stem}_like", "array", "asarray", "arange", "eye")
-)
 
 
 def indexed(use: Use, method: str) -> Remedy:
@@ -26,7 +19,7 @@ def indexed(use: Use, method: str) -> Remedy:
         return Remedy()
     array, index, value = (arguments.pop(name) for name in _PARAMETERS)
     releases = head_of(call.func)
-    if isinstance(index, n.Subscript) and scope.which(index.value, _INDEX_MAKERS):
+    if isinstance(index, n.Subscript) and scope.which(index.value, jax.INDEX_MAKERS):
         releases += head_of(index.value)
         index = index.index
     receiver = _text(scope, array)
@@ -58,4 +51,4 @@ def _text(scope: Scope, expr: n.Expr) -> str:
 def _is_jax_array(scope: Scope, expr: n.Expr) -> bool:
     if not isinstance(expr, n.Call) or "\n" in scope.source(expr.func):
         return False
-    return scope.which(expr.func, _ARRAY_MAKERS) is not None
+    return scope.which(expr.func, jax.ARRAY_MAKERS) is not None

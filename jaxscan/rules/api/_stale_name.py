@@ -6,6 +6,7 @@ from typing import ClassVar
 from jaxscan.checks.api.index import ApiIndex
 from jaxscan.checks.api.names import is_jax_itself
 from jaxscan.checks.api.replacements import Kind
+from jaxscan.checks.api.safety import is_equivalent
 from jaxscan.checks.api.target import asked_by
 from jaxscan.checks.api.uses import Use
 from jaxscan.findings import Finding, Note
@@ -13,7 +14,6 @@ from jaxscan.packages import JAX
 from jaxscan.rules.api._fixes import remedy
 from jaxscan.rules.api._import_fixes import can_redirect
 from jaxscan.rules.api._notices import target_notices
-from jaxscan.rules.api._safety import is_equivalent
 from jaxscan.rules.api._wording import advice, message
 from jaxscan.rules.base import Rule
 from jaxscan.semantic.scopes import Module, Project

@@ -9,19 +9,15 @@ from jaxscan.checks.api.signatures import parameters
 from jaxscan.checks.api.table import State
 from jaxscan.checks.api.uses import Use
 from jaxscan.packages import JAX
-from jaxscan.rules.api._safety import Remedy
+from jaxscan.rules.api._remedy import Remedy
 from jaxscan.syntax import nodes as n
+from jaxscan.wording import listed
 
 _INTERNALS = ("jax.core.", "jax.interpreters.", "jax.lib.")
 
 
 def _named(use: Use, release: Version) -> str:
     return f"{use.target.package.title} {release}"
-
-
-def _listed(names: tuple[str, ...], suffix: str = "") -> str:
-    *first, last = (f"`{name}{suffix}`" for name in dict.fromkeys(names))
-    return f"{', '.join(first)} and {last}" if first else last
 
 
 def message(use: Use) -> str:
@@ -34,10 +30,10 @@ def message(use: Use) -> str:
 
 def _change(misfit: Misfit) -> str:
     if misfit.missing:
-        return f"requires {_listed(misfit.missing)}"
+        return f"requires {listed(misfit.missing)}"
     if not misfit.readings:
         return "must be called on an instance"
-    names = " or ".join(map(_listed, misfit.readings))
+    names = " or ".join(map(listed, misfit.readings))
     if _is_keyword_only(misfit):
         return f"takes {names} only by keyword"
     return f"does not take {names} by position"
@@ -113,7 +109,8 @@ def _remedy(use: Use, *, is_safe: bool) -> str:
 
 def _for_misfit(misfit: Misfit) -> str:
     if _is_keyword_only(misfit) and not misfit.missing:
-        return f"Write {' or '.join(_listed(names, '=') for names in misfit.readings)}."
+        ways = (listed(f"{name}=" for name in names) for names in misfit.readings)
+        return f"Write {' or '.join(ways)}."
     return f"Its parameters are now `({misfit.new.text})`, where `=` marks an optional one."
 
 

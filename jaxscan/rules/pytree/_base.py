@@ -1,41 +1,17 @@
 """What the pytree rules share: a fault is found for each class, and reported once for its cause."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from jaxscan.checks.pytree.pytrees import Pytree, Pytrees
-from jaxscan.checks.pytree.simulation import name_node
-from jaxscan.findings import Finding, Fix, Note, Severity
+from jaxscan.findings import Finding, Note
 from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.rules.base import Rule
+from jaxscan.rules.pytree._faults import Fault, position
 from jaxscan.semantic.hierarchy import descendants
 from jaxscan.semantic.reads import memo
-from jaxscan.semantic.scopes import Class, Code, Function, Module, Scope
+from jaxscan.semantic.scopes import Class, Code, Module, Scope
 from jaxscan.settings import Settings
-
-
-class Fault(NamedTuple):
-    topic: str  # tells apart the faults with one cause, such as by attribute
-    cause: Code
-    message: str  # what follows the name of the class
-    help: str
-    notes: Sequence[tuple[Code | None, str]] = ()
-    severity: Severity | None = None
-    fix: Fix | None = None  # its edits are to the file of the cause
-    attributes: tuple[str, ...] = ()  # those that it is about, to match it with a runtime fault
-
-    @property
-    def key(self) -> Hashable:
-        return self.topic, _position(self.cause)
-
-    @property
-    def places(self) -> list[Code]:
-        return [self.cause, *(code for code, _ in self.notes if code)]
-
-    @property
-    def is_installed(self) -> bool:
-        return all(code.scope.is_installed for code in self.places)
-
 
 # The classes that share a fault, by its `full_key`.
 _Groups = dict[tuple[Hashable, Hashable], list[Class]]
@@ -56,41 +32,6 @@ class _Digest(NamedTuple):
         return self.key, self.positions
 
 
-def _position(code: Code) -> Hashable:
-    module, expr = code.scope.module, code.expr
-    return module.path, module.stable_position(expr.start), expr.end - expr.start
-
-
-def heading(scope: Class | Function | None) -> Code | None:
-    return Code(scope.parent, name_node(scope)) if scope else None
-
-
-def title(cls: Class) -> Code:
-    return Code(cls.parent, name_node(cls))
-
-
-def flattening(pytree: Pytree, name: str | None = None) -> Code | None:
-    """What decides where an attribute goes: its field, flatten, or the registration."""
-    site = pytree.registration.site
-    if not pytree.registration.is_hand_written and (field := pytree.fields.get(name or "")):
-        return Code(field.owner, field.name_node)
-    return heading(pytree.registration.flatten) or (site and Code(site.scope, site.node))
-
-
-def rebuilding(pytree: Pytree) -> Code | None:
-    site = pytree.registration.site
-    return heading(pytree.registration.unflatten) or (site and Code(site.scope, site.node))
-
-
-def quoted(code: Code) -> str:
-    return code.scope.quote(code.expr)
-
-
-def listed(names: Iterable[str]) -> str:
-    *others, last = (f"`{name}`" for name in names)
-    return f"{', '.join(others)} and {last}" if others else last
-
-
 def _is_within(code: Code, cls: Class) -> bool:
     return code.scope.module is cls.module and cls.start <= code.expr.start < cls.end
 
@@ -106,7 +47,7 @@ def _digest(cls: Class, fault: Fault) -> _Digest:
     owner = owners[0] or next((owner for owner in owners if owner in cls.mro), None)
     return _Digest(
         fault.key,
-        tuple(map(_position, fault.places)),
+        tuple(map(position, fault.places)),
         cls.mro.index(owner) if owner in cls.mro else None,
         owners[0] is None,
         any(_is_within(code, cls) for code in fault.places),
@@ -212,14 +153,14 @@ class PytreeRule(Rule):
 
     def _report_group(self, cls: Class, fault: Fault, others: list[Class]) -> Finding:
         more = f" and {len(others) - 1} more" * (len(others) > 1)
-        note = title(others[0]), f"`{others[0].name}`{more} suffer{'s' * (not more)} from this too"
+        note = others[0].heading, f"`{others[0].name}`{more} suffer{'s' * (not more)} from this too"
         return self.report(cls, fault._replace(notes=[*fault.notes, note]))
 
     def report(self, cls: Class, fault: Fault) -> Finding:
         """At the cause, unless that is in another class or file."""
         scope = fault.cause.scope
         is_near = scope.module is cls.module and _enclosing_class(scope) in (None, cls)
-        where = fault.cause if is_near or _is_within(fault.cause, cls) else title(cls)
+        where = fault.cause if is_near or _is_within(fault.cause, cls) else cls.heading
         labelled = [(fault.cause, "the cause is here"), *fault.notes]
         labels = {code.scope.locate(code.expr): label for code, label in labelled if code}
         labels.pop(where.scope.locate(where.expr), None)

@@ -5,7 +5,8 @@ from jaxscan.checks.pytree.pytrees import Pytree
 from jaxscan.checks.pytree.round_trips import RoundTrip, agreed
 from jaxscan.checks.pytree.static_changes import arrays_stored
 from jaxscan.checks.pytree.symbolic import values as v
-from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening
+from jaxscan.rules.pytree._base import PytreeRule
+from jaxscan.rules.pytree._faults import Fault, flattening
 from jaxscan.semantic.scopes import Code
 
 

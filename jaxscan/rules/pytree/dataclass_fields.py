@@ -6,8 +6,10 @@ from jaxscan.infer.pytrees.class_uses import Site
 from jaxscan.infer.pytrees.fields import literal, strings
 from jaxscan.infer.pytrees.registry import SKIP_CONSTRUCTOR, Registry
 from jaxscan.infer.pytrees.traits import traits
-from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening, listed, rebuilding, title
+from jaxscan.rules.pytree._base import PytreeRule
+from jaxscan.rules.pytree._faults import Fault, flattening, rebuilding
 from jaxscan.semantic.scopes import Code
+from jaxscan.wording import listed
 
 
 class DataclassFields(PytreeRule):
@@ -160,7 +162,7 @@ def _unbuildable(pytree: Pytree, trip: RoundTrip) -> Iterator[tuple[Hashable, Fa
     if (error := trip.certain_error) and pytree.style not in SKIP_CONSTRUCTOR:
         stage = "unflattened" if trip.flat else "flattened"
         cause = flattening(pytree, error.name) if error.name in pytree.fields else None
-        cause = cause or (title(pytree.cls) if trip.fails_on_entry else error.code)
+        cause = cause or (pytree.cls.heading if trip.fails_on_entry else error.code)
         yield (
             error.name,
             Fault(error.name, cause, f"cannot be {stage}: {error.detail}", help, [note]),

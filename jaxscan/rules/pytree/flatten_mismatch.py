@@ -6,15 +6,8 @@ from jaxscan.checks.pytree.pytrees import Pytree
 from jaxscan.checks.pytree.round_trips import RoundTrip, agreed
 from jaxscan.checks.pytree.simulation import GIVING_UP
 from jaxscan.checks.pytree.symbolic import values as v
-from jaxscan.rules.pytree._base import (
-    Fault,
-    PytreeRule,
-    flattening,
-    heading,
-    quoted,
-    rebuilding,
-    title,
-)
+from jaxscan.rules.pytree._base import PytreeRule
+from jaxscan.rules.pytree._faults import Fault, flattening, heading, quoted, rebuilding
 
 
 class FlattenMismatch(PytreeRule):
@@ -183,7 +176,7 @@ def _keyed(pytree: Pytree) -> Iterator[Fault]:
             if _contents(one) != _contents(other) and not (run.assumed or run.has_guessed):
                 yield Fault(
                     "keyed",
-                    heading(registration.keyed_flatten) or title(pytree.cls),
+                    heading(registration.keyed_flatten) or pytree.cls.heading,
                     f"gives other {what} with keys than without, and both go to one unflatten, so "
                     "`tree.map_with_path` scrambles it",
                     "Make both flatten functions give the same values in the same order.",

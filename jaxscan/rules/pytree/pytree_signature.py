@@ -5,15 +5,8 @@ from jaxscan.checks.pytree.round_trips import RoundTrip, agreed
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.infer.pytrees.registry import Registry
 from jaxscan.infer.pytrees.traits import traits
-from jaxscan.rules.pytree._base import (
-    Fault,
-    PytreeRule,
-    flattening,
-    heading,
-    quoted,
-    rebuilding,
-    title,
-)
+from jaxscan.rules.pytree._base import PytreeRule
+from jaxscan.rules.pytree._faults import Fault, flattening, heading, quoted, rebuilding
 from jaxscan.rules.pytree._fixes import add_classmethod
 from jaxscan.semantic.scopes import Code
 
@@ -85,7 +78,7 @@ class PytreeSignature(PytreeRule):
             return
         if pytree.takes_children_first:
             message = "takes the children first in unflatten, but JAX passes `(aux, children)`"
-            cause = rebuilding(pytree) or title(pytree.cls)
+            cause = rebuilding(pytree) or pytree.cls.heading
             notes = [(flattening(pytree), "flattened here")]
             yield Fault("", cause, message, "Exchange the two parameters.", notes)
         elif (
@@ -94,7 +87,7 @@ class PytreeSignature(PytreeRule):
             and registration.flatten.kind == "property"
         ):
             message = "has a property where JAX calls a flatten method"
-            yield Fault("", flattening(pytree) or title(pytree.cls), message, "Make it a method.")
+            yield Fault("", flattening(pytree) or pytree.cls.heading, message, "Make it a method.")
         elif fault := _unbound(pytree):
             yield fault
         else:
@@ -118,7 +111,7 @@ def _registration(pytree: Pytree) -> Iterator[Fault]:
         for name in (flatten, "tree_unflatten"):
             if not cls.find(name) and traits(cls).lacks(name):
                 message = f"is registered but has no `{name}`"
-                yield Fault(name, title(cls), message, "Define it.", [(here, "this needs it")])
+                yield Fault(name, cls.heading, message, "Define it.", [(here, "this needs it")])
 
 
 def _unbound(pytree: Pytree) -> Fault | None:
@@ -135,13 +128,13 @@ def _unbound(pytree: Pytree) -> Fault | None:
     if len(required) != 3 or not member or member.bindings[-1].kind != "definition":
         return None
     message = "cannot be unflattened: `tree_unflatten` is no classmethod, but JAX calls it as one"
-    cause = heading(method) or title(pytree.cls)
+    cause = heading(method) or pytree.cls.heading
     return Fault("", cause, message, "Make it a classmethod.", fix=add_classmethod(method))
 
 
 def _misfits(pytree: Pytree, trip: RoundTrip) -> Iterator[tuple[Hashable, Fault]]:
     flatten, unflatten = (
-        code or title(pytree.cls) for code in (flattening(pytree), rebuilding(pytree))
+        code or pytree.cls.heading for code in (flattening(pytree), rebuilding(pytree))
     )
     if trip.malformed:
         help = "Return `(children, aux)`, with the children in a tuple or a list."

@@ -5,9 +5,11 @@ from jaxscan.checks.pytree.pytrees import Pytree
 from jaxscan.checks.pytree.round_trips import RoundTrip, agreed
 from jaxscan.checks.pytree.stores import Store
 from jaxscan.models import naming
-from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening, listed, quoted
+from jaxscan.rules.pytree._base import PytreeRule
+from jaxscan.rules.pytree._faults import Fault, flattening, quoted
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import walk
+from jaxscan.wording import listed
 
 
 class StaleAux(PytreeRule):
@@ -69,7 +71,8 @@ class StaleAux(PytreeRule):
 
     ## Limits
 
-    - Only changes by the class's own methods are seen.
+    - Only changes by the class's own methods are seen. One that also adds or removes a child is
+      not reported, since `jit` notices that.
     - A field that `__eq__` skips is not reported if it is a cache, or only describes the object, as
       a name or a source location does.
 
@@ -106,7 +109,9 @@ def _changed_in_place(pytree: Pytree, trip: RoundTrip) -> Iterator[Fault]:
     stores = (
         store
         for store in reversed(pytree.later_stores)
-        if store.is_on_self and _is_shared(trip, store)
+        if store.is_on_self
+        and _is_shared(trip, store)
+        and not pytree.changes_leaf_count(store.method)
     )
     for name, store in {store.attribute: store for store in stores}.items():
         if not pytree.methods.is_cache(pytree.cls, name):

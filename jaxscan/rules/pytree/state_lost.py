@@ -5,16 +5,10 @@ from jaxscan.checks.pytree.pytrees import Pytree
 from jaxscan.checks.pytree.round_trips import RoundTrip, agreed
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.infer.pytrees.fields import literal
-from jaxscan.rules.pytree._base import (
-    Fault,
-    PytreeRule,
-    flattening,
-    heading,
-    listed,
-    rebuilding,
-    title,
-)
+from jaxscan.rules.pytree._base import PytreeRule
+from jaxscan.rules.pytree._faults import Fault, flattening, heading, rebuilding
 from jaxscan.semantic.attributes import is_cached_property
+from jaxscan.wording import listed
 
 
 class StateLost(PytreeRule):
@@ -166,7 +160,7 @@ def _shadowed(trip: RoundTrip) -> Iterator[tuple[Hashable, Fault]]:
             code = (
                 rebuilt.stores.get(name)
                 or heading(trip.simulation.registration.unflatten)
-                or title(original.cls)
+                or original.cls.heading
             )
             message = (
                 f"stores None in unflatten over the lazy attribute `{getter.qualname}` if that has "
@@ -195,7 +189,7 @@ def _fault(pytree: Pytree, trip: RoundTrip, found: Difference, help: str) -> Fau
     message = f"loses {what} whenever it crosses `jit` or `tree.map`: {fate}"
     return Fault(
         name,
-        trip.original.stores.get(name, title(pytree.cls)),
+        trip.original.stores.get(name, pytree.cls.heading),
         message,
         help,
         [note],

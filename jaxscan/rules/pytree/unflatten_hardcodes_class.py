@@ -2,7 +2,8 @@ from collections.abc import Iterator
 
 from jaxscan.checks.pytree.pytrees import Pytree
 from jaxscan.findings import Edit, Fix
-from jaxscan.rules.pytree._base import Fault, PytreeRule
+from jaxscan.rules.pytree._base import PytreeRule
+from jaxscan.rules.pytree._faults import Fault
 from jaxscan.semantic.scopes import Class, Code, Function
 from jaxscan.syntax import nodes as n
 

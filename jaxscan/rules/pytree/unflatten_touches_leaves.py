@@ -5,7 +5,8 @@ from jaxscan.checks.pytree.pytrees import Pytree
 from jaxscan.checks.pytree.round_trips import RoundTrip, agreed
 from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.checks.pytree.symbolic.run import Touch
-from jaxscan.rules.pytree._base import Fault, PytreeRule, quoted, rebuilding
+from jaxscan.rules.pytree._base import PytreeRule
+from jaxscan.rules.pytree._faults import Fault, quoted, rebuilding
 from jaxscan.rules.pytree._fixes import bypass_constructor
 from jaxscan.semantic.scopes import Code
 

@@ -1,15 +1,17 @@
 from collections.abc import Iterator
 from functools import partial
 
-from jaxscan.checks.pytree.usage import imports_jax, is_instantiated
+from jaxscan.checks.pytree.usage import is_instantiated
 from jaxscan.findings import Finding
+from jaxscan.infer.names import imports_jax
 from jaxscan.infer.pytrees.class_uses import Site
 from jaxscan.infer.pytrees.registry import Registration, Registry
 from jaxscan.infer.pytrees.traits import traits
 from jaxscan.infer.tracing import Tracing
 from jaxscan.infer.types import annotation_hint
 from jaxscan.models import jax, naming
-from jaxscan.rules.pytree._base import Fault, PytreeRule, heading, title
+from jaxscan.rules.pytree._base import PytreeRule
+from jaxscan.rules.pytree._faults import Fault, heading
 from jaxscan.rules.pytree._fixes import register
 from jaxscan.semantic.scopes import Class, Code, Member, Module
 
@@ -125,7 +127,7 @@ def _forgotten_subclass(cls: Class, base: Registration) -> Fault | None:
         return None
     message = f"does not inherit the registration of `{base.cls.name}`, {_CONSEQUENCE}"
     note = base.site and Code(base.site.scope, base.site.node), "this covers only the base"
-    return Fault("", title(cls), message, "Register it too.", [note], fix=register(cls, base.api))
+    return Fault("", cls.heading, message, "Register it too.", [note], fix=register(cls, base.api))
 
 
 def _unused_pair(cls: Class, flatten: Member) -> Fault | None:
@@ -144,7 +146,7 @@ def _unused_pair(cls: Class, flatten: Member) -> Fault | None:
         f"Decorate it with `{api}`.",
         [(heading(flatten.function), "JAX never calls this")],
     )
-    return Fault("", title(cls), message, help, notes, fix=register(cls, api))
+    return Fault("", cls.heading, message, help, notes, fix=register(cls, api))
 
 
 def _traced_record(cls: Class) -> Fault | None:
@@ -153,7 +155,7 @@ def _traced_record(cls: Class) -> Fault | None:
         return None
     message = f"is handed to JAX but is not a registered pytree, {_CONSEQUENCE}"
     help = "Register it with `jax.tree_util`, or use a plain dict or a named tuple."
-    return Fault("", title(cls), message, help, [(crossing, "JAX gets it here")])
+    return Fault("", cls.heading, message, help, [(crossing, "JAX gets it here")])
 
 
 def _holds_arrays(registry: Registry, cls: Class) -> bool:

@@ -5,10 +5,12 @@ from typing import NamedTuple
 from jaxscan.checks.pytree.equality import compared, compares_by_identity
 from jaxscan.checks.pytree.pytrees import Pytree
 from jaxscan.checks.pytree.round_trips import RoundTrip, agreed
-from jaxscan.checks.pytree.symbolic import library
 from jaxscan.checks.pytree.symbolic import values as v
+from jaxscan.checks.pytree.usage import is_only_returned
 from jaxscan.infer.types import Hint
-from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening, heading, title
+from jaxscan.models import jax
+from jaxscan.rules.pytree._base import PytreeRule
+from jaxscan.rules.pytree._faults import Fault, flattening, heading
 from jaxscan.semantic.scopes import Class, Code
 
 
@@ -70,6 +72,7 @@ class UnstableAux(PytreeRule):
 
     - Aux data need not be hashable: lists, dicts and dataclasses compare by value, and are fine.
     - Only what the constructor or flatten makes is reported. What a caller passes in may be shared.
+    - A static class that only carries a value out of an inner function is not reported.
 
     ## Fix
 
@@ -87,10 +90,11 @@ class UnstableAux(PytreeRule):
                 and trip.original
                 and v.sources(trip.original)
                 and compares_by_identity(pytree.cls)
+                and not is_only_returned(pytree.cls)
             ):
                 yield Fault(
                     "",
-                    title(pytree.cls),
+                    pytree.cls.heading,
                     f"is static but has no `__eq__`, {_CONSEQUENCE}",
                     "Define `__eq__` and `__hash__`, or make it a frozen dataclass.",
                 )
@@ -157,7 +161,7 @@ def _by_identity(trip: RoundTrip, value: v.Value) -> str | None:
             return "a view of a dict's values"
         case v.Term(op="nan"):
             return "a new NaN"
-        case v.Term(op=op) if op in library.WRAPPERS:
+        case v.Term(op=op) if op in jax.WRAPPERS:
             return f"a new `{op}(...)`"
         case v.Instance(cls=cls) | v.Term(op="new", hint=Hint(cls=Class() as cls)):
             # A class with no methods makes markers, whose identity is the point.

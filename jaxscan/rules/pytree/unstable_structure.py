@@ -1,16 +1,12 @@
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import Literal
 
 from jaxscan.checks.pytree.assignment_order import reordering
+from jaxscan.checks.pytree.instability import flattened_caches, varies
 from jaxscan.checks.pytree.pytrees import Pytree
-from jaxscan.checks.pytree.round_trips import RoundTrip
-from jaxscan.checks.pytree.simulation import GIVING_UP
 from jaxscan.checks.pytree.static_changes import advances
-from jaxscan.checks.pytree.stores import Store
-from jaxscan.checks.pytree.symbolic import values as v
-from jaxscan.infer.pytrees.fields import literal
-from jaxscan.rules.pytree._base import Fault, PytreeRule, flattening, listed, quoted, title
+from jaxscan.rules.pytree._base import PytreeRule
+from jaxscan.rules.pytree._faults import Fault, flattening, quoted
+from jaxscan.wording import listed
 
 
 class UnstableStructure(PytreeRule):
@@ -100,7 +96,7 @@ class UnstableStructure(PytreeRule):
         if trip is None or pytree.style == "static":
             return
         where = flattening(pytree)
-        if caches := _flattened_caches(pytree):
+        if caches := flattened_caches(pytree):
             name, store = next(iter(caches.items()))
             yield Fault(
                 name,
@@ -114,7 +110,7 @@ class UnstableStructure(PytreeRule):
             if change := next(advances(pytree, name), None):
                 yield Fault(
                     name,
-                    flattening(pytree, name) or title(pytree.cls),
+                    flattening(pytree, name) or pytree.cls.heading,
                     f"keeps `{name}` static, but `{change.function.name}` advances it, so each "
                     "call gives a new structure: `jit` compiles again and `scan` rejects it",
                     f"Make `{name}` a child, as an integer array.",
@@ -125,13 +121,13 @@ class UnstableStructure(PytreeRule):
             why = _ORDERS[way.by].format(*way.attributes)
             yield Fault(
                 "order",
-                where or title(pytree.cls),
+                where or pytree.cls.heading,
                 f"flattens its attributes in the order of their assignment, and {why}, so equal "
                 "instances differ in structure: `tree.map` over two raises, `jit` compiles again",
                 "Sort the attributes by name in flatten.",
                 [(way.code, "this decides the order")],
             )
-        if (code := trip.run.iterates_set) and _varies(pytree, "reverses_sets"):
+        if (code := trip.run.iterates_set) and varies(pytree, "reverses_sets"):
             yield Fault(
                 "set",
                 code,
@@ -140,7 +136,7 @@ class UnstableStructure(PytreeRule):
                 "Sort the names, or keep them in a tuple.",
                 [(where, "flattened here")],
             )
-        if (code := trip.run.tests_array) and _varies(pytree, "hides_arrays"):
+        if (code := trip.run.tests_array) and varies(pytree, "hides_arrays"):
             yield Fault(
                 "types",
                 code,
@@ -157,49 +153,3 @@ _ORDERS = {
     "unflatten": "unflatten sets `{}` and `{}` in another order than the constructor",
     "methods": "methods set `{}` and `{}` in the order of their calls",
 }
-
-
-def _flattened_caches(pytree: Pytree) -> dict[str, Store]:
-    memos = (store for store in pytree.later_stores if store.is_memo and store.is_on_self)
-    return {
-        name: store
-        for name, store in {store.attribute: store for store in memos}.items()
-        if any(_starts_empty(trip, store) for trip in pytree.trips)
-        if pytree.style == "chex" or pytree.carries(name)
-    }
-
-
-def _starts_empty(trip: RoundTrip, store: Store) -> bool:
-    """Whether a new instance holds nothing there, even once it has been flattened."""
-    if not (trip.original and trip.flat):
-        return False
-    held = trip.original.state.get(store.attribute)
-    if store.is_in_place:
-        return isinstance(held, v.Map) and not held.entries
-    if held is None:
-        return not trip.original.escapes
-    is_left_out = isinstance(held, v.Argument) and held.default and literal(held.default) is None
-    if is_left_out and ("none", held) not in trip.run.facts:
-        return True
-    return trip.run.key(held) == trip.run.key(v.Const(None))
-
-
-def _varies(pytree: Pytree, twist: Literal["reverses_sets", "hides_arrays"]) -> bool:
-    """Whether the children change when the evaluator is given this twist."""
-    with suppress(*GIVING_UP):
-        simulation, instance = pytree.again()
-        run = simulation.run
-        usual = simulation.flatten(instance)
-        setattr(run, twist, True)
-        twisted = simulation.flatten(instance)
-        one, other = (v.Seq("tuple", flat.children) for flat in (usual, twisted))
-        if twist == "hides_arrays":
-            return _count(one) != _count(other)
-        return run.key(one) != run.key(other)
-    return False
-
-
-def _count(children: v.Value) -> int:
-    return sum(
-        isinstance(value, v.Symbol) for value in v.reachable(children, through=(v.Seq, v.Map))
-    )

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
+from jaxscan.checks.selftype.backport import Backports
 from jaxscan.checks.selftype.verdicts import Verdict, Verdicts
 from jaxscan.findings import Edit, Finding, Fix, Safety
 from jaxscan.fixes.importer import import_name
 from jaxscan.rules.base import Rule
-from jaxscan.rules.self._backport import Backports
 from jaxscan.semantic.requirements import ModuleRequirements
 from jaxscan.semantic.scopes import Function
 from jaxscan.syntax import nodes as n

@@ -10,7 +10,7 @@ _WORDING = {
     "twice": ("is consumed a second time", "the draws are not independent", _SPLIT),
     "loop": ("is consumed on every pass of the loop", "each gets the same draw", _FOLD),
     "body": ("is consumed on every run of this function", "each gets the same draw", _FOLD),
-    "escapes": ("is consumed here and then handed on", "its next use is not independent", _SPLIT),
+    "escapes": ("is consumed here and then handed on", "its next use repeats these bits", _SPLIT),
     "copied": (
         "is copied for every row",
         "all rows get the same draw",
@@ -27,6 +27,7 @@ _WORDING = {
         "Split it and store the new key, or take a key as an argument.",
     ),
 }
+_DRAWN_AND_SPLIT = "is both drawn from and split", "the new keys share their bits with the draw"
 _CAUSES = {
     "twice": "first consumed here",
     "body": "run repeatedly here",
@@ -38,6 +39,8 @@ _CAUSES = {
 def reuse_finding(rule: Rule, reuse: KeyReuse) -> Finding:
     scope, use = reuse.scope, reuse.use
     fault, consequence, remedy = _WORDING[reuse.kind]
+    if reuse.is_drawn_and_split:
+        fault, consequence = _DRAWN_AND_SPLIT
     key = f"the key in {scope.quote(use.key)}" if use.is_inside else scope.quote(use.key)
     is_presumed = reuse.is_presumed or use.how == "presumed"
     link = "so if the callee draws from it," if is_presumed else "so"

@@ -1,12 +1,13 @@
 from collections.abc import Iterator
 
-from jaxscan.checks.calls.slips import counted, title
+from jaxscan.checks.calls.slips import title
 from jaxscan.findings import Finding
 from jaxscan.infer.events import BranchesDiffer, WrongArity
 from jaxscan.rules.tracing._results import result_note
 from jaxscan.rules.tracing._traced import TracedRule, events
 from jaxscan.semantic.scopes import Function, Module, Scope
 from jaxscan.syntax import nodes as n
+from jaxscan.wording import plural
 
 
 class BranchMismatch(TracedRule):
@@ -76,8 +77,8 @@ class BranchMismatch(TracedRule):
                 yield self.finding(
                     arm.scope,
                     arm.node,
-                    f"{title(arm.function)} takes {counted(arm.takes, 'argument')}, but "
-                    f"`{arm.label}` has {counted(len(arm.gets), 'operand')} for it",
+                    f"{title(arm.function)} takes {plural(arm.takes, 'argument')}, but "
+                    f"`{arm.label}` has {plural(len(arm.gets), 'operand')} for it",
                     help="Give each branch one parameter for each operand.",
                 )
 

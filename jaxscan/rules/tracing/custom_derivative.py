@@ -1,12 +1,13 @@
 from collections.abc import Iterator
 
 from jaxscan.checks.calls.derivative_rules import lacks_rule, miscounted_rules
-from jaxscan.checks.calls.slips import counted, title
+from jaxscan.checks.calls.slips import title
 from jaxscan.findings import Finding, Note
 from jaxscan.infer.events import RulesGiven, Wrapping, WrongResult
 from jaxscan.rules.tracing._results import result_note
 from jaxscan.rules.tracing._traced import TracedRule, events
 from jaxscan.semantic.scopes import Module
+from jaxscan.wording import plural
 
 
 class CustomDerivative(TracedRule):
@@ -93,7 +94,7 @@ class CustomDerivative(TracedRule):
                 yield self.finding(
                     given.scope,
                     given.node,
-                    f"{title(known.function)} takes {counted(len(known.positional), 'argument')}, "
+                    f"{title(known.function)} takes {plural(len(known.positional), 'argument')}, "
                     f"but `{given.custom.transform.label}` gives it {count}",
                     help="`fwd` gets the function's arguments. `bwd` and a JVP rule get those in "
                     "`nondiff_argnums`, and then two more.",

@@ -1,21 +1,19 @@
 from collections.abc import Iterator
 
-from jaxscan.checks.pytree.usage import imports_jax
 from jaxscan.checks.updates.dropped import Dropped, dropped_updates
 from jaxscan.checks.updates.dropped_results import dropped_results
+from jaxscan.checks.updates.indexed import can_only_be_array
 from jaxscan.findings import Edit, Finding, Fix, Note
-from jaxscan.infer.declared import is_copied, may_hold_refs
+from jaxscan.infer.declared import is_copied
 from jaxscan.infer.events import Discarded
 from jaxscan.infer.pytrees.traits import traits
 from jaxscan.infer.values import is_array
-from jaxscan.models import naming
 from jaxscan.rules.base import Rule
 from jaxscan.rules.tracing._assigning import can_assign
 from jaxscan.rules.tracing._traced import events
 from jaxscan.semantic.attributes import receiver_class
 from jaxscan.semantic.scopes import Module, Scope
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import last_word, walk
 
 
 class DiscardedUpdate(Rule):
@@ -73,7 +71,7 @@ class DiscardedUpdate(Rule):
         for event in events(module, Discarded):
             scope = event.scope
             is_shown = scope is module and module.path.endswith(".ipynb")
-            if not is_shown and (is_array(event.value) or _can_only_be_array(event)):
+            if not is_shown and (is_array(event.value) or can_only_be_array(event)):
                 yield self.finding(
                     scope,
                     event.node,
@@ -116,16 +114,6 @@ def _is_writable(scope: Scope, place: n.Expr) -> bool:
         return receiver_class(scope, place) is None
     cls = receiver_class(scope, place.value)
     return cls is not None and not (traits(cls).is_frozen or is_copied(cls))
-
-
-def _can_only_be_array(event: Discarded) -> bool:
-    """pandas has `.at[...]` too, and `add` changes a set that is stored there."""
-    module = event.scope.module
-    uses_jax = imports_jax(module) or "jaxtyping" in module.imported
-    may_be_table = event.methods == ("add",) and ("pandas" in module.imported or not uses_jax)
-    names = (last_word(node) for node in walk([event.array]) if isinstance(node, n.Expr))
-    is_named_reference = any(naming.MUTABLE_REFERENCE.search(name or "") for name in names)
-    return not (may_be_table or is_named_reference or may_hold_refs(module))
 
 
 def _assignment(scope: Scope, target: n.Expr, statement: n.Stmt) -> Fix | None:

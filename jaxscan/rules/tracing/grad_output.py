@@ -81,7 +81,7 @@ class GradOutput(TracedRule):
                 yield self.finding(call.scope, slip.node, slip.message, help=slip.help, notes=notes)
 
     def _wrong_result(self, event: WrongResult) -> Finding:
-        is_pair = event.found == "a tuple of 2"
+        is_pair = event.is_pair
         if event.wanted == "scalar":
             need, remedy = "one number", "Return `loss, aux`, and pass `has_aux=True`."
         else:

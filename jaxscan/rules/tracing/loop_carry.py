@@ -1,12 +1,13 @@
 from collections.abc import Iterator
 
-from jaxscan.checks.calls.slips import counted, title
+from jaxscan.checks.calls.slips import title
 from jaxscan.findings import Finding, Note
 from jaxscan.infer.events import CarryChanged, WrongArity, WrongResult
 from jaxscan.rules.tracing._results import part_of, result_note
 from jaxscan.rules.tracing._traced import TracedRule, events
 from jaxscan.semantic.scopes import Module
 from jaxscan.syntax.walk import dotted
+from jaxscan.wording import plural
 
 
 class LoopCarry(TracedRule):
@@ -86,7 +87,7 @@ class LoopCarry(TracedRule):
                 yield self.finding(
                     body.scope,
                     body.node,
-                    f"{title(body.function)} takes {counted(body.takes, 'argument')}, but "
+                    f"{title(body.function)} takes {plural(body.takes, 'argument')}, but "
                     f"`{body.label}` gives it {' and '.join(body.gets)}",
                     help="Take the carry as one argument, and unpack it inside.",
                     notes=[Note(body.function.location, "defined here")],

@@ -1,16 +1,11 @@
 from collections.abc import Iterator
 
 from jaxscan.checks.calls.raw_transformations import hidden_effects
+from jaxscan.checks.updates.nnx_changes import may_be_kept
 from jaxscan.findings import Finding
-from jaxscan.infer.declared import may_hold_refs
 from jaxscan.infer.events import Mutated, Wrapping
-from jaxscan.infer.records import Records
-from jaxscan.infer.values import Wrapped
-from jaxscan.models import naming, nnx
 from jaxscan.rules.tracing._traced import TracedRule, events, traced_by
-from jaxscan.semantic.index import calls_anywhere, spells
 from jaxscan.semantic.scopes import Module
-from jaxscan.syntax import nodes as n
 
 
 class NnxLostUpdate(TracedRule):
@@ -82,7 +77,7 @@ class NnxLostUpdate(TracedRule):
         reported = set()
         for event in events(module, Mutated):
             origin = event.origin
-            if not origin or origin.node in reported or _may_be_fine(event, origin):
+            if not origin or origin.node in reported or may_be_kept(event, origin):
                 continue
             reported.add(origin.node)
             code, label = event.scope.quote(event.node, 40), origin.transform.label
@@ -108,17 +103,3 @@ class NnxLostUpdate(TracedRule):
                     help=f"Use {effect.library}'s own transformation, or do this before the call.",
                     notes=traced_by(wrapping.wrapped),
                 )
-
-
-def _may_be_fine(event: Mutated, origin: Wrapped) -> bool:
-    project = event.scope.project
-    users = project.modules_using(nnx.REFERENCE_SWITCHES)
-    has_references = any(spells(module, nnx.REFERENCE_SWITCHES) for module in users)
-    if has_references or may_hold_refs(origin.scope.module) or naming.is_test(origin.scope):
-        return True
-    switches = (call for word in nnx.MODE_SWITCHES for _, call in calls_anywhere(project, word))
-    option = nnx.CHANGED_BY_CALLS.get(event.layer)
-    is_set = option and project.analysis(Records).may_be_patched(option)
-    return bool(option) and bool(
-        is_set or any(isinstance(call.func, n.Attribute) for call in switches)
-    )

@@ -1,15 +1,11 @@
 from collections.abc import Iterator
 
+from jaxscan.checks.updates.optimised_params import updated_params
 from jaxscan.findings import Finding, Note
-from jaxscan.flow.definitions import definitions
 from jaxscan.infer.events import Optimised
-from jaxscan.infer.names import public_name
 from jaxscan.rules.tracing._arguments import add_argument
 from jaxscan.rules.tracing._traced import TracedRule, events
-from jaxscan.semantic.scopes import Module, Scope
-from jaxscan.semantic.surroundings import surroundings
-from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import dotted, walk
+from jaxscan.semantic.scopes import Module
 
 
 class OptaxParams(TracedRule):
@@ -64,7 +60,7 @@ class OptaxParams(TracedRule):
         for event in events(module, Optimised):
             scope, optimiser = event.scope, event.optimiser
             if event.lacks_params and optimiser.needs_params:
-                params = _params(scope, event.node)
+                params = updated_params(scope, event.node)
                 keyword = f"params={scope.source(params)}" if params else ""
                 yield self.finding(
                     scope,
@@ -75,25 +71,3 @@ class OptaxParams(TracedRule):
                     fix=add_argument(scope, event.node, keyword) if params else None,
                     notes=[Note(optimiser.made.scope.locate(optimiser.made.expr), "made here")],
                 )
-
-
-def _params(scope: Scope, update: n.Call) -> n.Expr | None:
-    """The first argument of Optax's `apply_updates`, if it has that value at the update too."""
-    known = definitions(scope)
-    for call in surroundings(scope).own if not update.argument(2, "params") else ():
-        if isinstance(call, n.Call) and public_name(scope, call.func) == "optax.apply_updates":
-            params, updates = call.argument(0), call.argument(1)
-            if params and updates and dotted(params):
-                names = (node for node in walk([params]) if isinstance(node, n.Name))
-                is_own = [made.value for made in known.reaching(updates)] == [update]
-                seen = (made.node for name in names for made in known.reaching(name))
-                if is_own and not any(
-                    update.start < node.start < call.start and not _is_target_of(scope, node, call)
-                    for node in seen
-                ):
-                    return params
-    return None
-
-
-def _is_target_of(scope: Scope, node: n.Node, call: n.Call) -> bool:
-    return isinstance(node, n.Name) and node.id in surroundings(scope).receivers(call)

@@ -1,14 +1,11 @@
 from collections.abc import Iterator
 
+from jaxscan.checks.calls.traced_receivers import compiled_method, is_never_traceable
 from jaxscan.findings import Finding, Note
-from jaxscan.infer.class_state import State
 from jaxscan.infer.events import Wrapping
-from jaxscan.infer.signatures import role, signature
-from jaxscan.infer.values import Closure
-from jaxscan.models import naming
 from jaxscan.rules.base import Rule
 from jaxscan.rules.tracing._traced import events
-from jaxscan.semantic.scopes import Class, External, Function, Module
+from jaxscan.semantic.scopes import Class, Module
 
 
 class SelfNotPytree(Rule):
@@ -68,12 +65,12 @@ class SelfNotPytree(Rule):
 
     def check(self, module: Module) -> Iterator[Finding]:
         for event in events(module, Wrapping):
-            cls, method = event.scope, _compiled_method(event)
+            cls, method = event.scope, compiled_method(event)
             if not (method and isinstance(cls, Class)):
                 continue
             if method.kind == "classmethod":
                 problem, remedy = "`cls` is a class", "Make `cls` static with `static_argnums=0`."
-            elif _is_never_traceable(cls):
+            elif is_never_traceable(cls):
                 problem = f"`{cls.name}` is no pytree"
                 remedy = (
                     "Register the class as a pytree. If its state never changes, "
@@ -90,32 +87,3 @@ class SelfNotPytree(Rule):
                 notes=[Note(cls.location, "the class is defined here")],
                 symbol=method.qualname,
             )
-
-
-def _compiled_method(event: Wrapping) -> Function | None:
-    """The method, if the transformation traces its receiver."""
-    wrapped = event.wrapped
-    transform, known = wrapped.transform, signature(wrapped)
-    if known is None or transform.kind != "jit" or transform.is_filtered:
-        return None
-    method = known.function
-    if not (isinstance(wrapped.inner, Closure) and method.owner is event.scope and method.receiver):
-        return None
-    # A decorator further out may pass something else.
-    is_outermost = len(method.decorators) <= 1 + (method.kind != "method")
-    is_traced = role(wrapped, known, 0, None) == "traced"
-    is_conventional = method.receiver.name in ("self", "cls")
-    return method if is_outermost and is_traced and is_conventional else None
-
-
-def _is_never_traceable(cls: Class) -> bool:
-    state = cls.project.analysis(State)
-    bases = (base.name for base in state.foreign_bases(cls) if isinstance(base, External))
-    is_number = any(name.startswith(("builtins.", "enum.Int")) for name in bases)
-    is_abstract = any(
-        method.has_decorator(frozenset({"abc.abstractmethod"})) for method in cls.methods
-    )
-    awaits_subclass = (is_abstract or naming.MIXIN.search(cls.name)) and not cls.subclasses
-    if is_number or awaits_subclass or cls.find("__jax_array__"):
-        return False
-    return state.is_plain_linen(cls) or not state.has_pytree_below(cls)

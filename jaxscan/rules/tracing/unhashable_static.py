@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from jaxscan.checks.calls.static_arguments import unhashable_arguments
 from jaxscan.findings import Finding
 from jaxscan.infer.events import Invoked
-from jaxscan.infer.values import Container, parts
+from jaxscan.infer.values import Container, Value, parts
 from jaxscan.rules.base import Rule
 from jaxscan.rules.tracing._arguments import convert, subject
 from jaxscan.rules.tracing._traced import faulty_calls, traced_by
@@ -73,10 +73,7 @@ class UnhashableStatic(Rule):
 
     def _of_call(self, call: Invoked) -> Iterator[Finding]:
         for passed, unfit in unhashable_arguments(call):
-            is_flat = not any(isinstance(item, Container) for item in parts(passed.value))
-            is_list = (
-                unfit == ("a list", "") and is_flat and _has_builtin_tuple(call.scope, call.node)
-            )
+            is_list = _is_flat_list(passed.value) and _has_builtin_tuple(call.scope, call.node)
             yield self.finding(
                 call.scope,
                 passed.expr or call.node,
@@ -86,6 +83,11 @@ class UnhashableStatic(Rule):
                 fix=convert(passed.expr, "tuple") if is_list and passed.expr else None,
                 notes=traced_by(call.wrapped, "made static"),
             )
+
+
+def _is_flat_list(value: Value) -> bool:
+    is_list = isinstance(value, Container) and value.builtin == "list"
+    return is_list and not any(isinstance(item, Container) for item in parts(value))
 
 
 def _has_builtin_tuple(scope: Scope, node: n.Node) -> bool:

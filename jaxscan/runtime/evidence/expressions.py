@@ -136,7 +136,9 @@ class _Rewriter:
             return self._first(self._assignments(scope, node))
         if owner := receiver_class(scope, node.value):
             writes = settings(owner, node.attr, on_self=True)
-            return self._first(Origin(at.scope, at.value) for at, _ in writes if at.how == "assign")
+            return self._first(
+                Origin(write.scope, write.value) for write, _ in writes if write.how == "assign"
+            )
         return None
 
     def _is_importable(self, definition: Class | Function) -> bool:

@@ -54,7 +54,7 @@ class Gatherer:
         """For the class `name`, which needs the `wanted` classes and values for `parameters`."""
         cls = self._classes[root, name]
         inquiry = _Inquiry(self, cls.module)
-        needed = [self._classes[root, at] for at in wanted if (root, at) in self._classes]
+        needed = [self._classes[root, key] for key in wanted if (root, key) in self._classes]
         heirs = (descendants(base)[:_MAX_SUBCLASSES] for base in needed)
         found = Evidence()
         for other in dict.fromkeys([cls, *needed, *itertools.chain(*heirs)]):
@@ -62,7 +62,11 @@ class Gatherer:
                 inquiry.modules.add(other.module)
                 if calls := inquiry.ways_to_make(other):
                     found.calls[self._names[other]] = calls
-        found.values = {at: values for at in parameters if (values := inquiry.values_of(at))}
+        found.values = {
+            parameter: values
+            for parameter in parameters
+            if (values := inquiry.values_of(parameter))
+        }
         if any(isinstance(scope, Function) for scope in enclosing(cls)):
             found.excerpt = inquiry.excerpt(cls)
         others = sorted(inquiry.modules - {cls.module}, key=lambda module: module.path)
@@ -145,7 +149,9 @@ class _Inquiry:
             visible = itertools.takewhile(lambda arg: not isinstance(arg, n.Starred), call.args)
             positional = [self._source(Origin(scope, arg)) for arg in visible]
             named = {
-                at.name: self._source(Origin(scope, at.value)) for at in call.keywords if at.name
+                keyword.name: self._source(Origin(scope, keyword.value))
+                for keyword in call.keywords
+                if keyword.name
             }
             known = sum(map(bool, [*positional, *named.values()]))
             described = {"callee": callee, "positional": positional, "keywords": named}
@@ -167,13 +173,15 @@ class _Inquiry:
         )
         modules = cls.project.modules_using([cls.name])
         users = (function for module in modules for function in module.functions([cls.name]))
-        annotated = (at for at in itertools.islice(users, _MAX_READ) if _returns(at, cls))
+        annotated = (user for user in itertools.islice(users, _MAX_READ) if _returns(user, cls))
         makers = [
             function
             for function in dict.fromkeys([*returning, *annotated])
             if isinstance(function, Function) and self._may_call(function)
         ]
-        yield from sorted(makers, key=lambda at: sum(not param.default for param in at.params))
+        yield from sorted(
+            makers, key=lambda function: sum(not param.default for param in function.params)
+        )
 
     def _may_call(self, function: Function) -> bool:
         return (

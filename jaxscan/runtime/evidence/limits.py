@@ -77,5 +77,7 @@ def is_library(module: Module) -> bool:
         and module.path.endswith(".py")
         and not is_test(module)
         and not any(map(_SCRIPT_FOLDERS.fullmatch, module.name.split(".")))
-        and is_safe_code(at for at in module.body if not isinstance(at, n.If | n.Definition))
+        and is_safe_code(
+            statement for statement in module.body if not isinstance(statement, n.If | n.Definition)
+        )
     )

@@ -69,7 +69,11 @@ class Excerpt:
         if isinstance(node, n.For | n.WithItem | n.Handler) and self._is_around_class(node):
             raise NotSeparable
         outward = [node, *(outer for outer, _ in surroundings(function).ancestors(node))]
-        apart = [at for at in outward if isinstance(at, n.Stmt) and not self._is_around_class(at)]
+        apart = [
+            scope
+            for scope in outward
+            if isinstance(scope, n.Stmt) and not self._is_around_class(scope)
+        ]
         if not apart:
             raise NotSeparable
         return apart[-1]

@@ -111,7 +111,9 @@ def _state(obj: Any) -> dict[str, Any]:
     """The attributes of `obj` and of the records that it holds, and its class's constants."""
     own = objects.attributes(obj)
     records = (value for value in own.values() if _is_record(value))
-    inner = {name: value for at in records for name, value in objects.attributes(at).items()}
+    inner = {
+        name: value for record in records for name, value in objects.attributes(record).items()
+    }
     constants = {k: v for k, v in vars(type(obj)).items() if objects.is_numeric(v) or v is None}
     return {**inner, **constants, **own}
 

@@ -15,7 +15,7 @@ def flattener(cls: type) -> type | None:
 
 def source(cls: type, attributes: Collection[str]) -> type:
     """The nearest class with a part in a fault about `attributes`. Those before it inherit it."""
-    involved = (at for at in cls.__mro__ if _flattens(at) or _provides(at, attributes))
+    involved = (base for base in cls.__mro__ if _flattens(base) or _provides(base, attributes))
     return next(involved, cls)
 
 

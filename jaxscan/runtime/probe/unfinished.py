@@ -15,7 +15,7 @@ def is_left_to_subclasses(obj: Any) -> bool:
         return isinstance(error, NotImplementedError)
     name, heirs = error.name, objects.subclasses(type(obj))
     code = (code for heir in heirs for _, code in objects.method_code(heir))
-    is_set = any("write" in objects.uses(at, name) for at in code)
+    is_set = any("write" in objects.uses(instruction, name) for instruction in code)
     return is_set or any(hasattr(heir, name) for heir in heirs)
 
 

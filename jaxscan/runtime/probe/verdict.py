@@ -83,8 +83,10 @@ def judge(cls: type, builder: Builder, terms: Terms) -> Reply:
 
 def _not_built(reason: str, builder: Builder) -> Reply:
     """With what the driver should seek evidence about."""
-    classes = [objects.dotted_name(at) for at in builder.asked_for if isinstance(at, type)]
-    parameters = [at for at in builder.asked_for if isinstance(at, str)]
+    classes = [
+        objects.dotted_name(wanted) for wanted in builder.asked_for if isinstance(wanted, type)
+    ]
+    parameters = [wanted for wanted in builder.asked_for if isinstance(wanted, str)]
     needs = {"classes": classes[:_MAX_NEEDS], "parameters": parameters[-_MAX_NEEDS:]}
     return {"status": "not-built", "reason": reason, "advice": "factory", **needs}
 

@@ -61,7 +61,10 @@ def _import(module: str, path: str | None) -> Reply:
 
 def _module_search() -> list[str]:
     """Where an import looks, without the subfolders that installed packages harmlessly add."""
-    return [os.getcwd(), *(str(at) for at in sys.path if "-packages" + os.sep not in str(at))]
+    return [
+        os.getcwd(),
+        *(str(entry) for entry in sys.path if "-packages" + os.sep not in str(entry)),
+    ]
 
 
 def _judge(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from jaxscan.checks.pytree.symbolic import (
     attributes,
+    builtin_calls,
     classes,
     containers,
     library,
@@ -15,18 +16,13 @@ from jaxscan.checks.pytree.symbolic.run import MAX_DEPTH, Frame, Unfollowable
 from jaxscan.infer.pytrees.class_uses import UNKNOWN, is_inert
 from jaxscan.infer.pytrees.traits import traits
 from jaxscan.infer.types import ARRAY, Hint
-from jaxscan.models import naming
-from jaxscan.models.library import words
+from jaxscan.models import jax, naming
 from jaxscan.semantic.attributes import is_property
 from jaxscan.semantic.reads import memoised
 from jaxscan.semantic.scopes import Class, Function
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import last_word
 
-_REDUCTIONS = words("sum mean std var max min prod dot argmax argmin any all")
-_ARRAY_METHODS = _REDUCTIONS | words(
-    "astype reshape ravel flatten squeeze transpose swapaxes cumsum clip conj round"
-)
 _ARRAY_EXPORTS = {"tolist": Hint("sequence"), "item": Hint("number"), "tobytes": Hint("str")}
 # A helper that sees only symbols is followed for what it does to them, if that is cheap.
 _MAX_HELPER_DEPTH = 2
@@ -177,11 +173,11 @@ def _call_builtin(
     if isinstance(owner, v.Namespace):
         return attributes.own_variable(frame, node, owner.cls, args)
     if isinstance(owner, v.Const):
-        return library.string_method(frame, node, owner, name, args)
-    if isinstance(owner, v.Symbol) and (name in _ARRAY_METHODS or name in _ARRAY_EXPORTS):
+        return builtin_calls.string_method(frame, node, owner, name, args)
+    if isinstance(owner, v.Symbol) and (name in jax.COMPUTING_METHODS or name in _ARRAY_EXPORTS):
         frame.touch(node, [owner])
         is_array = owner.hint.kind == "array" or name in ("astype", "reshape")
-        is_array &= not owner.hint.is_numpy or name not in _REDUCTIONS
+        is_array &= not owner.hint.is_numpy or name not in jax.REDUCING_METHODS
         array = ARRAY._replace(is_numpy=owner.hint.is_numpy)
         hint = _ARRAY_EXPORTS.get(name, array if is_array else Hint())
         return frame.term(node, f"array.{name}", [owner, *given], hint)
@@ -201,7 +197,7 @@ def _call_inherited(
         case "__new__", [first, *rest] if cls := v.class_in(first):
             return classes.allocate(frame, node, cls, rest, keywords)
         case "__setattr__", [v.Instance(), _, _]:
-            return library.set_attribute(frame, node, args, is_direct=True)
+            return builtin_calls.set_attribute(frame, node, args, is_direct=True)
         case "__init__", [v.Instance() as instance, *rest]:
             if isinstance(owner, v.Super):
                 found = traits(instance.cls).initializer_after(owner.after)

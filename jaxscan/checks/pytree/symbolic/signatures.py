@@ -10,11 +10,11 @@ from jaxscan.checks.pytree.symbolic import values as v
 from jaxscan.checks.pytree.symbolic.run import Frame, Unfollowable
 from jaxscan.infer.pytrees.fields import Field
 from jaxscan.infer.types import NOTHING, annotation_hint, constant_hint
+from jaxscan.semantic.annotations import is_any
 from jaxscan.semantic.arguments import bind
 from jaxscan.semantic.reads import memoised
 from jaxscan.semantic.scopes import Code, Function
 from jaxscan.syntax import nodes as n
-from jaxscan.syntax.walk import last_word
 
 
 class Slot(NamedTuple):
@@ -56,7 +56,7 @@ def argument_for(slot: Slot) -> v.Argument:
             hint = hint._replace(is_optional=True)
         elif slot.annotation is None and hint == NOTHING:
             hint = implied
-    is_annotated = slot.annotation is not None and last_word(slot.annotation) != "Any"
+    is_annotated = slot.annotation is not None and not is_any(slot.where.scope, slot.annotation)
     return v.Argument(slot.name, slot.default, is_annotated, hint=hint, origin=slot.where)
 
 

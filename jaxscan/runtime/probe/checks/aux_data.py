@@ -64,7 +64,7 @@ def _hiding_place(obj: Any, item: trees.Reached) -> str:
     wrappers = _wrappers(item)
     if not wrappers:
         return ""
-    functions = (at for at in wrappers if isinstance(at, _FUNCTIONS))
+    functions = (wrapper for wrapper in wrappers if isinstance(wrapper, _FUNCTIONS))
     wrapper = next(functions, wrappers[0])
     name = trees.attribute_holding(obj, wrapper)
     kind = wording.kind_of(wrapper)
@@ -163,7 +163,9 @@ def explain(first: Any, second: Any) -> tuple[str, str]:
 def _unequal(path: str, old: Any, new: Any) -> tuple[str, Any, Any]:
     """Descend through containers to the innermost parts that `==` tells apart."""
     if type(old) is type(new) is jax.tree_util.PyTreeDef:  # as a flatten of `__dict__` keeps
-        inner = ([at.node_data() and at.node_data()[1], *at.children()] for at in (old, new))
+        inner = (
+            [side.node_data() and side.node_data()[1], *side.children()] for side in (old, new)
+        )
         pairs = (pair for pair in zip(*inner, strict=False) if _differ(*pair))
         return _unequal(path, *pair) if (pair := next(pairs, None)) else (path, old, new)
     if type(old) is type(new) and _compares_by_value(old) and not callable(old):

@@ -23,7 +23,9 @@ def only_saves_work(obj: Any, name: str, dropped: Any) -> bool:
     calls = {
         call.name: call.source for call in harmless.calls(obj) if not harmless.writes(call.code)
     }
-    calls |= {at: f"obj.{at}" for at in readers if objects.is_property(type(obj), at)}
+    calls |= {
+        reader: f"obj.{reader}" for reader in readers if objects.is_property(type(obj), reader)
+    }
     # Callers may act on a public flag, and so may the methods that are not safe to try.
     if not name.startswith("_") and not readers <= calls.keys():
         return False
@@ -61,7 +63,9 @@ def _readers(obj: Any, name: str) -> set[str]:
         return {method for method, use in objects.users(cls, attribute) if "read" in use}
 
     direct = reading(name)
-    found = direct.union(*(reading(at) for at in direct if objects.is_property(cls, at)))
+    found = direct.union(
+        *(reading(reader) for reader in direct if objects.is_property(cls, reader))
+    )
     return {method for method in found if not objects.is_bookkeeping(method)}
 
 

@@ -48,7 +48,7 @@ class Catalog:
     @functools.cached_property
     def _all(self) -> list[type]:
         members = (member for module in self._modules for member in list(vars(module).values()))
-        libraries = dict.fromkeys(at for at in members if type(at) is types.ModuleType)
+        libraries = dict.fromkeys(member for member in members if type(member) is types.ModuleType)
         return list(dict.fromkeys([*self._own, *filter(_may_be_built, _classes_in(libraries))]))
 
     @functools.cached_property
@@ -84,7 +84,9 @@ class Catalog:
         """The instances that modules keep under a name, each with the module and the name."""
         for module in self._modules:
             members = list(vars(module).items())
-            yield from ((module.__name__, name, at) for name, at in members if type(at) is cls)
+            yield from (
+                (module.__name__, name, member) for name, member in members if type(member) is cls
+            )
 
     def suggested(self, parameter: Parameter, owner: type) -> Iterator[Any]:
         """Types for a parameter that has none: from documentation, namesakes and its name."""
@@ -100,7 +102,9 @@ class Catalog:
             for line in re.findall(rf"^\W*(?:(?:param|type) )?{name}\W.*", documentation, re.M):
                 yield from self.named_in(line)
         namesakes = (option for other in self._annotated[name] for option in other.options())
-        counts = collections.Counter(at for at in namesakes if isinstance(at, type))
+        counts = collections.Counter(
+            namesake for namesake in namesakes if isinstance(namesake, type)
+        )
         yield from (hint for hint, _ in counts.most_common(3))
         wanted = name.replace("_", "").lower()
         alike = [cls for cls in self._all if cls.__name__.lower().endswith(wanted)]

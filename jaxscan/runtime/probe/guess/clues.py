@@ -50,7 +50,9 @@ def read(error: BaseException, arguments: dict[str, Any], parameters: list[str])
     if isinstance(error, AttributeError) and error.name:
         clues.attributes = [error.name]
         clues.suspects[:0] = [name for name, value in arguments.items() if value is error.obj]
-    places = [at for at in traceback.walk_tb(error.__traceback__) if _is_user_code(at[0])]
+    places = [
+        visited for visited in traceback.walk_tb(error.__traceback__) if _is_user_code(visited[0])
+    ]
     is_traced_back = False
     for frame, line in reversed(places):
         function, parts = _failed_code(frame, line)
@@ -96,13 +98,15 @@ def _functions(path: str) -> list[ast.FunctionDef]:
 
 def _failed_code(frame: types.FrameType, line: int) -> tuple[ast.AST | None, list[ast.AST]]:
     """The function; and its statement on the line, the tests above it, and what these rest on."""
-    around = [at for at in _functions(frame.f_code.co_filename) if _covers(at, line)]
+    around = [
+        function for function in _functions(frame.f_code.co_filename) if _covers(function, line)
+    ]
     if not around:
         return None, []
     function = around[-1]
     statements = [node for node in ast.walk(function) if isinstance(node, ast.stmt)]
     parts: list[ast.AST] = []
-    for statement in reversed([at for at in statements if _covers(at, line)]):
+    for statement in reversed([statement for statement in statements if _covers(statement, line)]):
         if isinstance(statement, ast.If | ast.While | ast.Assert):
             parts.append(statement.test)
         elif isinstance(statement, ast.For):
@@ -114,13 +118,17 @@ def _failed_code(frame: types.FrameType, line: int) -> tuple[ast.AST | None, lis
         elif not hasattr(statement, "body"):
             parts.append(statement)
     used = {_last_word(node) for part in parts for node in ast.walk(part)} - {"", "self"}
-    earlier = [at for at in statements if isinstance(at, ast.Assign) and at.lineno < line]
-    for assignment in sorted(earlier, key=lambda at: -at.lineno):
-        if used & {_last_word(node) for at in assignment.targets for node in ast.walk(at)}:
+    earlier = [
+        statement
+        for statement in statements
+        if isinstance(statement, ast.Assign) and statement.lineno < line
+    ]
+    for assignment in sorted(earlier, key=lambda statement: -statement.lineno):
+        if used & {_last_word(node) for target in assignment.targets for node in ast.walk(target)}:
             parts.append(assignment.value)
-            used |= {at.id for at in ast.walk(assignment.value) if isinstance(at, ast.Name)} - {
-                "self"
-            }
+            used |= {
+                node.id for node in ast.walk(assignment.value) if isinstance(node, ast.Name)
+            } - {"self"}
     return function, parts
 
 

@@ -39,7 +39,7 @@ _KINDS: tuple[tuple[str, int, Callable[[Any], Any]], ...] = (
     (
         r"sum|normali[sz]|stochastic",
         2,
-        lambda at: _summing_to_one(at.swapaxes(-1, -2)).swapaxes(-1, -2),
+        lambda array: _summing_to_one(array.swapaxes(-1, -2)).swapaxes(-1, -2),
     ),
     (r"sum|normali[sz]", 2, lambda array: _summing_to_one(array.ravel()).reshape(array.shape)),
     (r"unit|norm|quatern", 1, _of_unit_length),
@@ -53,7 +53,11 @@ _KINDS: tuple[tuple[str, int, Callable[[Any], Any]], ...] = (
     (r"bool|mask|binary", 0, lambda array: np.arange(array.size).reshape(array.shape) % 2 == 0),
     (r"complex", 0, lambda array: array + 0.5j),
     (r"decreas|descend|sort", 1, lambda array: array[..., ::-1]),
-    (r"increas|start|end|span|\[-?[01]\]", 1, lambda at: _counting(at) / max(at.shape[-1] - 1, 1)),
+    (
+        r"increas|start|end|span|\[-?[01]\]",
+        1,
+        lambda array: _counting(array) / max(array.shape[-1] - 1, 1),
+    ),
     (r"greater|larger|least|exceed|[<>]", 0, lambda array: array + 10),
     (r"negative|less|[<>]", 0, lambda array: -array),
     (r"small|less|[<>]", 0, lambda array: array / 100),

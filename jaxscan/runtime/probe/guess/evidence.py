@@ -60,7 +60,7 @@ class Evidence:
     def arguments(self, call: Call, declared: list[Parameter]) -> Arguments:
         """Adds to `declared` the keywords that only `**kwargs` takes."""
         named = (_Kind.POSITIONAL_ONLY, _Kind.POSITIONAL_OR_KEYWORD)
-        by_position = [at.name for at in declared if at.kind in named and not at.forwarded]
+        by_position = [clue.name for clue in declared if clue.kind in named and not clue.forwarded]
         given = {**dict(zip(by_position, call.positional, strict=False)), **call.keywords}
         rest = call.positional[len(by_position) :]
         for parameter in declared:
@@ -72,7 +72,7 @@ class Evidence:
         extra = Parameter("", _Kind.empty, "builtins", default=None, forwarded=True)
         declared += [replace(extra, name=name) for name in given if name not in known]
         # Code passes None for a field to make a specification, such as `in_axes`, and not data.
-        blank = {at.name for at in declared if at.required and given.get(at.name) == "None"}
+        blank = {clue.name for clue in declared if clue.required and given.get(clue.name) == "None"}
         return {name: None if name in blank else self.value(given[name]) for name in given}
 
 

@@ -55,7 +55,9 @@ def define(
         raise NotBuilt("after its definition has run, its name is not bound to a class")
     cls = functools.reduce(getattr, inner, classes[head])
     builder.local_names[id(cls)] = ".".join([f"{name}[{head!r}]", *inner])
-    guessed = (at for at in declared if choice[at.name] != example[at.name])
+    guessed = (
+        parameter for parameter in declared if choice[parameter.name] != example[parameter.name]
+    )
     return LocalClass(cls, any(map(values.is_blind, guessed)))
 
 

@@ -66,7 +66,9 @@ def _parts(node: ast.AST, source: bytes) -> Iterator[_Part]:
         case ast.Constant(int() | float() | str() as value) if not isinstance(value, bool):
             yield _Part(node, value)
         case ast.Tuple(items) | ast.List(items):
-            yield _Part(node, [source[at.col_offset : at.end_col_offset].decode() for at in items])
+            yield _Part(
+                node, [source[item.col_offset : item.end_col_offset].decode() for item in items]
+            )
         case ast.Lambda():
             return
     for child in ast.iter_child_nodes(node):
@@ -94,7 +96,7 @@ def _other_arrays(old: Any, library: str, clues: Clues) -> Iterator[str]:
             round_robin(
                 (arrays.spell(array, library) for array in itertools.islice(both, _KINDS_PER_SHAPE))
                 for both in (
-                    constraints.like(np.ones(at), clues.text) for at in shapes[:_MAX_PARTS]
+                    constraints.like(np.ones(shape), clues.text) for shape in shapes[:_MAX_PARTS]
                 )
             ),
             [arrays.spell(old, "np" if library == "jnp" else "jnp")],
@@ -109,8 +111,10 @@ def _sizes(clues: Clues) -> list[int]:
 
 def _shapes(shape: tuple[int, ...], clues: Clues) -> Iterator[tuple[int, ...]]:
     sizes = _sizes(clues)
-    along = ((*shape[:at], size, *shape[at + 1 :]) for size in sizes for at in range(len(shape)))
-    wider = (at for size in sizes for at in ((*shape, size), (size, *shape), (size, size)))
+    along = (
+        (*shape[:axis], size, *shape[axis + 1 :]) for size in sizes for axis in range(len(shape))
+    )
+    wider = (grown for size in sizes for grown in ((*shape, size), (size, *shape), (size, size)))
     ranks = ((arrays.SIZE,) * rank for rank in sizes if rank <= 5)
     others = round_robin([along, _USUAL_SHAPES, wider, ranks])
     for other in dict.fromkeys([*clues.shapes, *others]):

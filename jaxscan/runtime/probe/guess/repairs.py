@@ -102,7 +102,9 @@ def _each(choice: Choice, name: str, options: Iterator[Value]) -> Iterator[Choic
 
 def _mutants(value: Value | None, found: Clues) -> Iterator[Value]:
     if value:
-        yield from (replace(value, source=at) for at in mutations.mutants(value.source, found))
+        yield from (
+            replace(value, source=mutant) for mutant in mutations.mutants(value.source, found)
+        )
 
 
 def _related(choice: Choice, slots: list[Slot]) -> Iterator[Choice]:
@@ -113,7 +115,9 @@ def _related(choice: Choice, slots: list[Slot]) -> Iterator[Choice]:
             yield {**choice, first: choice[second]}
     shares = [slot.name for slot in slots if choice[slot.name].form == "float"]
     powers = [*range(1, len(shares)), len(shares) - 1]
-    yield choice | {at: Value(str(0.5**n), "float") for at, n in zip(shares, powers, strict=False)}
+    yield choice | {
+        share: Value(str(0.5**n), "float") for share, n in zip(shares, powers, strict=False)
+    }
 
 
 def _in_step(

@@ -86,8 +86,10 @@ class ThoroughBuilder(Builder):
             )
         if name and inspect.isfunction(cls.__new__):
             # `__new__` and `__init__` get the same arguments, perhaps under different names.
-            needed = [at for at in ways[name][0] if at.required]
-            unnamed = [replace(at, kind=inspect.Parameter.POSITIONAL_ONLY) for at in needed]
+            needed = [way for way in ways[name][0] if way.required]
+            unnamed = [
+                replace(parameter, kind=inspect.Parameter.POSITIONAL_ONLY) for parameter in needed
+            ]
             yield self.search(cls, name, unnamed, serial, []), ways[name][1]
 
     def nested(self, cls: type, serial: int) -> Iterator[Recipe]:
@@ -115,9 +117,15 @@ class ThoroughBuilder(Builder):
         return values.in_turns(
             [
                 values.candidates(parameter, serial, self),
-                (at for at in namesakes if self._may_stand_in or self._fits(at, parameter)),
+                (
+                    namesake
+                    for namesake in namesakes
+                    if self._may_stand_in or self._fits(namesake, parameter)
+                ),
                 self._of_types(
-                    parameter, (at for at in suggested if not hints.is_open(at)), serial
+                    parameter,
+                    (suggestion for suggestion in suggested if not hints.is_open(suggestion)),
+                    serial,
                 ),
                 stand_ins.candidates(parameter, serial, self) if self._may_stand_in else iter(()),
             ]
@@ -133,7 +141,8 @@ class ThoroughBuilder(Builder):
             typed = replace(parameter, hint=kind, default=inspect.Parameter.empty)
             made = values.candidates(typed, serial, self)
             yield from (
-                replace(at, is_unsure=True) for at in itertools.islice(made, _VALUES_PER_TYPE)
+                replace(instance, is_unsure=True)
+                for instance in itertools.islice(made, _VALUES_PER_TYPE)
             )
 
     def _learn(self, slot: Slot, old: Value | None, clues: Clues) -> Iterator[Value]:
@@ -141,11 +150,11 @@ class ThoroughBuilder(Builder):
         parameter, serial = slot.parameter, len(slot.name)
         is_free = self._may_stand_in or values.is_blind(parameter)
         named = [*clues.classes, *self._catalog.named_in(clues.text)]
-        bounds = [at for at in parameter.options() if isinstance(at, type)]
+        bounds = [option for option in parameter.options() if isinstance(option, type)]
         kinds: list[Any] = [
             cls
             for cls in dict.fromkeys([*named, *self._catalog.having(clues.attributes)])
-            if cls not in self.stack and (is_free or any(at in cls.__mro__ for at in bounds))
+            if cls not in self.stack and (is_free or any(bound in cls.__mro__ for bound in bounds))
         ]
         if is_free and old and old.form.startswith(("sequence", "dict")):
             container, keys = (dict, (str,)) if old.form.startswith("dict") else (list, ())
@@ -156,7 +165,9 @@ class ThoroughBuilder(Builder):
         if old and clues.key and old.source.startswith("{"):
             opening = old.source[:-1] + ", " * (old.source != "{}") + repr(clues.key)
             members = stand_ins.members(parameter, clues.key, self)
-            streams.append(Value(f"{opening}: {at.source}}}", old.form, True) for at in members)
+            streams.append(
+                Value(f"{opening}: {member.source}}}", old.form, True) for member in members
+            )
         if old and self._may_stand_in:
             streams.append(stand_ins.with_attribute(parameter, old, clues, self.scope, self))
         return round_robin(streams)

@@ -27,8 +27,9 @@ def given(signature: inspect.Signature, args: Any, kwargs: Any) -> dict[str, Any
         return None
     parameters = signature.parameters
     is_positional = any(
-        at.kind is at.POSITIONAL_ONLY or (at.kind is at.VAR_POSITIONAL and name in bound)
-        for name, at in parameters.items()
+        parameter.kind is parameter.POSITIONAL_ONLY
+        or (parameter.kind is parameter.VAR_POSITIONAL and name in bound)
+        for name, parameter in parameters.items()
     )
     if is_positional:  # A default cannot be left out before an argument that has no name.
         return dict(bound)

@@ -36,7 +36,9 @@ class Shelf:
             return False
         if key in self.samples:
             return not any(snapshot.is_complete() for snapshot in self.samples[key].snapshots)
-        peers = [at for at in self.samples.values() if at.origin.is_suspect == origin.is_suspect]
+        peers = [
+            kept for kept in self.samples.values() if kept.origin.is_suspect == origin.is_suspect
+        ]
         if len(peers) < _FEW:
             return True
         known = {trait for peer in peers for trait in peer.traits}

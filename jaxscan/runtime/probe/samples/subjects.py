@@ -36,7 +36,9 @@ def rebuilt(sample: Sample, peers: Sequence[Sample]) -> Subject | None:
     guesses = [
         value
         for parameter, name, value in arguments.each(sample.signature, given)
-        if not arguments.is_intended(parameter, value, [kind for at, kind in traits if at == name])
+        if not arguments.is_intended(
+            parameter, value, [kind for trait, kind in traits if trait == name]
+        )
     ]
     return _subject(sample, peers, obj, twin=twin, fresh=fresh, guesses=guesses)
 

@@ -1,9 +1,6 @@
 """Whether putting a replacement in a stale name's place can change or break anything."""
 
 import re
-import sys
-from collections.abc import Iterable
-from typing import NamedTuple
 
 from packaging.version import Version
 
@@ -16,7 +13,7 @@ from jaxscan.checks.api.signatures import CallShape
 from jaxscan.checks.api.target import Target
 from jaxscan.checks.api.uses import Use
 from jaxscan.checks.api.version_checks import called_word
-from jaxscan.findings import Edit, Fix, Location
+from jaxscan.models import ecosystem
 from jaxscan.models.python import PARTIAL
 from jaxscan.packages import package_of
 from jaxscan.semantic.bindings import bound_name
@@ -25,26 +22,6 @@ from jaxscan.semantic.scopes import Scope
 from jaxscan.syntax import nodes as n
 
 _ECHO = re.compile(r"[\s)]*=(?!=)")
-# Their decorators ignore annotations, or only check arguments against them.
-_NEVER_DISPATCH = sys.stdlib_module_names | {
-    "beartype", "chex", "equinox", "flax", "haiku", "jax", "jaxtyping", "typeguard",
-}  # fmt: skip
-
-
-class Remedy(NamedTuple):
-    fix: Fix | None = None
-    doubt: str | None = None  # why the fix is unsafe
-
-
-def offer(
-    title: str,
-    edits: Iterable[Edit],
-    doubt: str | None,
-    *,
-    needs: tuple[Location, ...] = (),
-    releases: tuple[str, ...] = (),
-) -> Remedy:
-    return Remedy(Fix(title, "unsafe" if doubt else "safe", tuple(edits), needs, releases), doubt)
 
 
 def doubt(use: Use) -> str | None:
@@ -191,4 +168,4 @@ def _never_dispatches(scope: Scope, decorator: n.Expr) -> bool:
         is_partial = decorator.args and scope.which(decorator.func, PARTIAL)
         return _never_dispatches(scope, decorator.args[0] if is_partial else decorator.func)
     name = scope.resolve(decorator).external or ""
-    return name.partition(".")[0] in _NEVER_DISPATCH and not name.endswith(".register")
+    return name.partition(".")[0] in ecosystem.NEVER_DISPATCH and not name.endswith(".register")
