@@ -163,6 +163,7 @@ VMAP, KEY, STACK, TOP_K = "jax.vmap", "jax.random.key", "jax.numpy.stack", "jax.
 FORWARD_MODE = words("jax.jacfwd jax.linearize")
 NAN_CLEANERS = words("nan_to_num zero_nans")
 SPLIT, SELECT, PRODUCT = "jax.random.split", "jax.lax.select", "jax.numpy.prod"
+RANDOM = "jax.random."
 SELECTORS = frozenset({SELECT, "jax.numpy.where"})
 # The methods that give a custom derivative its rules.
 RULE_SETTERS = words("defvjp defjvp")

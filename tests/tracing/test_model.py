@@ -133,14 +133,20 @@ def test_recursion_and_deep_nesting_end(workspace):
 
 
 @pytest.mark.parametrize(
-    ("second", "words"),
-    [("split", "both drawn from and split"), ("uniform", "the draws are not independent")],
+    ("first", "second", "words"),
+    [
+        ("jax.random.normal", "split", "both drawn from and split"),
+        ("jax.random.normal", "uniform", "the draws are not independent"),
+        ("noises", "split", "the draws are not independent"),
+    ],
 )
-def test_a_split_after_a_draw_is_not_called_a_second_draw(workspace, second, words):
+def test_a_split_after_a_draw_is_not_called_a_second_draw(workspace, first, second, words):
     workspace.write(f"""
         import jax
+        def noises(key):
+            return jax.vmap(jax.random.normal)(jax.random.split(key))
         def sample(key):
-            noise = jax.random.normal(key)
+            noise = {first}(key)
             return noise, jax.random.{second}(key)
     """)
     (finding,) = workspace.findings(select="key-reuse")

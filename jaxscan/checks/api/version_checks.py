@@ -11,7 +11,8 @@ from jaxscan.semantic.scopes import Function, Module, Scope, Variable
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import last_word, statements, walk
 
-_INSPECTS = ("hasattr", "getattr", "dir", "vars", "find_spec", "signature", "getfullargspec")
+_READS_SIGNATURE = ("signature", "getfullargspec")
+_INSPECTS = ("hasattr", "getattr", "dir", "vars", "find_spec", *_READS_SIGNATURE)
 _VERSION_ATTRIBUTE = re.compile(r"__version\w*__|version_info")
 _ALWAYS_THERE = (*PACKAGES, "jax.numpy", "flax.linen")
 _MAX_STEPS = 4  # through flags and helper functions
@@ -62,7 +63,11 @@ def _inspects_package(scope: Scope, call: n.Call) -> bool:
     subject = call.args[0]
     if isinstance(subject, n.Constant):  # a module for `find_spec`
         return "." in str(subject.value) and package_of(str(subject.value)) is not None
-    return any(map(package_of, scope.resolve(subject).names))
+    reference = scope.resolve(subject)
+    is_method = isinstance(subject, n.Attribute) and reference.target is None
+    if is_method and called_word(call) in _READS_SIGNATURE:
+        return True  # the object may well be a library's
+    return any(map(package_of, reference.names))
 
 
 def _holds_check(scope: Scope, expr: n.Name | n.Attribute, steps: int) -> bool:

@@ -52,8 +52,9 @@ class KeyReuse(NamedTuple):
     def is_drawn_and_split(self) -> bool:
         """Later draws from the new keys are then not equal to this one."""
         calls = (call for call in (self.cause, self.use.call) if isinstance(call, n.Call))
-        splits = [public_name(self.scope, call.func) == jax.SPLIT for call in calls]
-        return self.kind == "twice" and sorted(splits) == [False, True]
+        names = [public_name(self.scope, call.func) for call in calls]
+        are_direct = all(name.startswith(jax.RANDOM) for name in names)
+        return self.kind == "twice" and are_direct and names.count(jax.SPLIT) == 1
 
 
 def key_reuses(module: Module) -> list[KeyReuse]:
