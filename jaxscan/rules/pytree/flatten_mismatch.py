@@ -106,9 +106,7 @@ def _mismatches(trip: RoundTrip) -> Iterator[tuple[Hashable, Fault]]:
     for found in trip.differences if trip.rebuilding else ():
         assert trip.rebuilding is not None
         if what := _describe(trip, found):
-            message = (
-                f"comes back from unflatten with {what}, so code under `jit` gets the wrong value"
-            )
+            message = f"is rebuilt with {what}, so under `jit` it gives wrong results or fails"
             fault = Fault(found.attribute, trip.rebuilding[1], message, _HELP)
             if _inner_path(trip, found) and isinstance(trip.rebuilt, v.Instance):
                 note = trip.rebuilt.stores.get(found.attribute), "this makes it anew"

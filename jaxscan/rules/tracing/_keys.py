@@ -10,7 +10,11 @@ _WORDING = {
     "twice": ("is consumed a second time", "the draws are not independent", _SPLIT),
     "loop": ("is consumed on every pass of the loop", "each gets the same draw", _FOLD),
     "body": ("is consumed on every run of this function", "each gets the same draw", _FOLD),
-    "escapes": ("is consumed here and then handed on", "its next use repeats these bits", _SPLIT),
+    "escapes": (
+        "is consumed here and then handed on",
+        "its next use starts from the same bits",
+        _SPLIT,
+    ),
     "copied": (
         "is copied for every row",
         "all rows get the same draw",
