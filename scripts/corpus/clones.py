@@ -31,7 +31,7 @@ class Checkout:
         self._git_folder, self._home = found.resolve(), scratch / name
         self.folder = self._home / "files"
 
-    def _git(self, *arguments: str, given: bytes = b"") -> bytes:
+    def _git(self, *arguments: str, given: bytes = b"", may_fail: bool = False) -> bytes:
         """With an index of its own, git writes nothing to the clone."""
         places = {
             "DIR": self._git_folder,
@@ -42,7 +42,7 @@ class Checkout:
         done = subprocess.run(
             ["git", *arguments], cwd=self.folder, env=variables, input=given, stdout=subprocess.PIPE
         )
-        if done.returncode:
+        if done.returncode and not may_fail:
             sys.exit(f"git {arguments[0]} failed for {self._git_folder}")
         return done.stdout
 
@@ -51,7 +51,8 @@ class Checkout:
         self.folder.mkdir(parents=True)
         self._git("read-tree", commit)
         paths = self._git("ls-files", "-z", "*.py", "*pyproject.toml")
-        self._git("checkout-index", "-z", "--stdin", given=paths)
+        # A partial clone lacks its largest files. git names each one, and writes the others.
+        self._git("checkout-index", "-z", "--stdin", given=paths, may_fail=True)
         (self.folder / "pyproject.toml").touch()  # marks the root
 
     def findings(self, path: str = ".") -> list[dict[str, Any]]:
