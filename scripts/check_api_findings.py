@@ -46,6 +46,7 @@ def main(python: str, folders: tuple[Path, ...]) -> None:
 
 
 def _check(folder: Path, python: str) -> dict[str, int]:
+    (folder / "pyproject.toml").touch()  # so that its scripts import this copy of the package
     mentions = [
         mention for path in sorted(folder.rglob("*.py")) for mention in _mentions(folder, path)
     ]
@@ -60,6 +61,9 @@ def _check(folder: Path, python: str) -> dict[str, int]:
         versions[package.name], found = ask(python, package.distribution, asked)
         answers |= found
     gone = [mention for mention in mentions if answers[mention.name, mention.imported].state == "-"]
+    # The keywords of a function that is gone need no findings of their own.
+    functions = {f"{mention.name}(" for mention in gone}
+    gone = [mention for mention in gone if not mention.name.startswith(tuple(functions))]
     # The signature of a function may keep a keyword only to refuse it.
     undecided = {
         mention.line for mention in mentions if answers[mention.name, mention.imported].state == "?"

@@ -49,7 +49,7 @@ class Invocation:
             raise UsageError("--select needs a rule or a family; `jaxscan explain` lists them")
         if "jax_version" in overrides:
             check_option("jax-version", overrides["jax_version"])
-        overrides["library_versions"] = library_versions(options["library_versions"] or ())
+        overrides["library_versions"] = library_versions(options.get("library_versions") or ())
         base = common_folder(map(located, paths))
         configuration = Configuration(base, options["config"], overrides)
         self.settings = settings = configuration.main
