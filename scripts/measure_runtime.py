@@ -1,4 +1,4 @@
-"""Measures how many classes `--runtime` builds unaided, on packages that are installed beside jaxscan.
+"""Measures how many classes `--runtime` builds, in packages that are installed beside jaxscan.
 
     python scripts/measure_runtime.py numpyro ott jax_cosmo jaxopt jax.experimental.sparse
 

@@ -36,7 +36,7 @@ class Baseline:
             self._read(Path(path).read_bytes())
         except FileNotFoundError as error:
             if not may_be_missing:
-                advice = "Write it with `jaxscan report --update-baseline`."
+                advice = "Write it by adding `--update-baseline` to `jaxscan report`."
                 raise UsageError(f"the baseline {path} does not exist. {advice}") from error
         except OSError as error:
             raise UsageError(f"the baseline {path} cannot be read: {error.strerror}") from error

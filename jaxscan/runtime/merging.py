@@ -92,7 +92,9 @@ def _confirms(case: Case, static: Finding) -> bool:
     # Only aux data can spoil a second unflatten. A change in the first may have another cause.
     fault = case.fault
     is_first = fault.rule == "round-trip-changes" and not fault.needs_second_unflatten
-    if static.rule in _ABOUT_ONE_ATTRIBUTE or (is_first and static.rule in _ABOUT_AUX_DATA):
+    # Nor may a warning about something else stand in for the error.
+    may_be_other = static.rule in _ABOUT_AUX_DATA or static.severity != "error"
+    if static.rule in _ABOUT_ONE_ATTRIBUTE or (is_first and may_be_other):
         # A property and the private attribute behind it are one thing.
         names = {name.strip("_") for name in static.attributes}
         return any(name.strip("_") in names for name in fault.attributes)

@@ -50,6 +50,8 @@ def static(rule, symbol, *attributes):
         (static("unstable-aux", "A", "other"), False),
         (static("stale-aux", "A", "ridge"), True),
         (static("array-in-aux", "A", "ridge"), False),
+        (static("unflatten-touches-leaves", "A", "ridge")._replace(severity="warning"), True),
+        (static("unflatten-touches-leaves", "A", "other")._replace(severity="warning"), False),
     ],
 )
 def test_only_the_same_fault_is_confirmed(finding, is_same):

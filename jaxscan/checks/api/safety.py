@@ -76,7 +76,8 @@ def release_doubt(target: Target, release: Version, fault: str) -> str:
     title, distribution = target.package.title, target.package.distribution
     if target.has_floor:
         return f"the project may run on {title} {release}, {fault}"
-    floor = f"{distribution}>={target.release}"
+    later = (known for known in target.table.releases if release < known < target.release)
+    floor = f"{distribution}>={next(later, target.release)}"
     return f"no requirement such as `{floor}` rules out {title} {release}, {fault}"
 
 

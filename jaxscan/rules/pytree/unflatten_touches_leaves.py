@@ -125,7 +125,13 @@ def _array_uses(
         if not touch.may_be_container or pytree.hint(trip, touch.leaf.original).kind == "array":
             code, name = touch.via or touch.code, trip.label(touch.leaf)
             message = f"runs {quoted(code)} on the child {name} in every unflatten, {_BUT}"
-            yield code, Fault("", code, message, _HELP, [(touch.code, "this needs an array")])
+            notes, attributes = [(touch.code, "this needs an array")], _holders(trip, touches)
+            yield code, Fault("", code, message, _HELP, notes, attributes=attributes)
+
+
+def _holders(trip: RoundTrip, touches: list[Touch]) -> tuple[str, ...]:
+    """The attributes that an ordinary round trip may then change too."""
+    return tuple(filter(None, (trip.holder(touch.leaf) for touch in touches)))
 
 
 def _altered(trip: RoundTrip) -> Iterator[tuple[str, Code]]:
