@@ -1,4 +1,4 @@
-"""Rebuilds docs/report.svg, the README's picture, from a real run on the demo project."""
+"""Rebuilds docs/report.svg, the picture in docs/usage.md, from a real run on the demo project."""
 
 import io
 import os
