@@ -148,6 +148,10 @@ def spells(module: Module, words: frozenset[str]) -> bool:
     return False
 
 
+def is_spelt_anywhere(project: Project, words: frozenset[str]) -> bool:
+    return any(spells(module, words) for module in project.modules_using(words))
+
+
 def words_in(string: str) -> list[str]:
     return re.findall(r"\w+", string)
 

@@ -9,7 +9,6 @@ from jaxscan.checks.api.signatures import (
     UNREADABLE,
     Signature,
     endangered_counts,
-    parameters,
     read_history,
 )
 
@@ -53,10 +52,6 @@ def _renamed(replacements: Mapping[str, Replacement], known: set[str]) -> set[st
 
 def _loses_calls(history: Iterable[Signature]) -> bool:
     return any(
-        endangered_counts(old, new) or _positional_only(new) > _positional_only(old)
+        endangered_counts(old, new) or new.positional_only_count > old.positional_only_count
         for old, new in combinations((each for each in history if each.is_callable), 2)
     )
-
-
-def _positional_only(signature: Signature) -> int:
-    return sum(each.kind == "positional-only" for each in parameters(signature.text).values())

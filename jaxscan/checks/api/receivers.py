@@ -11,7 +11,7 @@ from jaxscan.infer.values import Applied, Wrapped, is_array
 from jaxscan.models import linen, naming
 from jaxscan.models.catalog import KNOWN
 from jaxscan.semantic.annotations import unquoted
-from jaxscan.semantic.index import spells
+from jaxscan.semantic.index import is_spelt_anywhere
 from jaxscan.semantic.scopes import Code, Module, Scope
 from jaxscan.syntax import nodes as n
 from jaxscan.syntax.walk import last_word
@@ -88,5 +88,4 @@ def is_variables(scope: Scope, expr: n.Expr) -> bool:
 
 def _may_be_frozen(scope: Scope) -> bool:
     spellings = frozenset({linen.FROZEN_OPTION, linen.FROZEN_OPTION.upper()})
-    users = scope.project.modules_using(spellings)
-    return any(spells(module, spellings) for module in users)
+    return is_spelt_anywhere(scope.project, spellings)

@@ -40,7 +40,5 @@ class Search:
         return {
             scope.resolve(chain).external
             for scope, chain in self.sites.chains
-            if isinstance(parent := self.sites.parents.get(chain), n.Assign | n.Delete)
-            and isinstance(chain, n.Attribute)
-            and chain in parent.targets
+            if isinstance(chain, n.Attribute) and self.sites.is_set_or_deleted(chain)
         }

@@ -40,6 +40,10 @@ class Signature(NamedTuple):
         return self.text != UNREADABLE and not is_enum(self.text)
 
     @property
+    def positional_only_count(self) -> int:
+        return sum(each.kind == "positional-only" for each in parameters(self.text).values())
+
+    @property
     def takes_self(self) -> bool:
         return next(iter(parameters(self.text)), None) == "self"
 

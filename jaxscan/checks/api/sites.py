@@ -37,6 +37,10 @@ class Sites:
         is_import = isinstance(statement, n.Import | n.ImportFrom)
         return is_import or self._matters(module, statement.start, statement.end)
 
+    def is_set_or_deleted(self, node: n.Node) -> bool:
+        parent = self.parents.get(node)
+        return isinstance(parent, n.Assign | n.Delete) and node in parent.targets
+
     def _note(self, scope: Scope, node: n.Node) -> None:
         if isinstance(node, n.Attribute):
             self.attributes.append((scope, node))

@@ -55,10 +55,9 @@ def _candidates(
 ) -> Iterator[tuple[Scope, n.Attribute, Stale]]:
     for scope, node in sites.attributes if stale else ():
         member = stale.get(node.attr) or (_call_of(sites, node) and stale.get(f"{node.attr}()"))
-        if member and isinstance(scope.resolve(node.value).target, Variable | None):
-            parent = sites.parents.get(node)
-            if not (isinstance(parent, n.Assign | n.Delete) and node in parent.targets):
-                yield scope, node, member
+        is_value = member and isinstance(scope.resolve(node.value).target, Variable | None)
+        if member and is_value and not sites.is_set_or_deleted(node):
+            yield scope, node, member
 
 
 def _splits_text(sites: Sites, node: n.Attribute) -> bool:

@@ -48,7 +48,7 @@ def branch_elsewhere(cls: Class, attribute: str, holder: str) -> Code | None:
         return None
     for module in project.modules_using([attribute]):
         for function in module.functions([attribute]) if not naming.is_test(module) else ():
-            nodes = list(function.nodes)
+            nodes = function.nodes
             for test in (node.test for node in nodes if isinstance(node, n.If | n.IfExp | n.While)):
                 spellings = (f".{dotted(operand)}" for operand in _operands(test))
                 is_read = any(one.endswith(f".{holder}.{attribute}") for one in spellings)
@@ -86,7 +86,7 @@ def _derived_properties(cls: Class, attribute: str) -> Iterator[str]:
 
 def _use_by_methods(cls: Class, attribute: str, is_sequence: bool) -> Code | None:
     for method in cls.project.analysis(Methods).readers(cls, attribute):
-        nodes = list(method.nodes)
+        nodes = method.nodes
         if method.kind in ("method", "property") and method.receiver and _is_numeric(method, nodes):
             spelling = f"{method.receiver.name}.{attribute}"
             for node in nodes:

@@ -75,10 +75,7 @@ def is_meant_for_jit(pytree: Pytree) -> bool:
 
 
 def leaves_of(trip: RoundTrip) -> Iterator[v.Value]:
-    children = v.Seq("tuple", trip.flat.children if trip.flat else [])
-    for value in v.reachable(children, through=(v.Seq, v.Map)):
-        if not isinstance(value, v.Seq | v.Map):
-            yield value
+    return (value for value in trip.among_children if not isinstance(value, v.Seq | v.Map))
 
 
 def is_opaque(cls: Class) -> bool:

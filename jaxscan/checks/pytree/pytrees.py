@@ -66,7 +66,7 @@ class Pytree:
         trip = self.usual
         if not (trip and trip.flat and trip.original) or self.style == "static":
             return ()
-        children = set(v.reachable(v.Seq("tuple", trip.flat.children), through=(v.Seq, v.Map)))
+        children = set(trip.among_children)
         aux = set(v.reachable(trip.flat.aux, through=(v.Seq, v.Map))) - children
         return tuple(name for name, value in trip.original.state.items() if value in aux)
 
@@ -116,10 +116,9 @@ class Pytree:
 
     def _is_child(self, attribute: str) -> bool:
         trip = self.usual
-        if not (trip and trip.flat and trip.original):
+        if not (trip and trip.original):
             return False
-        children = v.reachable(v.Seq("tuple", trip.flat.children), through=(v.Seq, v.Map))
-        return any(child is trip.original.state.get(attribute) for child in children)
+        return any(child is trip.original.state.get(attribute) for child in trip.among_children)
 
     def _carries(self, attribute: str) -> bool | None:
         """Whether flatten passes on a value that a method has put there. None if unknown."""

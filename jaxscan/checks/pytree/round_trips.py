@@ -111,6 +111,12 @@ class RoundTrip:
         )
 
     @property
+    def among_children(self) -> Iterator[v.Value]:
+        """The children, and all that the containers among them hold."""
+        children = v.Seq("tuple", self.flat.children if self.flat else [])
+        return v.reachable(children, through=(v.Seq, v.Map))
+
+    @property
     def survivors(self) -> list[str]:
         """The attributes that hold an argument, and come back with it."""
         if not (self.original and isinstance(self.rebuilt, v.Instance)):

@@ -95,7 +95,7 @@ def _attribute_writes(method: Function) -> Iterator[_Write]:
 
 def _carries_over(method: Function, attribute: str, value: n.Expr) -> bool:
     """Whether a copy only gets what the original has there, perhaps converted."""
-    nodes = list(method.nodes)
+    nodes = method.nodes
     targets = {target for node in nodes if isinstance(node, n.Assign) for target in node.targets}
     reads = (accessed(node) for node in nodes if node not in targets)
     is_read = not {attribute, attribute.lstrip("_")}.isdisjoint(reads)

@@ -15,11 +15,13 @@ def constructions(cls: Class, module: Module) -> Iterator[tuple[Scope, n.Call]]:
     return ((scope, call) for scope, call in calls if scope.resolve(call.func).target is cls)
 
 
-def is_instantiated(cls: Class) -> bool:
+def _constructions_anywhere(cls: Class) -> Iterator[tuple[Scope, n.Call]]:
     modules = cls.project.modules_using([terms.calls(cls.name)])
-    return any(
-        call for module in modules if not module.is_stub for call in constructions(cls, module)
-    )
+    return (construction for module in modules for construction in constructions(cls, module))
+
+
+def is_instantiated(cls: Class) -> bool:
+    return any(not scope.module.is_stub for scope, _ in _constructions_anywhere(cls))
 
 
 def is_only_returned(cls: Class) -> bool:
@@ -27,8 +29,7 @@ def is_only_returned(cls: Class) -> bool:
 
     That is how a Python value is carried out of a trace, where nothing compares it.
     """
-    modules = cls.project.modules_using([terms.calls(cls.name)])
-    made = [construction for module in modules for construction in constructions(cls, module)]
+    made = list(_constructions_anywhere(cls))
     return bool(made) and all(
         isinstance(scope.parent, Function) and _goes_only_to_result(scope, call)
         for scope, call in made

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from jaxscan.semantic.index import nodes_using, spells
+from jaxscan.semantic.index import is_spelt_anywhere, nodes_using
 from jaxscan.semantic.scopes import Module, Project, Scope
 from jaxscan.source import terms
 from jaxscan.source.reading import is_notebook
@@ -30,9 +30,7 @@ class ImportHooks:
             *packages, checker = option.replace(",", " ").split()
             self._hooks.update((package, _library(checker)) for package in packages)
         # beartype's own hook knows Self, unless it is set to run before the class is remade.
-        if any(
-            spells(module, _BEARTYPE_PLACES) for module in project.modules_using(_BEARTYPE_PLACES)
-        ):
+        if is_spelt_anywhere(project, _BEARTYPE_PLACES):
             self._hooks.add((None, "beartype"))
         installers = project.spellings(_INSTALL)
         for module in project.modules_using(installers):

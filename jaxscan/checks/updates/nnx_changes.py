@@ -5,14 +5,13 @@ from jaxscan.infer.events import Mutated
 from jaxscan.infer.records import Records
 from jaxscan.infer.values import Wrapped
 from jaxscan.models import naming, nnx
-from jaxscan.semantic.index import calls_anywhere, spells
+from jaxscan.semantic.index import calls_anywhere, is_spelt_anywhere
 from jaxscan.syntax import nodes as n
 
 
 def may_be_kept(event: Mutated, origin: Wrapped) -> bool:
     project = event.scope.project
-    users = project.modules_using(nnx.REFERENCE_SWITCHES)
-    has_references = any(spells(module, nnx.REFERENCE_SWITCHES) for module in users)
+    has_references = is_spelt_anywhere(project, nnx.REFERENCE_SWITCHES)
     if has_references or may_hold_refs(origin.scope.module) or naming.is_test(origin.scope):
         return True
     switches = (call for word in nnx.MODE_SWITCHES for _, call in calls_anywhere(project, word))

@@ -64,8 +64,7 @@ def by_position(use: Use) -> Remedy:
     ):
         return Remedy()
     old, new = olds[-1], history[-1]
-    count = sum(each.kind == "positional-only" for each in parameters(new.text).values())
-    places = positions(old.text)[shape.positional : count]
+    places = positions(old.text)[shape.positional : new.positional_only_count]
     in_order = takewhile(
         lambda pair: pair[0].name == pair[1], zip(call.keywords, places, strict=False)
     )

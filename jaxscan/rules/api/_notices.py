@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from jaxscan.checks.api.target import Asked, Target
+from jaxscan.wording import joined
 
 
 def target_notices(targets: Sequence[Target], asked: Asked) -> Iterator[str]:
@@ -12,9 +13,8 @@ def target_notices(targets: Sequence[Target], asked: Asked) -> Iterator[str]:
     for target in targets:
         by_reason[target.reason].append(target)
     for reason, alike in by_reason.items():
-        *first, last = dict.fromkeys(f"{each.package.title} {each.release}" for each in alike)
-        listed = f"{', '.join(first)} and {last}" if first else last
-        notice = f"Names were checked against {listed}, {reason}."
+        releases = joined(f"{each.package.title} {each.release}" for each in alike)
+        notice = f"Names were checked against {releases}, {reason}."
         if any(
             each.package not in dict(asked) and each.release < each.table.releases[-1]
             for each in alike

@@ -119,19 +119,16 @@ def _touches(pytree: Pytree, trip: RoundTrip) -> Iterator[tuple[Hashable, Fault]
 def _array_uses(
     pytree: Pytree, trip: RoundTrip, touches: list[Touch]
 ) -> Iterator[tuple[Hashable, Fault]]:
+    # An ordinary round trip may change these attributes too.
+    attributes = tuple(filter(None, (trip.holder(touch.leaf) for touch in touches)))
     for touch in touches:
         if touch.is_guarded:
             continue
         if not touch.may_be_container or pytree.hint(trip, touch.leaf.original).kind == "array":
             code, name = touch.via or touch.code, trip.label(touch.leaf)
             message = f"runs {quoted(code)} on the child {name} in every unflatten, {_BUT}"
-            notes, attributes = [(touch.code, "this needs an array")], _holders(trip, touches)
+            notes = [(touch.code, "this needs an array")]
             yield code, Fault("", code, message, _HELP, notes, attributes=attributes)
-
-
-def _holders(trip: RoundTrip, touches: list[Touch]) -> tuple[str, ...]:
-    """The attributes that an ordinary round trip may then change too."""
-    return tuple(filter(None, (trip.holder(touch.leaf) for touch in touches)))
 
 
 def _altered(trip: RoundTrip) -> Iterator[tuple[str, Code]]:

@@ -81,7 +81,6 @@ class GradOutput(TracedRule):
                 yield self.finding(call.scope, slip.node, slip.message, help=slip.help, notes=notes)
 
     def _wrong_result(self, event: WrongResult) -> Finding:
-        is_pair = event.is_pair
         if event.wanted == "scalar":
             need, remedy = "one number", "Return `loss, aux`, and pass `has_aux=True`."
         else:
@@ -93,8 +92,10 @@ class GradOutput(TracedRule):
             event.scope,
             event.node,
             f"{title(event.function)} returns {event.found}, but `{event.label}` needs {need}",
-            help="Pass `has_aux=True`." if is_pair else remedy,
-            fix=_with_aux(event.scope, event.node) if is_pair and _expects_aux(event) else None,
+            help="Pass `has_aux=True`." if event.is_pair else remedy,
+            fix=_with_aux(event.scope, event.node)
+            if event.is_pair and _expects_aux(event)
+            else None,
             notes=[result_note(event.function, "returned here")],
         )
 
